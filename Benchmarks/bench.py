@@ -1,0 +1,32 @@
+"""Measures Shark beside its peers. Arguments choose benchmarks by name; docs/performance.md has the method."""
+
+import shutil
+import sys
+from typing import Callable
+
+import analysis
+import recording
+from harness import WORK
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "costs": recording.costs,
+    "slowdown": recording.slowdown,
+    "losses": recording.losses,
+    "memory": recording.memory,
+    "mining": analysis.mining,
+}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(BENCHMARKS)
+    unknown = [name for name in names if name not in BENCHMARKS]
+    if unknown:
+        sys.exit(f"There is no benchmark {unknown[0]}. Choose from: {', '.join(BENCHMARKS)}")
+    shutil.rmtree(WORK, ignore_errors=True)
+    WORK.mkdir(parents=True)
+    for name in names:
+        BENCHMARKS[name]()
+
+
+if __name__ == "__main__":
+    main()

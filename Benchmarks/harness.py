@@ -1,0 +1,87 @@
+"""Runs and measures commands, and prints the results as Markdown tables."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Optional
+
+ROOT = Path(__file__).resolve().parent.parent
+WORKLOADS = ROOT / "Benchmarks" / "Workloads"
+WORK = ROOT / ".build" / "bench"
+SHARK = os.environ.get("SHARK", str(ROOT / ".build" / "release" / "shark"))
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
+
+PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "1000"]
+PERF_DWARF = PERF_RECORD + ["-m", "4096", "--call-graph", "dwarf,65528"]
+
+
+@dataclass
+class Usage:
+    """What a command and its children used."""
+
+    wall: float
+    cpu: float
+    peak_bytes: int
+    output: str
+
+
+def run(command: list[str], keeps_output: bool = False) -> Usage:
+    """A command that fails is an error, never a result."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        start = time.monotonic()
+        process = subprocess.Popen(command, cwd=WORK, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.monotonic() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode != 0:
+            raise RuntimeError(f"{' '.join(command)} failed: {errors.read().decode(errors='replace').strip()}")
+        text = output.read().decode(errors="replace") if keeps_output else ""
+        return Usage(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)
+
+
+def shark_json(*arguments: str) -> Any:
+    return json.loads(run([SHARK, *arguments, "--format", "json"], keeps_output=True).output)
+
+
+def build(source: Path) -> str:
+    program = str(WORK / source.stem)
+    run(["cc", "-O2", "-g", "-fomit-frame-pointer", str(source), "-o", program])
+    return program
+
+
+def jobs() -> dict[str, list[str]]:
+    """The two real programs. The compiler is the Swift toolchain's."""
+    compiler = Path(shutil.which("swift") or "swift").resolve().parent / "clang++"
+    return {
+        "python3": [sys.executable, str(WORKLOADS / "script.py")],
+        "clang": [str(compiler), "-O2", "-c", str(WORKLOADS / "compile.cpp"), "-o", "/dev/null"],
+    }
+
+
+def samply_obstacle() -> Optional[str]:
+    """Why samply cannot be measured here, if it cannot."""
+    if shutil.which("samply") is None:
+        return "not installed"
+    try:
+        run(["samply", "record", "--save-only", "-o", "samply.json", "true"])
+    except RuntimeError:
+        return "it quits on this machine"
+    return None
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "**missed**"
+
+
+def print_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
+    print(f"\n### {title}\n")
+    for row in [headings, ["---"] * len(headings), *rows]:
+        print("| " + " | ".join(row) + " |", flush=True)

@@ -1,0 +1,42 @@
+SHARK := .build/release/shark
+SWIFT_FILES := Package.swift Sources Tests
+SCRIPTS := .ci/run $(wildcard Scripts/*)
+PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js)
+TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
+
+.PHONY: build demo test lint format bench clean
+
+build:
+	@Scripts/install-packages build
+	swift build -c release --static-swift-stdlib --product shark
+
+demo: build
+	@mkdir -p .build/demo
+	$(CC) -O2 -g -fomit-frame-pointer Tests/Programs/shares.c -o .build/demo/shares
+	$(SHARK) record -o .build/demo/shares.shk -- .build/demo/shares
+	$(SHARK) report .build/demo/shares.shk --view tree
+
+# The end-to-end tests run the release binary. They measure shares of CPU time, so they run one at a time.
+test: build lint
+	swift test --no-parallel $(if $(ONLY),--filter '$(ONLY)')
+
+lint:
+	@Scripts/install-packages test
+	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
+	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c $(TEST_PROGRAMS)
+	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
+	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom $(PAGE_SCRIPTS)
+	NODE_PATH=/usr/share/nodejs eslint $(PAGE_SCRIPTS)
+	/usr/bin/python3 -m flake8 --max-line-length 120 Benchmarks Tests
+	/usr/bin/python3 -m mypy --strict --cache-dir .build/mypy Benchmarks
+	shellcheck $(SCRIPTS)
+
+format:
+	swift format --in-place --parallel --recursive $(SWIFT_FILES)
+
+bench: build
+	@Scripts/install-packages bench
+	python3 Benchmarks/bench.py $(ONLY)
+
+clean:
+	rm -rf .build

@@ -1,0 +1,43 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
+
+/// A module of the product. The dependencies are the boundaries in docs/architecture.md.
+func module(_ name: String, _ dependencies: [Target.Dependency], embedding files: [String] = []) -> Target {
+  .target(
+    name: name, dependencies: ["SharkModel"] + dependencies, resources: files.map(Resource.embedInCode),
+    swiftSettings: strict)
+}
+
+let package = Package(
+  name: "Shark",
+  targets: [
+    .target(
+      name: "CLinux", cSettings: [.enableWarning("all"), .enableWarning("extra"), .treatAllWarnings(as: .error)]),
+    .systemLibrary(name: "CCompression"),
+    .systemLibrary(name: "CDemangle"),
+    .systemLibrary(name: "CElfUtils"),
+
+    .target(name: "SharkModel", swiftSettings: strict),
+    module("SharkSystem", ["CLinux", "CCompression"]),
+    module("SharkUnwind", []),
+    module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils"]),
+    module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
+    module("SharkPerf", ["SharkSystem", "CLinux"]),
+    module("SharkSession", ["SharkSystem"]),
+    module("SharkAnalysis", []),
+    module("SharkExchange", ["SharkSystem"]),
+    module("SharkConfig", ["SharkSystem", "SharkAnalysis"], embedding: ["../../Configs/time-profile.json5"]),
+    module("SharkReport", ["SharkAnalysis"], embedding: ["Formats/flame_graph.js"]),
+    module(
+      "SharkCommands",
+      [
+        "SharkSystem", "SharkSession", "SharkSymbols", "SharkCollector", "SharkExchange", "SharkAnalysis",
+        "SharkConfig", "SharkReport",
+      ]),
+    .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
+    module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
+    module("SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols"]),
+  ]
+)

@@ -1,0 +1,58 @@
+#define _GNU_SOURCE
+#include "CLinux.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/openat2.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+int shark_perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsigned long flags) {
+  return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int shark_perf_enable(int event) { return ioctl(event, PERF_EVENT_IOC_ENABLE, 0); }
+int shark_perf_disable(int event) { return ioctl(event, PERF_EVENT_IOC_DISABLE, 0); }
+int shark_perf_set_output(int event, int ring) { return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring); }
+
+uint64_t shark_load_acquire(const void *address) {
+  return __atomic_load_n((const uint64_t *)address, __ATOMIC_ACQUIRE);
+}
+
+void shark_store_release(void *address, uint64_t value) {
+  __atomic_store_n((uint64_t *)address, value, __ATOMIC_RELEASE);
+}
+
+pid_t shark_fork(void) { return fork(); }
+pid_t shark_gettid(void) { return gettid(); }
+int shark_pipe(int ends[2]) { return pipe2(ends, O_CLOEXEC); }
+int shark_memfd_create(const char *name) { return memfd_create(name, MFD_CLOEXEC); }
+int shark_become_subreaper(void) { return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); }
+int shark_name_thread(const char *name) { return prctl(PR_SET_NAME, name, 0, 0, 0); }
+unsigned shark_major(dev_t device) { return major(device); }
+unsigned shark_minor(dev_t device) { return minor(device); }
+int shark_inode_generation(int file, long *generation) { return ioctl(file, FS_IOC_GETVERSION, generation); }
+int shark_open_path(int directory, const char *path) { return openat(directory, path, O_PATH | O_CLOEXEC); }
+
+int shark_open_path_in_root(int root, const char *path) {
+  struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+  return (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+}
+
+ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t count) {
+  struct iovec local = {buffer, count};
+  struct iovec remote = {(void *)address, count};
+  return process_vm_readv(pid, &local, 1, &remote, 1, 0);
+}
+
+int shark_set_signal_action(int signal, void (*handler)(int, siginfo_t *, void *)) {
+  struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO};
+  return sigaction(signal, &action, NULL);
+}
+
+void *shark_fault_address(const siginfo_t *information) { return information->si_addr; }

@@ -1,0 +1,38 @@
+// What Swift cannot import from the C library by itself: variadic calls, macros and _GNU_SOURCE declarations.
+#ifndef SHARK_CLINUX_H
+#define SHARK_CLINUX_H
+
+#include <linux/perf_event.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/auxv.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/types.h>
+
+int shark_perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsigned long flags);
+int shark_perf_enable(int event);
+int shark_perf_disable(int event);
+int shark_perf_set_output(int event, int ring);
+
+uint64_t shark_load_acquire(const void *address);
+void shark_store_release(void *address, uint64_t value);
+
+pid_t shark_fork(void);
+pid_t shark_gettid(void);
+int shark_pipe(int ends[2]);
+int shark_memfd_create(const char *name);
+int shark_become_subreaper(void);
+int shark_name_thread(const char *name);
+unsigned shark_major(dev_t device);
+unsigned shark_minor(dev_t device);
+int shark_inode_generation(int file, long *generation);
+int shark_open_path(int directory, const char *path);
+int shark_open_path_in_root(int root, const char *path);
+ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t count);
+
+int shark_set_signal_action(int signal, void (*handler)(int, siginfo_t *, void *));
+void *shark_fault_address(const siginfo_t *information);
+
+#endif

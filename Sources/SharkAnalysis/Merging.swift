@@ -1,0 +1,112 @@
+import SharkModel
+
+extension Session {
+  /// Adds all of `other`, with its runs and processes apart from those that are here.
+  package mutating func merge(_ other: Session) throws(Failure) {
+    try checkUnits(against: other)
+    let (firstRun, firstProcess, firstThread) = (runs.count, processes.count, threads.count)
+    let (firstImage, firstFrame, firstStack) = (images.count, frames.count, stacks.count)
+    guard
+      max(firstStack + other.stacks.count, firstFrame + other.frames.count, eventCount + other.eventCount)
+        <= Limits.tableEntries
+    else {
+      throw Failure(
+        "together they have over \(Limits.tableEntries.grouped) stacks, frames or events.", "Merge fewer at a time.")
+    }
+
+    let hostIDs = other.hosts.map { host in hosts.firstIndex(of: host).map { HostID($0) } ?? hosts.add(host) }
+    runs += other.runs.map { changing($0) { $0.host = $0.host.exists ? hostIDs[$0.host.index] : .absent } }
+    processes += other.processes.map {
+      changing($0) { ($0.run, $0.parent) = ($0.run.shifted(by: firstRun), $0.parent.shifted(by: firstProcess)) }
+    }
+    threads += other.threads.map { changing($0) { $0.process = $0.process.shifted(by: firstProcess) } }
+    images += other.images
+    frames += other.frames.map { changing($0) { $0.image = $0.image.shifted(by: firstImage) } }
+    stacks.nodes += other.stacks.nodes.map {
+      StackNode(parent: $0.parent.shifted(by: firstStack), label: $0.label.shifted(by: firstFrame))
+    }
+    names.assign(
+      other.frames.ids.map { frame in changing(other.names.name(of: frame)) { $0.frame = frame.shifted(by: firstFrame) }
+      })
+    notes += other.notes.filter { !notes.contains($0) }
+
+    for var added in other.series {
+      added.events.threads = added.events.threads.map { $0.shifted(by: firstThread) }
+      added.events.stacks = added.events.stacks.map { $0.shifted(by: firstStack) }
+      guard let index = series.firstIndex(where: { $0.name == added.name }) else {
+        series.append(added)
+        continue
+      }
+      series[index].events.append(contentsOf: added.events)
+      // Periods differ by their random shift. Past that, no one period describes the series.
+      if let period = series[index].period, abs(period - (added.period ?? 0)) > period / 20 {
+        series[index].period = nil
+      }
+    }
+  }
+
+  private func checkUnits(against other: Session) throws(Failure) {
+    func describe(_ list: [Series]) -> String {
+      list.map {
+        "\($0.name) (\($0.columns.map { $0.unit == .count ? $0.name : "\($0.name) in \($0.unit.rawValue)" }.joined(separator: ", ")))"
+      }.sorted().joined(separator: "; ")
+    }
+    if series.isEmpty || other.series.isEmpty { return }
+    guard describe(series) == describe(other.series) else {
+      throw Failure(
+        "their units differ: \(describe(other.series)) cannot be added to \(describe(series)).",
+        "Merge only sessions of one kind.")
+    }
+    for added in other.series {
+      let sums = series.first { $0.name == added.name }.map {
+        zip($0.events.weights, added.events.weights).map { $0.reduce(0, +) + $1.reduce(0, +) }
+      }
+      if sums?.contains(where: { $0 > Limits.totalWeight }) == true {
+        throw Failure("their weights add up to more than 2^61.", "Merge fewer at a time.")
+      }
+    }
+  }
+
+  /// Makes one process of all that share a name, and one thread of its threads that do.
+  package mutating func combineProcessesByName() {
+    var (combinedProcesses, combinedThreads) = ([RecordedProcess](), [RecordedThread]())
+    var (processIDs, threadIDs) = ([String: ProcessID](), [ProcessID: [String: ThreadID]]())
+    func sum(_ left: Nanoseconds?, _ right: Nanoseconds?) -> Nanoseconds? {
+      left.flatMap { left in right.map { min(left + $0, .never) } }
+    }
+
+    for process in processes {
+      guard let id = processIDs[process.name] else {
+        processIDs[process.name] = combinedProcesses.add(changing(process) { $0.parent = .absent })
+        continue
+      }
+      var both = RecordedProcess(run: combinedProcesses[id].run, pid: nil, name: process.name)
+      both.arguments = combinedProcesses[id].arguments == process.arguments ? process.arguments : []
+      both.cpuTime = sum(combinedProcesses[id].cpuTime, process.cpuTime)
+      combinedProcesses[id] = both
+    }
+    let newThreadIDs = threads.map { thread in
+      let process = processIDs[processes[thread.process].name] ?? .absent
+      guard let id = threadIDs[process]?[thread.name] else {
+        let id = combinedThreads.add(changing(thread) { $0.process = process })
+        threadIDs[process, default: [:]][thread.name] = id
+        return id
+      }
+      let time = sum(combinedThreads[id].cpuTime, thread.cpuTime)
+      combinedThreads[id] = changing(RecordedThread(process: process, tid: nil, name: thread.name)) {
+        $0.cpuTime = time
+      }
+      return id
+    }
+    (processes, threads) = (combinedProcesses, combinedThreads)
+    for index in series.indices {
+      series[index].events.threads = series[index].events.threads.map { newThreadIDs[$0.index] }
+    }
+  }
+}
+
+private func changing<Value>(_ value: Value, _ change: (inout Value) -> Void) -> Value {
+  var copy = value
+  change(&copy)
+  return copy
+}

@@ -1,0 +1,101 @@
+import SharkModel
+
+/// How far a series can be trusted. All counts are of samples, over the whole session.
+package struct Quality: Equatable, Sendable {
+  package var samples: Int64 = 0
+  /// Stacks that reach the start of their thread; `joined` of them by inference.
+  package var whole: Int64 = 0
+  package var joined: Int64 = 0
+  package var truncated: Int64 = 0
+  package var withoutStack: Int64 = 0
+  /// Whole stacks that lack the callers awaiting a Swift task.
+  package var async: Int64 = 0
+  /// Samples that end in code with no name, and those by library, the most first.
+  package var unnamed: Int64 = 0
+  package var unnamedLibraries: [LibraryCount] = []
+  package var anomalies: [Anomaly: Int64] = [:]
+  /// The CPU time that the samples stand for, and that which the kernel accounted.
+  package var sampledTime: Nanoseconds?
+  package var accountedTime: Nanoseconds?
+
+  package struct LibraryCount: Equatable, Sendable {
+    package let library: Library?
+    package let samples: Int64
+  }
+
+  private struct Marks: OptionSet {
+    let rawValue: UInt8
+
+    static var truncated: Marks { Marks(rawValue: 1) }
+    static var joined: Marks { Marks(rawValue: 2) }
+    static var async: Marks { Marks(rawValue: 4) }
+  }
+
+  package init(of series: Series, in session: Session) {
+    let (events, marks) = (series.events, Self.marks(in: session))
+    let counts = series.column(named: WeightColumn.count.name).map { events.weights[$0] }
+    var byLeaf = [Int64](repeating: 0, count: session.frames.count)
+    for row in 0..<events.count {
+      let (count, stack) = (counts?[row] ?? 1, events.stacks[row])
+      samples += count
+      guard stack.exists else {
+        withoutStack += count
+        continue
+      }
+      let mark = marks.isEmpty ? [] : marks[stack.index]
+      if mark.contains(.truncated) { truncated += count } else { whole += count }
+      if mark.contains(.joined) && !mark.contains(.truncated) { joined += count }
+      if mark.contains(.async) { async += count }
+      byLeaf[session.stacks[stack].label.index] += count
+    }
+    countUnnamed(byLeaf, in: session)
+
+    for run in session.runs { anomalies.merge(run.anomalies) { min($0 + $1, Limits.totalWeight) } }
+    guard series.name == Series.cpuClockName, let time = series.column(named: WeightColumn.time.name) else { return }
+    sampledTime = Nanoseconds(events.weights[time].reduce(0, +))
+    accountedTime = session.runs.reduce(.zero) { sum, run in
+      sum.flatMap { sum in run.cpuTime.map { min(sum + $0, .never) } }
+    }
+  }
+
+  package var lost: Int64 { anomalies[.lostSamples] ?? 0 }
+
+  /// The accounted CPU time that no sample stands for.
+  package var unseenTime: Nanoseconds? { accountedTime.map { max(.zero, $0 - (sampledTime ?? .zero)) } }
+  package var unseenShare: Double? { unseenTime.map { share($0.count, of: accountedTime?.count ?? 0) } }
+
+  private mutating func countUnnamed(_ byLeaf: [Int64], in session: Session) {
+    var byLibrary: [Library?: Int64] = [:]
+    for frame in session.frames.ids where byLeaf[frame.index] > 0 {
+      let function =
+        session.names[frame].last.map { session.names.functions[$0.function] }
+        ?? SiteTable.fallback(for: session.frames[frame], in: session)
+      // The vDSO and the PLT's header have no symbols to be found, and their own names say what they are.
+      if function.kind == .unnamed && function.library?.kind != .vdso && function.name != "[plt]" {
+        byLibrary[function.library, default: 0] += byLeaf[frame.index]
+      }
+    }
+    unnamed = byLibrary.values.reduce(0, +)
+    unnamedLibraries = byLibrary.map(LibraryCount.init).sorted {
+      ($1.samples, $0.library?.name ?? "") < ($0.samples, $1.library?.name ?? "")
+    }
+  }
+
+  /// For each stack, what it has on its way to the root; empty where no stack has anything.
+  private static func marks(in session: Session) -> [Marks] {
+    let own: [Marks] = session.frames.ids.map { frame in
+      if session.frames[frame].kind == .cut { return .truncated }
+      return session.names[frame].first.map {
+        session.names.functions[$0.function].kind == .marker && session.names.functions[$0.function] == .async
+      } == true ? .async : []
+    }
+    guard own.contains(where: { !$0.isEmpty }) else { return [] }
+    var marks: [Marks] = []
+    marks.reserveCapacity(session.stacks.count)
+    for node in session.stacks.nodes {
+      let mark = own[node.label.index]
+      marks.append(node.parent.exists ? marks[node.parent.index].union(mark == .truncated ? .joined : mark) : mark)
+    }
+    return marks
+  }
+}

@@ -1,0 +1,90 @@
+import SharkModel
+
+/// A profile's stacks by label, top down, each distinct one once.
+package struct CallTree: Sendable {
+  package typealias NodeID = StackTree<Label>.NodeID
+
+  package let labels: Labels
+  package let tree: StackTree<Label>
+  package let selfWeights: [Int64]
+  package let totals: [Int64]
+  private let links: ChildLinks<Label>
+
+  package init(_ profile: Profile, labels: Labels) {
+    self.labels = labels
+    let source = profile.tree.nodes
+    var isUsed = [Bool](repeating: false, count: source.count)
+    for event in profile.events where event.weight > 0 { isUsed[event.stack.index] = true }
+    var usedCount = 0
+    for index in source.indices.reversed() where isUsed[index] {
+      usedCount += 1
+      if source[index].parent.exists { isUsed[source[index].parent.index] = true }
+    }
+
+    var builder = StackTreeBuilder<Label>(capacity: usedCount)
+    var mapped = [NodeID](repeating: .absent, count: source.count)
+    for index in source.indices where isUsed[index] {
+      let (parent, label) = (
+        source[index].parent.exists ? mapped[source[index].parent.index] : .absent, labels[site: source[index].label]
+      )
+      mapped[index] =
+        labels.mergesRuns && parent.exists && builder.tree[parent].label == label
+        ? parent : builder.intern(label, under: parent)
+    }
+    tree = builder.tree
+    var weights = [Int64](repeating: 0, count: tree.count)
+    for event in profile.events where event.weight > 0 { weights[mapped[event.stack.index].index] += event.weight }
+    (selfWeights, totals) = (weights, tree.summingUpwards(weights))
+    links = ChildLinks(tree) { _ in true }
+  }
+
+  package func outline(_ limits: Outline.Limits) -> Outline {
+    func children(of parent: NodeID) -> [(row: Outline.Row, node: NodeID)] {
+      links.children(of: parent).map {
+        (Outline.Row(label: tree[$0].label, depth: 0, selfWeight: selfWeights[$0.index], total: totals[$0.index]), $0)
+      }
+    }
+    return Outline(roots: children(of: .absent), limits: limits, labels: labels, measure: \.total, children: children)
+  }
+}
+
+extension StackTree {
+  /// For each node, its own weight and that of all below it.
+  func summingUpwards(_ weights: consuming [Int64]) -> [Int64] {
+    var totals = weights
+    for index in nodes.indices.reversed() where nodes[index].parent.exists {
+      totals[nodes[index].parent.index] += totals[index]
+    }
+    return totals
+  }
+}
+
+/// The downward links of a stack tree.
+struct ChildLinks<Label>: Sendable {
+  typealias NodeID = StackTree<Label>.NodeID
+
+  private(set) var firstRoot = NodeID.absent
+  private(set) var firstChild: [NodeID]
+  private(set) var nextSibling: [NodeID]
+
+  /// Links only the nodes that `isIncluded` accepts.
+  init(_ tree: StackTree<Label>, isIncluded: (Int) -> Bool) {
+    firstChild = Array(repeating: .absent, count: tree.count)
+    nextSibling = Array(repeating: .absent, count: tree.count)
+    for index in tree.nodes.indices.reversed() where isIncluded(index) {
+      let parent = tree.nodes[index].parent
+      nextSibling[index] = parent.exists ? firstChild[parent.index] : firstRoot
+      if parent.exists { firstChild[parent.index] = NodeID(index) } else { firstRoot = NodeID(index) }
+    }
+  }
+
+  /// The roots, for `absent`.
+  func children(of parent: NodeID) -> [NodeID] {
+    var (found, next) = ([NodeID](), parent.exists ? firstChild[parent.index] : firstRoot)
+    while next.exists {
+      found.append(next)
+      next = nextSibling[next.index]
+    }
+    return found
+  }
+}

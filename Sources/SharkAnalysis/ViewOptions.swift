@@ -1,0 +1,67 @@
+import SharkModel
+
+/// How to lay a profile out.
+package struct ViewOptions: Equatable, Sendable {
+  package var view = "heavy"
+  /// The function that the callers view is about.
+  package var function: FunctionPattern?
+  package var granularity = Granularity.function
+  package var grouping: Grouping?
+  package var percentOf = PercentBase.scope
+  package var minimumWeight: Threshold?
+  package var depth: Int?
+  package var top: Int?
+  /// A column's key.
+  package var sort: String?
+  package var allBranches = false
+
+  package init() {}
+
+  /// Whether the user has said how much to show, so that the report need not fit a screen.
+  package var hasLimits: Bool { minimumWeight != nil || depth != nil || top != nil }
+}
+
+package enum PercentBase: String, CaseIterable, Sendable {
+  /// What is left after scopes and mining.
+  case scope
+  case session
+}
+
+/// A weight as people give it: `2%`, `10ms`, or a plain number in the weight's own unit.
+package enum Threshold: Equatable, Sendable {
+  case share(Double)
+  case time(Nanoseconds)
+  case plain(Int64)
+
+  package init(parsing text: String) throws(Failure) {
+    let typed = text.trimmed
+    if let count = Int64(typed), count >= 0 {
+      self = .plain(count)
+    } else if typed.hasSuffix("%"), let percent = Double(typed.dropLast().trimmed), (0...100).contains(percent) {
+      self = .share(percent / 100)
+    } else if let time = try? Nanoseconds(parsing: typed) {
+      self = .time(time)
+    } else {
+      throw Failure(
+        "'\(text)' is not a weight.", "Give a share up to 100% (0.5%), a time (10ms), or a whole number of samples.")
+    }
+  }
+
+  /// The least weight that reaches it.
+  package func weight(of total: Int64, in unit: WeightUnit) throws(Failure) -> Int64 {
+    switch self {
+    // The margin keeps 7% of 100 at 7, where the product is a hair more.
+    case .share(let share): return Int64((Double(total) * share * (1 - 1e-12)).rounded(.up))
+    case .time(let time) where unit == .nanoseconds: return time.count
+    case .time:
+      throw Failure(
+        "--min-weight is a time, but the weight is a \(unit == .count ? "count" : "size").",
+        "Give a share, such as 1%, or a plain number.")
+    case .plain(let count) where unit != .nanoseconds || count == 0: return count
+    case .plain(let count):
+      throw Failure(
+        "--min-weight \(count) has no unit, and the weight is time.",
+        "Write \(count)% or \(count)ms, or add --weight count.")
+    }
+  }
+}

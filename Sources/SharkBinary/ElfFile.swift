@@ -1,0 +1,123 @@
+import CElfUtils
+import SharkModel
+import SharkSystem
+
+/// A mapped ELF file, through libelf. A handle belongs to one thread.
+package final class ElfFile {
+  package struct Section {
+    package let name: String
+    package let header: GElf_Shdr
+    fileprivate let handle: OpaquePointer
+
+    package var addresses: Range<UInt64> { header.sh_addr..<max(header.sh_addr, header.sh_addr &+ header.sh_size) }
+  }
+
+  package let handle: OpaquePointer
+  package let file: FileDescriptor
+  private let header: GElf_Ehdr
+
+  private static let isLibraryReady = elf_version(UInt32(EV_CURRENT)) != EV_NONE
+
+  /// Nil where the file is not ELF.
+  package init?(_ file: FileDescriptor) {
+    TruncationGuard.install()
+    guard Self.isLibraryReady, let handle = elf_begin(file.number, ELF_C_READ_MMAP, nil) else { return nil }
+    var header = GElf_Ehdr()
+    guard elf_kind(handle) == ELF_K_ELF, gelf_getehdr(handle, &header) != nil else {
+      elf_end(handle)
+      return nil
+    }
+    (self.handle, self.file, self.header) = (handle, file, header)
+  }
+
+  package convenience init?(path: String, root: FileDescriptor? = nil) {
+    guard let file = try? FileDescriptor(regularFile: path, root: root) else { return nil }
+    self.init(file)
+  }
+
+  deinit { elf_end(handle) }
+
+  package var entry: FileAddress { FileAddress(header.e_entry) }
+  package var isX8664: Bool { header.e_machine == EM_X86_64 }
+
+  package var buildID: [UInt8] {
+    var start: UnsafeRawPointer?
+    let length = dwelf_elf_gnu_build_id(handle, &start)
+    return length > 0 && length <= 64 ? Array(UnsafeRawBufferPointer(start: start, count: length)) : []
+  }
+
+  package var programHeaders: [GElf_Phdr] {
+    var count = 0
+    guard elf_getphdrnum(handle, &count) == 0 else { return [] }
+    return (0..<Int32(min(count, 1024))).compactMap { index in
+      var header = GElf_Phdr()
+      return gelf_getphdr(handle, index, &header) == nil ? nil : header
+    }
+  }
+
+  /// The sections that have contents in this file.
+  package private(set) lazy var sections: [Section] = {
+    var (found, names) = ([Section](), 0)
+    guard elf_getshdrstrndx(handle, &names) == 0 else { return [] }
+    var section: OpaquePointer?
+    while let next = elf_nextscn(handle, section) {
+      section = next
+      var header = GElf_Shdr()
+      guard gelf_getshdr(next, &header) != nil, header.sh_type != SHT_NOBITS else { continue }
+      found.append(Section(name: string(at: Int(header.sh_name), inSection: names) ?? "", header: header, handle: next))
+    }
+    return found
+  }()
+
+  package func section(named name: String) -> Section? { sections.first { $0.name == name } }
+
+  /// Whether it holds `.debug_NAME`, compressed or not.
+  package func hasDebugSection(_ name: String) -> Bool {
+    sections.contains { $0.name == ".debug_" + name || $0.name == ".zdebug_" + name }
+  }
+
+  package func data(of section: Section) -> UnsafeMutablePointer<Elf_Data>? { elf_getdata(section.handle, nil) }
+
+  /// Valid for as long as this handle is.
+  package func bytes(of section: Section) -> UnsafeRawBufferPointer { Self.bytes(in: data(of: section)) }
+
+  /// The bytes of the section that `section` links to, such as a symbol table's strings.
+  package func linkedBytes(of section: Section) -> UnsafeRawBufferPointer {
+    Self.bytes(in: elf_getscn(handle, Int(section.header.sh_link)).flatMap { elf_getdata($0, nil) })
+  }
+
+  package func string(at offset: Int, inSection index: Int) -> String? {
+    elf_strptr(handle, index, offset).map { String(cString: $0) }
+  }
+
+  /// Keeps libdw from loading a section, which it would decompress whether it is needed or not.
+  func hide(_ section: Section) {
+    var header = section.header
+    header.sh_type = UInt32(SHT_NOBITS)
+    gelf_update_shdr(section.handle, &header)
+  }
+
+  private static func bytes(in data: UnsafeMutablePointer<Elf_Data>?) -> UnsafeRawBufferPointer {
+    guard let data, let start = data.pointee.d_buf else { return UnsafeRawBufferPointer(start: nil, count: 0) }
+    return UnsafeRawBufferPointer(start: start, count: data.pointee.d_size)
+  }
+}
+
+/// The DWARF in an ELF file, through libdw. It takes the handle for itself.
+package final class DwarfFile {
+  package let handle: OpaquePointer
+  private let elf: ElfFile
+
+  /// Loads only the `.debug_` sections whose names end in one of `parts`.
+  package init?(_ file: FileDescriptor, parts: Set<String>) {
+    guard let elf = ElfFile(file) else { return nil }
+    for section in elf.sections {
+      let part = section.name.split(separator: "debug_", maxSplits: 1)
+      if part.count == 2, part[0] == "." || part[0] == ".z", !parts.contains(String(part[1])) { elf.hide(section) }
+    }
+    guard let handle = dwarf_begin_elf(elf.handle, DWARF_C_READ, nil) else { return nil }
+    (self.handle, self.elf) = (handle, elf)
+  }
+
+  deinit { dwarf_end(handle) }
+}

@@ -1,0 +1,39 @@
+import CElfUtils
+import SharkModel
+import SharkSystem
+
+/// Where the functions of a stripped image start, from its `.eh_frame`.
+package struct FunctionStarts {
+  private var starts: [UInt64] = []
+  private let frames: CallFrameInformation?
+
+  package init(_ elf: ElfFile) {
+    frames = CallFrameInformation(exceptionFramesOf: elf)
+    guard let section = elf.section(named: ".eh_frame"), let data = elf.data(of: section),
+      let base = data.pointee.d_buf,
+      let identity = elf_getident(elf.handle, nil)
+    else { return }
+    var (offset, next, entry) = (Dwarf_Off(0), Dwarf_Off(0), Dwarf_CFI_Entry())
+    while dwarf_next_cfi(
+      UnsafeRawPointer(identity).assumingMemoryBound(to: UInt8.self), data, true, offset, &next, &entry) == 0,
+      next > offset
+    {
+      offset = next
+      guard entry.CIE_id != UInt64.max, let field = entry.fde.start, let end = entry.fde.end, end - field >= 4 else {
+        continue
+      }
+      // Compilers for x86-64 write the start as 32 bits, relative to the field. `start(of:)` checks the result.
+      let place = section.addresses.lowerBound &+ UInt64(UnsafeRawPointer(field) - UnsafeRawPointer(base))
+      starts.append(place &+ UInt64(bitPattern: Int64(UnsafeRawPointer(field).loadUnaligned(as: Int32.self))))
+    }
+    starts.sort()
+  }
+
+  /// Nil where no call frame information covers the address.
+  package func start(of address: FileAddress) -> FileAddress? {
+    guard let frames, frames.covers(address),
+      let start = starts.last(atOrBefore: address.value, by: { $0 }).map(FileAddress.init)
+    else { return nil }
+    return frames.covers(start) ? start : nil
+  }
+}

@@ -1,0 +1,68 @@
+import SharkModel
+import SharkUnwind
+
+/// The unwind rules of one image. libdw is asked about an address once; after that the answer is a table lookup.
+package final class UnwindTable {
+  private let binary: ImageFile
+  private let finder: DebugFileFinder
+  private var positions = IndexMap()
+  private var rules: [UnwindRule] = []
+
+  private lazy var elf = binary.file.flatMap(ElfFile.init).flatMap { $0.isX8664 ? $0 : nil }
+  private lazy var exceptionFrames = elf.flatMap(CallFrameInformation.init(exceptionFramesOf:))
+  private lazy var debugFrames = elf.flatMap { elf in
+    CallFrameInformation(debugFramesOf: elf)
+      ?? finder.debugFile(for: binary.image, binary: binary, elf: elf).flatMap(
+        CallFrameInformation.init(debugFramesOf:))
+  }
+
+  package init(_ binary: ImageFile, finder: DebugFileFinder) {
+    self.binary = binary
+    self.finder = finder
+  }
+
+  package func rule(at address: FileAddress) -> UnwindRule {
+    let position = Int(positions.insert(address.value, orUse: UInt32(rules.count)))
+    if position == rules.count { rules.append(binary.isUnchanged ? load(at: address) : .missing) }
+    return rules[position]
+  }
+
+  private func load(at address: FileAddress) -> UnwindRule {
+    if let description = exceptionFrames?.description(at: address) { return UnwindRule(description) }
+    guard let elf else { return .missing }
+    if let stubs = elf.stubSection(containing: address) {
+      // lld describes no PLT. A lazy stub pushes its index at byte 6 and jumps to the header, which pushes again.
+      let offset = address.value - stubs.addresses.lowerBound
+      let pushes = stubs.name != ".plt" ? 0 : offset < 16 ? (offset < 6 ? 1 : 2) : (offset & 15 < 11 ? 0 : 1)
+      return .simple(SimpleRule(base: .stackPointer, offset: Int32(8 + 8 * pushes)))
+    }
+    // The entry points of the dynamic loader and of musl have no rules; they are a few instructions long.
+    if elf.entry.value != 0 && address.value &- elf.entry.value < 80 && !(exceptionFrames?.covers(elf.entry) ?? false)
+      && debugFrames?.covers(address) != true
+    {
+      return .outermost
+    }
+    return debugFrames?.description(at: address).map(UnwindRule.init) ?? .missing
+  }
+
+  /// Whether the instruction before `returnAddress` is a call that may have led straight to code with no rules.
+  /// A direct call to a function that has rules shows that the frame pointer has skipped a frame.
+  package func mayCallCodeWithoutRules(before returnAddress: FileAddress) -> Bool {
+    guard elf != nil, binary.isUnchanged else { return true }
+    switch Instructions.call(endingWith: binary.code(at: FileAddress(returnAddress.value &- 7), count: 7)) {
+    case nil: return false
+    case .indirect: return true
+    case .direct(let offset):
+      let target = FileAddress(returnAddress.value &+ UInt64(bitPattern: Int64(offset)))
+      if case .missing = rule(at: target) { return true }
+      return elf?.stubSection(containing: target) != nil
+    }
+  }
+}
+
+extension ElfFile {
+  /// The section of PLT stubs that holds `address`, if one does.
+  package func stubSection(containing address: FileAddress) -> Section? {
+    sections.first { $0.addresses.contains(address.value) && ($0.name.hasPrefix(".plt") || $0.name == ".iplt") }
+  }
+}

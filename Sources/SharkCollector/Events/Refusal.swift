@@ -1,0 +1,81 @@
+import Glibc
+import SharkModel
+import SharkSystem
+
+/// Says why the kernel refused to sample, and what would allow it.
+enum Refusal {
+  enum Subject {
+    /// An event on Shark itself, or on a command that it launches.
+    case shark
+    case process(Int32)
+  }
+
+  static func explain(_ error: SystemError, subject: Subject) -> Failure {
+    switch (error.code, subject) {
+    case (EMFILE, _), (ENFILE, _): return error.failure(to: "open perf events")
+    case (ESRCH, .process(let pid)): return noSuchProcess(pid)
+    case (EACCES, .process(let pid)), (EPERM, .process(let pid)): return notOwned(pid)
+    case (_, .process(let pid)): return Failure("cannot sample process \(pid): \(error).")
+    case (_, .shark): return refusedOutright(error)
+    }
+  }
+
+  static func noSuchProcess(_ pid: Int32) -> Failure {
+    Failure(
+      "cannot sample process \(pid): there is no such process.",
+      "Check the ID with ps, or find the process with --name NAME.")
+  }
+
+  static var lockedMemory: Failure {
+    let allowance = Machine.setting("kernel/perf_event_mlock_kb").map { "\($0) KiB a CPU" } ?? "unknown"
+    return Failure(
+      "cannot lock memory for the sample rings: other recorders of this user hold all of kernel.perf_event_mlock_kb (\(allowance)), "
+        + "and RLIMIT_MEMLOCK is \(WeightUnit.bytes.describe(Int64(Machine.limit(of: .lockedMemory)))).",
+      "End another recording, raise the limit with 'ulimit -l 8192', or run with sudo.")
+  }
+
+  private static func refusedOutright(_ error: SystemError) -> Failure {
+    let paranoia = Machine.setting("kernel/perf_event_paranoid")
+    let isFiltered = LiveProcess.current.status("Seccomp") == "2"
+    if error.code == EACCES, let paranoia, paranoia > 2 {
+      return Failure(
+        "cannot sample: kernel.perf_event_paranoid is \(paranoia), which allows only root.",
+        "Run with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=2")
+    }
+    if isFiltered && [EPERM, EACCES, ENOSYS].contains(error.code) {
+      return Failure(
+        "cannot sample: a seccomp filter denies perf_event_open, as container runtimes do by default.",
+        "Start the container with --cap-add PERFMON or --security-opt seccomp=unconfined, or record from the host with --pid."
+      )
+    }
+    if error.code == ENOSYS || paranoia == nil {
+      return Failure(
+        "cannot sample: this kernel has no perf events.",
+        "Use a kernel built with CONFIG_PERF_EVENTS; gVisor and WSL 1 have none.")
+    }
+    if error.code == EACCES || error.code == EPERM {
+      return Failure(
+        "cannot sample: perf_event_open is denied, though kernel.perf_event_paranoid allows it.",
+        "A security module such as SELinux or AppArmor is the likely cause; see its audit log.")
+    }
+    return Failure("cannot sample: \(error).", "Shark needs Linux 5.4 or later.")
+  }
+
+  /// The kernel asks for the right to trace the process: ptrace(2), "Ptrace access mode checking".
+  private static func notOwned(_ pid: Int32) -> Failure {
+    let owners = LiveProcess(pid).status("Uid")?.split(separator: "\t").prefix(3).compactMap { uid_t($0) } ?? []
+    if Machine.isRoot {
+      return Failure(
+        "cannot sample process \(pid): permission denied.",
+        "Root in a container needs --cap-add SYS_PTRACE --cap-add PERFMON for that.")
+    }
+    guard let other = owners.first(where: { $0 != getuid() }) else {
+      return Failure(
+        "cannot sample process \(pid): permission denied, because it has other groups or capabilities, or is not dumpable.",
+        "Run Shark with sudo.")
+    }
+    return Failure(
+      "cannot sample process \(pid): permission denied, because it belongs to another user (\(other == 0 ? "root" : "user ID \(other)")).",
+      "Run Shark as that user, or with sudo.")
+  }
+}

@@ -1,0 +1,45 @@
+import Glibc
+import SharkConvert
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// The sampling event, in the fullest form that this kernel and this user allow.
+struct Timer {
+  let attributes: EventAttributes
+  let includesKernel: Bool
+
+  /// The time between samples for these options, after their random shift.
+  static func period(for options: RecordingOptions) throws(Failure) -> Nanoseconds {
+    let rate = max(1, Machine.setting("kernel/perf_event_max_sample_rate") ?? 100_000)
+    // The kernel's timer never fires faster than every 10 µs, whatever the sysctl says.
+    let shortest = max(Nanoseconds.microseconds(10), Nanoseconds(1_000_000_000 / Int64(rate)))
+    guard options.interval >= shortest else {
+      throw Failure(
+        "cannot sample every \(options.interval): the shortest interval that the kernel allows is \(shortest) (kernel.perf_event_max_sample_rate is \(rate)).",
+        "Choose a longer --interval.")
+    }
+    let reach = options.fuzz ? options.interval.count / 101 : 0
+    return max(shortest, options.interval + Nanoseconds(.random(in: -reach...reach)))
+  }
+
+  /// Tries the forms on Shark itself, so that a later refusal can only be about the target.
+  init(period: Nanoseconds, stackBytes: Int) throws(Failure) {
+    var refusal = SystemError("perf_event_open", code: EINVAL)
+    for includesKernel in [true, false] {
+      let plain = EventAttributes.timer(
+        period: period, stackBytes: stackBytes, registers: Converter.registerMask, includesKernel: includesKernel)
+      for attributes in [plain.countingLosses.boundToItsTask, plain.countingLosses, plain] {
+        do {
+          _ = try PerfEvent(attributes.disabled(inherited: true), on: .thread(0), cpu: Machine.onlineCPUs[0])
+          (self.attributes, self.includesKernel) = (attributes, includesKernel)
+          return
+        } catch {
+          refusal = error
+          if error.code != EINVAL { break }
+        }
+      }
+    }
+    throw Refusal.explain(refusal, subject: .shark)
+  }
+}

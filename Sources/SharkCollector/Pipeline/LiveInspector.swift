@@ -1,0 +1,40 @@
+import SharkConvert
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// Asks the running system what the perf records leave out.
+final class LiveInspector: ProcessInspector {
+  let events: EventSet
+  let storesArguments: Bool
+  /// A short command may be gone before its arguments can be read, so they are kept for its first `exec`.
+  var launched: (pid: Int32, command: [String])?
+
+  init(events: EventSet, storesArguments: Bool) {
+    self.events = events
+    self.storesArguments = storesArguments
+  }
+
+  var cpuCount: Int { events.rings.cpus.count }
+
+  func snapshot(of pid: Int32) -> ProcessSnapshot? {
+    let process = LiveProcess(pid)
+    guard let summary = process.summary, summary.isAlive else { return nil }
+    var snapshot = ProcessSnapshot(pid: pid, name: summary.name)
+    (snapshot.parent, snapshot.arguments) = (summary.parent, storesArguments ? process.arguments : [])
+    snapshot.threads = process.liveThreads.map { ($0, process.name(ofThread: $0) ?? "") }
+    snapshot.time = .now
+    snapshot.code = process.executableRegions
+    return snapshot
+  }
+
+  func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds? {
+    events.takeCPUTime(of: task.tid) ?? (isNew ? LiveProcess(task.pid).cpuTime(ofThread: task.tid) : nil)
+  }
+
+  func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8] {
+    LiveProcess(task.tid).memory(at: address, count: count)
+  }
+
+  func takeLaunchedCommand(of pid: Int32) -> [String]? { launched?.pid == pid ? launched.take()?.command : nil }
+}

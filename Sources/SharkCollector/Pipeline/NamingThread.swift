@@ -1,0 +1,47 @@
+import SharkModel
+import SharkSymbols
+import SharkSystem
+import Synchronization
+
+/// Names frames while the recording goes on, so that little is left to do when it ends. Reading DWARF can take
+/// seconds, which must hold up neither unwinding nor flushing.
+final class NamingThread {
+  struct Job: Sendable {
+    let segment: Int
+    var requests: [FrameNamer.Request]
+    var endsSegment: Bool
+  }
+
+  private final class Results: Sendable {
+    let warnings = Mutex<[String]>([])
+  }
+
+  private let jobs: Channel<Job>
+  private let results = Results()
+  private let thread: WorkerThread
+
+  init(sink: any SessionSink, search: SymbolSearch) throws(SystemError) {
+    jobs = try Channel()
+    thread = try WorkerThread(name: "shark-names") { [jobs, results] in
+      let namer = FrameNamer(search)
+      while let waiting = jobs.receive() {
+        for job in waiting {
+          // The sink repeats a failure at the recorder's next write, which reports it.
+          try? sink.write(namer.name(job.requests, endsSegment: job.endsSegment), segment: job.segment)
+        }
+        results.warnings.withLock { $0 = namer.warnings.sorted() }
+      }
+    }
+  }
+
+  deinit { jobs.close() }
+
+  func add(_ job: Job) { jobs.send(job) }
+
+  /// Waits for the last names, and returns what the user should hear about them.
+  func finish() -> [String] {
+    jobs.close()
+    thread.join()
+    return results.warnings.withLock { $0 }
+  }
+}

@@ -1,0 +1,141 @@
+import SharkConvert
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// Puts the records of all rings in time order, and feeds them to the converter. What has to be fetched from a live
+/// process, such as a mapped file, is fetched when its record arrives, not when its turn comes.
+final class RecordQueue {
+  private enum Item {
+    case sample(Harvest.Load, Range<Int>)
+    case task(TaskEvent, CodeSource?)
+    case arguments([String], pid: Int32)
+  }
+
+  private let converter: Converter
+  private let inspector: LiveInspector
+  private var pending: [(time: Nanoseconds, item: Item)] = []
+  /// Processes whose new arguments the kernel had not set up yet.
+  private var awaitingArguments: Set<Int32> = []
+  private var duplicates = DuplicateFilter()
+  private var needsRescan = false
+
+  /// Samples past this number are not kept.
+  var limit = Int.max
+  private(set) var surplus: Int64 = 0
+  private(set) var anomalies: [Anomaly: Int64] = [:]
+  /// Watched threads whose fork was reported, so that they also have their parent's events.
+  private(set) var inheritors: Set<Int32> = []
+
+  init(converter: Converter, inspector: LiveInspector) {
+    self.converter = converter
+    self.inspector = inspector
+  }
+
+  func add(_ harvests: [Harvest]) {
+    guard let horizon = harvests.map(\.horizon).max() else { return }
+    var taskRecords: [(record: PerfRecord, event: TaskEvent)] = []
+    for load in harvests.flatMap(\.loads) {
+      for range in zip([0] + load.ends, load.ends).map({ $0..<$1 }) {
+        decode(load, range) { record in
+          switch record.body {
+          case .sample:
+            if duplicates.accepts(record, isSample: true) { pending.append((record.time, .sample(load, range))) }
+          case .task(let event): taskRecords.append((record, event))
+          case .lost(let count):
+            anomalies[load.holdsSamples ? .lostSamples : .lostTaskRecords, default: 0] += count
+            needsRescan = needsRescan || !load.holdsSamples
+          case .throttle: anomalies[.throttles, default: 0] += 1
+          case .other: break
+          }
+        }
+      }
+    }
+    for (record, event) in taskRecords.sorted(by: { $0.record.time < $1.record.time }) { admit(event, of: record) }
+    fetchArguments()
+    release(upTo: horizon)
+  }
+
+  private func admit(_ event: TaskEvent, of record: PerfRecord) {
+    var source: CodeSource?
+    switch event {
+    case .count: break
+    case .exit(let task): duplicates.forget(task.tid)
+    case _ where !duplicates.accepts(record, isSample: false): return
+    case .map(let task, let region): source = converter.tasks.code.source(of: region, in: task, mappedAt: record.time)
+    case .fork(let task, _): if inspector.events.isWatched(task.tid) { inheritors.insert(task.tid) }
+    case .exec(let task, _):
+      converter.tasks.code.forget(task.pid)
+      if let command = inspector.takeLaunchedCommand(of: task.pid) {
+        pending.append((record.time + Nanoseconds(1), .arguments(command, pid: task.pid)))
+      } else if inspector.storesArguments {
+        awaitingArguments.insert(task.pid)
+      }
+    case .rename: break
+    }
+    if case .exit(let task) = event, task.pid == task.tid { converter.tasks.code.forget(task.pid) }
+    pending.append((record.time, .task(event, source)))
+  }
+
+  private func fetchArguments() {
+    awaitingArguments = awaitingArguments.filter { pid in
+      let (time, arguments) = (Nanoseconds.now, LiveProcess(pid).arguments)
+      if arguments.isEmpty { return LiveProcess(pid).isAlive }
+      pending.append((time, .arguments(arguments, pid: pid)))
+      return false
+    }
+  }
+
+  private func release(upTo horizon: Nanoseconds) {
+    pending.sort { $0.time < $1.time }
+    let due = pending.partitionPoint { $0.time > horizon }
+    for (time, item) in pending[..<due] {
+      switch item {
+      case .task(let event, let source): converter.tasks.handle(event, at: time, source: source)
+      case .arguments(let arguments, let pid): converter.tasks.setArguments(arguments, of: pid)
+      case .sample where converter.sampleCount >= limit: surplus += 1
+      case .sample(let load, let range):
+        decode(load, range) { record in
+          if case .sample(let sample) = record.body { converter.add(sample, of: record) }
+        }
+      }
+    }
+    pending.removeFirst(due)
+    if needsRescan && horizon > .zero { rescan() }
+  }
+
+  /// After a loss of task records, what Shark knows of each process may be stale, so it looks again.
+  private func rescan() {
+    needsRescan = false
+    for pid in converter.tasks.livePIDs {
+      if let snapshot = inspector.snapshot(of: pid) {
+        converter.tasks.adopt(snapshot)
+      } else {
+        converter.tasks.end(pid, at: .now)
+      }
+    }
+  }
+
+  private func decode(_ load: Harvest.Load, _ range: Range<Int>, _ use: (PerfRecord) -> Void) {
+    load.bytes.withUnsafeBytes { bytes in
+      do { use(try load.layout.decode(UnsafeRawBufferPointer(rebasing: bytes[range]))) } catch {
+        anomalies[.malformedRecords, default: 0] += 1
+      }
+    }
+  }
+}
+
+/// A thread that starts while Shark attaches may both inherit events and be given its own. Only the first event to
+/// speak for a thread on a CPU is listened to.
+struct DuplicateFilter {
+  private var chosen: [Int32: [Int32: UInt64]] = [:]
+
+  mutating func accepts(_ record: PerfRecord, isSample: Bool) -> Bool {
+    let slot = record.cpu * 2 + (isSample ? 1 : 0)
+    if let event = chosen[record.task.tid]?[slot] { return event == record.eventID }
+    chosen[record.task.tid, default: [:]][slot] = record.eventID
+    return true
+  }
+
+  mutating func forget(_ tid: Int32) { chosen[tid] = nil }
+}

@@ -1,0 +1,141 @@
+import Glibc
+import SharkConvert
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// A command that Shark starts, with all its descendants.
+final class LaunchedCommand: RecordingTarget {
+  private let command: [String]
+  private let storesArguments: Bool
+  private let child: ChildProcess
+  /// 127 or 126, as a shell has it, where the command could not be run.
+  private(set) var failedStatus: Int32?
+
+  /// How long a command gets to act on a signal before Shark does anything more.
+  private static let patience = Nanoseconds.seconds(5)
+
+  init(_ command: [String], storesArguments: Bool, signals: SignalQueue, outputToStandardError: Bool) throws(Failure) {
+    self.command = command
+    self.storesArguments = storesArguments
+    child = try attempt("start a process") { () throws(SystemError) in
+      try ChildProcess(command, signalMask: signals.originalMask, outputToStandardError: outputToStandardError)
+    }
+  }
+
+  private var shownCommand: [String] { storesArguments ? command : [command[0]] }
+  var subject: String { shownCommand.shellCommand }
+
+  func start(events: EventSet, inspector: LiveInspector, tasks: TaskTracker, samplesAtOnce: Bool) throws(Failure) {
+    do { try events.watch(TaskID(pid: child.pid, tid: child.pid), samplingFromExec: samplesAtOnce) } catch {
+      throw Refusal.explain(error, subject: .shark)
+    }
+    var snapshot = ProcessSnapshot(pid: child.pid, name: command[0].baseName)
+    (snapshot.threads, snapshot.time) = ([(child.pid, snapshot.name)], .now)
+    tasks.adopt(snapshot, isNew: true)
+    if storesArguments { inspector.launched = (child.pid, command) }
+    do { try child.start() } catch {
+      failedStatus = error.code == ENOENT || error.code == ENOTDIR ? 127 : 126
+      throw cannotRun(error)
+    }
+  }
+
+  func hasEnded(tasks: TaskTracker) -> Bool {
+    child.reap()
+    return child.exitStatus != nil
+  }
+
+  func describe(in run: inout Run, wasSampledThroughout: Bool) {
+    (run.command, run.exitStatus) = (shownCommand, child.exitStatus.map(Int.init))
+    guard wasSampledThroughout, child.exitStatus != nil else { return }
+    // The timers stop before a process has finished exiting, and never run in a set-user-ID program; this has it all.
+    run.cpuTime = max(run.cpuTime ?? .zero, child.userTime + child.systemTime)
+    run.systemTime = child.systemTime
+  }
+
+  /// Sees the command to its end once the recording is over, and returns the status for Shark to exit with.
+  func conclude(after ending: Ending, keepsRunning: Bool, signals: SignalQueue, tell: (String) -> Void) -> Int32 {
+    switch ending {
+    case .targetEnded: break
+    case .interrupted(let signal): pass(signal, signals: signals, tell: tell)
+    case .complete where !keepsRunning:
+      terminate(signals: signals, tell: tell)
+      return 0
+    case .complete, .failed: waitPatiently(after: .zero, signals: signals, tell: tell)
+    }
+    return child.exitStatus ?? 0
+  }
+
+  /// A terminal has signalled the command too. Anyone else may have signalled only Shark, or the whole group.
+  private func pass(_ signal: SignalQueue.Signal, signals: SignalQueue, tell: (String) -> Void) {
+    if signal.isFromTerminal { return waitPatiently(after: .seconds(1), signals: signals, tell: tell) }
+    if waitForExit(upTo: .milliseconds(100), signals: signals) { return }
+    let ignored = LiveProcess(child.pid).status("SigIgn").flatMap { UInt64($0, radix: 16) } ?? 0
+    child.send(signal.number)
+    if ignored >> UInt64(signal.number - 1) & 1 != 0 || !waitForExit(upTo: .seconds(2), signals: signals) {
+      terminate(signals: signals, tell: tell)
+    }
+  }
+
+  private func waitPatiently(after silence: Nanoseconds, signals: SignalQueue, tell: (String) -> Void) {
+    if waitForExit(upTo: silence, signals: signals) { return }
+    tell("the recording has ended; waiting for the command to finish.")
+    _ = waitForExit(upTo: .never, signals: signals)
+  }
+
+  /// A shell does not pass SIGTERM on, so the descendants that the command leaves behind get it from Shark.
+  private func terminate(signals: SignalQueue, tell: (String) -> Void) {
+    child.send(SIGTERM)
+    _ = waitForExit(upTo: .seconds(1), signals: signals)
+    func remaining() -> [LiveProcess] { LiveProcess.descendants(of: [LiveProcess.current.pid]) }
+    for process in remaining() where process.pid != child.pid { kill(process.pid, SIGTERM) }
+    let deadline = Nanoseconds.now + Self.patience
+    while let survivor = remaining().first {
+      guard .now < deadline else {
+        return tell("process \(survivor.pid) is still running after SIGTERM, and is left alone.")
+      }
+      waitUntilReadable([signals.descriptor], timeout: .milliseconds(50))
+      while signals.next() != nil {}
+    }
+    child.reap()
+  }
+
+  /// Passes on the signals that Shark gets meanwhile.
+  private func waitForExit(upTo timeout: Nanoseconds, signals: SignalQueue) -> Bool {
+    let deadline = Nanoseconds.now + timeout
+    while true {
+      child.reap()
+      if child.exitStatus != nil { return true }
+      if .now >= deadline { return false }
+      waitUntilReadable([signals.descriptor], timeout: deadline - .now)
+      while let signal = signals.next() {
+        if signal.number != SIGCHLD && !signal.isFromTerminal { child.send(signal.number) }
+      }
+    }
+  }
+
+  private func cannotRun(_ error: SystemError) -> Failure {
+    let program = command[0]
+    let status = FileStatus(path: program)
+    if error.code == ENOENT && program.contains("/") && status != nil {
+      return Failure(
+        "cannot run \(program): its interpreter was not found.",
+        "Check its #! line, also for Windows line ends, or its ELF interpreter.")
+    }
+    if error.code == ENOENT {
+      let fix =
+        status != nil
+        ? "To run the file in this folder, write ./\(program)"
+        : program.contains(" ")
+          ? "Give the command and its arguments as separate words, or run it through: sh -c \(program.shellQuoted)"
+          : "Check its spelling, and that it is on PATH."
+      return Failure("cannot run \(program): command not found.", fix)
+    }
+    if status?.isDirectory == true {
+      return Failure("cannot run \(program): it is a folder.", "Give the path of a program.")
+    }
+    return Failure(
+      "cannot run \(program): \(error.reason).",
+      advice: error.code == EACCES ? ["Make it executable: chmod +x \(program.shellQuoted)"] : [])
+  }
+}

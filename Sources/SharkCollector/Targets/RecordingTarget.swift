@@ -1,0 +1,14 @@
+import SharkConvert
+import SharkModel
+import SharkSystem
+
+/// What is being recorded: how to get events onto it, and how to tell that it has ended.
+protocol RecordingTarget: AnyObject {
+  /// What was recorded, in words.
+  var subject: String { get }
+  /// Opens the events, tells the tracker what is there already, and lets the target run.
+  func start(events: EventSet, inspector: LiveInspector, tasks: TaskTracker, samplesAtOnce: Bool) throws(Failure)
+  func hasEnded(tasks: TaskTracker) -> Bool
+  /// Adds what only the target knows, once sampling is over. `wasSampledThroughout` is false after a delay.
+  func describe(in run: inout Run, wasSampledThroughout: Bool)
+}

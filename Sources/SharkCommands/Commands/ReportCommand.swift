@@ -1,0 +1,92 @@
+import SharkAnalysis
+import SharkConfig
+import SharkModel
+import SharkReport
+import SharkSystem
+
+struct ReportCommand: Command {
+  private var query = Query()
+  private var layout = ViewOptions()
+  private var destination = Destination()
+  private var search = SymbolSearch()
+  private var configName: String?
+
+  static let name = "report"
+  static let summary = "Show where the time went"
+  static let usage = ["[FILE] [FLAGS]"]
+  static let examples: [Example] = [
+    ("shark report", "The hottest functions of the newest session in this folder"),
+    ("shark report session_001.shk --focus parse --view tree", "What one function spends its time on"),
+    ("shark report --charge-system --granularity line", "The lines of your own code that cost the most"),
+    ("shark report --view callers malloc", "Who calls a function, and what it calls"),
+    ("shark report -o flame.svg", "A flame graph"),
+  ]
+  static let notes = [
+    (["Views:"] + Help.columns(View.all.map { ($0.name, $0.summary) })).joined(separator: "\n"),
+    "Mining steps apply in the order given. SYM is a function's name, with or without its parameter list. LIB is a library's file name or stem (libc), or module:NAME for a Swift module, Rust crate, C++ namespace or Go package. /…/ is a regular expression.",
+  ]
+
+  private static let viewOption = Option<Self>("view", "VIEW", "One of the views below (heavy)") {
+    command, text throws(Failure) in
+    command.layout.view = try Parse.choice(text, among: View.all.map(\.name))
+  }
+
+  static let groups: [OptionGroup<Self>] = [
+    OptionGroup("View", [viewOption] + ViewOptions.table.map { $0.within(\.layout) }),
+    OptionGroup("Output", Destination.table, in: \.destination),
+    OptionGroup("Scope", Query.scopeTable, in: \.query),
+    OptionGroup("Mining", Query.miningTable, in: \.query),
+    OptionGroup(
+      "Config and names",
+      [
+        Option("config", "NAME|FILE", "Start from this config's view and mining steps, not those of the recording") {
+          $0.configName = $1
+        }
+      ]
+        + SymbolSearch.table.map { $0.within(\.search) }),
+  ]
+
+  func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
+    var words = invocation.words
+    let function = layout.view == "callers" ? Self.takeFunction(from: &words) : nil
+    guard words.count <= 1 else {
+      throw Failure(
+        "report takes one session, and got \(words.count): \(words.shellCommand)",
+        "Join sessions first with: shark merge FILE… -o FILE")
+    }
+    let format = try destination.format()
+    let opened = try OpenedSession(words.first, search: search)
+    let defaults =
+      try configName.map(Config.init(named:))?.recording.reportDefaults ?? opened.session.runs.first?.reportDefaults
+      ?? []
+    var command = try invocation.applied(to: try Self(defaults: defaults))
+    command.layout.function = function.map { FunctionPattern($0) }
+
+    let profile = try Profile(opened.session, command.query, preferredWeight: format.preferredWeight)
+    for warning in profile.warnings { Console.warn(warning.message, more: warning.advice) }
+    try destination.write(inputs: [opened.path]) { display throws(Failure) in
+      // On a terminal, the warnings about the file have just been shown.
+      try Report(
+        profile, command.layout, format: format, display: display, notices: display.isTerminal ? [] : opened.notices)
+    }
+    return 0
+  }
+
+  /// The function of `--view callers SYM`, which may stand before or after the file.
+  private static func takeFunction(from words: inout [String]) -> String? {
+    func isSession(_ word: String) -> Bool { word == "-" || word.hasSuffix(".shk") }
+    let index =
+      words.count == 1
+      ? words.firstIndex { !isSession($0) }
+      : words.lastIndex { !isSession($0) && FileStatus(path: $0) == nil } ?? words.lastIndex { !isSession($0) }
+    return index.map { words.remove(at: $0) }
+  }
+}
+
+extension ReportCommand {
+  /// The settings that a config's flags give. A session may come from a stranger, so they reach only the view and the mining steps.
+  init(defaults: [String]) throws(Failure) {
+    self = try Invocation<Self>(defaults, options: [Self.viewOption] + Query.miningTable.map { $0.within(\.query) })
+      .applied(to: Self())
+  }
+}

@@ -1,0 +1,42 @@
+import SharkModel
+import SharkSession
+import SharkSystem
+
+/// The `shark` program.
+package enum Shark {
+  static let commands: [any Command.Type] = [
+    RecordCommand.self, ReportCommand.self, InfoCommand.self, MergeCommand.self, ImportCommand.self, ExportCommand.self,
+  ]
+
+  /// Returns the exit status.
+  package static func run(_ arguments: [String]) -> Int32 {
+    var status: Int32 = 2
+    do throws(Failure) {
+      switch arguments.first {
+      case nil, "--help", "-h": try Console.print(Help.overview)
+      case "help": return run(arguments.dropFirst().prefix(1).filter { $0 != "help" } + ["--help"])
+      case "--version", "-V", "version":
+        try Console.print("shark \(sharkVersion) (session format \(SessionFormat.version))\n")
+      case let name?:
+        let command = try command(named: name)
+        status = command.failureStatus
+        return try command.run(Array(arguments.dropFirst()))
+      }
+      return 0
+    } catch {
+      Console.report(error)
+      return status
+    }
+  }
+
+  private static func command(named name: String) throws(Failure) -> any Command.Type {
+    if let command = commands.first(where: { $0.name == name }) { return command }
+    let guess =
+      nearestNames(to: name, among: commands.map { $0.name } + ["--help", "--version"]).first.map {
+        " Did you mean '\($0)'?"
+      } ?? ""
+    throw Failure(
+      "there is no command '\(name)'.\(guess)",
+      "The commands: \(commands.map { $0.name }.joined(separator: ", ")). See 'shark --help'.")
+  }
+}

@@ -1,0 +1,57 @@
+import SharkConfig
+import SharkModel
+
+/// A command of `shark`. Its table of options gives both its parsing and its help.
+protocol Command: Sendable {
+  static var name: String { get }
+  static var summary: String { get }
+  /// What follows `shark NAME`, a line for each form.
+  static var usage: [String] { get }
+  static var groups: [OptionGroup<Self>] { get }
+  /// Paragraphs for the end of the help.
+  static var notes: [String] { get }
+  static var examples: [Example] { get }
+  /// The exit status for an error of Shark's own.
+  static var failureStatus: Int32 { get }
+  /// Whether the first word that is no flag begins another program's command line.
+  static var takesCommandLine: Bool { get }
+
+  init()
+  /// Returns the exit status.
+  func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32
+}
+
+typealias Example = (command: String, meaning: String)
+
+struct OptionGroup<Settings>: Sendable {
+  let title: String
+  let options: [Option<Settings>]
+
+  init(_ title: String, _ options: [Option<Settings>]) {
+    self.title = title
+    self.options = options
+  }
+
+  init<Part>(_ title: String, _ options: [Option<Part>], in part: any WritableKeyPath<Settings, Part> & Sendable) {
+    self.init(title, options.map { $0.within(part) })
+  }
+}
+
+extension Command {
+  static var notes: [String] { [] }
+  static var failureStatus: Int32 { 2 }
+  static var takesCommandLine: Bool { false }
+
+  static func run(_ arguments: [String]) throws(Failure) -> Int32 {
+    let invocation = try Invocation<Self>(arguments)
+    guard !invocation.wantsHelp else {
+      try Console.print(Help.page(of: Self.self))
+      return 0
+    }
+    return try invocation.applied(to: Self()).run(invocation)
+  }
+
+  static func usageError(_ message: String) -> Failure {
+    Failure(message, advice: usage.map { "Usage: shark \(name) \($0)" } + ["See 'shark \(name) --help'."])
+  }
+}

@@ -1,0 +1,17 @@
+import SharkModel
+import SharkSystem
+
+/// Results go to standard output; all else to standard error.
+enum Console {
+  static func print(_ text: String) throws(Failure) { try OutputFile("-").write(Array(text.utf8)) }
+
+  static func report(_ failure: Failure) { say(failure.message, more: failure.advice) }
+  static func warn(_ message: String, more: [String] = []) { say("warning: " + message, more: more) }
+
+  static func say(_ message: String, more: [String] = []) {
+    write((["shark: " + message.printable] + more.map { "       " + $0.printable }).joined(separator: "\n") + "\n")
+  }
+
+  /// Where standard error itself fails, there is no one left to tell.
+  static func write(_ text: String) { try? FileDescriptor.standardError.write(Array(text.utf8)) }
+}

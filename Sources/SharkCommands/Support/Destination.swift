@@ -1,0 +1,74 @@
+import SharkConfig
+import SharkModel
+import SharkReport
+import SharkSystem
+
+/// Where a report goes, and in which format.
+struct Destination {
+  private var path = "-"
+  private var chosenFormat: Format?
+  private var width: Int?
+
+  static let table: [Option<Self>] = [
+    Option("format", "FORMAT", Format.all.map(\.name).joined(separator: ", ")) { destination, text throws(Failure) in
+      let name = try Parse.choice(text.lowercased() == "md" ? "markdown" : text, among: Format.all.map(\.name))
+      destination.chosenFormat = Format.all.first { $0.name == name }
+    },
+    Option("output", letter: "o", "FILE", "Write to FILE; its extension picks the format") {
+      destination, text throws(Failure) in destination.path = try Parse.name(text)
+    },
+    Option("width", "N", "Shorten text to N columns; 0 never shortens it (the terminal's width, else 120)") {
+      destination, text throws(Failure) in
+      let width = try Parse.integer(text, in: 0...100_000)
+      destination.width = width == 0 ? 100_000 : max(40, width)
+    },
+  ]
+
+  func format() throws(Failure) -> Format {
+    if let format = chosenFormat ?? Format.forFile(path) { return format }
+    guard !path.baseName.dropFirst().contains(".") else {
+      throw Failure(
+        "cannot tell a format from the name \(path).",
+        "End it in .txt, .json, .csv, .md, .folded or .svg, or give --format.")
+    }
+    return .text
+  }
+
+  /// `inputs` are the files that the report was made from, which it must not replace.
+  func write(inputs: [String], _ make: (Display) throws(Failure) -> Report) throws(Failure) {
+    let file = try OutputFile(path, sparing: inputs)
+    var display = Display(terminal: file.terminal)
+    if let width { display.width = width }
+    try format().render(try make(display), display: display, to: file.write)
+    try file.commit()
+  }
+}
+
+extension Display {
+  init(terminal: Terminal?) {
+    self.init()
+    if let terminal {
+      (width, height, showsColor, isTerminal) = (terminal.columns, terminal.rows, terminal.showsColor, true)
+    }
+    if terminal == nil, let columns = Machine.environment("COLUMNS").flatMap({ UInt16($0) }) { width = Int(columns) }
+    width = max(40, width)
+  }
+}
+
+extension OutputFile {
+  /// A file for a result that is made from `inputs`, and so must not be one of them.
+  convenience init(_ path: String, sparing inputs: [String]) throws(Failure) {
+    if let target = FileStatus(path: path), target.isRegular,
+      inputs.contains(where: { FileStatus(path: $0)?.isSameFile(as: target) == true })
+    {
+      throw Failure("cannot write \(path): it is the file that is being read.", "Choose another name with -o.")
+    }
+    try self.init(path)
+  }
+
+  func refuseTerminal(for contents: String) throws(Failure) {
+    guard terminal == nil else {
+      throw Failure("\(contents) is binary, and \(name) is a terminal.", "Give a file with -o, or pipe it on.")
+    }
+  }
+}

@@ -1,0 +1,82 @@
+import SharkModel
+
+/// One setting. Its flag, its config key and its line of help all come from here.
+package struct Option<Settings>: Sendable {
+  package typealias Apply = @Sendable (inout Settings, String) throws(Failure) -> Void
+
+  package let name: String
+  package var letter: Character?
+  /// What stands for its value in the help; nil for a switch, which is given `true` or `false`.
+  package let placeholder: String?
+  package let help: String
+  package let apply: Apply
+
+  package init(_ name: String, letter: Character? = nil, _ placeholder: String?, _ help: String, apply: @escaping Apply)
+  {
+    self.name = name
+    self.letter = letter
+    self.placeholder = placeholder
+    self.help = help
+    self.apply = apply
+  }
+
+  package init(switch name: String, _ help: String, set: @escaping @Sendable (inout Settings, Bool) -> Void) {
+    self.init(name, nil, help) { settings, text throws(Failure) in
+      set(&settings, try Parse.choice(text, among: ["true", "false"]) == "true")
+    }
+  }
+
+  /// The same option, for settings that hold these as a part.
+  package func within<Whole>(_ part: any WritableKeyPath<Whole, Settings> & Sendable) -> Option<Whole> {
+    Option<Whole>(name, letter: letter, placeholder, help) { [apply] whole, text throws(Failure) in
+      try apply(&whole[keyPath: part], text)
+    }
+  }
+}
+
+/// Reads the values of options.
+package enum Parse {
+  package static func integer(_ text: String, in range: ClosedRange<Int>) throws(Failure) -> Int {
+    guard let value = Int(text.trimmed), range.contains(value) else {
+      let bounds =
+        range.upperBound >= Int32.max
+        ? "\(range.lowerBound) or more" : "from \(range.lowerBound) to \(range.upperBound)"
+      throw Failure("'\(text)' is not a valid number here.", "Give a whole number, \(bounds).")
+    }
+    return value
+  }
+
+  package static func positiveDuration(_ text: String) throws(Failure) -> Nanoseconds {
+    let duration = try Nanoseconds(parsing: text)
+    guard duration > .zero else {
+      throw Failure("'\(text)' is no time at all.", "Give a duration above zero, such as 500ms or 2s.")
+    }
+    return duration
+  }
+
+  /// One of `names`, in any letter case.
+  package static func choice(_ text: String, among names: [String]) throws(Failure) -> String {
+    if let name = names.first(where: { $0 == text.trimmed.lowercased() }) { return name }
+    let guess = nearestNames(to: text, among: names).first.map { " Did you mean '\($0)'?" } ?? ""
+    throw Failure("there is no '\(text)'.\(guess)", "Choose from: \(names.joined(separator: ", "))")
+  }
+
+  package static func choice<Choice: CaseIterable & RawRepresentable<String>>(_ text: String) throws(Failure) -> Choice
+  {
+    let name = try choice(text, among: Choice.allCases.map(\.rawValue))
+    guard let value = Choice(rawValue: name) else { throw Failure("there is no '\(text)'.") }
+    return value
+  }
+
+  package static func name(_ text: String) throws(Failure) -> String {
+    guard !text.isEmpty else {
+      throw Failure("the value is empty.", "If it comes from a shell variable, check that it is set.")
+    }
+    return text
+  }
+}
+
+extension Failure {
+  /// The same failure, said of the flag, key or file that it came from.
+  package func about(_ place: String) -> Failure { Failure("\(place): \(message)", advice: advice) }
+}

@@ -1,0 +1,124 @@
+import SharkAnalysis
+import SharkModel
+import SharkSystem
+
+extension Query {
+  package static let scopeTable: [Option<Self>] = [
+    Option("process", "ID|NAME", "Only this process; may repeat") { query, text throws(Failure) in
+      query.scope.processes.append(try Parse.name(text))
+    },
+    Option("thread", "ID|NAME", "Only this thread; may repeat") { query, text throws(Failure) in
+      query.scope.threads.append(try Parse.name(text))
+    },
+    Option("cpu", "N", "Only these CPUs, such as 0 or 0-3,8") { query, text throws(Failure) in
+      for part in text.split(separator: ",", omittingEmptySubsequences: false) {
+        let cpus =
+          part.allSatisfy { $0.isNumber || $0 == "-" || $0 == " " } && !part.trimmed.hasPrefix("-")
+          ? Machine.cpuList(String(part)) : []
+        guard !cpus.isEmpty else {
+          throw Failure("'\(text)' is not a list of CPUs.", "Give numbers and ranges, such as 0 or 0-3,8.")
+        }
+        query.scope.cpus += cpus
+      }
+    },
+    Option("from", "TIME", "Only from this time after the start") { query, text throws(Failure) in
+      query.scope.from = try Nanoseconds(parsing: text)
+    },
+    Option("to", "TIME", "Only up to this time after the start") { query, text throws(Failure) in
+      query.scope.to = try Nanoseconds(parsing: text)
+    },
+    Option("series", "NAME", "Which kind of event, where a session has several") { $0.series = $1 },
+    Option("weight", "count|time", "What an event weighs (time; for folded output, count)") { $0.weight = $1 },
+    Option(switch: "no-inline", "Count inlined functions with the function that holds them") { $0.showsInlined = !$1 },
+    Option(switch: "exact-stacks", "Show joined stacks cut, as they were sampled") { $0.isExact = $1 },
+  ]
+
+  package static let miningTable: [Option<Self>] = [
+    step(MiningStep.focus, "Keep stacks with SYM, rooted at it"),
+    step(MiningStep.focusLibrary, "Keep stacks through LIB, rooted at their first call into it"),
+    step(MiningStep.focusCallers, "Keep stacks with SYM, ending at it"),
+    step(MiningStep.focusCallersLibrary, "Keep stacks through LIB, ending at their first call into it"),
+    step(MiningStep.only, "Keep stacks with SYM, as they are"),
+    step(MiningStep.remove, "Drop stacks with SYM"),
+    step(MiningStep.charge, "Cut SYM and all that it calls; its caller gets the weight"),
+    step(MiningStep.hide, "Delete SYM's frames only"),
+    step(MiningStep.chargeLibrary, "Delete LIB's frames; callbacks survive"),
+    step(MiningStep.flattenLibrary, "Keep only the first frame of each run inside LIB"),
+    step(MiningStep.retain, "Exempt stacks with SYM from charging, hiding, flattening and removing"),
+    step(.flattenRecursion, "Collapse direct recursion"),
+    step(.chargeSystem, "Charge the kernel, system libraries and runtimes"),
+    step(.flattenSystem, "Flatten them, as one library"),
+    step(.chargeNoDebugInfo, "Charge the functions that have no line information"),
+    step(.chargeSwiftRuntime, "Charge the Swift runtime and standard library"),
+    step(.chargeKernel, "Charge the kernel"),
+    step(.removeKernel, "Drop the stacks that are in the kernel"),
+    Option("system-library", "LIB", "Take these libraries as the system, and no others; may repeat") {
+      query, text throws(Failure) in
+      query.systemLibraries = (query.systemLibraries ?? []) + [LibraryPattern(try Parse.name(text))]
+    },
+  ]
+
+  private static func step(_ make: @escaping @Sendable (FunctionPattern) -> MiningStep, _ help: String) -> Option<Self>
+  {
+    Option(make("").flag, "SYM", help) { query, text throws(Failure) in
+      query.steps.append(make(FunctionPattern(try Parse.name(text))))
+    }
+  }
+
+  private static func step(_ make: @escaping @Sendable (LibraryPattern) -> MiningStep, _ help: String) -> Option<Self> {
+    Option(make("").flag, "LIB", help) { query, text throws(Failure) in
+      query.steps.append(make(LibraryPattern(try Parse.name(text))))
+    }
+  }
+
+  private static func step(_ step: MiningStep, _ help: String) -> Option<Self> {
+    Option(switch: step.flag, help) { if $1 { $0.steps.append(step) } }
+  }
+}
+
+extension ViewOptions {
+  /// Without `--view`, whose choices the report knows.
+  package static let table: [Option<Self>] = [
+    Option("granularity", "WHAT", "What a row is: function, line, address, file or library") {
+      options, text throws(Failure) in
+      options.granularity = try Parse.choice(text)
+    },
+    Option("by", "WHAT", "Split the report by process, name, thread or cpu") { options, text throws(Failure) in
+      options.grouping = try Parse.choice(text) as Grouping
+    },
+    Option("top", "N", "Show N rows at each level; 0 shows all") { options, text throws(Failure) in
+      let count = try Parse.integer(text, in: 0...Int.max)
+      options.top = count == 0 ? .max : count
+    },
+    Option("depth", "N", "Open N levels under the top one") { options, text throws(Failure) in
+      options.depth = try Parse.integer(text, in: 0...Int.max)
+    },
+    Option("min-weight", "WEIGHT", "Hide rows under this, such as 1% or 5ms") { options, text throws(Failure) in
+      options.minimumWeight = try Threshold(parsing: text)
+    },
+    Option("sort", "COLUMN", "Order by self, total or name; in a table, by any column") { $0.sort = $1.lowercased() },
+    Option(switch: "all-branches", "In the heavy view, list every function, not only leaves") { $0.allBranches = $1 },
+    Option("percent-of", "WHAT", "scope (what is left after scopes and mining) or session") {
+      options, text throws(Failure) in
+      options.percentOf = try Parse.choice(text)
+    },
+  ]
+}
+
+extension SymbolSearch {
+  package static let table: [Option<Self>] = [
+    Option("symbols", "DIR", "Look here for binaries and debug files, by build ID; may repeat") {
+      search, path throws(Failure) in
+      guard FileStatus(path: path) != nil else {
+        throw Failure("there is no folder or file \(path).", "Check the path.")
+      }
+      search.places.append(path)
+    },
+    Option("sysroot", "DIR", "A copy of the target's file system") { search, path throws(Failure) in
+      guard FileStatus(path: path)?.isDirectory == true else {
+        throw Failure("there is no folder \(path).", "Check the path.")
+      }
+      search.sysroot = path
+    },
+  ]
+}

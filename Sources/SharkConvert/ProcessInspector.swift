@@ -1,0 +1,30 @@
+import SharkModel
+import SharkPerf
+
+/// A process as it was when someone looked at it.
+package struct ProcessSnapshot {
+  package var pid: Int32
+  package var name: String
+  package var parent: Int32?
+  package var arguments: [String] = []
+  package var threads: [(tid: Int32, name: String)] = []
+  package var code: [MappedRegion] = []
+  /// Records from before this are already part of the snapshot.
+  package var time = Nanoseconds.zero
+
+  package init(pid: Int32, name: String) {
+    self.pid = pid
+    self.name = name
+  }
+}
+
+/// Answers what the records do not say. A live recording asks the system; a file has no answers.
+package protocol ProcessInspector {
+  var cpuCount: Int { get }
+
+  func snapshot(of pid: Int32) -> ProcessSnapshot?
+  /// The CPU time that a thread has used during the run. `isNew` says that it began during the run and still lives.
+  func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds?
+  /// The process's memory as it is now, which is some milliseconds after the sample being handled.
+  func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8]
+}

@@ -1,0 +1,64 @@
+import SharkBinary
+import SharkModel
+
+/// The frames of one segment, each once, and what is new since the last update.
+final class FrameTable {
+  private let segment: Int
+  private var kernelFrames = IndexMap()
+  private var jitFrames: [ObjectIdentifier?: (process: JITProcess?, ids: IndexMap)] = [:]
+  private var newFrames: [Frame] = []
+  private var newOrigins: [(frame: FrameID, origin: FrameOrigin)] = []
+  private var newImages: [(id: ImageID, value: Image)] = []
+  private(set) var count = 0
+  /// Images are numbered across segments.
+  private(set) var imageCount: Int
+
+  private(set) lazy var cut = add(Frame(.cut), origin: nil)
+  private lazy var unknown = add(Frame(.name), origin: .unknown)
+
+  init(segment: Int, imageCount: Int) {
+    self.segment = segment
+    self.imageCount = imageCount
+  }
+
+  func frame(at address: RuntimeAddress, in space: AddressSpace) -> FrameID {
+    switch space[address] {
+    case nil: return unknown
+    case .jit(let process):
+      let id = jitFrames[process.map(ObjectIdentifier.init), default: (process, IndexMap())].ids.insert(
+        address.value, orUse: UInt32(count))
+      return id == count ? add(Frame(.name), origin: .jit(process, address)) : FrameID(rawValue: id)
+    case .image(let image, let bias):
+      if image.frames.segment != segment { image.frames = (segment, IndexMap()) }
+      let place = FileAddress(address.value &+ bias)
+      let id = image.frames.ids.insert(place.value, orUse: UInt32(count))
+      if id < count { return FrameID(rawValue: id) }
+      if !image.id.exists {
+        image.id = ImageID(imageCount)
+        imageCount += 1
+        newImages.append((image.id, image.binary.image))
+      }
+      return add(Frame(.code, image: image.id, address: place), origin: .image(image.binary, place))
+    }
+  }
+
+  func kernelFrame(at address: RuntimeAddress) -> FrameID {
+    let id = kernelFrames.insert(address.value, orUse: UInt32(count))
+    return id == count ? add(Frame(.kernel), origin: .kernel(address)) : FrameID(rawValue: id)
+  }
+
+  /// Moves the new frames and images into `update`, and returns what their names are to be found from.
+  func flush(into update: inout SessionUpdate) -> [(frame: FrameID, origin: FrameOrigin)] {
+    (update.frames, update.images) = (newFrames, newImages)
+    defer { (newFrames, newImages, newOrigins) = ([], [], []) }
+    return newOrigins
+  }
+
+  private func add(_ frame: Frame, origin: FrameOrigin?) -> FrameID {
+    let id = FrameID(count)
+    count += 1
+    newFrames.append(frame)
+    if let origin { newOrigins.append((id, origin)) }
+    return id
+  }
+}

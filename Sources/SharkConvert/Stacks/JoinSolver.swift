@@ -1,0 +1,115 @@
+import SharkModel
+
+/// Decides which cut stacks can be continued: those for which all of the thread's other stacks agree on what is above.
+struct JoinSolver {
+  private enum Verdict {
+    case joined(StackID)
+    case unknown
+    case disputed
+  }
+
+  /// A stack with the joins so far applied: its node in `paths`, and what stands at its root.
+  private struct Resolved {
+    var path = StackID.absent
+    var root = Verdict.joined(.absent)
+  }
+
+  private let tree: StackTree<Frame>
+  private let cutFrame: FrameID
+  private var verdicts: [StackID: Verdict] = [:]
+  /// Stacks without their cut nodes, so that equal ones are the same node however they were put together.
+  private var paths = StackTreeBuilder<Frame>()
+  private var resolved: [StackID: Resolved] = [:]
+
+  static func joins(in tree: StackTree<Frame>, cutFrame: FrameID, evidence: JoinEvidence) -> [Join] {
+    var solver = JoinSolver(tree: tree, cutFrame: cutFrame)
+    let (witnesses, lateWitnesses) = (
+      solver.callers(evidence.sightings, at: evidence.cuts), solver.callers(evidence.lateSightings, at: evidence.cuts)
+    )
+    // A witness can only be cut further up the stack, so going from the top down makes joins transitive.
+    let ordered = evidence.cuts.sorted { ($0.key.stackPointer &- 1, $0.value) > ($1.key.stackPointer &- 1, $1.value) }
+    return ordered.compactMap { place, cut in
+      // The kernel's chain has confirmed a late reading up to a place with no stack pointer, so there it counts.
+      let late = lateWitnesses[cut] ?? []
+      let verdict = solver.verdict(on: (witnesses[cut] ?? []) + (place.stackPointer == 0 ? late : []), objections: late)
+      solver.verdicts[cut] = verdict
+      guard case .joined(let parent) = verdict else { return nil }
+      return Join(cut: cut, parent: parent)
+    }
+  }
+
+  /// For each cut, the stacks that were seen above its place.
+  private func callers(_ sightings: [JoinEvidence.Sighting], at cuts: [JoinEvidence.Place: StackID]) -> [StackID:
+    [StackID]]
+  {
+    var isCutAt = IndexMap()
+    for place in cuts.keys { _ = isCutAt.insert(IndexMap.key(place.thread.rawValue, place.frame.rawValue), orUse: 0) }
+    var found: [StackID: [StackID]] = [:]
+    for sighting in sightings {
+      let node = tree[sighting.node]
+      // A frame directly under a cut shows nothing above itself.
+      guard isCutAt[IndexMap.key(sighting.thread.rawValue, node.label.rawValue)] != nil, node.parent.exists,
+        tree[node.parent].label != cutFrame
+      else { continue }
+      for stackPointer in sighting.stackPointer == 0 ? [0] : [sighting.stackPointer, 0] {
+        guard let cut = cuts[JoinEvidence.Place(thread: sighting.thread, frame: node.label, stackPointer: stackPointer)]
+        else { continue }
+        found[cut, default: []].append(node.parent)
+      }
+    }
+    return found
+  }
+
+  private mutating func verdict(on witnesses: [StackID], objections: [StackID]) -> Verdict {
+    var whole: (node: StackID, path: StackID)?
+    var partial: [StackID] = []
+    for witness in witnesses {
+      let stack = resolve(witness)
+      switch stack.root {
+      case .disputed: return .disputed
+      case .unknown: partial.append(stack.path)
+      case .joined:
+        if let whole, whole.path != stack.path { return .disputed }
+        whole = whole ?? (witness, stack.path)
+      }
+    }
+    guard let whole else { return .unknown }
+    let isAgreed =
+      partial.allSatisfy { ends(whole.path, with: $0) } && objections.allSatisfy { resolve($0).path == whole.path }
+    return isAgreed ? .joined(whole.node) : .disputed
+  }
+
+  private func ends(_ whole: StackID, with part: StackID) -> Bool {
+    var (long, short) = (whole, part)
+    while short.exists {
+      guard long.exists, paths.tree[long].label == paths.tree[short].label else { return false }
+      (long, short) = (paths.tree[long].parent, paths.tree[short].parent)
+    }
+    return true
+  }
+
+  private mutating func resolve(_ leaf: StackID) -> Resolved {
+    var (pending, node, result) = ([StackID](), leaf, Resolved())
+    var isSettled = true
+    while node.exists {
+      if let known = resolved[node] {
+        result = known
+        break
+      }
+      if tree[node].label != cutFrame {
+        pending.append(node)
+        node = tree[node].parent
+      } else if case .joined(let parent) = verdicts[node] {
+        node = parent
+      } else {
+        (result.root, isSettled) = (verdicts[node] ?? .unknown, verdicts[node] != nil)
+        break
+      }
+    }
+    while let next = pending.popLast() {
+      result.path = paths.intern(tree[next].label, under: result.path)
+      if isSettled { resolved[next] = result }
+    }
+    return result
+  }
+}

@@ -1,0 +1,71 @@
+import SharkModel
+import SharkUnwind
+
+/// Turns unwound frames into the nodes of one segment's stack tree, and keeps the evidence for its joins.
+final class StackRecorder {
+  /// A thread's previous stack, from the root. Most of the next one is the same, and needs no lookups.
+  private struct Trail {
+    var spaceVersion = -1
+    var root = StackID.absent
+    var steps: [(frame: UnwoundFrame, node: StackID)] = []
+  }
+
+  let frames: FrameTable
+  private var builder = StackTreeBuilder<Frame>()
+  private var evidence = JoinEvidence()
+  private var trails: [ThreadID: Trail] = [:]
+  private var flushedCount = 0
+
+  init(frames: FrameTable) { self.frames = frames }
+
+  var tree: StackTree<Frame> { builder.tree }
+  /// A measure of its memory, in table entries.
+  var size: Int { builder.tree.count + evidence.count + 4 * frames.count }
+
+  /// `unwound` runs from the leaf. A late stack was read some time after its sample, and is only evidence.
+  @discardableResult
+  func add(_ unwound: [UnwoundFrame], isWhole: Bool, thread: ThreadID, in space: AddressSpace, isLate: Bool = false)
+    -> StackID
+  {
+    guard let top = unwound.last else { return .absent }
+    var node = StackID.absent
+    if !isWhole {
+      let place = JoinEvidence.Place(
+        thread: thread, frame: frames.frame(at: top.address, in: space), stackPointer: top.stackPointer)
+      node = evidence.cut(at: place) { [frames] in builder.tree.add(frames.cut, under: .absent) }
+    }
+    var trail = (isLate ? nil : trails.removeValue(forKey: thread)) ?? Trail()
+    let isComparable = trail.spaceVersion == space.version && trail.root == node
+    let shared = isComparable ? zip(trail.steps, unwound.reversed()).prefix { $0.frame == $1 }.count : 0
+    (trail.spaceVersion, trail.root) = (space.version, node)
+    trail.steps.removeLast(trail.steps.count - shared)
+    node = trail.steps.last?.node ?? node
+    for frame in unwound.reversed().dropFirst(shared) {
+      node = builder.intern(frames.frame(at: frame.address, in: space), under: node)
+      evidence.add(JoinEvidence.Sighting(thread: thread, node: node, stackPointer: frame.stackPointer), isLate: isLate)
+      trail.steps.append((frame, node))
+    }
+    if !isLate { trails[thread] = trail }
+    return node
+  }
+
+  /// `chain` runs from the leaf.
+  func add(kernelChain chain: UnsafeBufferPointer<UInt64>, under caller: StackID) -> StackID {
+    chain.indices.reversed().reduce(caller) { node, index in
+      builder.intern(frames.kernelFrame(at: RuntimeAddress(index == 0 ? chain[index] : chain[index] &- 1)), under: node)
+    }
+  }
+
+  func forget(_ threads: [ThreadID]) {
+    for thread in threads { trails[thread] = nil }
+  }
+
+  func takeNewNodes() -> [StackNode<Frame>] {
+    defer { flushedCount = builder.tree.count }
+    return Array(builder.tree.nodes[flushedCount...])
+  }
+
+  var joins: [Join] {
+    evidence.cuts.isEmpty ? [] : JoinSolver.joins(in: builder.tree, cutFrame: frames.cut, evidence: evidence)
+  }
+}

@@ -1,0 +1,133 @@
+import SharkModel
+import SharkPerf
+
+final class TrackedProcess {
+  let id: ProcessID
+  var record: RecordedProcess
+  let space = AddressSpace()
+  var threads: [Int32: TrackedThread] = [:]
+  /// Between `exec` and the new program's first instruction, the user registers are still the old program's.
+  var isLoading = false
+  /// The sum over its threads so far; nil once one of them had an unknown time.
+  var cpuTime: Nanoseconds? = .zero
+  var unsettledThreads = 0
+
+  init(id: ProcessID, record: RecordedProcess) {
+    self.id = id
+    self.record = record
+  }
+}
+
+final class TrackedThread {
+  let id: ThreadID
+  let task: TaskID
+  var record: RecordedThread
+  /// Its CPU time comes in one part for each CPU.
+  var counts = (sum: Nanoseconds.zero, number: 0)
+  /// When it was found or forked. A fork record from before then is no news.
+  let knownSince: Nanoseconds
+
+  init(id: ThreadID, task: TaskID, record: RecordedThread, knownSince: Nanoseconds) {
+    self.id = id
+    self.task = task
+    self.record = record
+    self.knownSince = knownSince
+  }
+}
+
+/// The processes and threads of a run. It keeps only the live ones, so its size does not grow with the run's length.
+final class TaskTable {
+  typealias Entry = (process: TrackedProcess, thread: TrackedThread)
+
+  private let origin: Nanoseconds
+  private let inspector: any ProcessInspector
+  private(set) var processes: [Int32: TrackedProcess] = [:]
+  /// Threads that ended in this update and in the one before. Their last records come just after their exit.
+  private var ended: (recently: [Int32: Entry], earlier: [Int32: Entry]) = ([:], [:])
+  private var changed = (processes: [ProcessID: TrackedProcess](), threads: [ThreadID: TrackedThread]())
+  private var counts = (processes: 0, threads: 0)
+
+  init(origin: Nanoseconds, inspector: any ProcessInspector) {
+    self.origin = origin
+    self.inspector = inspector
+  }
+
+  func elapsed(at time: Nanoseconds) -> Nanoseconds { max(.zero, time - origin) }
+
+  func live(_ task: TaskID) -> Entry? {
+    processes[task.pid].flatMap { process in process.threads[task.tid].map { (process, $0) } }
+  }
+
+  func liveOrJustEnded(_ task: TaskID) -> Entry? {
+    live(task) ?? (ended.recently[task.tid] ?? ended.earlier[task.tid]).flatMap { $0.thread.task == task ? $0 : nil }
+  }
+
+  func addProcess(pid: Int32, name: String, parent: TrackedProcess?, start: Nanoseconds?) -> TrackedProcess {
+    var record = RecordedProcess(run: RunID(0), pid: pid, name: name)
+    (record.parent, record.start) = (parent?.id ?? .absent, start.map(elapsed))
+    let process = TrackedProcess(id: ProcessID(counts.processes), record: record)
+    counts.processes += 1
+    processes[pid] = process
+    touch(process)
+    return process
+  }
+
+  @discardableResult
+  func addThread(_ task: TaskID, to process: TrackedProcess, name: String, at time: Nanoseconds, isNew: Bool)
+    -> TrackedThread
+  {
+    var record = RecordedThread(process: process.id, tid: task.tid, name: name)
+    record.start = isNew ? elapsed(at: time) : nil
+    let thread = TrackedThread(id: ThreadID(counts.threads), task: task, record: record, knownSince: time)
+    counts.threads += 1
+    process.threads[task.tid] = thread
+    process.unsettledThreads += 1
+    touch(thread)
+    return thread
+  }
+
+  func touch(_ process: TrackedProcess) { changed.processes[process.id] = process }
+  func touch(_ thread: TrackedThread) { changed.threads[thread.id] = thread }
+
+  /// Ends a thread, and its process with its last thread: the main one may well end first.
+  func end(_ entry: Entry, at time: Nanoseconds) {
+    let (process, thread) = entry
+    process.threads[thread.task.tid] = nil
+    thread.record.end = elapsed(at: time)
+    thread.record.cpuTime = inspector.cpuTime(of: thread.task, isNew: false) ?? thread.record.cpuTime
+    if let replaced = ended.recently.updateValue(entry, forKey: thread.task.tid) { settle(replaced) }
+    guard process.threads.isEmpty else { return }
+    process.record.end = thread.record.end
+    processes[thread.task.pid] = nil
+  }
+
+  /// Moves the changes into `update`, and returns the threads that are now forgotten.
+  func flush(into update: inout SessionUpdate, isFinal: Bool) -> [ThreadID] {
+    var settled = Array(ended.earlier.values)
+    ended = ([:], ended.recently)
+    if isFinal {
+      settled += ended.earlier.values
+      for process in processes.values {
+        for thread in process.threads.values {
+          thread.record.cpuTime = inspector.cpuTime(of: thread.task, isNew: thread.record.start != nil)
+          settled.append((process, thread))
+        }
+      }
+    }
+    for entry in settled { settle(entry) }
+    update.processes = changed.processes.sorted { $0.key < $1.key }.map { ($0.key, $0.value.record) }
+    update.threads = changed.threads.sorted { $0.key < $1.key }.map { ($0.key, $0.value.record) }
+    changed = ([:], [:])
+    return settled.map(\.thread.id)
+  }
+
+  private func settle(_ entry: Entry) {
+    let (process, thread) = entry
+    process.cpuTime = process.cpuTime.flatMap { sum in thread.record.cpuTime.map { sum + $0 } }
+    process.unsettledThreads -= 1
+    touch(thread)
+    guard process.unsettledThreads == 0 else { return }
+    process.record.cpuTime = process.cpuTime
+    touch(process)
+  }
+}

@@ -1,0 +1,126 @@
+import SharkModel
+import SharkSystem
+
+/// Writes a session's first series in pprof's format. The field numbers are those of pprof's `profile.proto`.
+package struct PprofExport {
+  private let session: Session
+  private var strings = Interner<String>()
+  private var libraries = Interner<Library>()
+  private var profile = MessageWriter()
+
+  /// Every frame of `session` must have a name, as in a mined session.
+  package static func encode(_ session: Session) throws(Failure) -> [UInt8] {
+    var export = PprofExport(session: session)
+    _ = export.text("")
+    if let series = session.series.first { export.putSamples(of: series) }
+    export.putLocations()
+    export.putDetails()
+    guard let bytes = Compression.gzip(export.profile.bytes) else {
+      throw Failure("cannot compress the profile: out of memory.")
+    }
+    return bytes
+  }
+
+  private mutating func text(_ value: String) -> Int { strings.intern(value).index }
+
+  private mutating func putType(_ field: Int, of column: WeightColumn, in series: Series) {
+    let name = column == .count ? "samples" : series.name == Series.cpuClockName ? "cpu" : column.name
+    let (type, unit) = (text(name), text(column.unit.rawValue))
+    profile.putMessage(field) {
+      $0.put(1, unsigned: type)
+      $0.put(2, unsigned: unit)
+    }
+  }
+
+  private mutating func putSamples(of series: Series) {
+    for column in series.columns { putType(1, of: column, in: series) }
+    if let period = series.period, let column = series.columns.last {
+      putType(11, of: column, in: series)
+      profile.put(12, unsigned: period)
+    }
+    let events = series.events
+    var (positions, samples) = (IndexMap(), [(row: Int, values: [Int64])]())
+    for row in 0..<events.count {
+      let position = Int(
+        positions.insert(
+          IndexMap.key(events.threads[row].rawValue, events.stacks[row].rawValue), orUse: UInt32(samples.count)))
+      if position == samples.count { samples.append((row, events.weights.map { _ in 0 })) }
+      for column in events.weights.indices { samples[position].values[column] += events.weights[column][row] }
+    }
+    for (row, values) in samples {
+      let thread = session.threads[events.threads[row]]
+      let process = session.processes[thread.process]
+      let labels =
+        process.pid == nil ? [] : [("process", process.name), ("thread", thread.name)].map { (text($0), text($1)) }
+      let path = session.stacks.path(to: events.stacks[row]).reversed()
+      profile.putMessage(2) { sample in
+        sample.putPacked(1, path) { UInt64($0.index + 1) }
+        sample.putPacked(2, values) { UInt64($0) }
+        for (key, value) in labels {
+          sample.putMessage(3) {
+            $0.put(1, unsigned: key)
+            $0.put(2, unsigned: value)
+          }
+        }
+      }
+    }
+  }
+
+  private mutating func putLocations() {
+    // pprof takes the first mapping for the main program.
+    if let main = session.images.first(where: { $0.kind == .executable }) { _ = libraries.intern(main.library) }
+    var functions = Interner<[UInt32]>()
+    for frame in session.frames.ids {
+      let chain = session.names[frame]
+      let mapping = chain.first.flatMap { session.names.functions[$0.function].library }.map {
+        libraries.intern($0).index + 1
+      }
+      // pprof keeps a line's file with its function.
+      let lines = chain.reversed().map {
+        (functions.intern([$0.function.rawValue, $0.file.rawValue]).index + 1, $0.line)
+      }
+      let address = session.frames[frame].address.value
+      profile.putMessage(4) { location in
+        location.put(1, unsigned: frame.index + 1)
+        location.put(2, unsigned: mapping)
+        location.put(3, unsigned: address)
+        for (function, line) in lines {
+          location.putMessage(4) {
+            $0.put(1, unsigned: function)
+            $0.put(2, unsigned: line)
+          }
+        }
+      }
+    }
+    for (index, key) in functions.values.enumerated() {
+      let (function, file) = (session.names.functions[Int(key[0])], FileID(rawValue: key[1]))
+      // pprof simplifies a name that equals its system name as if it were mangled, so that field stays empty.
+      let (name, path) = (text(function.name), text(file.exists ? session.names.files[file] : function.file))
+      profile.putMessage(5) {
+        $0.put(1, unsigned: index + 1)
+        $0.put(2, unsigned: name)
+        $0.put(4, unsigned: path)
+        $0.put(5, unsigned: function.line)
+      }
+    }
+  }
+
+  private mutating func putDetails() {
+    for (index, library) in libraries.values.enumerated() {
+      let buildID = text(session.images.first { $0.path == library.path }?.buildID.hexadecimal ?? "")
+      let path = text(library.path.isEmpty ? library.name : library.path)
+      profile.putMessage(3) { mapping in
+        mapping.put(1, unsigned: index + 1)
+        mapping.put(5, unsigned: path)
+        mapping.put(6, unsigned: buildID)
+        // Has functions, files, lines and inlined frames: pprof need not look for the binary.
+        for flag in 7...10 { mapping.put(flag, unsigned: 1) }
+      }
+    }
+    profile.put(9, unsigned: session.runs.first?.date?.count)
+    profile.put(10, unsigned: session.runs.compactMap(\.duration).max()?.count)
+    let comments = session.notes.map { text($0) }
+    profile.putPacked(13, comments) { UInt64($0) }
+    for value in strings.values { profile.putItem(6, value.utf8) }
+  }
+}

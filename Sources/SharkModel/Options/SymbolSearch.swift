@@ -1,0 +1,9 @@
+/// Where to look for binaries and debug files, beside the usual places.
+package struct SymbolSearch: Equatable, Sendable {
+  /// Folders, searched to any depth, and single files. They are matched by build ID.
+  package var places: [String] = []
+  /// A copy of the target's file system.
+  package var sysroot: String?
+
+  package init() {}
+}

@@ -1,0 +1,47 @@
+/// One entry of a recorded stack. Its names, with those of the functions inlined there, are in the `NameTable`.
+package struct Frame: Hashable, Sendable {
+  package enum Kind: UInt8, Sendable {
+    /// An address in an image. For a caller, it is the return address minus one, which lies inside the call.
+    case code
+    /// A name alone: imported, or JIT code.
+    case name
+    /// A name alone, in the kernel, whose addresses are secret.
+    case kernel
+    /// Where the stack copy ended. With no parent the stack is truncated here; with one it was joined.
+    case cut
+  }
+
+  package var address: FileAddress
+  package var image: ImageID
+  package var kind: Kind
+
+  package init(_ kind: Kind, image: ImageID = .absent, address: FileAddress = FileAddress(0)) {
+    self.kind = kind
+    self.image = image
+    self.address = address
+  }
+}
+
+/// An ELF file that a process had mapped.
+package struct Image: Hashable, Sendable {
+  /// As the process saw it.
+  package var path: String
+  package var kind: Library.Kind
+  package var buildID: [UInt8] = []
+  /// With `modified`, it identifies an image that has no build ID. Zero where the file could not be read.
+  package var size: Int64 = 0
+  package var modified = Nanoseconds.zero
+
+  package init(path: String, kind: Library.Kind) {
+    self.path = path
+    self.kind = kind
+  }
+
+  package var library: Library { Library(name: path.baseName, path: path, kind: kind) }
+
+  /// Whether both describe the same build of a file.
+  package func isSameBuild(as other: Image) -> Bool {
+    if !buildID.isEmpty || !other.buildID.isEmpty { return buildID == other.buildID }
+    return size > 0 && size == other.size && modified == other.modified
+  }
+}

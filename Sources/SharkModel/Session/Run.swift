@@ -1,0 +1,46 @@
+/// One recording or import. Its times count from an origin of its own.
+package struct Run: Equatable, Sendable {
+  package var host = HostID.absent
+  /// What was recorded, in words: a command line, a process, or an imported file.
+  package var subject = ""
+  /// The command that was launched, if one was.
+  package var command: [String] = []
+  package var configName = ""
+  /// The settings in force, by config key.
+  package var settings: [String: String] = [:]
+  /// The flags that its config gave as the starting point of a report.
+  package var reportDefaults: [String] = []
+  package var sharkVersion = ""
+  /// The origin, as a time since 1970.
+  package var date: Nanoseconds?
+  package var duration: Nanoseconds?
+  /// The CPU time that the kernel accounted to the target while sampling was on.
+  package var cpuTime: Nanoseconds?
+  /// The part of `cpuTime` that was spent in the kernel.
+  package var systemTime: Nanoseconds?
+  /// Whether the recorder was not allowed to sample the kernel.
+  package var excludesKernel = false
+  package var exitStatus: Int?
+  package var anomalies: [Anomaly: Int64] = [:]
+  /// What went wrong without ending the recording.
+  package var warnings: [String] = []
+
+  package init() {}
+}
+
+/// A kind of loss. It is open-ended, so that a reader can show the kinds that a later release counts.
+package struct Anomaly: Hashable, Sendable {
+  package let name: String
+
+  package init(name: String) { self.name = name }
+
+  /// Samples that the kernel dropped because a ring was full.
+  package static let lostSamples = Anomaly(name: "lost samples")
+  /// Dropped records of mappings, forks and exits.
+  package static let lostTaskRecords = Anomaly(name: "lost task records")
+  /// Times that the kernel paused sampling because it took too long.
+  package static let throttles = Anomaly(name: "throttles")
+  package static let malformedRecords = Anomaly(name: "malformed records")
+  /// Lines of an imported file that could not be read.
+  package static let skippedLines = Anomaly(name: "skipped lines")
+}

@@ -1,0 +1,95 @@
+/// Events of one kind, such as timer samples. Every view works on any series.
+package struct Series: Sendable {
+  package var name: String
+  /// The nominal distance between samples, in the unit of the last column.
+  package var period: Int64?
+  package var columns: [WeightColumn]
+  package var events: EventTable
+
+  package init(name: String, period: Int64?, columns: [WeightColumn]) {
+    self.name = name
+    self.period = period
+    self.columns = columns
+    events = EventTable(columnCount: columns.count)
+  }
+
+  package static let cpuClockName = "cpu-clock"
+
+  /// A time profile with no samples yet.
+  package static func timeProfile(period: Nanoseconds?) -> Series {
+    Series(name: cpuClockName, period: period?.count, columns: [.count, .time])
+  }
+
+  package func column(named name: String) -> Int? { columns.firstIndex { $0.name == name } }
+
+  /// How many samples the events stand for. One imported event may stand for many.
+  package var sampleCount: Int64 {
+    column(named: WeightColumn.count.name).map { events.weights[$0].reduce(0, +) } ?? Int64(events.count)
+  }
+}
+
+package struct WeightColumn: Hashable, Sendable {
+  package var name: String
+  package var unit: WeightUnit
+
+  package init(name: String, unit: WeightUnit) {
+    self.name = name
+    self.unit = unit
+  }
+
+  package static let count = WeightColumn(name: "count", unit: .count)
+  package static let time = WeightColumn(name: "time", unit: .nanoseconds)
+}
+
+/// Events as columns. A column that no event has is empty; otherwise it has an entry for each, and -1 means unknown.
+package struct EventTable: Equatable, Sendable {
+  package var threads: [ThreadID] = []
+  /// `absent` where an event has no stack.
+  package var stacks: [StackID] = []
+  package var times: [Int64] = []
+  package var cpus: [Int32] = []
+  package var durations: [Int64] = []
+  package var weights: [[Int64]]
+
+  package init(columnCount: Int) { weights = Array(repeating: [], count: columnCount) }
+
+  package var count: Int { threads.count }
+
+  package func time(at row: Int) -> Nanoseconds? {
+    times.isEmpty || times[row] < 0 ? nil : Nanoseconds(times[row])
+  }
+
+  package func cpu(at row: Int) -> Int? { cpus.isEmpty || cpus[row] < 0 ? nil : Int(cpus[row]) }
+
+  /// Appends events that have the same weight columns.
+  package mutating func append(contentsOf other: EventTable) {
+    if count == 0 {
+      self = other
+      return
+    }
+    Self.join(&times, count, other.times, other.count)
+    Self.join(&cpus, count, other.cpus, other.count)
+    Self.join(&durations, count, other.durations, other.count)
+    threads += other.threads
+    stacks += other.stacks
+    for column in weights.indices { weights[column] += other.weights[column] }
+  }
+
+  /// The events in `rows`.
+  package func selecting(_ rows: some Collection<Int>) -> EventTable {
+    func cut<Value>(_ column: [Value]) -> [Value] { column.isEmpty ? [] : rows.map { column[$0] } }
+    var part = EventTable(columnCount: 0)
+    (part.threads, part.stacks, part.weights) = (cut(threads), cut(stacks), weights.map(cut))
+    (part.times, part.cpus, part.durations) = (cut(times), cut(cpus), cut(durations))
+    return part
+  }
+
+  private static func join<Value: SignedInteger>(
+    _ column: inout [Value], _ rows: Int, _ other: [Value], _ otherRows: Int
+  ) {
+    if column.isEmpty && other.isEmpty { return }
+    column += repeatElement(-1, count: rows - column.count)
+    column += other
+    column += repeatElement(-1, count: otherRows - other.count)
+  }
+}

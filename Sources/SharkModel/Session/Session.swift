@@ -1,0 +1,69 @@
+/// Everything that one or more recordings or imports found: the one value on which the whole product meets.
+package struct Session: Sendable {
+  package var hosts: [RecordedHost] = []
+  package var runs: [Run] = []
+  package var processes: [RecordedProcess] = []
+  package var threads: [RecordedThread] = []
+  package var images: [Image] = []
+  package var frames: [Frame] = []
+  package var stacks = StackTree<Frame>()
+  package var names = NameTable()
+  package var series: [Series] = []
+  package var notes: [String] = []
+
+  package init() {}
+
+  package var eventCount: Int { series.reduce(0) { $0 + $1.events.count } }
+
+  package var sampleCount: Int64 { series.reduce(0) { min($0 + $1.sampleCount, Limits.totalWeight) } }
+
+  package func process(of thread: ThreadID) -> RecordedProcess { processes[threads[thread].process] }
+}
+
+package struct RecordedHost: Hashable, Sendable {
+  package var name = ""
+  package var kernel = ""
+  package var architecture = ""
+  package var cpuModel = ""
+  package var cpuCount = 0
+
+  package init() {}
+}
+
+/// Process and thread IDs get reused, so each process has an index of its own.
+package struct RecordedProcess: Equatable, Sendable {
+  package var run: RunID
+  /// Nil where the source has no IDs, or for processes that were combined by name.
+  package var pid: Int32?
+  package var name: String
+  package var parent = ProcessID.absent
+  /// Empty where they are unknown or were left out.
+  package var arguments: [String] = []
+  /// Nil where the process began before the run.
+  package var start: Nanoseconds?
+  /// Nil where the process outlived the run.
+  package var end: Nanoseconds?
+  /// What the kernel accounted to it during the run; nil where that is unknown.
+  package var cpuTime: Nanoseconds?
+
+  package init(run: RunID, pid: Int32?, name: String) {
+    self.run = run
+    self.pid = pid
+    self.name = name
+  }
+}
+
+package struct RecordedThread: Equatable, Sendable {
+  package var process: ProcessID
+  package var tid: Int32?
+  package var name: String
+  package var start: Nanoseconds?
+  package var end: Nanoseconds?
+  package var cpuTime: Nanoseconds?
+
+  package init(process: ProcessID, tid: Int32?, name: String) {
+    self.process = process
+    self.tid = tid
+    self.name = name
+  }
+}

@@ -1,0 +1,37 @@
+/// What a recording has found since its last update. Frame and stack IDs count from the start of the segment.
+package struct SessionUpdate: Sendable {
+  /// New and changed entries. A new one has the next free ID of its table.
+  package var hosts: [(id: HostID, value: RecordedHost)] = []
+  package var runs: [(id: RunID, value: Run)] = []
+  package var processes: [(id: ProcessID, value: RecordedProcess)] = []
+  package var threads: [(id: ThreadID, value: RecordedThread)] = []
+  package var images: [(id: ImageID, value: Image)] = []
+  /// Only their descriptions count; their events are in `events`.
+  package var series: [(id: SeriesID, value: Series)] = []
+
+  package var frames: [Frame] = []
+  package var stacks: [StackNode<Frame>] = []
+  package var events: [(series: SeriesID, table: EventTable)] = []
+  package var joins: [Join] = []
+
+  package init() {}
+}
+
+/// Gives a cut node a parent.
+package struct Join: Equatable, Sendable {
+  package var cut: StackID
+  package var parent: StackID
+
+  package init(cut: StackID, parent: StackID) {
+    self.cut = cut
+    self.parent = parent
+  }
+}
+
+/// Where a recording goes. Names arrive later than their frames, and from another thread.
+package protocol SessionSink: Sendable {
+  /// Starts a segment, whose frame and stack IDs begin at zero, and returns its number.
+  func beginSegment() throws(Failure) -> Int
+  func write(_ update: SessionUpdate) throws(Failure)
+  func write(_ names: [FrameName], segment: Int) throws(Failure)
+}

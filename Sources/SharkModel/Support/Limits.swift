@@ -1,0 +1,13 @@
+/// The bounds on what Shark reads. Each is far above real use; past it, input is refused at once.
+package enum Limits {
+  /// Entries in any one table of a session: stacks, frames, functions, or the events of a series.
+  package static let tableEntries = 500_000_000
+  /// Bytes in one chunk of a session file, once decompressed.
+  package static let chunkBytes = 256 << 20
+  /// Bytes in a name or a path.
+  package static let nameBytes = 64 << 10
+  /// The sum of a weight column. It leaves room to add sums without overflow.
+  package static let totalWeight: Int64 = 1 << 61
+  /// Bytes in a config file.
+  package static let configBytes = 1 << 20
+}

@@ -1,0 +1,84 @@
+/// A duration, or a time since some clock's origin.
+@usableFromInline
+package struct Nanoseconds: Hashable, Comparable, AdditiveArithmetic, Sendable, CustomStringConvertible {
+  @usableFromInline package var count: Int64
+
+  @inlinable package init(_ count: Int64) { self.count = count }
+
+  @inlinable package static var zero: Nanoseconds { Nanoseconds(0) }
+  /// Later than any real time, and still safe to add to one.
+  @inlinable package static var never: Nanoseconds { Nanoseconds(1 << 61) }
+
+  @inlinable package static func microseconds(_ count: Int64) -> Nanoseconds { Nanoseconds(count * 1000) }
+  @inlinable package static func milliseconds(_ count: Int64) -> Nanoseconds { Nanoseconds(count * 1_000_000) }
+  @inlinable package static func seconds(_ count: Int64) -> Nanoseconds { Nanoseconds(count * 1_000_000_000) }
+
+  @inlinable package static func == (left: Self, right: Self) -> Bool { left.count == right.count }
+  @inlinable package static func < (left: Self, right: Self) -> Bool { left.count < right.count }
+  @inlinable package static func + (left: Self, right: Self) -> Self { Self(left.count &+ right.count) }
+  @inlinable package static func - (left: Self, right: Self) -> Self { Self(left.count &- right.count) }
+
+  @usableFromInline package var description: String {
+    let size = Double(count.magnitude)
+    if size < 1e3 { return count == 0 ? "0 s" : "\(count) ns" }
+    let (scale, unit) = size < 999.5e3 ? (1e3, "µs") : size < 999.5e6 ? (1e6, "ms") : (1e9, "s")
+    return "\((Double(count) / scale).threeDigits) \(unit)"
+  }
+}
+
+extension Nanoseconds {
+  /// Reads a duration as people type it: `30s`, `1.5 ms`, `2m`. Only zero may go without a unit.
+  package init(parsing text: String) throws(Failure) {
+    let typed = text.trimmed.lowercased()
+    let number = typed.prefix { $0.isASCII && ($0.isNumber || $0 == ".") }
+    let scales: [String: Double] = [
+      "ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9, "sec": 1e9, "m": 60e9, "min": 60e9, "h": 3600e9,
+    ]
+    guard let value = Double(number),
+      let scale = value == 0 && number == typed ? 1 : scales[typed.dropFirst(number.count).trimmed]
+    else {
+      throw Failure(
+        "'\(text)' is not a duration.", "Give a number and a unit (ns, us, ms, s, m or h), such as 500ms or 2s.")
+    }
+    guard value * scale <= 1e18 else { throw Failure("'\(text)' is too long a time.", "The most is 30 years.") }
+    self.init(Int64((value * scale).rounded()))
+  }
+}
+
+/// An address in a running process, which differs from run to run.
+@usableFromInline package struct RuntimeAddress: Hashable, Comparable, Sendable {
+  @usableFromInline package var value: UInt64
+
+  @inlinable package init(_ value: UInt64) { self.value = value }
+  @inlinable package static func == (left: Self, right: Self) -> Bool { left.value == right.value }
+  @inlinable package static func < (left: Self, right: Self) -> Bool { left.value < right.value }
+}
+
+/// An address as an ELF file states it, the same wherever the file is loaded.
+@usableFromInline package struct FileAddress: Hashable, Comparable, Sendable {
+  @usableFromInline package var value: UInt64
+
+  @inlinable package init(_ value: UInt64) { self.value = value }
+  @inlinable package static func == (left: Self, right: Self) -> Bool { left.value == right.value }
+  @inlinable package static func < (left: Self, right: Self) -> Bool { left.value < right.value }
+}
+
+/// What a weight is measured in.
+package enum WeightUnit: String, Sendable {
+  case count, nanoseconds, bytes
+
+  package func describe(_ value: Int64) -> String {
+    switch self {
+    case .count: return value.grouped
+    case .nanoseconds: return Nanoseconds(value).description
+    case .bytes:
+      var size = Double(value)
+      var units: ArraySlice = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]
+      while abs(size) >= 999.5 {
+        size /= 1024
+        units.removeFirst()
+      }
+      return "\(units.startIndex == 0 ? String(value) : size.threeDigits) \(units[units.startIndex])"
+    }
+  }
+}

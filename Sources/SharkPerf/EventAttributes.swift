@@ -1,0 +1,77 @@
+import CLinux
+import Glibc
+import SharkModel
+
+/// What to ask `perf_event_open` for. The names follow perf_event_open(2).
+package struct EventAttributes: Sendable {
+  var raw = perf_event_attr()
+
+  private init(software counter: perf_sw_ids, includesKernel: Bool) {
+    raw.size = UInt32(PERF_ATTR_SIZE_VER5)
+    (raw.type, raw.config) = (PERF_TYPE_SOFTWARE.rawValue, UInt64(counter.rawValue))
+    raw.sample_type = SampleFields.identity.rawValue
+    (raw.sample_id_all, raw.use_clockid, raw.clockid, raw.exclude_hv) = (1, 1, CLOCK_MONOTONIC, 1)
+    // Newer kernels refuse an ordinary user unless both are set.
+    if !includesKernel { (raw.exclude_kernel, raw.exclude_callchain_kernel) = (1, 1) }
+  }
+
+  /// Samples the stack every `period` of CPU time.
+  package static func timer(period: Nanoseconds, stackBytes: Int, registers: UInt64, includesKernel: Bool) -> Self {
+    var event = Self(software: PERF_COUNT_SW_CPU_CLOCK, includesKernel: includesKernel)
+    event.raw.sample_period = UInt64(period.count)
+    event.raw.sample_type |= SampleFields([.address, .callChain, .userRegisters, .userStack]).rawValue
+    (event.raw.sample_regs_user, event.raw.sample_stack_user) = (registers, UInt32(stackBytes))
+    return event
+  }
+
+  /// Reports mappings, names, forks and exits. A disabled event would report none, so this is not the timer's job.
+  package static var tracker: Self {
+    var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: false)
+    (event.raw.mmap, event.raw.mmap2, event.raw.comm, event.raw.comm_exec, event.raw.task) = (1, 1, 1, 1, 1)
+    return event
+  }
+
+  /// Counts a task's CPU time, in the kernel too.
+  package static var cpuTime: Self { Self(software: PERF_COUNT_SW_TASK_CLOCK, includesKernel: false) }
+
+  /// Counts the CPU time of a task's descendants, and reports that of each as it exits.
+  package static var cpuTimeOfDescendants: Self {
+    var event = cpuTime
+    (event.raw.inherit, event.raw.inherit_stat) = (1, 1)
+    return event
+  }
+
+  /// Does nothing but own a ring, whose reader wakes when `watermark` bytes wait.
+  static func ringOwner(watermark: Int) -> Self {
+    var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: false)
+    (event.raw.disabled, event.raw.watermark, event.raw.wakeup_watermark) = (1, 1, UInt32(watermark))
+    return event
+  }
+
+  /// The same event, disabled at first. With `inherited` it follows new threads and children.
+  package func disabled(inherited: Bool, untilExec: Bool = false) -> Self {
+    var event = self
+    (event.raw.disabled, event.raw.inherit, event.raw.enable_on_exec) = (1, inherited ? 1 : 0, untilExec ? 1 : 0)
+    return event
+  }
+
+  /// Reading the event also gives the number of records lost (Linux 6.0). A ring reports a loss only with its next record.
+  package var countingLosses: Self {
+    var event = self
+    event.raw.read_format |= UInt64(PERF_FORMAT_LOST.rawValue)
+    return event
+  }
+
+  /// Keeps each task's timer with that task (Linux 6.12). Otherwise the kernel swaps the timers of a parent and its
+  /// child at a context switch, and a child that exits takes the parent's part of a period with it.
+  package var boundToItsTask: Self {
+    var event = self
+    event.raw.sample_type |= SampleFields.values.rawValue
+    return event
+  }
+
+  package var layout: RecordLayout {
+    RecordLayout(
+      fields: SampleFields(rawValue: raw.sample_type), readFormat: raw.read_format, registerMask: raw.sample_regs_user)
+  }
+}

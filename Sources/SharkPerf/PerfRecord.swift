@@ -1,0 +1,60 @@
+import SharkModel
+
+/// A record from the kernel. A sample points into the bytes that it was decoded from.
+package struct PerfRecord {
+  package enum Body {
+    case sample(PerfSample)
+    case task(TaskEvent)
+    case lost(Int64)
+    case throttle
+    case other
+  }
+
+  /// The thread that was running.
+  package var task = TaskID(pid: 0, tid: 0)
+  package var time = Nanoseconds.zero
+  package var cpu: Int32 = -1
+  /// The event that wrote it. Inherited copies of an event share its ID.
+  package var eventID: UInt64 = 0
+  package var body = Body.other
+
+  package init() {}
+}
+
+package struct TaskID: Hashable, Sendable {
+  package let pid: Int32
+  package let tid: Int32
+
+  package init(pid: Int32, tid: Int32) {
+    self.pid = pid
+    self.tid = tid
+  }
+}
+
+/// A change in the life of a process or thread.
+package enum TaskEvent: Equatable, Sendable {
+  case fork(TaskID, parent: TaskID)
+  case exec(TaskID, name: String)
+  case rename(TaskID, name: String)
+  case map(TaskID, MappedRegion)
+  case exit(TaskID)
+  /// The final count of a task's inherited event. There is one for each CPU.
+  case count(TaskID, Int64)
+}
+
+package struct PerfSample {
+  package var address = RuntimeAddress(0)
+  package var isInKernel = false
+  /// The kernel's stack, leaf first.
+  package var kernelChain = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
+  /// The user's program counter, and then the return addresses that frame pointers lead to.
+  package var userChain = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
+  /// Empty for a kernel thread, and for a process that has given up its memory on its way out.
+  package var registers = UnsafeRawBufferPointer(start: nil, count: 0)
+  package var registerMask: UInt64 = 0
+  package var is32Bit = false
+  /// The bytes from the stack pointer up that the kernel could copy.
+  package var stack = UnsafeRawBufferPointer(start: nil, count: 0)
+
+  package init() {}
+}

@@ -1,0 +1,132 @@
+import CLinux
+import SharkModel
+import SharkSystem
+
+/// The `PERF_SAMPLE_` bits that Shark reads.
+package struct SampleFields: OptionSet, Sendable {
+  package let rawValue: UInt64
+
+  package init(rawValue: UInt64) { self.rawValue = rawValue }
+  private init(_ bit: perf_event_sample_format) { rawValue = UInt64(bit.rawValue) }
+
+  static var address: Self { Self(PERF_SAMPLE_IP) }
+  static var task: Self { Self(PERF_SAMPLE_TID) }
+  static var time: Self { Self(PERF_SAMPLE_TIME) }
+  static var values: Self { Self(PERF_SAMPLE_READ) }
+  static var callChain: Self { Self(PERF_SAMPLE_CALLCHAIN) }
+  static var eventID: Self { Self(PERF_SAMPLE_ID) }
+  static var cpu: Self { Self(PERF_SAMPLE_CPU) }
+  static var userRegisters: Self { Self(PERF_SAMPLE_REGS_USER) }
+  static var userStack: Self { Self(PERF_SAMPLE_STACK_USER) }
+
+  /// The fields that say who, when and where. Every other record ends with them too.
+  static var identity: Self { [.task, .time, .eventID, .cpu] }
+}
+
+/// Which fields an event's records hold, and how to decode them. The order is that of `linux/perf_event.h`.
+package struct RecordLayout: Sendable {
+  let fields: SampleFields
+  let readFormat: UInt64
+  let registerMask: UInt64
+
+  /// `bytes` must be aligned to 8, as records in a ring are.
+  package func decode(_ bytes: UnsafeRawBufferPointer) throws(MalformedData) -> PerfRecord {
+    var reader = ByteReader(bytes)
+    let (type, flags) = (perf_event_type(try reader.read()), Int32(try reader.read(UInt16.self)))
+    try reader.skip(2)
+    var record = PerfRecord()
+    if type == PERF_RECORD_SAMPLE {
+      var sample = PerfSample()
+      sample.isInKernel = flags & PERF_RECORD_MISC_CPUMODE_MASK == PERF_RECORD_MISC_KERNEL
+      if fields.contains(.address) { sample.address = RuntimeAddress(try reader.read()) }
+      try readIdentity(&reader, into: &record)
+      try readStacks(&reader, into: &sample)
+      record.body = .sample(sample)
+    } else {
+      var body = ByteReader(
+        try reader.take(reader.remaining - 8 * fields.intersection(.identity).rawValue.nonzeroBitCount))
+      try readIdentity(&reader, into: &record)
+      record.body = try Self.readBody(&body, type: type, flags: flags)
+    }
+    return record
+  }
+
+  private func readIdentity(_ reader: inout ByteReader, into record: inout PerfRecord) throws(MalformedData) {
+    if fields.contains(.task) { record.task = TaskID(pid: try reader.read(), tid: try reader.read()) }
+    if fields.contains(.time) { record.time = Nanoseconds(try reader.read()) }
+    if fields.contains(.eventID) { record.eventID = try reader.read() }
+    if fields.contains(.cpu) { record.cpu = Int32(truncatingIfNeeded: try reader.read(UInt64.self)) }
+  }
+
+  private func readStacks(_ reader: inout ByteReader, into sample: inout PerfSample) throws(MalformedData) {
+    // Outside a group, the values are the count and one more for each bit of the format.
+    if fields.contains(.values) { try reader.skip(8 + 8 * readFormat.nonzeroBitCount) }
+    if fields.contains(.callChain) {
+      var chain = try reader.take(try reader.read(UInt64.self), of: 8).assumingMemoryBound(to: UInt64.self)[...]
+      while let context = chain.popFirst() {
+        let part = UnsafeBufferPointer(rebasing: chain.prefix { $0 < PERF_CONTEXT_MAX.rawValue })
+        if context == PERF_CONTEXT_KERNEL.rawValue { sample.kernelChain = part }
+        if context == PERF_CONTEXT_USER.rawValue { sample.userChain = part }
+        chain = chain.dropFirst(part.count)
+      }
+    }
+    if fields.contains(.userRegisters), case let abi = try reader.read(UInt64.self),
+      abi != PERF_SAMPLE_REGS_ABI_NONE.rawValue
+    {
+      (sample.registers, sample.registerMask) = (try reader.take(registerMask.nonzeroBitCount, of: 8), registerMask)
+      sample.is32Bit = abi == PERF_SAMPLE_REGS_ABI_32.rawValue
+    }
+    if fields.contains(.userStack), case let room = try reader.take(try reader.read(UInt64.self)), !room.isEmpty {
+      sample.stack = UnsafeRawBufferPointer(rebasing: room.prefix(Int(clamping: try reader.read(UInt64.self))))
+    }
+  }
+
+  private static func readBody(_ reader: inout ByteReader, type: perf_event_type, flags: Int32) throws(MalformedData)
+    -> PerfRecord.Body
+  {
+    func task() throws(MalformedData) -> TaskID { TaskID(pid: try reader.read(), tid: try reader.read()) }
+    switch type {
+    case PERF_RECORD_MMAP2:
+      let owner = try task()
+      let (start, length, offset): (UInt64, UInt64, UInt64) = (try reader.read(), try reader.read(), try reader.read())
+      guard start &+ length >= start else { throw MalformedData("a mapping wraps around") }
+      var region = MappedRegion(
+        range: RuntimeAddress(start)..<RuntimeAddress(start + length), fileOffset: offset, path: "")
+      region.device = UInt64(try reader.read(UInt32.self)) << 32 | UInt64(try reader.read(UInt32.self))
+      (region.inode, region.inodeGeneration) = (try reader.read(), try reader.read())
+      try reader.skip(8)
+      region.path = reader.zeroTerminatedString()
+      return .task(.map(owner, region))
+    case PERF_RECORD_COMM:
+      let (owner, name) = (try task(), reader.zeroTerminatedString())
+      return .task(flags & PERF_RECORD_MISC_COMM_EXEC != 0 ? .exec(owner, name: name) : .rename(owner, name: name))
+    case PERF_RECORD_FORK, PERF_RECORD_EXIT:
+      // These two list both process IDs first, and then both thread IDs.
+      let (pids, tids) = (try task(), try task())
+      let subject = TaskID(pid: pids.pid, tid: tids.pid)
+      return .task(
+        type == PERF_RECORD_EXIT ? .exit(subject) : .fork(subject, parent: TaskID(pid: pids.tid, tid: tids.tid)))
+    case PERF_RECORD_READ: return .task(.count(try task(), try reader.read()))
+    case PERF_RECORD_LOST:
+      try reader.skip(8)
+      return .lost(try reader.read())
+    case PERF_RECORD_THROTTLE: return .throttle
+    default: return .other
+    }
+  }
+
+  /// Appends `record` to `bytes`. A sample leaves out the room that its stack copy did not fill, which is most of it.
+  package func appendCompacted(_ record: UnsafeRawBufferPointer, to bytes: inout [UInt8]) {
+    guard case .sample(let sample) = (try? decode(record))?.body, let start = record.baseAddress,
+      let stack = sample.stack.baseAddress
+    else {
+      bytes += record
+      return
+    }
+    let (sizeField, kept) = (stack - start - 8, max(8, (sample.stack.count + 7) & ~7))
+    bytes += UnsafeRawBufferPointer(rebasing: record[..<sizeField])
+    bytes.append(littleEndian: UInt64(kept))
+    bytes += UnsafeRawBufferPointer(rebasing: record[(sizeField + 8)...].prefix(kept))
+    bytes.append(littleEndian: UInt64(sample.stack.count))
+  }
+}

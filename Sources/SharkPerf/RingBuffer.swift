@@ -1,0 +1,55 @@
+import CLinux
+import Glibc
+import SharkSystem
+
+/// A ring that the kernel writes records into. One thread at a time may drain it.
+package final class RingBuffer: @unchecked Sendable {
+  package let owner: PerfEvent
+  package let size: Int
+  private let control: UnsafeMutableRawPointer
+  private let data: UnsafeRawPointer
+
+  // The offsets of data_head and data_tail in struct perf_event_mmap_page.
+  private static let headOffset = 1024
+  private static let tailOffset = 1032
+
+  /// A ring for the events of one CPU. An event on Shark itself owns it, so it outlives any thread of the target.
+  /// `size` is a power of two, and at least a page. The kernel answers EPERM where the user may not lock that much.
+  package init(cpu: Int, size: Int, watermark: Int) throws(SystemError) {
+    let owner = try PerfEvent(.ringOwner(watermark: watermark), on: .thread(0), cpu: cpu)
+    guard let start = mmap(nil, Machine.pageSize + size, PROT_READ | PROT_WRITE, MAP_SHARED, owner.file.number, 0),
+      start != MAP_FAILED
+    else { throw SystemError("mmap") }
+    (self.owner, self.size, control, data) = (owner, size, start, UnsafeRawPointer(start + Machine.pageSize))
+  }
+
+  deinit { munmap(control, Machine.pageSize + size) }
+
+  private var head: UInt64 { shark_load_acquire(control + Self.headOffset) }
+  private var tail: UInt64 { control.load(fromByteOffset: Self.tailOffset, as: UInt64.self) }
+
+  package var waitingBytes: Int { Int(head - tail) }
+
+  /// Visits each waiting record, header and all, and gives its room back to the kernel.
+  package func drain(_ visit: (UnsafeRawBufferPointer) -> Void) {
+    let head = head
+    var tail = tail
+    while tail < head {
+      // Records are multiples of 8 bytes, so a header never wraps.
+      let start = Int(tail & UInt64(size - 1))
+      let length = Int(data.load(fromByteOffset: start + 6, as: UInt16.self))
+      guard length >= 8, length % 8 == 0, UInt64(length) <= head - tail else { break }
+      if start + length <= size {
+        visit(UnsafeRawBufferPointer(start: data + start, count: length))
+      } else {
+        let whole =
+          Array(UnsafeRawBufferPointer(start: data + start, count: size - start))
+          + UnsafeRawBufferPointer(start: data, count: start + length - size)
+        whole.withUnsafeBytes(visit)
+      }
+      tail += UInt64(length)
+      shark_store_release(control + Self.tailOffset, tail)
+    }
+    shark_store_release(control + Self.tailOffset, head)
+  }
+}

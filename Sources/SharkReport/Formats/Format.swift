@@ -1,0 +1,50 @@
+import SharkModel
+
+/// One way to write a report.
+package struct Format: Sendable {
+  package let name: String
+  /// The file name extensions that choose it.
+  let extensions: [String]
+  let medium: Medium
+  /// The weight to use where the user names none.
+  package var preferredWeight: String?
+  let write: @Sendable (Report, Display, inout Output) throws(Failure) -> Void
+
+  package static let all: [Format] = [.text, .json, .csv, .markdown, .folded, .svg]
+
+  package static func forFile(_ path: String) -> Format? {
+    let name = path.baseName.lowercased()
+    return all.first { $0.extensions.contains { name.hasSuffix("." + $0) } }
+  }
+
+  /// Hands the report to `emit` in pieces, so that a large one is never in memory at once.
+  package func render(_ report: Report, display: Display, to emit: @escaping ([UInt8]) throws(Failure) -> Void)
+    throws(Failure)
+  {
+    var output = Output(emit: emit)
+    try write(report, display, &output)
+    try emit(output.bytes)
+  }
+
+  func refusal(of report: Report, because reason: String) -> Failure {
+    Failure(
+      "the \(report.view) view cannot be written as \(name): \(reason).",
+      "Choose --format text, json, csv or markdown, or another --view.")
+  }
+}
+
+/// A format's bytes on their way out.
+struct Output {
+  var bytes: [UInt8] = []
+  let emit: ([UInt8]) throws(Failure) -> Void
+
+  mutating func add(_ text: String) { bytes.append(contentsOf: text.utf8) }
+
+  mutating func line(_ text: String = "") throws(Failure) {
+    add(text)
+    bytes.append(UInt8(ascii: "\n"))
+    guard bytes.count > 1 << 16 else { return }
+    try emit(bytes)
+    bytes.removeAll(keepingCapacity: true)
+  }
+}

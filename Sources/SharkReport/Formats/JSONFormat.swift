@@ -1,0 +1,83 @@
+import SharkModel
+
+extension Format {
+  package static let json = Format(name: "json", extensions: ["json"], medium: .program) {
+    report, _, output throws(Failure) in
+    var tables: [Table] = []
+    for section in report.sections { tables.append(try section.result.makeTable()) }
+    let members: [(key: String, value: Value)] =
+      [
+        ("schema", .integer(1)), ("view", .text(report.view)), ("unit", .text(report.column.unit.rawValue)),
+        ("total", .integer(report.total)),
+      ]
+      + [("subject", .text(report.header.subject)), ("quality", report.header.qualityValue)] + report.details
+    try output.line("{")
+    for (key, value) in members {
+      output.add("  \"\(key)\": ")
+      output.add(json: value)
+      try output.line(",")
+    }
+    output.add("  \"rows\": [")
+    var isFirst = true
+    for (section, table) in zip(report.sections, tables) {
+      let group =
+        section.title.map { title in [(key: "group", column: Column(nil, nil, .text) { _ in .text(title) })] } ?? []
+      let columns = (table.dataColumns + group).enumerated().map {
+        (opening: "\($0 == 0 ? "    {" : ", ")\"\($1.key)\": ", cell: $1.column.cell)
+      }
+      for row in table.rows {
+        try output.line(isFirst ? "" : ",")
+        isFirst = false
+        for (opening, cell) in columns {
+          output.add(opening)
+          output.add(json: cell(row))
+        }
+        output.add("}")
+      }
+    }
+    try output.line(isFirst ? "]\n}" : "\n  ]\n}")
+  }
+}
+
+extension Output {
+  fileprivate mutating func add(json value: Value) {
+    switch value {
+    case .null, .lane: add("null")
+    case .boolean, .integer: add(value.plainText)
+    case .number(let number): add(number.isFinite ? String(number) : "null")
+    case .text(let text), .name(let text, _, _): add(quoted: text)
+    case .list(let items):
+      add("[")
+      for (index, item) in items.enumerated() {
+        if index > 0 { add(", ") }
+        add(json: item)
+      }
+      add("]")
+    case .object(let members):
+      add("{")
+      for (index, member) in members.enumerated() {
+        if index > 0 { add(", ") }
+        add(quoted: member.key)
+        add(": ")
+        add(json: member.value)
+      }
+      add("}")
+    }
+  }
+
+  /// It escapes more than JSON requires, because JSON gets printed on terminals too.
+  private mutating func add(quoted text: String) {
+    bytes.append(UInt8(ascii: "\""))
+    if text.utf8.allSatisfy({ $0 >= 0x20 && $0 < 0x7F && $0 != UInt8(ascii: "\"") && $0 != UInt8(ascii: "\\") }) {
+      add(text)
+    } else {
+      for scalar in text.unicodeScalars {
+        if scalar == "\"" || scalar == "\\" { add("\\") }
+        add(
+          scalar.isControlCode
+            ? "\\u" + [UInt8(scalar.value >> 8), UInt8(scalar.value & 0xFF)].hexadecimal : String(scalar))
+      }
+    }
+    bytes.append(UInt8(ascii: "\""))
+  }
+}

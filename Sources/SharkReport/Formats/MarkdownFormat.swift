@@ -1,0 +1,60 @@
+import SharkModel
+
+extension Format {
+  static let markdown = Format(name: "markdown", extensions: ["md", "markdown"], medium: .reader) {
+    report, display, output throws(Failure) in
+    let header = report.header
+    try output.line("## " + escaped(TextLayout.cut(header.title, to: 200)))
+    for paragraph in [header.qualityLine] + header.selection { try output.line("\n" + escaped(paragraph)) }
+    for advice in header.advice { try output.line("\n> " + escaped(advice)) }
+    for section in report.sections {
+      let table = try section.result.makeTable()
+      var times = Nanoseconds.zero..<Nanoseconds.zero
+      if case .timeline(let range) = section.result.shape { times = range }
+      if let heading = report.heading(of: section) { try output.line("\n### " + escaped(heading)) }
+      let columns = table.shownColumns
+      func row(_ cells: [String]) throws(Failure) { try output.line("| " + cells.joined(separator: " | ") + " |") }
+      try output.line()
+      try row(columns.map { $0.kind == .lane ? "\(times.lowerBound) to \(times.upperBound)" : escaped($0.title ?? "") })
+      try row(columns.map { $0.kind.isNumeric ? "--:" : "---" })
+      for index in table.rows {
+        try row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: display.width) })
+      }
+      for note in table.footnotes { try output.line("\n" + escaped(note)) }
+    }
+    for note in report.footnotes { try output.line("\n" + escaped(note)) }
+  }
+}
+
+private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, width: Int) -> String {
+  var prefix = ""
+  if case .lane(let lane) = value { return "`" + lane.strip(over: times, width: 40) + "`" }
+  if case .name(_, let level, let mark) = value {
+    prefix = String(repeating: "&ensp;", count: min(level, 30)) + (level > 30 ? "\\[\(level)\\] " : "") + mark
+  }
+  let text = value.described(as: kind)
+  return prefix
+    + escaped(
+      kind == .name ? TextLayout.shorten(name: text, to: width) : kind == .text ? TextLayout.cut(text, to: width) : text
+    )
+}
+
+/// An underscore between two letters or digits is never emphasis in CommonMark, so `spin_a` stays readable.
+private func escaped(_ text: String) -> String {
+  let scalars = Array(text.printable.unicodeScalars)
+  var position = -1
+  func isWord(_ index: Int) -> Bool {
+    scalars.indices.contains(index) && (scalars[index].properties.isAlphabetic || ("0"..."9").contains(scalars[index]))
+  }
+  return text.printable.escaping { scalar in
+    position += 1
+    switch scalar {
+    case "<": return "&lt;"
+    case ">": return "&gt;"
+    case "&": return "&amp;"
+    case "_": return isWord(position - 1) && isWord(position + 1) ? nil : "\\_"
+    case "\\", "`", "*", "[", "]", "|", "~", "$", "#": return "\\\(scalar)"
+    default: return nil
+    }
+  }
+}

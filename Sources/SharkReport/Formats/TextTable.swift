@@ -1,0 +1,115 @@
+import SharkModel
+
+/// Lays a table out in columns that fit the display. Numbers are never shortened; names and text share what is left.
+struct TextTable {
+  private let table: Table
+  private let columns: [Column]
+  private let display: Display
+  private var times = Nanoseconds.zero..<Nanoseconds.zero
+  private var widths: [Int] = []
+  /// Columns of indentation for each level, and the most that any row gets. Deeper rows give their level as a number.
+  private var indent = (step: 2, most: 0)
+
+  private static let gap = "  "
+
+  init(_ table: Table, shape: ViewResult.Shape, display: Display) {
+    (self.table, self.display, columns) = (table, display, table.shownColumns)
+    if case .timeline(let range) = shape { times = range }
+    var deepest = 0
+    for column in columns where column.kind == .name || column.kind == .text {
+      for row in table.rows { if case .name(_, let level, _) = column.cell(row) { deepest = max(deepest, level) } }
+    }
+    indent.most = min(display.width / 4, 120)
+    indent.step = deepest * 2 > indent.most ? 1 : 2
+
+    widths = columns.map { column in
+      column.kind == .lane
+        ? min(display.width, 200)
+        : table.rows.reduce(column.title?.columns ?? 0) {
+          max($0, text(column.cell($1), in: column, width: .max).columns)
+        }
+    }
+    // The widest flexible column gives way first. A name keeps more room than a lane, and that more than other text.
+    let flexible = columns.indices.filter { !columns[$0].kind.isNumeric }
+    func strain(_ index: Int) -> Int {
+      widths[index] <= 8 ? 0 : widths[index] * (columns[index].kind == .text ? 3 : columns[index].kind == .lane ? 2 : 1)
+    }
+    for index in flexible { widths[index] = min(widths[index], display.width) }
+    var excess = widths.reduce(0, +) + Self.gap.count * (columns.count - 1) - display.width
+    while excess > 0, let widest = flexible.max(by: { strain($0) < strain($1) }), strain(widest) > 0 {
+      widths[widest] -= 1
+      excess -= 1
+    }
+  }
+
+  func write(to output: inout Output) throws(Failure) {
+    if columns.contains(where: { $0.title != "" }) {
+      let titles = columns.indices.map {
+        columns[$0].kind == .lane ? axis(width: widths[$0]) : TextLayout.cut(columns[$0].title ?? "", to: widths[$0])
+      }
+      try output.line(display.paint(join(titles) { $1 }, .bold))
+    }
+    for row in table.rows {
+      let values = columns.map { $0.cell(row) }
+      var cells = columns.indices.map { text(values[$0], in: columns[$0], width: widths[$0]) }
+      let isSecondary = values.contains { if case .name(_, _, let mark) = $0 { mark == "← " } else { false } }
+      let lines =
+        columns.last?.kind == .paragraph
+        ? TextLayout.wrap(cells[cells.count - 1], to: widths[cells.count - 1]) : [cells[cells.count - 1]]
+      for line in lines {
+        cells[cells.count - 1] = line
+        try output.line(
+          join(cells) {
+            display.paint(
+              $1, isSecondary ? .dim : columns[$0].kind == .lane || columns[$0].key == "library" ? .accent : .plain)
+          })
+        cells = cells.map { _ in "" }
+      }
+    }
+  }
+
+  private func join(_ cells: [String], paint: (Int, String) -> String) -> String {
+    let last = cells.lastIndex { !$0.isEmpty } ?? 0
+    return (0...last).map { index in
+      let padding = String(repeating: " ", count: max(0, widths[index] - cells[index].columns))
+      return columns[index].kind.isNumeric
+        ? padding + paint(index, cells[index]) : paint(index, cells[index]) + (index == last ? "" : padding)
+    }.joined(separator: Self.gap)
+  }
+
+  private func text(_ value: Value, in column: Column, width: Int) -> String {
+    var prefix = ""
+    if case .lane(let lane) = value { return lane.strip(over: times, width: width) }
+    if case .name(_, let level, let mark) = value {
+      let number = level * indent.step > indent.most ? "[\(level)] " : ""
+      prefix =
+        String(repeating: " ", count: max(0, min(level * indent.step, indent.most) - number.count)) + number + mark
+    }
+    let (whole, room) = (value.described(as: column.kind), max(8, width - prefix.columns))
+    return prefix
+      + (column.kind == .name
+        ? TextLayout.shorten(name: whole, to: room) : column.kind == .text ? TextLayout.cut(whole, to: room) : whole)
+  }
+
+  private func axis(width: Int) -> String {
+    let (start, end) = (times.lowerBound.description, times.upperBound.description)
+    return start + String(repeating: " ", count: max(1, width - start.columns - end.columns)) + end
+  }
+}
+
+extension Lane {
+  /// The lane as block characters, whose height is the share of each cell's time that it was active.
+  func strip(over times: Range<Nanoseconds>, width: Int) -> String {
+    let scale = Double(width) / Double(max(1, (times.upperBound - times.lowerBound).count))
+    var levels = [Double](repeating: 0, count: width)
+    for mark in marks where mark.times.lowerBound < times.upperBound && mark.times.upperBound >= times.lowerBound {
+      let start = max(0, Double((mark.times.lowerBound - times.lowerBound).count) * scale)
+      let end = min(Double(width), max(start + 0.001, Double((mark.times.upperBound - times.lowerBound).count) * scale))
+      for cell in min(Int(start), width)..<Int(end.rounded(.up)) {
+        levels[cell] += (min(end, Double(cell + 1)) - max(start, Double(cell))) * mark.activity
+      }
+    }
+    let blocks = Array("▁▂▃▄▅▆▇█")
+    return String(levels.map { $0 <= 0 ? "·" : blocks[Int(max(1, min($0 * 8, 8).rounded())) - 1] })
+  }
+}

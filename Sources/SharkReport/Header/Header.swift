@@ -1,0 +1,85 @@
+import SharkAnalysis
+import SharkModel
+
+/// What a report says before its rows: what was recorded, how far it can be trusted, and what was done to it.
+struct Header {
+  var subject: String
+  var details: [String] = []
+  let quality: Quality
+  /// What makes the quality poor, each with its remedy.
+  var advice: [String]
+  /// The scope and the mining steps.
+  var selection: [String] = []
+
+  init(_ session: Session, series: Series, notices: [String]) {
+    let subjects = session.runs.map(\.subject)
+    subject =
+      subjects.count == 1 ? subjects[0] : "\(subjects.count) runs of \(Set(subjects).sorted().joined(separator: ", "))"
+    let configs = Set(session.runs.map { $0.configName.isEmpty ? "imported" : $0.configName }).sorted()
+    let date = session.runs.first?.date.map { $0.isoDate.dropLast(4).replacing("T", with: " ") + " UTC" }
+    details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
+    quality = Quality(of: series, in: session)
+    advice = notices + Remedies.all(for: quality, series: series, in: session)
+  }
+
+  init(_ profile: Profile, notices: [String]) {
+    self.init(profile.session, series: profile.series, notices: notices)
+    func part(_ weight: Int64) -> String {
+      "\(profile.column.describe(weight)), \(share(weight, of: profile.sessionWeight).percentage)"
+    }
+    let scope = profile.query.scope.parts
+    if !scope.isEmpty {
+      selection.append("Scope: \(scope.joined(separator: ", ")) (\(part(profile.scopeWeight)) of the session)")
+    }
+    guard !profile.steps.isEmpty else { return }
+    let steps = profile.steps.map {
+      "\($0.step.commandLine) (dropped \($0.droppedWeight == 0 ? "nothing" : part($0.droppedWeight)))"
+    }
+    selection.append("Steps: \(steps.joined(separator: ", ")); left \(part(profile.total))")
+  }
+
+  var title: String { ([subject] + details).joined(separator: " · ") }
+
+  var qualityLine: String {
+    var parts = [quality.samples.counting("sample") + (quality.sampledTime.map { ", \($0) CPU" } ?? "")]
+    if quality.samples > 0 {
+      func percentage(_ count: Int64) -> String { share(count, of: quality.samples).percentage }
+      let kinds = [(quality.joined, "joined"), (quality.async, "async")].filter { $0.0 > 0 }.map {
+        "\(percentage($0.0)) \($0.1)"
+      }
+      // An import does not say whether its stacks reach their roots.
+      if quality.sampledTime != nil || quality.whole < quality.samples {
+        parts.append(
+          "\(percentage(quality.whole)) whole stacks" + (kinds.isEmpty ? "" : " (\(kinds.joined(separator: ", ")))"))
+      }
+      parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
+    }
+    if quality.sampledTime != nil {
+      parts.append("\(quality.lost.grouped) lost")
+      parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))% unseen" } ?? "unseen share unknown")
+    }
+    return parts.joined(separator: " · ")
+  }
+
+  /// The lines that it takes as text.
+  func height(at width: Int) -> Int {
+    1 + ([qualityLine] + advice + selection).reduce(0) { $0 + TextLayout.wrap($1.printable, to: width - 2).count }
+  }
+
+  var qualityValue: Value {
+    let anomalies = quality.anomalies.map { ($0.key.name.replacing(" ", with: "_"), Value.integer($0.value)) }.sorted {
+      $0.0 < $1.0
+    }
+    return .object([
+      ("samples", .integer(quality.samples)), ("whole", .integer(quality.whole)), ("joined", .integer(quality.joined)),
+      ("truncated", .integer(quality.truncated)), ("async", .integer(quality.async)),
+      ("no_stack", .integer(quality.withoutStack)),
+      ("named", .integer(quality.samples - quality.unnamed - quality.withoutStack)),
+      ("unnamed", .integer(quality.unnamed)),
+      ("lost", .integer(quality.lost)), ("sampled_time", Value(quality.sampledTime)),
+      ("accounted_time", Value(quality.accountedTime)),
+      ("unseen_time", Value(quality.unseenTime)), ("unseen", quality.unseenShare.map(Value.number) ?? .null),
+      ("anomalies", .object(anomalies)), ("advice", Value(advice)),
+    ])
+  }
+}

@@ -1,0 +1,106 @@
+import SharkAnalysis
+import SharkModel
+
+/// What makes a recording's quality poor, and what to do about it. Each remedy is one function in `rules`.
+struct Remedies {
+  private let quality: Quality
+  private let series: Series
+  private let session: Session
+
+  static func all(for quality: Quality, series: Series, in session: Session) -> [String] {
+    let remedies = Remedies(quality: quality, series: series, session: session)
+    let rules = [
+      remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen, remedies.truncated,
+      remedies.unnamed,
+    ]
+    let warnings = Set(session.runs.flatMap(\.warnings)).sorted()
+    let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
+    return rules.compactMap { $0() } + warnings.prefix(more.isEmpty ? 3 : 2) + more
+  }
+
+  private func part(_ count: Int64) -> Double { share(count, of: quality.samples) }
+
+  private func fewSamples() -> String? {
+    guard quality.sampledTime != nil, quality.samples < 30 else { return nil }
+    if quality.samples > 0 {
+      return "So few samples give only a rough picture. Record for longer, or sample faster with --interval 100us."
+    }
+    return Report.adviceForNoSamples(in: session.runs)
+  }
+
+  private func losses() -> String? {
+    guard quality.lost > 0 else { return nil }
+    let fix = session.runs.contains(where: \.excludesKernel) ? ", or allow larger rings with 'ulimit -l' or sudo" : ""
+    return "The recorder fell behind and lost \(quality.lost.counting("sample")). Choose a longer --interval\(fix)."
+  }
+
+  private func otherAnomalies() -> String? {
+    let effects: [Anomaly: String] = [
+      .throttles: "the kernel paused sampling, so choose a longer --interval",
+      .lostTaskRecords: "short processes may lack names or stacks",
+      .skippedLines: "they could not be imported",
+    ]
+    let found = quality.anomalies.filter { $0.key != .lostSamples && $0.value > 0 }.map { kind, count in
+      "\(kind.name.prefix(1).uppercased() + kind.name.dropFirst()): \(count.grouped)\(effects[kind].map { "; " + $0 } ?? "")."
+    }
+    return found.isEmpty ? nil : found.sorted().joined(separator: " ")
+  }
+
+  private func unseen() -> String? {
+    guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime, let period = series.period,
+      unseenShare >= 0.1,
+      unseen.count / 10 > period, quality.lost < unseen.count / max(1, period) / 2
+    else { return nil }
+    let start = "\((unseenShare * 100).fixed(0))% of the CPU time (\(unseen)) has no samples"
+    let hidden = session.runs.filter(\.excludesKernel)
+    // Each thread leaves half a period unsampled, on average, on each CPU that it ran on.
+    let tails = Double(session.threads.count) * Double(period) / 2
+    let inKernel = hidden.reduce(0.0) { $0 + Double(($1.systemTime ?? unseen).count) }
+    var causes: [String] = []
+    if inKernel > Double(unseen.count) / 4 {
+      causes.append("time in the kernel is not sampled without root, so record with sudo")
+    }
+    if tails > Double(unseen.count) / 4 {
+      causes.append(
+        "short-lived processes and threads are undersampled, so record with --per-cpu or a shorter --interval")
+    }
+    if causes.isEmpty {
+      causes = ["a set-user-ID program cannot be sampled, and a busy host can hold up a virtual machine's timers"]
+    }
+    return "\(start): \(causes.joined(separator: "; "))."
+  }
+
+  private func truncated() -> String? {
+    guard quality.sampledTime != nil, part(quality.truncated) > 0.05 else { return nil }
+    let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
+    if let copy = session.runs.compactMap({ $0.settings["stack-bytes"].flatMap { Int($0) } }).min(),
+      copy < RecordingOptions.largestStackCopy
+    {
+      return
+        "\(start). Samples copied only \(copy.grouped) bytes of stack; more locked memory ('ulimit -l', or sudo) allows 65,528."
+    }
+    return
+      "\(start): they outgrow the 64 KB that a sample copies, or pass through code with no unwind rules. Building with -fno-omit-frame-pointer helps."
+  }
+
+  private func unnamed() -> String? {
+    let files = quality.unnamedLibraries.filter { $0.library?.kind == .executable || $0.library?.kind == .shared }
+    guard quality.sampledTime != nil, part(files.reduce(0) { $0 + $1.samples }) > 0.05 else { return nil }
+    let listed = files.prefix(3).map { "\($0.library?.name ?? "") (\(part($0.samples).percentage))" }.joined(
+      separator: ", ")
+    return
+      "No symbols for \(listed)\(files.count > 3 ? " and \(files.count - 3) more" : ""). Install the debug package (NAME-dbgsym or NAME-debuginfo), "
+      + "set DEBUGINFOD_URLS, or find an unstripped build; then run 'shark symbolicate FILE [--symbols DIR]'."
+  }
+}
+
+extension Report {
+  package static func adviceForNoSamples(in runs: [Run]) -> String {
+    if runs.contains(where: { $0.settings["delay"] != nil }) {
+      return "No samples: the target used no CPU time after --delay. Try a shorter one."
+    }
+    return runs.contains { !$0.command.isEmpty }
+      ? "No samples: the command ended before the first one was due. Give it more work, or sample faster with --interval 100us."
+      : "No samples: the target was idle. A time profile sees only threads that run; record while it is busy."
+  }
+}

@@ -1,0 +1,103 @@
+import SharkAnalysis
+import SharkModel
+
+/// The space that text may fill.
+package struct Display: Sendable {
+  package var width: Int
+  package var height: Int
+  package var showsColor: Bool
+  package var isTerminal = false
+
+  package init(width: Int = 120, height: Int = 40, showsColor: Bool = false) {
+    (self.width, self.height, self.showsColor) = (width, height, showsColor)
+  }
+}
+
+/// A view of a session, ready for a format to render.
+package struct Report {
+  /// The whole profile, or one group of it under `--by`.
+  struct Section {
+    let title: String?
+    let weight: Int64
+    let result: ViewResult
+  }
+
+  let view: String
+  var header: Header
+  let column: WeightColumn
+  let total: Int64
+  /// The weight that percentages are of.
+  let base: Int64
+  var sections: [Section] = []
+  var footnotes: [String] = []
+  package var showsFootnotes = true
+  /// Further members of the JSON object.
+  var details: [(key: String, value: Value)] = []
+
+  /// A screen holds this many groups of `--by`, with a few rows each.
+  private static let groupsOnScreen = 4
+
+  /// `notices` are warnings about the session's file, which belong with its quality.
+  package init(_ profile: Profile, _ options: ViewOptions, format: Format, display: Display, notices: [String] = [])
+    throws(Failure)
+  {
+    let view = try View.named(options.view)
+    (self.view, column, total) = (view.name, profile.column, profile.total)
+    base = options.percentOf == .session ? profile.sessionWeight : total
+    header = Header(profile, notices: notices)
+    details = Self.details(of: profile)
+
+    let fitsScreen = format.medium == .reader && !options.hasLimits
+    var groups = options.grouping.flatMap { view.groupsByItself ? nil : profile.groups(by: $0) }
+    if fitsScreen, let all = groups, all.count > Self.groupsOnScreen {
+      let rest = all.dropFirst(Self.groupsOnScreen)
+      footnotes.append(
+        "Not shown: \(rest.count.counting("more group")) with \(share(rest.reduce(0) { $0 + $1.weight }, of: base).percentage). --top N shows them all."
+      )
+      groups = Array(all.prefix(Self.groupsOnScreen))
+    }
+    // Besides its rows, a section has a gap, a title, headings and a footnote; the shell's prompt takes a line too.
+    let room =
+      (display.height - header.height(at: display.width) - footnotes.count - 1) / max(1, groups?.count ?? 1)
+      - (groups == nil ? 5 : 4)
+    let context = ViewContext(
+      options: options, medium: format.medium, base: base,
+      minimumWeight: try options.minimumWeight?.weight(of: base, in: column.unit) ?? 0,
+      lineBudget: fitsScreen ? max(groups == nil ? 8 : 3, room) : nil, width: display.width)
+
+    guard let groups, !groups.isEmpty else {
+      sections = [Section(title: nil, weight: total, result: try view.make(profile, nil, context))]
+      return
+    }
+    let labels = Labels(profile.sites, of: profile.session, by: options.granularity)
+    for group in groups {
+      sections.append(
+        Section(
+          title: group.title, weight: group.weight,
+          result: try view.make(profile.keeping(group.events), labels, context)))
+    }
+    details.append(
+      ("groups", .list(groups.map { .object([("name", .text($0.title)), ("total", .integer($0.weight))]) })))
+  }
+
+  init(view: String, header: Header, column: WeightColumn, total: Int64) {
+    (self.view, self.header, self.column, self.total, base) = (view, header, column, total, total)
+  }
+
+  private static func details(of profile: Profile) -> [(key: String, value: Value)] {
+    let steps = profile.steps.map {
+      Value.object([
+        ("step", .text($0.step.flag)), ("argument", Value($0.step.argument)), ("dropped", .integer($0.droppedWeight)),
+      ])
+    }
+    return [
+      ("series", .text(profile.series.name)), ("weight", .text(profile.column.name)),
+      ("session_total", .integer(profile.sessionWeight)),
+      ("scope_total", .integer(profile.scopeWeight)), ("steps", .list(steps)),
+    ]
+  }
+
+  func heading(of section: Section) -> String? {
+    section.title.map { "\($0) · \(share(section.weight, of: base).percentage) · \(column.describe(section.weight))" }
+  }
+}

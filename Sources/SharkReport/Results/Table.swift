@@ -1,0 +1,131 @@
+import SharkAnalysis
+import SharkModel
+
+/// A cell of a table, or a part of a report's JSON.
+package enum Value: Sendable {
+  case null
+  case boolean(Bool)
+  case integer(Int64)
+  case number(Double)
+  case text(String)
+  case list([Value])
+  case object([(key: String, value: Value)])
+  /// A name at some level of a tree, after a mark such as an arrow.
+  case name(String, level: Int = 0, mark: String = "")
+  case lane(Lane)
+
+  init(_ number: (some BinaryInteger)?) { self = number.map { .integer(Int64($0)) } ?? .null }
+  init(_ time: Nanoseconds?) { self.init(time?.count) }
+  /// Empty text is unknown.
+  init(_ text: String?) { self = text.flatMap { $0.isEmpty ? nil : .text($0) } ?? .null }
+  init(_ texts: [String]) { self = .list(texts.map(Value.text)) }
+}
+
+/// A column works out its cells on demand, so a table of millions of rows takes no memory of its own.
+package struct Column {
+  enum Kind: Equatable {
+    case text
+    /// A function's or file's name, which is shortened with care.
+    case name
+    /// Text that wraps, in the last column.
+    case paragraph
+    /// A number that is not a quantity, such as a process ID.
+    case identifier
+    case quantity(WeightUnit)
+    /// A time since the start of the run.
+    case instant
+    case share
+    case lane
+
+    var isNumeric: Bool { ![.text, .name, .paragraph, .lane].contains(self) }
+  }
+
+  /// Its name in JSON and CSV; nil for a column that is only for reading.
+  let key: String?
+  /// Its heading in text and Markdown; nil for a column that is only data.
+  let title: String?
+  let kind: Kind
+  let cell: (Int) -> Value
+
+  init(_ key: String?, _ title: String?, _ kind: Kind, cell: @escaping (Int) -> Value) {
+    (self.key, self.title, self.kind, self.cell) = (key, title, kind, cell)
+  }
+}
+
+package struct Table {
+  var columns: [Column]
+  /// The rows to show, in order, as the columns know them.
+  var rows: [Int]
+  /// What was left out, and how to see it.
+  var footnotes: [String] = []
+
+  init(rowCount: Int, columns: [Column]) {
+    self.columns = columns
+    rows = Array(0..<rowCount)
+  }
+
+  var dataColumns: [(key: String, column: Column)] { columns.compactMap { column in column.key.map { ($0, column) } } }
+  var shownColumns: [Column] { columns.filter { $0.title != nil } }
+
+  /// Applies `--sort`, `--min-weight` and `--top`, and the screen's height where none of them is given.
+  /// `choose` picks which rows stay, where not all can.
+  func arranged(
+    for context: ViewContext, noun: String, choose: ([Int], _ count: Int) -> [Int] = { Array($0.prefix($1)) }
+  ) throws(Failure) -> Table {
+    var table = self
+    if let weight = columns.first(where: { $0.key == "weight" || $0.key == "self" }), context.minimumWeight > 0 {
+      table.rows.removeAll {
+        if case .integer(let value) = weight.cell($0) { value < context.minimumWeight } else { false }
+      }
+    }
+    if let key = context.options.sort { table.rows = try sorted(table.rows, by: key) }
+    let limit = context.options.top ?? context.lineBudget ?? .max
+    if table.rows.count > limit {
+      table.rows = context.options.sort == nil ? choose(table.rows, limit) : Array(table.rows.prefix(limit))
+    }
+    if table.rows.count < rows.count {
+      table.footnotes.append("Not shown: \((rows.count - table.rows.count).grouped) more \(noun). --top 0 shows all.")
+    }
+    return table
+  }
+
+  /// Quantities go from the largest down; names, IDs and instants go up.
+  private func sorted(_ rows: [Int], by key: String) throws(Failure) -> [Int] {
+    let wanted =
+      ["self", "total"].contains(key) && !columns.contains { $0.key == key } ? "weight" : key.replacing("-", with: "_")
+    guard let column = columns.first(where: { $0.key == wanted }) else {
+      throw Failure(
+        "--sort: this view has no column '\(key)'.", "Choose from: " + dataColumns.map(\.key).joined(separator: ", "))
+    }
+    let sign: Int64 = column.kind == .identifier || column.kind == .instant ? 1 : -1
+    let keyed = rows.map { row -> (key: (Int64, String), row: Int) in
+      if case .integer(let value) = column.cell(row) { return ((sign * value, ""), row) }
+      return ((.max, column.cell(row).plainText), row)
+    }
+    return keyed.sorted { $0.key < $1.key }.map(\.row)
+  }
+}
+
+extension Value {
+  /// The value with no formatting.
+  var plainText: String {
+    switch self {
+    case .null, .lane, .object: ""
+    case .boolean(let value): String(value)
+    case .integer(let value): String(value)
+    case .number(let value): String(value)
+    case .text(let text), .name(let text, _, _): text
+    case .list(let items): items.map(\.plainText).joined(separator: ";")
+    }
+  }
+
+  /// The value as a person reads it. It is safe for a terminal.
+  func described(as kind: Column.Kind) -> String {
+    switch (self, kind) {
+    case (.integer(let value), .quantity(let unit)): unit.describe(value)
+    case (.integer(let value), .instant): (Double(value) / 1e9).fixed(3) + " s"
+    case (.number(let value), .share): value.percentage
+    default: plainText.printable
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import SharkAnalysis
+import SharkModel
+
+extension View {
+  static let heavy = View(name: "heavy", summary: "Functions by their own weight, each opening to its callers") {
+    profile, labels, context in
+    let labels = labels ?? context.labels(for: profile)
+    return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
+      try HeavyView(profile: profile, labels: labels, context: context).table()
+    }
+  }
+}
+
+private struct HeavyView {
+  let profile: Profile
+  let labels: Labels
+  let context: ViewContext
+
+  func table() throws(Failure) -> Table {
+    let allBranches = context.options.allBranches
+    func weight(_ row: Outline.Row) -> Int64 { allBranches ? row.total : row.selfWeight }
+    var limits = try context.limits(order: allBranches ? .total : .selfWeight)
+    limits.depth = context.options.depth ?? (context.lineBudget == nil ? 0 : 3)
+    if let budget = context.lineBudget { (limits.top, limits.minimumWeight) = (budget, context.base / 1000) }
+    let tree = HeavyTree(profile, labels: labels)
+    var outline = tree.outline(limits, allBranches: allBranches)
+    if outline.rows.isEmpty && context.lineBudget != nil {
+      (limits.minimumWeight, limits.depth) = (0, 0)
+      outline = tree.outline(limits, allBranches: allBranches)
+    }
+
+    var (rows, omitted) = (outline.rows, outline.omittedRoots)
+    if let budget = context.lineBudget {
+      let kept = mostTelling(rows, count: budget, weight: weight)
+      for index in rows.indices where rows[index].depth == 0 && !kept.contains(index) {
+        omitted = (omitted.count + 1, omitted.weight &+ weight(rows[index]))
+      }
+      rows = kept.sorted().map { rows[$0] }
+    }
+
+    var table = OutlineTable(
+      rows: rows, labels: labels, profile: profile, context: context, leadsWithTotal: allBranches,
+      mark: { [rows] in rows[$0].depth > 0 ? "← " : "" }, showsTotal: { [rows] in allBranches || rows[$0].depth == 0 }
+    ).table
+    var left: [String] = []
+    if omitted.count > 0 {
+      left.append(
+        "\(omitted.count.grouped) more \(context.rowNoun)"
+          + (allBranches ? "" : " with \(share(omitted.weight, of: context.base).percentage)"))
+    }
+    if outline.omitsBranches || rows.count < outline.rows.count { left.append("further callers (←)") }
+    if !left.isEmpty {
+      table.footnotes = ["Not shown: \(left.joined(separator: ", and ")). See --top, --depth and --min-weight."]
+    }
+    return table
+  }
+
+  /// The rows that best fill a screen. A caller counts for less with each level, so a row never outranks its parent.
+  private func mostTelling(_ rows: [Outline.Row], count: Int, weight: (Outline.Row) -> Int64) -> Set<Int> {
+    let discounts = [1, 0.4, 0.15, 0.05]
+    let worthShowing = rows.indices.filter { rows[$0].depth == 0 || weight(rows[$0]) >= context.base / 100 }
+    return Set(
+      worthShowing.map { (-Double(weight(rows[$0])) * discounts[Int(rows[$0].depth)], $0) }.sorted(by: <).prefix(count)
+        .map(\.1))
+  }
+}

@@ -1,0 +1,43 @@
+import SharkAnalysis
+import SharkModel
+
+/// One way to look at a profile.
+package struct View: Sendable {
+  package let name: String
+  package let summary: String
+  /// Whether `--by` chooses its rows, and does not split it into sections.
+  var groupsByItself = false
+  /// Sections share their labels, which are costly to make.
+  let make: @Sendable (Profile, Labels?, ViewContext) throws(Failure) -> ViewResult
+
+  package static let all: [View] = [.heavy, .tree, .callers, .processes, .threads, .libraries, .samples, .chart]
+
+  static func named(_ name: String) throws(Failure) -> View {
+    guard let view = all.first(where: { $0.name == name }) else {
+      throw Failure("there is no view '\(name)'.", "Choose from: " + all.map(\.name).joined(separator: ", "))
+    }
+    return view
+  }
+}
+
+extension ViewContext {
+  func labels(for profile: Profile) -> Labels { Labels(profile.sites, of: profile.session, by: options.granularity) }
+
+  /// The limits that the user gave. For a reader, `--depth` alone also hides the rows under half a percent.
+  func limits(order: Outline.Order) throws(Failure) -> Outline.Limits {
+    guard let order = options.sort.map(Outline.Order.init) ?? order else {
+      throw Failure("--sort: this view cannot be sorted by '\(options.sort ?? "")'.", "Choose from: self, total, name")
+    }
+    var limits = Outline.Limits(order: order)
+    (limits.depth, limits.top, limits.minimumWeight) = (options.depth ?? .max, options.top ?? .max, minimumWeight)
+    if medium == .reader && options.minimumWeight == nil && options.top == nil && options.depth != nil {
+      limits.minimumWeight = base / 200
+    }
+    return limits
+  }
+
+  var rowNoun: String {
+    options.granularity == .library
+      ? "libraries" : options.granularity == .address ? "addresses" : options.granularity.rawValue + "s"
+  }
+}

@@ -1,0 +1,105 @@
+import SharkModel
+import SharkSystem
+
+/// The framing of a session file. `docs/session-format.md` is its specification.
+package enum SessionFormat {
+  /// As in PNG, the high bit and the line ends show up a transfer that took the file for text.
+  package static let magic: [UInt8] = [0x89, 0x53, 0x48, 0x4B, 0x0D, 0x0A, 0x1A, 0x0A]
+  package static let version: UInt32 = 1
+
+  static var preamble: [UInt8] {
+    var bytes = magic
+    bytes.append(littleEndian: version)
+    return bytes
+  }
+}
+
+package struct ChunkKind: Hashable, Sendable {
+  let code: UInt32
+
+  init(code: UInt32) { self.code = code }
+  package init(_ letters: String) { code = letters.utf8.reversed().reduce(0) { $0 << 8 | UInt32($1) } }
+
+  static let segment = ChunkKind("SEGM")
+  static let descriptions = ChunkKind("DESC")
+  static let frames = ChunkKind("FRAM")
+  static let stacks = ChunkKind("STAK")
+  static let events = ChunkKind("EVNT")
+  static let joins = ChunkKind("JOIN")
+  static let names = ChunkKind("NAME")
+  static let note = ChunkKind("NOTE")
+  static let end = ChunkKind("DONE")
+
+  var letters: String { withUnsafeBytes(of: code) { String(decoding: $0, as: UTF8.self) } }
+}
+
+/// One checksummed, compressed piece of a session file.
+package struct Chunk {
+  let kind: ChunkKind
+  /// Whether a reader that does not know the kind must refuse the file.
+  let isRequired: Bool
+  let payload: [UInt8]
+
+  static let headerSize = 20
+
+  package init(_ kind: ChunkKind, _ payload: [UInt8] = [], isRequired: Bool = true) {
+    self.kind = kind
+    self.payload = payload
+    self.isRequired = isRequired
+  }
+
+  package func encoded(with zstd: Zstandard) throws(Failure) -> [UInt8] {
+    // Names are most of a session, and repay the slower level. Bulk tables from an import do not.
+    let level: Int32 = kind == .names ? 9 : payload.count > 1 << 20 ? 1 : 5
+    guard payload.count <= Limits.chunkBytes, let stored = payload.isEmpty ? [] : zstd.compress(payload, level: level)
+    else {
+      throw Failure("cannot compress \(WeightUnit.bytes.describe(Int64(payload.count))) of session data at once.")
+    }
+    var bytes: [UInt8] = []
+    for word in [kind.code, isRequired ? 1 : 0, UInt32(stored.count), UInt32(payload.count)] {
+      bytes.append(littleEndian: word)
+    }
+    bytes.append(littleEndian: Compression.checksum(stored, after: Compression.checksum(bytes)))
+    return bytes + stored
+  }
+}
+
+/// Reads the chunks of a file in order.
+struct ChunkReader {
+  enum Item {
+    case chunk(Chunk)
+    case endOfFile
+    case cut
+    case damaged(String)
+  }
+
+  private let file: FileDescriptor
+  private let zstd = Zstandard()
+  /// Where the next chunk starts.
+  private(set) var offset = SessionFormat.preamble.count
+
+  /// `file` stands just past the preamble.
+  init(_ file: FileDescriptor) { self.file = file }
+
+  mutating func next() throws(SystemError) -> Item {
+    let header = try file.read(upTo: Chunk.headerSize)
+    guard header.count == Chunk.headerSize else { return header.isEmpty ? .endOfFile : .cut }
+    let words = header.withUnsafeBytes { bytes in
+      (0..<5).map { bytes.loadUnaligned(fromByteOffset: $0 * 4, as: UInt32.self) }
+    }
+    let (storedSize, size) = (Int(words[2]), Int(words[3]))
+    guard storedSize <= 2 * Limits.chunkBytes, size <= Limits.chunkBytes else {
+      return .damaged("a chunk's length is impossible")
+    }
+    let stored = try file.read(upTo: storedSize)
+    guard stored.count == storedSize else { return .cut }
+    guard Compression.checksum(stored, after: Compression.checksum(Array(header[..<16]))) == words[4] else {
+      return .damaged("a checksum is wrong")
+    }
+    guard let payload = size == 0 ? [] : zstd.decompress(stored, size: size) else {
+      return .damaged("a chunk does not decompress")
+    }
+    offset += Chunk.headerSize + storedSize
+    return .chunk(Chunk(ChunkKind(code: words[0]), payload, isRequired: words[1] & 1 != 0))
+  }
+}

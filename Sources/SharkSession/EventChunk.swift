@@ -1,0 +1,71 @@
+import SharkModel
+import SharkSystem
+
+/// An `EVNT` chunk: the next events of one series. Each column holds differences, which are small or zero.
+enum EventChunk {
+  static func encode(_ events: EventTable, series: SeriesID) -> [UInt8] {
+    var message = MessageWriter()
+    func put<Value>(_ field: Int, _ column: [Value], _ number: (Value) -> Int64) {
+      var previous: Int64 = 0
+      message.putPacked(field, column) { value in
+        defer { previous = number(value) }
+        return (number(value) &- previous).zigzag
+      }
+    }
+    message.put(1, unsigned: series.rawValue)
+    put(2, events.threads) { Int64($0.rawValue) }
+    put(3, events.stacks) { $0.exists ? Int64($0.rawValue) : -1 }
+    put(4, events.times) { $0 }
+    put(5, events.cpus) { Int64($0) }
+    put(6, events.durations) { $0 }
+    for column in events.weights { put(7, column) { $0 } }
+    return message.bytes
+  }
+
+  /// `totals` holds the sum of each weight column of each series so far.
+  static func decode(
+    _ payload: ByteReader, into session: inout Session, _ segment: Segment, totals: inout [Int: [Int64]]
+  )
+    throws(MalformedData)
+  {
+    let columns = try Columns(payload)
+    guard let series = Int(exactly: columns.number(1)), series < session.series.count else { throw .danglingID }
+    var events = EventTable(columnCount: 0)
+    events.threads = try column(columns[2], 0..<Int64(session.threads.count)) { ThreadID(Int($0)) }
+    events.stacks = try column(columns[3], -1..<Int64(segment.stackCount)) {
+      $0 < 0 ? .absent : StackID(segment.firstStack + Int($0))
+    }
+    events.times = try column(columns[4], -1..<Limits.totalWeight) { $0 }
+    events.cpus = try column(columns[5], -1..<Int64(Int32.max)) { Int32($0) }
+    events.durations = try column(columns[6], -1..<Limits.totalWeight) { $0 }
+    for field in columns.all(7) { events.weights.append(try column(field.contents, 0..<Limits.totalWeight + 1) { $0 }) }
+
+    let count = events.count
+    guard events.stacks.count == count, events.weights.count == session.series[series].columns.count,
+      events.weights.allSatisfy({ $0.count == count }),
+      [events.times.count, events.cpus.count, events.durations.count].allSatisfy({ $0 == 0 || $0 == count })
+    else { throw MalformedData("the columns of some events differ in length") }
+    guard session.series[series].events.count + count <= Limits.tableEntries else { throw .tooManyEntries }
+
+    var sums = totals[series] ?? events.weights.map { _ in 0 }
+    for (index, weights) in events.weights.enumerated() {
+      sums[index] = weights.reduce(sums[index]) { min($0 + $1, Limits.totalWeight + 1) }
+      guard sums[index] <= Limits.totalWeight else { throw MalformedData("its weights add up to more than 2^61") }
+    }
+    totals[series] = sums
+    session.series[series].events.append(contentsOf: events)
+  }
+
+  private static func column<Value>(_ packed: ByteReader, _ range: Range<Int64>, _ make: (Int64) -> Value)
+    throws(MalformedData) -> [Value]
+  {
+    var (reader, values, value) = (packed, [Value](), Int64(0))
+    values.reserveCapacity(packed.remaining)
+    while !reader.isAtEnd {
+      value &+= try reader.signedVarint()
+      guard range.contains(value) else { throw MalformedData("an event holds a value out of range") }
+      values.append(make(value))
+    }
+    return values
+  }
+}

@@ -1,0 +1,39 @@
+import SharkModel
+import SharkSystem
+
+/// Builds a session from chunks. Whatever they hold, every ID in the result refers to something.
+struct SessionDecoder {
+  private var session = Session()
+  private var segments: [Segment] = []
+  private var joins: [Join] = []
+  private var weightTotals: [Int: [Int64]] = [:]
+
+  /// Returns whether the chunk's kind is known.
+  mutating func decode(_ chunk: Chunk) throws(MalformedData) -> Bool {
+    try chunk.payload.reading { payload throws(MalformedData) in
+      switch chunk.kind {
+      case .segment: segments.append(Segment(firstFrame: session.frames.count, firstStack: session.stacks.count))
+      case .descriptions: try DescriptionChunk.decode(payload, into: &session)
+      case .frames: try FrameChunk.decode(payload, into: &session, &segments[try current()])
+      case .stacks: try StackChunk.decode(payload, into: &session.stacks.nodes, &segments[try current()])
+      case .events: try EventChunk.decode(payload, into: &session, segments[try current()], totals: &weightTotals)
+      case .joins: joins += try JoinChunk.decode(payload, session, segments[try current()])
+      case .names: try NameChunk.decode(payload, into: &session.names, &segments)
+      case .note: session.notes.append(String(decoding: chunk.payload, as: UTF8.self))
+      case .end: break
+      default: return false
+      }
+      return true
+    }
+  }
+
+  private func current() throws(MalformedData) -> Int {
+    guard !segments.isEmpty else { throw MalformedData("data stands outside any segment") }
+    return segments.count - 1
+  }
+
+  consuming func finish() -> Session {
+    session.apply(joins)
+    return session
+  }
+}

@@ -1,0 +1,86 @@
+import SharkModel
+import SharkSystem
+
+/// A session file that has been read.
+package struct SessionFile: Sendable {
+  /// The name to show the user.
+  package let name: String
+  package var session = Session()
+  package let formatVersion: Int
+  /// The bytes that were read and understood.
+  package var byteCount = 0
+  /// Why the session may not hold all that was recorded; nil where the file is whole.
+  package var damage: String?
+
+  /// Reads the file at `path`, or standard input for `-`.
+  package init(path: String) throws(Failure) {
+    try self.init(try Files.openInput(path), name: path == "-" ? "standard input" : path)
+  }
+
+  package init(_ file: FileDescriptor, name: String) throws(Failure) {
+    self.name = name
+    let preamble = try attempt("read \(name)") { () throws(SystemError) in
+      try file.read(upTo: SessionFormat.preamble.count)
+    }
+    formatVersion = try Self.version(in: preamble, name: name)
+
+    var (chunks, decoder) = (ChunkReader(file), SessionDecoder())
+    var isFinished = false
+    reading: while damage == nil {
+      byteCount = chunks.offset
+      switch try attempt("read \(name)", { () throws(SystemError) in try chunks.next() }) {
+      case .endOfFile:
+        if isFinished { break reading }
+        damage = "is unfinished: it is still being recorded, its recorder was killed, or it was cut short"
+      case .cut: damage = "is cut short after byte \(byteCount.grouped)"
+      case .damaged(let reason): damage = "is damaged after byte \(byteCount.grouped): \(reason)"
+      case .chunk(let chunk):
+        isFinished = chunk.kind == .end
+        var isKnown = true
+        do { isKnown = try decoder.decode(chunk) } catch {
+          damage = "is damaged after byte \(byteCount.grouped): \(error.reason)"
+        }
+        if !isKnown && chunk.isRequired {
+          throw Failure("\(name) holds data ('\(chunk.kind.letters)') that this Shark cannot read.", Self.upgrade)
+        }
+      }
+    }
+    session = decoder.finish()
+    if session.runs.isEmpty {
+      throw Failure(
+        "\(name) \(damage ?? "is empty"), and holds no recording that can be read.",
+        "Copy the file again, or record again.")
+    }
+  }
+
+  /// What to tell the user about a file that is not whole.
+  package var warning: String? {
+    damage.map { "\(name) \($0). Showing the \(session.sampleCount.counting("sample")) that could be read." }
+  }
+
+  private static let upgrade = "Open it with a newer Shark, such as the one that recorded it."
+
+  private static func version(in preamble: [UInt8], name: String) throws(Failure) -> Int {
+    if preamble.isEmpty {
+      throw Failure("\(name) is empty, so it is not a Shark session.", "Make one with: shark record -- COMMAND")
+    }
+    guard preamble.starts(with: SessionFormat.magic) || SessionFormat.magic.starts(with: preamble) else {
+      throw Failure(
+        "\(name) is not a Shark session.", "Make one with 'shark record', or convert folded stacks with 'shark import'."
+      )
+    }
+    guard preamble.count == SessionFormat.preamble.count else {
+      throw Failure("\(name) is cut short inside its header.", "Copy the file again, or record again.")
+    }
+    let version = preamble.suffix(4).reversed().reduce(0) { $0 << 8 | Int($1) }
+    if version == 0 {
+      throw Failure("\(name) is damaged: its format version is 0.", "Copy the file again, or record again.")
+    }
+    guard version <= SessionFormat.version else {
+      throw Failure(
+        "\(name) has format version \(version), which is newer than this Shark reads (\(SessionFormat.version)).",
+        upgrade)
+    }
+    return version
+  }
+}

@@ -1,0 +1,125 @@
+import SharkModel
+import SharkSystem
+import Synchronization
+
+/// Appends chunks to a session file. Each call is one write, so a reader sees all that was written before a crash.
+package final class SessionWriter: SessionSink {
+  private struct State {
+    let zstd = Zstandard()
+    var segmentCount = 0
+    var stackCount = 0
+    var framesUsed = 0
+    var nameEncoders: [Int: NameEncoder] = [:]
+    var byteCount = 0
+    /// After a failed write the file ends inside a chunk, and nothing more can follow.
+    var failure: Failure?
+  }
+
+  package typealias Output = @Sendable ([UInt8]) throws(Failure) -> Void
+
+  private let output: Output
+  private let state = Mutex(State())
+
+  /// Rows in one chunk, which bounds the memory that a reader needs for it.
+  private static let rowsPerChunk = 1 << 18
+  private static let namesPerChunk = 1 << 15
+
+  package init(_ output: @escaping Output) throws(Failure) {
+    self.output = output
+    try output(SessionFormat.preamble)
+  }
+
+  package convenience init(_ file: OutputFile) throws(Failure) {
+    try self.init { bytes throws(Failure) in try file.write(bytes) }
+  }
+
+  package var byteCount: Int { SessionFormat.preamble.count + state.withLock { $0.byteCount } }
+
+  package func beginSegment() throws(Failure) -> Int {
+    var number = 0
+    try append { state in
+      number = state.segmentCount
+      (state.segmentCount, state.stackCount, state.framesUsed) = (number + 1, 0, 0)
+      return [Chunk(.segment)]
+    }
+    return number
+  }
+
+  package func write(_ update: SessionUpdate) throws(Failure) {
+    try append { state in
+      var chunks = DescriptionChunk.encode(update).map { Chunk(.descriptions, $0) }
+      for rows in Self.parts(of: update.frames.count) {
+        chunks.append(Chunk(.frames, FrameChunk.encode(update.frames[rows])))
+      }
+      for rows in Self.parts(of: update.stacks.count) {
+        chunks.append(
+          Chunk(
+            .stacks, StackChunk.encode(update.stacks[rows], firstID: state.stackCount, framesUsed: &state.framesUsed)))
+        state.stackCount += rows.count
+      }
+      for (series, table) in update.events {
+        for rows in Self.parts(of: table.count) {
+          chunks.append(Chunk(.events, EventChunk.encode(table.selecting(rows), series: series)))
+        }
+      }
+      if !update.joins.isEmpty { chunks.append(Chunk(.joins, JoinChunk.encode(update.joins))) }
+      return chunks
+    }
+  }
+
+  /// Names come segment by segment: those of one close the segments before it.
+  package func write(_ names: [FrameName], segment: Int) throws(Failure) {
+    try append { state in
+      state.nameEncoders = state.nameEncoders.filter { $0.key >= segment }
+      return Self.parts(of: names.count, size: Self.namesPerChunk).map {
+        Chunk(.names, state.nameEncoders[segment, default: NameEncoder()].encode(names[$0], segment: segment))
+      }
+    }
+  }
+
+  /// Marks the clean end of the file.
+  package func finish(notes: [String] = []) throws(Failure) {
+    try append { _ in Self.closingChunks(notes: notes) }
+  }
+
+  static func closingChunks(notes: [String]) -> [Chunk] {
+    notes.map { Chunk(.note, Array($0.utf8), isRequired: false) } + [Chunk(.end)]
+  }
+
+  /// Writes all of `session` as one segment, and ends the file.
+  package func write(whole session: Session) throws(Failure) {
+    func numbered<Value>(_ table: [Value]) -> [(id: ID<Value>, value: Value)] { Array(zip(table.ids, table)) }
+    var update = SessionUpdate()
+    (update.hosts, update.runs, update.images) = (
+      numbered(session.hosts), numbered(session.runs), numbered(session.images)
+    )
+    (update.processes, update.threads, update.series) = (
+      numbered(session.processes), numbered(session.threads), numbered(session.series)
+    )
+    (update.frames, update.stacks) = (session.frames, session.stacks.nodes)
+    update.events = update.series.map { ($0.id, $0.value.events) }
+    let segment = try beginSegment()
+    try write(update)
+    try write(session.frames.ids.map(session.names.name).filter { !$0.locations.isEmpty }, segment: segment)
+    try finish(notes: session.notes)
+  }
+
+  private static func parts(of count: Int, size: Int = rowsPerChunk) -> [Range<Int>] {
+    stride(from: 0, to: count, by: size).map { $0..<min(count, $0 + size) }
+  }
+
+  private func append(_ make: (inout State) -> [Chunk]) throws(Failure) {
+    try state.withLock { state throws(Failure) in
+      if let failure = state.failure { throw failure }
+      do throws(Failure) {
+        var bytes: [UInt8] = []
+        for chunk in make(&state) { bytes += try chunk.encoded(with: state.zstd) }
+        try output(bytes)
+        state.byteCount += bytes.count
+      } catch {
+        state.failure = error
+        throw error
+      }
+    }
+  }
+}

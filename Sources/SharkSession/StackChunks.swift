@@ -1,0 +1,93 @@
+import SharkModel
+import SharkSystem
+
+/// A `FRAM` chunk: the segment's next frames.
+enum FrameChunk {
+  static func encode(_ frames: ArraySlice<Frame>) -> [UInt8] {
+    var message = MessageWriter()
+    let code = frames.filter { $0.kind == .code }
+    message.putPacked(1, frames) { UInt64($0.kind.rawValue) }
+    message.putPacked(2, code) { UInt64($0.image.rawValue) }
+    message.putPacked(3, code) { $0.address.value }
+    return message.bytes
+  }
+
+  static func decode(_ payload: ByteReader, into session: inout Session, _ segment: inout Segment) throws(MalformedData)
+  {
+    let columns = try Columns(payload)
+    var (kinds, images, addresses) = (columns[1], columns[2], columns[3])
+    guard session.frames.count + kinds.remaining <= Limits.tableEntries else { throw .tooManyEntries }
+    while !kinds.isAtEnd {
+      // A kind from a later release has its name in a `NAME` chunk, like any other.
+      var frame = Frame(Frame.Kind(rawValue: UInt8(clamping: try kinds.varint())) ?? .name)
+      if frame.kind == .code {
+        frame.image = ImageID(try images.index(below: session.images.count))
+        frame.address = FileAddress(try addresses.varint())
+      }
+      session.frames.append(frame)
+      segment.frameCount += 1
+    }
+  }
+}
+
+/// A `STAK` chunk: the segment's next stack nodes. Most follow their parent, and many bring the next unused frame,
+/// so both cases have the shortest code.
+enum StackChunk {
+  static func encode(_ nodes: ArraySlice<StackNode<Frame>>, firstID: Int, framesUsed: inout Int) -> [UInt8] {
+    var message = MessageWriter()
+    message.put(1, unsigned: nodes.count)
+    message.putPacked(2, zip(firstID..., nodes)) { id, node in node.parent.exists ? UInt64(id - node.parent.index) : 0 }
+    message.putPacked(3, nodes) { node in
+      defer { framesUsed = max(framesUsed, node.label.index + 1) }
+      return node.label.index == framesUsed ? 0 : UInt64(node.label.index + 1)
+    }
+    return message.bytes
+  }
+
+  static func decode(_ payload: ByteReader, into nodes: inout [StackNode<Frame>], _ segment: inout Segment)
+    throws(MalformedData)
+  {
+    let columns = try Columns(payload)
+    var (parents, frames) = (columns[2], columns[3])
+    guard let count = Int(exactly: columns.number(1)), count <= parents.remaining else { throw .endsEarly }
+    guard nodes.count + count <= Limits.tableEntries else { throw .tooManyEntries }
+    let (firstStack, firstFrame, frameCount) = (segment.firstStack, segment.firstFrame, segment.frameCount)
+    var framesUsed = segment.framesUsed
+    for id in nodes.count..<nodes.count + count {
+      let distance = try parents.index(below: id - firstStack + 1)
+      let code = try frames.index(below: frameCount + 1)
+      let frame = code == 0 ? framesUsed : code - 1
+      guard frame < frameCount else { throw .danglingID }
+      framesUsed = max(framesUsed, frame + 1)
+      nodes.append(
+        StackNode(parent: distance == 0 ? .absent : StackID(id - distance), label: FrameID(firstFrame + frame)))
+    }
+    segment.framesUsed = framesUsed
+    segment.stackCount += count
+  }
+}
+
+/// A `JOIN` chunk: parents for cut nodes.
+enum JoinChunk {
+  static func encode(_ joins: [Join]) -> [UInt8] {
+    var message = MessageWriter()
+    message.putPacked(1, joins) { UInt64($0.cut.rawValue) }
+    message.putPacked(2, joins) { UInt64($0.parent.rawValue) }
+    return message.bytes
+  }
+
+  static func decode(_ payload: ByteReader, _ session: Session, _ segment: Segment) throws(MalformedData) -> [Join] {
+    let columns = try Columns(payload)
+    var (cuts, parents) = (columns[1], columns[2])
+    var joins: [Join] = []
+    while !cuts.isAtEnd {
+      let cut = StackID(segment.firstStack + (try cuts.index(below: segment.stackCount)))
+      let parent = StackID(segment.firstStack + (try parents.index(below: segment.stackCount)))
+      guard session.frames[session.stacks[cut].label].kind == .cut else {
+        throw MalformedData("a join is not at a cut")
+      }
+      joins.append(Join(cut: cut, parent: parent))
+    }
+    return joins
+  }
+}

@@ -1,0 +1,89 @@
+import CElfUtils
+import SharkBinary
+import SharkModel
+
+/// Functions, inlined calls and lines from an image's DWARF. Only the units that hold a wanted address are read.
+final class DebugInfo {
+  /// What DWARF says about an address.
+  struct Place {
+    /// The function that was compiled there, and then each one inlined into it. Empty in assembly code.
+    var calls: [(entry: DebugEntry, file: String, line: UInt32)] = []
+    /// The line of the address itself.
+    var file = ""
+    var line: UInt32 = 0
+  }
+
+  private let dwarf: DwarfFile
+  private var unitRanges: [(range: Range<UInt64>, unit: DebugEntry)] = []
+  private var units: [UInt: CompilationUnit] = [:]
+  let files = SourceFiles()
+
+  init?(_ elf: ElfFile) {
+    let parts: Set = ["info", "abbrev", "str", "str_offsets", "line", "line_str", "addr", "ranges", "rnglists"]
+    guard elf.hasDebugSection("info"), let dwarf = DwarfFile(elf.file, parts: parts) else { return nil }
+    self.dwarf = dwarf
+    // clang writes no `.debug_aranges`, so the index comes from each unit's first entry.
+    var (current, die): (OpaquePointer?, Dwarf_Die) = (nil, Dwarf_Die())
+    while dwarf_get_units(dwarf.handle, current, &current, nil, nil, &die, nil) == 0 {
+      let unit = DebugEntry(die: die)
+      unitRanges += unit.ranges.map { ($0, unit) }
+    }
+    // Every unit that holds a copy of an inline function may claim the copy that the linker kept. The first one has it.
+    unitRanges.sort { ($0.range.lowerBound, $1.unit.identity) < ($1.range.lowerBound, $0.unit.identity) }
+  }
+
+  func place(of address: FileAddress) -> Place? {
+    let end = unitRanges.partitionPoint { $0.range.lowerBound > address.value }
+    guard let entry = unitRanges[max(0, end - 64)..<end].last(where: { $0.range.contains(address.value) })?.unit else {
+      return nil
+    }
+    let unit = units[entry.identity] ?? CompilationUnit(entry)
+    units[entry.identity] = unit
+
+    var place = Place()
+    place.calls = unit.calls(at: address).map {
+      ($0, files.path(DW_AT_call_file, of: $0), UInt32(clamping: $0.number(DW_AT_call_line) ?? 0))
+    }
+    var (die, line) = (entry.die, Int32(0))
+    if let row = dwarf_getsrc_die(&die, address.value), dwarf_lineno(row, &line) == 0 {
+      (place.file, place.line) = (files.path(dwarf_linesrc(row, nil, nil), in: entry), UInt32(clamping: line))
+    }
+    return place
+  }
+}
+
+/// Turns libdw's file names into whole, tidy paths, each made once.
+final class SourceFiles {
+  private var paths: [UnsafePointer<CChar>: String] = [:]
+
+  func path(_ name: UnsafePointer<CChar>?, in unit: DebugEntry) -> String {
+    guard let name else { return "" }
+    if let known = paths[name] { return known }
+    var path = String(cString: name)
+    // A relative build folder is already part of the name.
+    if !path.hasPrefix("/"), let folder = unit.text(DW_AT_comp_dir), folder.hasPrefix("/") {
+      path = folder + "/" + path
+    }
+    path = path == "???" ? "" : path.normalizedPath
+    paths[name] = path
+    return path
+  }
+
+  /// The file that an attribute gives by number. The number counts in the unit of the entry that has the attribute.
+  func path(_ name: Int, of entry: DebugEntry) -> String {
+    var (number, unit): (Dwarf_Word, Dwarf_Die) = (0, Dwarf_Die())
+    var (table, count): (OpaquePointer?, Int) = (nil, 0)
+    guard var attribute = entry.attribute(name), dwarf_formudata(&attribute, &number) == 0,
+      dwarf_cu_die(attribute.cu, &unit, nil, nil, nil, nil, nil, nil) != nil
+    else { return "" }
+    // clang gives a split unit no file table of its own; it uses that of its skeleton.
+    var (type, skeleton) = (UInt8(0), Dwarf_Die())
+    if dwarf_cu_info(attribute.cu, nil, &type, nil, nil, nil, nil, nil) == 0, type == DW_UT_split_compile,
+      dwarf_cu_info(attribute.cu, nil, nil, nil, &skeleton, nil, nil, nil) == 0, skeleton.addr != nil
+    {
+      unit = skeleton
+    }
+    guard dwarf_getsrcfiles(&unit, &table, &count) == 0, number < count else { return "" }
+    return path(dwarf_filesrc(table, Int(number), nil, nil), in: DebugEntry(die: unit))
+  }
+}

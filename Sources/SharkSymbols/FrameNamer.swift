@@ -1,0 +1,101 @@
+import SharkBinary
+import SharkModel
+
+/// Names the frames of a recording as it goes on. It belongs to one thread.
+package final class FrameNamer {
+  package typealias Request = (frame: FrameID, origin: FrameOrigin)
+
+  private let finder: DebugFileFinder
+  /// The most recently used last. An image's tables are large, so few are kept.
+  private var images: [(ImageFile, ImageNamer)] = []
+  private var perfMaps: [(JITProcess, PerfMap)] = []
+  private lazy var kernel = KernelSymbols()
+  /// JIT frames whose runtime has not listed them yet.
+  private var waiting: [Request] = []
+  package private(set) var warnings: Set<String> = []
+
+  private static let keptCount = 48
+
+  package init(_ search: SymbolSearch) { finder = DebugFileFinder(search) }
+
+  /// With `endsSegment`, no frame is held back for a later try.
+  package func name(_ requests: [Request], endsSegment: Bool) -> [FrameName] {
+    var names: [FrameName] = []
+    var byImage: [ObjectIdentifier: (binary: ImageFile, addresses: [(FrameID, FileAddress)])] = [:]
+    var refreshed: Set<ObjectIdentifier> = []
+    let retried = waiting
+    waiting = []
+    for (position, request) in (retried + requests).enumerated() {
+      var function = Function.unknown(in: nil)
+      switch request.origin {
+      case .image(let binary, let address):
+        byImage[ObjectIdentifier(binary), default: (binary, [])].addresses.append((request.frame, address))
+        continue
+      case .kernel(let address): function = kernelFunction(at: address)
+      case .jit(let process, let address):
+        let name = process.flatMap {
+          perfMap(of: $0, refreshing: refreshed.insert(ObjectIdentifier($0)).inserted).name(at: address)
+        }
+        if name == nil && process != nil && !endsSegment { waiting.append(request) }
+        if name == nil && position < retried.count { continue }
+        function = name.map(Function.init(jitName:)) ?? .unknown(in: .jit)
+      case .unknown: break
+      }
+      names.append(FrameName(frame: request.frame, locations: [SourceLocation(function)]))
+    }
+    for (binary, addresses) in byImage.values { names += name(addresses, in: binary) }
+    return names.sorted { $0.frame < $1.frame }
+  }
+
+  private func name(_ addresses: [(FrameID, FileAddress)], in binary: ImageFile) -> [FrameName] {
+    if binary.isUnchanged {
+      let namer = Self.use(&images, binary) { ImageNamer(binary.image, binary: binary, finder: finder) }
+      let names = addresses.map { FrameName(frame: $0, locations: namer.locations(at: $1)) }
+      if binary.isUnchanged { return names }
+    }
+    images.removeAll { $0.0 === binary }
+    let cause =
+      binary.file == nil ? "could not be read, or was gone or replaced by then" : "was overwritten during the recording"
+    warnings.insert("\(binary.image.path) \(cause), so some of its code has no names.")
+    return addresses.map {
+      FrameName(frame: $0, locations: [SourceLocation(.unnamed(in: binary.image.library, at: $1))])
+    }
+  }
+
+  private func kernelFunction(at address: RuntimeAddress) -> Function {
+    if let name = kernel.name(at: address) { return Function(symbol: name, library: .kernel) }
+    if kernel.isHidden {
+      warnings.insert(
+        "Kernel functions have no names: /proc/kallsyms hides their addresses. Run with sudo, and with kernel.kptr_restrict under 2."
+      )
+    }
+    return .unknown(in: .kernel)
+  }
+
+  private func perfMap(of process: JITProcess, refreshing: Bool) -> PerfMap {
+    let map = Self.use(&perfMaps, process) { PerfMap(process) }
+    if refreshing { map.refresh() }
+    if let refusal = map.refusal { warnings.insert(refusal) }
+    return map
+  }
+
+  private static func use<Key: AnyObject, Value>(_ recent: inout [(Key, Value)], _ key: Key, make: () -> Value) -> Value
+  {
+    let value = recent.lastIndex { $0.0 === key }.map { recent.remove(at: $0).1 } ?? make()
+    recent.append((key, value))
+    if recent.count > keptCount { recent.removeFirst() }
+    return value
+  }
+}
+
+extension Function {
+  /// V8 lists a function once for each tier that compiled it, with a mark for the tier. They count as one.
+  init(jitName: String) {
+    var name = jitName
+    if let prefix = ["JS:", "LazyCompile:", "Function:"].first(where: jitName.hasPrefix) {
+      name = String(jitName.dropFirst(prefix.count).trimmingPrefix { "*~^+".contains($0) })
+      if name.first == " " { name = "(anonymous)" + name }
+    }
+    self.init(name: name, library: .jit)
+  }
+}

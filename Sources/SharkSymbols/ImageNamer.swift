@@ -1,0 +1,111 @@
+import SharkBinary
+import SharkModel
+import SharkSystem
+
+/// Names the addresses of one image, from the best of what there is: DWARF, symbol tables, PLT stubs.
+final class ImageNamer {
+  private let library: Library
+  private let elf: ElfFile?
+  private let debugFile: ElfFile?
+
+  private lazy var debugInfo = debugFile.flatMap(DebugInfo.init) ?? elf.flatMap(DebugInfo.init)
+  private lazy var tables: [SymbolTable] = {
+    if let whole = [debugFile, elf].lazy.compactMap({ $0.flatMap { SymbolTable($0, section: ".symtab") } }).first {
+      return [whole]
+    }
+    // `.gnu_debugdata` holds only the symbols that `.dynsym` lacks.
+    return [
+      elf.flatMap { SymbolTable($0, section: ".dynsym") },
+      embeddedSymbols.flatMap { SymbolTable($0, section: ".symtab") },
+    ].compactMap { $0 }
+  }()
+  private lazy var stubs = elf.map(StubTable.init)
+  private lazy var starts = elf.map(FunctionStarts.init)
+  private lazy var isGo = [elf, debugFile].contains {
+    $0?.sections.contains { $0.name == ".go.buildinfo" || $0.name == ".note.go.buildid" } == true
+  }
+
+  private var inlinedFunctions: [UInt: Function] = [:]
+  private var compiledFunctions: [FileAddress: Function] = [:]
+
+  /// With no `binary`, a debug file alone can still give the names.
+  init(_ image: Image, binary: ImageFile?, finder: DebugFileFinder) {
+    library = image.library
+    elf = binary?.file.flatMap(ElfFile.init)
+    debugFile = elf?.hasDebugSection("info") == true ? nil : finder.debugFile(for: image, binary: binary, elf: elf)
+  }
+
+  var hasFiles: Bool { elf != nil || debugFile != nil }
+
+  func locations(at address: FileAddress) -> [SourceLocation] {
+    if let stub = stub(at: address) { return [SourceLocation(stub)] }
+    let place = debugInfo?.place(of: address) ?? DebugInfo.Place()
+    let symbol = symbol(at: address)
+    var chain = [SourceLocation(compiledFunction(at: address, symbol: symbol, entry: place.calls.first?.entry))]
+    // The line of an inlined call belongs to its caller; the line of the address, to the innermost function.
+    for call in place.calls.dropFirst() {
+      guard let function = inlinedFunction(call.entry) else { continue }
+      (chain[chain.count - 1].file, chain[chain.count - 1].line) = (call.file, call.line)
+      chain.append(SourceLocation(function))
+    }
+    (chain[chain.count - 1].file, chain[chain.count - 1].line) = (place.file, place.line)
+    return symbol.map { SymbolName.isSwiftAsync($0.name) } == true ? [SourceLocation(.async)] + chain : chain
+  }
+
+  private func symbol(at address: FileAddress) -> SymbolTable.Symbol? {
+    if let sized = tables.lazy.compactMap({ $0.symbol(at: address) }).first { return sized }
+    // Assembly functions often have no size. Call frame information then tells where they end.
+    guard let start = starts?.start(of: address) else { return nil }
+    return tables.lazy.compactMap { $0.symbol(startingAt: start) }.first
+  }
+
+  private func compiledFunction(at address: FileAddress, symbol: SymbolTable.Symbol?, entry: DebugEntry?) -> Function {
+    if let symbol, let known = compiledFunctions[symbol.start] { return known }
+    var function = debugInfo.flatMap { entry?.function(symbol: symbol?.name, library: library, files: $0.files) }
+    if function == nil, let symbol {
+      function = Function(symbol: symbol.name, library: library)
+      if let file = symbol.localFile, !SymbolName.isSwift(symbol.name), !SymbolName.isRust(symbol.name) {
+        function?.file = file
+        function?.kind = .fileLocal
+      }
+    }
+    guard let named = function.map(withPackage) else {
+      return .unnamed(in: library, at: starts?.start(of: address) ?? address)
+    }
+    if let symbol { compiledFunctions[symbol.start] = named }
+    return named
+  }
+
+  private func inlinedFunction(_ entry: DebugEntry) -> Function? {
+    let key = (entry.origin ?? entry).identity
+    if let known = inlinedFunctions[key] { return known }
+    inlinedFunctions[key] = debugInfo.flatMap { entry.function(symbol: nil, library: library, files: $0.files) }.map(
+      withPackage)
+    return inlinedFunctions[key]
+  }
+
+  private func withPackage(_ function: Function) -> Function {
+    var result = function
+    if isGo && result.module.isEmpty { result.module = SymbolName.goPackage(of: result.name) }
+    return result
+  }
+
+  private func stub(at address: FileAddress) -> Function? {
+    guard let section = elf?.stubSection(containing: address) else { return nil }
+    let target: String? =
+      switch stubs?.destination(of: address, in: section) {
+      case .symbol(let name): name
+      case .resolver(let start): tables.lazy.compactMap { $0.symbol(startingAt: start)?.name }.first
+      case nil: nil
+      }
+    guard let target else { return Function(name: "[plt]", library: library, kind: .unnamed) }
+    return Function(name: Function(symbol: target, library: library).name + "@plt", library: library)
+  }
+
+  private var embeddedSymbols: ElfFile? {
+    guard let elf, let section = elf.section(named: ".gnu_debugdata"),
+      let bytes = Compression.unxz(elf.bytes(of: section), limit: 1 << 30)
+    else { return nil }
+    return bytes.withUnsafeBytes { try? FileDescriptor(holding: $0) }.flatMap(ElfFile.init)
+  }
+}

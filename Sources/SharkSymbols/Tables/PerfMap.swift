@@ -1,0 +1,60 @@
+import SharkBinary
+import SharkModel
+import SharkSystem
+
+/// The names of JIT code, from a `perf-PID.map` file: lines of `START SIZE NAME`, which the runtime keeps appending.
+final class PerfMap {
+  private let process: JITProcess
+  private var file: FileDescriptor?
+  private var offset = 0
+  private var code = RangeMap<String>()
+  /// Why the file is not used, where there is one.
+  private(set) var refusal: String?
+
+  private static let sizeLimit = 1 << 30
+
+  init(_ process: JITProcess) { self.process = process }
+
+  func name(at address: RuntimeAddress) -> String? { code[address]?.value }
+
+  /// Reads what has been appended. A later line replaces an earlier one, since runtimes reuse addresses.
+  func refresh() {
+    if file == nil { open() }
+    while offset < Self.sizeLimit, let block = try? file?.read(upTo: 1 << 20, at: offset), !block.isEmpty {
+      guard let lastBreak = block.lastIndex(of: UInt8(ascii: "\n")) else {
+        if block.count < 1 << 20 { return }
+        offset += block.count
+        continue
+      }
+      for line in TextDecoding.utf8(from: Array(block[...lastBreak])).split(separator: UInt8(ascii: "\n")) {
+        add(line: String(decoding: line.prefix(Limits.nameBytes), as: UTF8.self).trimmed)
+      }
+      offset += lastBreak + 1
+    }
+  }
+
+  private func add(line: String) {
+    let fields = line.split(maxSplits: 2, whereSeparator: \.isWhitespace)
+    func number(_ text: Substring) -> UInt64? {
+      UInt64(text.lowercased().hasPrefix("0x") ? text.dropFirst(2) : text, radix: 16)
+    }
+    guard fields.count == 3, let start = number(fields[0]), let size = number(fields[1]), start &+ size > start else {
+      return
+    }
+    code.insert(fields[2].trimmed, at: RuntimeAddress(start)..<RuntimeAddress(start + size))
+  }
+
+  /// Anyone can write to `/tmp`, so the file must be a plain one of the process's user or of root.
+  private func open() {
+    let path = "/proc/self/fd/\(process.directory.number)/\(process.fileName)"
+    guard let status = FileStatus(path: path, followingLinks: false) else { return }
+    guard status.isRegular, status.owner == process.owner || status.owner == 0 else {
+      refusal = "/tmp/\(process.fileName) is not a plain file of the process's user, so its JIT names were not used."
+      return
+    }
+    guard status.modified >= process.started, let opened = try? FileDescriptor(regularFile: path),
+      (try? opened.status())?.isSameFile(as: status) == true
+    else { return }
+    (file, refusal) = (opened, nil)
+  }
+}

@@ -1,0 +1,88 @@
+import CElfUtils
+import SharkBinary
+import SharkModel
+import SharkSystem
+
+/// The functions in an ELF symbol table, by address.
+final class SymbolTable {
+  struct Symbol {
+    let name: String
+    let start: FileAddress
+    /// The source file of a symbol that is local to it, as the table gives it; else nil.
+    let localFile: String?
+  }
+
+  private struct Entry {
+    let start: UInt64
+    let size: UInt32
+    let name: UInt32
+    /// The name of the `STT_FILE` symbol before a local one; else zero.
+    let file: UInt32
+    let isLocal: Bool
+  }
+
+  private let elf: ElfFile
+  private let strings: UnsafeRawBufferPointer
+  private var entries: [Entry] = []
+  private lazy var globalNames = Set(entries.lazy.filter { !$0.isLocal }.map { self.text(at: $0.name).hashValue })
+
+  init?(_ elf: ElfFile, section name: String) {
+    guard let section = elf.section(named: name), let data = elf.data(of: section) else { return nil }
+    self.elf = elf
+    strings = elf.linkedBytes(of: section)
+    var (symbol, index, file) = (GElf_Sym(), Int32(0), UInt32(0))
+    while gelf_getsym(data, index, &symbol) != nil {
+      index += 1
+      let type = Int32(symbol.st_info & 0xF)
+      if type == STT_FILE { file = symbol.st_name }
+      guard type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && symbol.st_size > 0),
+        symbol.st_shndx != SHN_UNDEF,
+        symbol.st_name != 0, symbol.st_name < strings.count
+      else { continue }
+      // The linker makes hidden symbols local, though their names are unique.
+      let isLocal = symbol.st_info >> 4 == STB_LOCAL && symbol.st_other & 3 == STV_DEFAULT
+      entries.append(
+        Entry(
+          start: symbol.st_value, size: UInt32(clamping: symbol.st_size), name: symbol.st_name,
+          file: isLocal ? file : 0, isLocal: isLocal))
+    }
+    entries.sort { $0.start < $1.start }
+  }
+
+  /// The symbol that holds `address` within its own size.
+  func symbol(at address: FileAddress) -> Symbol? {
+    let end = entries.partitionPoint { $0.start > address.value }
+    // A symbol may lie inside another, so the nearest need not be the one.
+    guard let nearest = entries[max(0, end - 8)..<end].lastIndex(where: { address.value - $0.start < $0.size }) else {
+      return nil
+    }
+    return symbol(startingAt: FileAddress(entries[nearest].start), reaching: address)
+  }
+
+  /// The symbol that starts exactly at `start`, whatever its size. Of several, the one that a programmer would write.
+  func symbol(startingAt start: FileAddress, reaching address: FileAddress? = nil) -> Symbol? {
+    let aliases = entries[entries.partitionPoint { $0.start >= start.value }...].prefix { $0.start == start.value }
+    let ranked = aliases.filter { alias in address.map { $0.value - alias.start < alias.size } ?? true }.map { entry in
+      let name = text(at: entry.name)
+      let plain = aliases.count == 1 ? name : SymbolName.withoutSuffixes(name)
+      return (
+        rank: (plain.utf8.prefix { $0 == UInt8(ascii: "_") }.count, entry.isLocal ? 1 : 0, plain.utf8.count, name),
+        entry: entry
+      )
+    }
+    guard let (rank, entry) = ranked.min(by: { $0.rank < $1.rank }) else { return nil }
+    return Symbol(name: rank.3, start: start, localFile: isFileLocal(entry, named: rank.3) ? text(at: entry.file) : nil)
+  }
+
+  /// A compiler's copy of a function is always a local symbol, even where the function itself is global.
+  private func isFileLocal(_ entry: Entry, named name: String) -> Bool {
+    guard entry.isLocal, entry.file != 0 else { return false }
+    let plain = SymbolName.withoutSuffixes(name)
+    return plain == name || !globalNames.contains(plain.hashValue)
+  }
+
+  private func text(at offset: UInt32) -> String {
+    var reader = ByteReader(UnsafeRawBufferPointer(rebasing: strings.dropFirst(Int(offset)).prefix(Limits.nameBytes)))
+    return reader.zeroTerminatedString()
+  }
+}

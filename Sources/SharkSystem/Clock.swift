@@ -1,0 +1,18 @@
+import Glibc
+import SharkModel
+
+extension Nanoseconds {
+  package init(_ time: timespec) { self.init(Int64(time.tv_sec) &* 1_000_000_000 &+ Int64(time.tv_nsec)) }
+  package init(_ time: timeval) { self.init(Int64(time.tv_sec) * 1_000_000_000 + Int64(time.tv_usec) * 1000) }
+
+  /// `CLOCK_MONOTONIC`, the clock of every time stamp in a recording.
+  package static var now: Nanoseconds { read(CLOCK_MONOTONIC) }
+  package static var since1970: Nanoseconds { read(CLOCK_REALTIME) }
+  package static var sinceBoot: Nanoseconds { read(CLOCK_BOOTTIME) }
+
+  private static func read(_ clock: clockid_t) -> Nanoseconds {
+    var time = timespec()
+    clock_gettime(clock, &time)
+    return Nanoseconds(time)
+  }
+}

@@ -1,0 +1,146 @@
+import CLinux
+import Glibc
+import SharkModel
+
+/// An open file, closed when its last user lets go of it.
+package final class FileDescriptor: Sendable {
+  package let number: Int32
+  private let isOwned: Bool
+
+  package init(_ number: Int32, isOwned: Bool = true) {
+    self.number = number
+    self.isOwned = isOwned
+  }
+
+  deinit { if isOwned { close(number) } }
+
+  package static let standardInput = FileDescriptor(0, isOwned: false)
+  package static let standardOutput = FileDescriptor(1, isOwned: false)
+  package static let standardError = FileDescriptor(2, isOwned: false)
+
+  package convenience init(path: String, flags: Int32 = O_RDONLY, mode: mode_t = 0o666) throws(SystemError) {
+    self.init(try systemCall("open") { open(path, flags | O_CLOEXEC | O_NOCTTY, mode) })
+  }
+
+  /// A handle that names a file or folder without opening it. With `root`, the path and the links in it are followed
+  /// inside that folder.
+  package convenience init(handleOf path: String, root: FileDescriptor? = nil) throws(SystemError) {
+    self.init(
+      try systemCall("open") {
+        guard let root else { return shark_open_path(AT_FDCWD, path) }
+        let result = shark_open_path_in_root(root.number, path)
+        // openat2 came with Linux 5.6, and older seccomp profiles deny it.
+        return result == -1 && (errno == ENOSYS || errno == EPERM) ? shark_open_path(root.number, "./" + path) : result
+      })
+  }
+
+  /// Opens a file that someone else chose, and only if it is a regular one: opening a FIFO could block, and opening
+  /// a device could act on it.
+  package convenience init(regularFile path: String, root: FileDescriptor? = nil) throws(SystemError) {
+    let handle = try FileDescriptor(handleOf: path, root: root)
+    guard try handle.status().isRegular else { throw SystemError("open", code: EINVAL) }
+    try self.init(path: "/proc/self/fd/\(handle.number)")
+    withExtendedLifetime(handle) {}
+  }
+
+  /// A file in memory that holds `bytes`.
+  package convenience init(holding bytes: UnsafeRawBufferPointer) throws(SystemError) {
+    self.init(try systemCall("memfd_create") { shark_memfd_create("shark") })
+    try write(bytes)
+  }
+
+  package static func pipe() throws(SystemError) -> (reader: FileDescriptor, writer: FileDescriptor) {
+    var ends: [Int32] = [-1, -1]
+    try systemCall("pipe") { shark_pipe(&ends) }
+    return (FileDescriptor(ends[0]), FileDescriptor(ends[1]))
+  }
+
+  package func status() throws(SystemError) -> FileStatus {
+    var status = stat()
+    try systemCall("fstat") { fstat(number, &status) }
+    return FileStatus(status)
+  }
+
+  /// Tells apart files that had the same inode number in turn; nil where the file system does not count them.
+  package var inodeGeneration: UInt32? {
+    var generation = 0
+    return shark_inode_generation(number, &generation) == 0 ? UInt32(truncatingIfNeeded: generation) : nil
+  }
+
+  /// Reads until `buffer` is full or the file ends, and returns the count. With `offset`, the position stays.
+  package func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int? = nil) throws(SystemError) -> Int {
+    guard let base = buffer.baseAddress else { return 0 }
+    var done = 0
+    while done < buffer.count {
+      let count = try systemCall("read") {
+        guard let offset else { return Glibc.read(number, base + done, buffer.count - done) }
+        return pread(number, base + done, buffer.count - done, offset + done)
+      }
+      if count == 0 { break }
+      done += count
+    }
+    return done
+  }
+
+  /// Reads up to `limit` bytes; fewer only where the file ends.
+  package func read(upTo limit: Int, at offset: Int? = nil) throws(SystemError) -> [UInt8] {
+    var bytes: [UInt8] = []
+    while bytes.count < limit {
+      let start = bytes.count
+      let wanted = min(limit - start, max(4096, start))
+      bytes += repeatElement(0, count: wanted)
+      let count = try bytes.withUnsafeMutableBufferPointer { buffer throws(SystemError) in
+        try read(
+          into: UnsafeMutableRawBufferPointer(rebasing: UnsafeMutableRawBufferPointer(buffer)[start...]),
+          at: offset.map { $0 + start })
+      }
+      bytes.removeLast(wanted - count)
+      if count < wanted { break }
+    }
+    return bytes
+  }
+
+  package func write(_ bytes: UnsafeRawBufferPointer) throws(SystemError) {
+    guard let base = bytes.baseAddress else { return }
+    var done = 0
+    while done < bytes.count {
+      done += try systemCall("write") { Glibc.write(number, base + done, bytes.count - done) }
+    }
+  }
+
+  package func write(_ bytes: [UInt8]) throws(SystemError) {
+    try bytes.withUnsafeBufferPointer { buffer throws(SystemError) in try write(UnsafeRawBufferPointer(buffer)) }
+  }
+}
+
+package struct FileStatus: Equatable, Sendable {
+  /// The major number in the high half and the minor in the low, as in a `MappedRegion`.
+  package let device: UInt64
+  package let inode: UInt64
+  package let size: Int64
+  package let modified: Nanoseconds
+  package let owner: uid_t
+  package let mode: mode_t
+
+  fileprivate init(_ status: stat) {
+    (device, inode, size) = (
+      UInt64(shark_major(status.st_dev)) << 32 | UInt64(shark_minor(status.st_dev)), UInt64(status.st_ino),
+      Int64(status.st_size)
+    )
+    (modified, owner, mode) = (Nanoseconds(status.st_mtim), status.st_uid, status.st_mode)
+  }
+
+  /// Nil where there is no such file, or it cannot be reached.
+  package init?(path: String, followingLinks: Bool = true) {
+    var status = stat()
+    guard (followingLinks ? stat(path, &status) : lstat(path, &status)) == 0 else { return nil }
+    self.init(status)
+  }
+
+  package var isRegular: Bool { mode & S_IFMT == S_IFREG }
+  /// Whether its file system has no block device of its own, like overlayfs and btrfs.
+  package var hasVirtualDevice: Bool { device >> 32 == 0 }
+  package var isDirectory: Bool { mode & S_IFMT == S_IFDIR }
+
+  package func isSameFile(as other: FileStatus) -> Bool { device == other.device && inode == other.inode }
+}

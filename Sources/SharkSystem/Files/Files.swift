@@ -1,0 +1,47 @@
+import Glibc
+import SharkModel
+
+/// Small reads for which absence is an ordinary answer, as in `/proc`, where files come and go.
+package enum Files {
+  package static func bytes(at path: String, limit: Int = 64 << 20) -> [UInt8]? {
+    try? FileDescriptor(path: path).read(upTo: limit)
+  }
+
+  package static func text(at path: String, limit: Int = 64 << 20) -> String? {
+    bytes(at: path, limit: limit).map { String(decoding: $0, as: UTF8.self) }
+  }
+
+  /// The names in a folder, in no order.
+  package static func entries(in path: String) -> [String] {
+    guard let directory = opendir(path) else { return [] }
+    defer { closedir(directory) }
+    var names: [String] = []
+    while let entry = readdir(directory), let offset = MemoryLayout<dirent>.offset(of: \.d_name) {
+      let name = String(cString: (UnsafeRawPointer(entry) + offset).assumingMemoryBound(to: CChar.self))
+      if name != "." && name != ".." { names.append(name) }
+    }
+    return names
+  }
+
+  package static func linkTarget(of path: String) -> String? {
+    var buffer = [UInt8](repeating: 0, count: Int(PATH_MAX))
+    let length = readlink(path, &buffer, buffer.count)
+    return length < 0 ? nil : String(decoding: buffer[..<length], as: UTF8.self)
+  }
+
+  /// The absolute path, with links followed.
+  package static func resolved(_ path: String) -> String? {
+    guard let real = realpath(path, nil) else { return nil }
+    defer { free(real) }
+    return String(cString: real)
+  }
+
+  /// Opens a file that the user named. `-` is standard input.
+  package static func openInput(_ path: String) throws(Failure) -> FileDescriptor {
+    if path != "-" { return try attempt("read \(path)") { () throws(SystemError) in try FileDescriptor(path: path) } }
+    guard isatty(0) == 0 else {
+      throw Failure("standard input is a terminal.", "Pipe a file into Shark, or give its name in place of '-'.")
+    }
+    return .standardInput
+  }
+}

@@ -1,0 +1,75 @@
+import Glibc
+import SharkModel
+
+/// Facts about the machine and the user that Shark runs as.
+package enum Machine {
+  package static let pageSize = Int(getpagesize())
+  package static var isRoot: Bool { geteuid() == 0 }
+
+  package static func environment(_ name: String) -> String? {
+    getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
+  }
+
+  /// A numeric sysctl, such as `kernel/perf_event_paranoid`.
+  package static func setting(_ path: String) -> Int? {
+    Files.text(at: "/proc/sys/" + path).flatMap { Int($0.trimmed) }
+  }
+
+  package static var onlineCPUs: [Int] {
+    let listed = Files.text(at: "/sys/devices/system/cpu/online").map(cpuList) ?? []
+    return listed.isEmpty ? Array(0..<max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN)))) : listed
+  }
+
+  /// Reads the kernel's notation for a set of CPUs: `0-3,8`.
+  package static func cpuList(_ text: String) -> [Int] {
+    text.trimmed.split(separator: ",").flatMap { part -> [Int] in
+      let bounds = part.split(separator: "-").compactMap { UInt16($0) }
+      guard let first = bounds.first, let last = bounds.last, first <= last else { return [] }
+      return Array(Int(first)...Int(last))
+    }
+  }
+
+  package static var host: RecordedHost {
+    var system = utsname()
+    uname(&system)
+    func text<Field>(_ field: Field) -> String {
+      withUnsafeBytes(of: field) { String(decoding: $0.prefix { $0 != 0 }, as: UTF8.self) }
+    }
+    var host = RecordedHost()
+    (host.name, host.kernel, host.architecture) = (text(system.nodename), text(system.release), text(system.machine))
+    host.cpuModel = Files.text(at: "/proc/cpuinfo", limit: 4096)?.field("model name") ?? ""
+    host.cpuCount = onlineCPUs.count
+    return host
+  }
+
+  package enum Resource {
+    case openFiles, lockedMemory
+
+    fileprivate var code: Int32 { Int32((self == .openFiles ? RLIMIT_NOFILE : __RLIMIT_MEMLOCK).rawValue) }
+  }
+
+  package static func limit(of resource: Resource) -> Int {
+    var limit = rlimit()
+    getrlimit(resource.code, &limit)
+    return Int(clamping: limit.rlim_cur)
+  }
+
+  /// Raises the soft limit to the hard one, which needs no privilege.
+  package static func raiseLimit(of resource: Resource) {
+    var limit = rlimit()
+    getrlimit(resource.code, &limit)
+    limit.rlim_cur = limit.rlim_max
+    setrlimit(resource.code, &limit)
+  }
+}
+
+extension String {
+  /// The value on the line `NAME: VALUE`, as `/proc` writes them.
+  package func field(_ name: String) -> String? {
+    for line in split(separator: "\n") where line.hasPrefix(name) {
+      let rest = line.dropFirst(name.count).drop(while: \.isWhitespace)
+      if rest.first == ":" { return rest.dropFirst().trimmed }
+    }
+    return nil
+  }
+}

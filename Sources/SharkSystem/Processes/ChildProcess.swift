@@ -1,0 +1,74 @@
+import CLinux
+import Glibc
+import SharkModel
+
+/// A launched command. It is held between `fork` and `exec` until `start`, so that events can be opened on it first.
+/// Shark is the subreaper of its descendants, and so learns the CPU time of orphans too.
+package final class ChildProcess {
+  package let pid: Int32
+  /// As a shell reports it: the exit code, or 128 plus the signal. Nil until `reap` has seen the command end.
+  package private(set) var exitStatus: Int32?
+  /// Of the command and of every descendant that has been waited for.
+  package private(set) var userTime = Nanoseconds.zero
+  package private(set) var systemTime = Nanoseconds.zero
+
+  private var gate: FileDescriptor?
+  private let report: FileDescriptor
+
+  package init(_ command: [String], signalMask: sigset_t, outputToStandardError: Bool = false) throws(SystemError) {
+    // Nothing is allocated after the fork: another thread may hold the allocator's lock.
+    let arguments = command.map { strdup($0) } + [nil]
+    defer { for argument in arguments { free(argument) } }
+    guard let program = arguments[0] else { throw SystemError("exec", code: ENOENT) }
+    let (gate, report) = (try FileDescriptor.pipe(), try FileDescriptor.pipe())
+    var mask = signalMask
+    _ = shark_become_subreaper()
+    // With SIGCHLD ignored, the kernel would discard the exit status.
+    let childAction = signal(SIGCHLD, SIG_DFL)
+
+    pid = try systemCall("fork") { shark_fork() }
+    if pid == 0 {
+      close(gate.writer.number)
+      var go: UInt8 = 0
+      if read(gate.reader.number, &go, 1) != 1 { _exit(125) }
+      if outputToStandardError { dup2(2, 1) }
+      signal(SIGCHLD, childAction)
+      sigprocmask(SIG_SETMASK, &mask, nil)
+      execvp(program, arguments)
+      var code = UInt8(truncatingIfNeeded: errno)
+      write(report.writer.number, &code, 1)
+      _exit(127)
+    }
+    withExtendedLifetime((gate, report)) {}
+    self.gate = gate.writer
+    self.report = report.reader
+  }
+
+  /// A command that was never started ends without having run.
+  deinit {
+    guard gate != nil else { return }
+    kill(pid, SIGKILL)
+    waitpid(pid, nil, 0)
+  }
+
+  /// Lets the command run. It throws where it cannot be executed.
+  package func start() throws(SystemError) {
+    try gate?.write([1])
+    if let code = try report.read(upTo: 1).first { throw SystemError("exec", code: Int32(code)) }
+    gate = nil
+  }
+
+  /// Collects every child that has ended, without waiting.
+  package func reap() {
+    var (status, usage) = (Int32(0), rusage())
+    while case let ended = wait4(-1, &status, WNOHANG, &usage), ended > 0 {
+      userTime += Nanoseconds(usage.ru_utime)
+      systemTime += Nanoseconds(usage.ru_stime)
+      if ended == pid { exitStatus = status & 0x7F == 0 ? (status >> 8) & 0xFF : 128 + status & 0x7F }
+    }
+  }
+
+  package func send(_ signal: Int32) {
+    if exitStatus == nil { kill(pid, signal) }
+  }
+}

@@ -1,0 +1,114 @@
+import CLinux
+import Glibc
+import SharkModel
+
+/// What `/proc` says about a process or thread. It may end at any moment, so every answer may be absent.
+package struct LiveProcess: Hashable, Sendable {
+  package let pid: Int32
+
+  package init(_ pid: Int32) { self.pid = pid }
+
+  package static var current: LiveProcess { LiveProcess(getpid()) }
+  package static var all: [LiveProcess] { numbers(in: "/proc").map(LiveProcess.init) }
+
+  private static func numbers(in path: String) -> [Int32] { Files.entries(in: path).compactMap { Int32($0) }.sorted() }
+
+  package var path: String { "/proc/\(pid)" }
+  package var threads: [Int32] { Self.numbers(in: path + "/task") }
+
+  /// Without a main thread that has ended, which stays listed until the others have.
+  package var liveThreads: [Int32] { status("State")?.first == "Z" ? threads.filter { $0 != pid } : threads }
+
+  package struct Summary: Sendable {
+    /// At most 15 bytes.
+    package let name: String
+    package let parent: Int32
+    /// False for a zombie. A process whose main thread alone has ended is still alive.
+    package let isAlive: Bool
+    package let isKernelThread: Bool
+    /// As a time since 1970.
+    package let started: Nanoseconds
+    /// With that of the children that it has waited for.
+    package let userTime: Nanoseconds
+    package let systemTime: Nanoseconds
+  }
+
+  package var summary: Summary? {
+    // The name may hold any byte, so the fields are counted from its closing bracket: proc_pid_stat(5).
+    guard let bytes = Files.bytes(at: path + "/stat"), let open = bytes.firstIndex(of: UInt8(ascii: "(")),
+      let close = bytes.lastIndex(of: UInt8(ascii: ")")), open < close
+    else { return nil }
+    let fields = bytes[(close + 1)...].split(separator: UInt8(ascii: " "))
+    guard fields.count > 19 else { return nil }
+    func number(_ field: Int) -> Int64 { Int64(String(decoding: fields[field - 3], as: UTF8.self)) ?? 0 }
+    let tick = 1_000_000_000 / Int64(sysconf(Int32(_SC_CLK_TCK)))
+    let hasEnded = fields[0].first == UInt8(ascii: "Z") || fields[0].first == UInt8(ascii: "X")
+    let kernelThreadFlag: Int64 = 0x0020_0000
+    return Summary(
+      name: String(decoding: bytes[(open + 1)..<close], as: UTF8.self), parent: Int32(clamping: number(4)),
+      isAlive: !hasEnded || number(20) > 1, isKernelThread: number(9) & kernelThreadFlag != 0,
+      started: .since1970 - .sinceBoot + Nanoseconds(number(22) * tick),
+      userTime: Nanoseconds((number(14) + number(16)) * tick), systemTime: Nanoseconds((number(15) + number(17)) * tick)
+    )
+  }
+
+  package var isAlive: Bool { summary?.isAlive == true }
+
+  /// A line of `/proc/PID/status`.
+  package func status(_ name: String) -> String? { Files.text(at: path + "/status")?.field(name) }
+
+  /// The folder of a thread that still has the process's memory and files. A main thread that has ended has neither.
+  package var livePath: String {
+    guard Files.linkTarget(of: path + "/exe") == nil else { return path }
+    return threads.lazy.map { "/proc/\($0)" }.first { Files.linkTarget(of: $0 + "/exe") != nil } ?? path
+  }
+
+  package var executable: String? { Files.linkTarget(of: livePath + "/exe").map(Self.withoutDeletedMark) }
+
+  package var arguments: [String] {
+    guard var bytes = Files.bytes(at: livePath + "/cmdline", limit: Limits.nameBytes), !bytes.isEmpty else { return [] }
+    // A program that rewrites its title pads it with zeros.
+    while bytes.last == 0 { bytes.removeLast() }
+    return bytes.split(separator: 0, omittingEmptySubsequences: false).map { String(decoding: $0, as: UTF8.self) }
+  }
+
+  package func name(ofThread tid: Int32) -> String? {
+    Files.bytes(at: "\(path)/task/\(tid)/comm").map { String(decoding: $0.dropLast(), as: UTF8.self) }
+  }
+
+  /// The CPU time of one thread since it began.
+  package func cpuTime(ofThread tid: Int32) -> Nanoseconds? {
+    let first = Files.text(at: "\(path)/task/\(tid)/schedstat")?.prefix { $0 != " " }
+    return first.flatMap { Int64($0) }.flatMap { $0 > 0 ? Nanoseconds($0) : nil }
+  }
+
+  /// The folder that the process sees as `/`.
+  package var root: FileDescriptor? { try? FileDescriptor(handleOf: livePath + "/root") }
+
+  /// Copies the process's memory without stopping it. The result ends where the memory does.
+  package func memory(at address: RuntimeAddress, count: Int) -> [UInt8] {
+    [UInt8](unsafeUninitializedCapacity: count) { buffer, length in
+      length = max(0, shark_read_process_memory(pid, address.value, buffer.baseAddress, count))
+    }
+  }
+
+  /// The live processes below `roots`, each after its parent.
+  package static func descendants(of roots: [Int32]) -> [LiveProcess] {
+    var children: [Int32: [LiveProcess]] = [:]
+    for process in all {
+      if let summary = process.summary, summary.isAlive { children[summary.parent, default: []].append(process) }
+    }
+    var found = roots.flatMap { children.removeValue(forKey: $0) ?? [] }
+    var next = 0
+    while next < found.count {
+      found += children.removeValue(forKey: found[next].pid) ?? []
+      next += 1
+    }
+    return found.filter { !roots.contains($0.pid) }
+  }
+
+  /// The kernel appends this mark to the path of a file that has been unlinked.
+  package static func withoutDeletedMark(_ path: String) -> String {
+    path.hasSuffix(" (deleted)") ? String(path.dropLast(10)) : path
+  }
+}

@@ -1,0 +1,24 @@
+import SharkModel
+
+extension MappedRegion {
+  /// Reads a line of `/proc/PID/maps`; nil unless the region is executable.
+  package init?(mapsLine line: Substring) {
+    let fields = line.split(separator: " ", maxSplits: 5)
+    guard fields.count >= 5, fields[1].contains("x") else { return nil }
+    let bounds = fields[0].split(separator: "-").compactMap { UInt64($0, radix: 16) }
+    let numbers = fields[3].split(separator: ":").compactMap { UInt32($0, radix: 16) }
+    guard bounds.count == 2, bounds[0] < bounds[1], numbers.count == 2, let offset = UInt64(fields[2], radix: 16) else {
+      return nil
+    }
+    let path = fields.count > 5 ? String(fields[5].drop { $0 == " " }) : ""
+    self.init(range: RuntimeAddress(bounds[0])..<RuntimeAddress(bounds[1]), fileOffset: offset, path: path)
+    device = UInt64(numbers[0]) << 32 | UInt64(numbers[1])
+    inode = UInt64(fields[4]) ?? 0
+  }
+}
+
+extension LiveProcess {
+  package var executableRegions: [MappedRegion] {
+    (Files.text(at: livePath + "/maps") ?? "").split(separator: "\n").compactMap(MappedRegion.init(mapsLine:))
+  }
+}

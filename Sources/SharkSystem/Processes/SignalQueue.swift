@@ -1,0 +1,41 @@
+import CLinux
+import Glibc
+
+/// Receives signals as data. Make it before any other thread, so that they all inherit its mask.
+package final class SignalQueue {
+  package struct Signal: Sendable {
+    package let number: Int32
+    /// A terminal signals its whole foreground group, so a launched command has this signal too.
+    package let isFromTerminal: Bool
+  }
+
+  package let descriptor: FileDescriptor
+  /// The mask that Shark started with, which a launched command gets back.
+  package let originalMask: sigset_t
+
+  /// `silenced` signals are held back for good, so that the calls that would raise them fail with an error.
+  package init(_ numbers: [Int32], silenced: [Int32] = []) throws(SystemError) {
+    var (received, previous) = (sigset_t(), sigset_t())
+    sigemptyset(&received)
+    for number in numbers { sigaddset(&received, number) }
+    var blocked = received
+    for number in silenced { sigaddset(&blocked, number) }
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous)
+    originalMask = previous
+    descriptor = FileDescriptor(
+      try systemCall("signalfd") { signalfd(-1, &received, Int32(SFD_CLOEXEC | SFD_NONBLOCK)) })
+  }
+
+  package func next() -> Signal? {
+    var information = signalfd_siginfo()
+    guard read(descriptor.number, &information, MemoryLayout<signalfd_siginfo>.size) > 0 else { return nil }
+    return Signal(number: Int32(information.ssi_signo), isFromTerminal: information.ssi_code == Int32(SI_KERNEL))
+  }
+
+  /// Whether Shark was started with the signal ignored, as `nohup` does.
+  package static func isIgnored(_ number: Int32) -> Bool {
+    var action = sigaction()
+    sigaction(number, nil, &action)
+    return unsafeBitCast(action.__sigaction_handler, to: Int.self) == 1
+  }
+}

@@ -1,0 +1,85 @@
+/// A register, by its DWARF number. All that the unwinder knows about x86-64 is in this file.
+package struct Register: Equatable, Sendable {
+  package let number: UInt8
+
+  package init(_ number: UInt8) { self.number = number }
+
+  package static var count: Int { 17 }
+  package static var framePointer: Register { Register(6) }
+  package static var stackPointer: Register { Register(7) }
+  /// In call frame information, this column holds the return address.
+  package static var programCounter: Register { Register(16) }
+
+  /// What a function must preserve for its caller: rbx, rbp and r12 to r15.
+  static var calleeSaved: InlineArray<6, UInt8> { [3, 6, 12, 13, 14, 15] }
+  static var calleeSavedMask: UInt32 { 0b1111_0000_0100_1000 }
+
+  package var isCalleeSaved: Bool { Self.calleeSavedMask >> UInt32(number) & 1 != 0 }
+}
+
+/// The registers of one frame. Those that unwinding could not recover are unknown.
+package struct Registers: Sendable {
+  private var values = InlineArray<17, UInt64>(repeating: 0)
+  private var known: UInt32 = 0
+
+  package init() {}
+
+  /// The registers to ask perf for, by their bits in `enum perf_event_x86_regs`: all general ones, and rip.
+  package static let perfMask: UInt64 = 0xFF_01FF
+
+  /// Reads the registers of a perf sample, which come in the order of their bits in `mask`.
+  package init(perfValues: UnsafeRawBufferPointer, mask: UInt64) {
+    let dwarfNumbers: InlineArray<24, UInt8> = [
+      0, 3, 2, 1, 4, 5, 6, 7, 16, 99, 99, 99, 99, 99, 99, 99, 8, 9, 10, 11, 12, 13, 14, 15,
+    ]
+    var offset = 0
+    for bit in dwarfNumbers.indices where mask >> UInt64(bit) & 1 != 0 && offset + 8 <= perfValues.count {
+      self[Register(dwarfNumbers[bit])] = perfValues.loadUnaligned(fromByteOffset: offset, as: UInt64.self)
+      offset += 8
+    }
+  }
+
+  package subscript(register: Register) -> UInt64? {
+    get { known >> UInt32(register.number) & 1 != 0 ? values[Int(register.number)] : nil }
+    set {
+      guard register.number < Register.count else { return }
+      values[Int(register.number)] = newValue ?? 0
+      known = newValue == nil ? known & ~(1 << UInt32(register.number)) : known | 1 << UInt32(register.number)
+    }
+  }
+
+  mutating func forgetAllButCalleeSaved() { known &= Register.calleeSavedMask }
+}
+
+/// Recognises the x86-64 instructions that unwinding and naming depend on.
+package enum Instructions {
+  package enum Call: Equatable {
+    /// `offset` counts from the return address.
+    case direct(offset: Int32)
+    case indirect
+  }
+
+  /// The call that ends where `code` does, if one may.
+  package static func call(endingWith code: [UInt8]) -> Call? {
+    if code.count >= 5 && code[code.count - 5] == 0xE8 { return .direct(offset: displacement(code.suffix(4))) }
+    // An indirect call is FF with 2 in the middle bits of its ModRM byte, and takes two to seven bytes.
+    let isIndirect = (2...7).contains { length in
+      code.count >= length && code[code.count - length] == 0xFF && code[code.count - length + 1] & 0x38 == 0x10
+    }
+    return isIndirect ? .indirect : nil
+  }
+
+  /// Where a PLT stub that begins with `code` keeps its destination, counted from the stub's start.
+  package static func slotOffset(ofStub code: [UInt8]) -> Int? {
+    var rest = code[...]
+    if rest.starts(with: [0xF3, 0x0F, 0x1E, 0xFA]) { rest = rest.dropFirst(4) }  // endbr64
+    if rest.starts(with: [0x41, 0xBB]) { rest = rest.dropFirst(6) }  // mold's mov $index, %r11d
+    if rest.first == 0xF2 { rest = rest.dropFirst() }  // bnd
+    guard rest.count >= 6, rest.starts(with: [0xFF, 0x25]) else { return nil }  // jmp *slot(%rip)
+    return rest.startIndex + 6 + Int(displacement(rest.dropFirst(2).prefix(4)))
+  }
+
+  private static func displacement(_ bytes: ArraySlice<UInt8>) -> Int32 {
+    Int32(bitPattern: bytes.reversed().reduce(0) { $0 << 8 | UInt32($1) })
+  }
+}

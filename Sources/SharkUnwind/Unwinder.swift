@@ -1,0 +1,112 @@
+import SharkModel
+
+/// What the unwinder needs to know about a process's code.
+package protocol CodeMap: AnyObject {
+  /// Nil where the address is not in executable memory.
+  func rule(at address: RuntimeAddress) -> UnwindRule?
+  /// Whether `callee`, which has no rule, may have been called from just before `returnAddress`.
+  func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool
+}
+
+package struct UnwoundFrame: Equatable, Sendable {
+  /// The instruction that was running, or for a caller an address inside its call.
+  package var address: RuntimeAddress
+  /// Zero where it is unknown, as for a frame from the kernel's chain.
+  package var stackPointer: UInt64
+
+  package init(address: RuntimeAddress, stackPointer: UInt64) {
+    self.address = address
+    self.stackPointer = stackPointer
+  }
+}
+
+/// Walks one thread's stack from its registers and a copy of its memory.
+package struct Unwinder {
+  /// From the leaf to the outermost frame that was reached.
+  package private(set) var frames: [UnwoundFrame] = []
+  /// Whether the last frame is where the thread starts.
+  package private(set) var isWhole = false
+  /// The registers of the last frame that was unwound from the copy, and how many frames that was.
+  package private(set) var lastRegisters = Registers()
+  package private(set) var copiedFrameCount = 0
+
+  package init() {}
+
+  /// `chain` holds the return addresses that the kernel found by following frame pointers from these registers.
+  /// `startsAtCaller` says that the program counter is a return address.
+  package mutating func unwind(
+    _ start: Registers, stack: StackCopy, chain: UnsafeBufferPointer<UInt64> = .init(start: nil, count: 0),
+    startsAtCaller: Bool = false, in code: some CodeMap
+  ) {
+    frames.removeAll(keepingCapacity: true)
+    isWhole = false
+    var registers = start
+    var isReturnAddress = startsAtCaller
+    var signalFrames = 0
+    while let counter = registers[.programCounter], let stackPointer = registers[.stackPointer] {
+      // A return address points past the call, which may be the function's last instruction.
+      let address = RuntimeAddress(isReturnAddress ? counter &- 1 : counter)
+      let rule = code.rule(at: address)
+      if rule == nil && !frames.isEmpty { break }
+      frames.append(UnwoundFrame(address: address, stackPointer: stackPointer))
+      lastRegisters = registers
+      isReturnAddress = true
+
+      var hasCaller = false
+      switch rule {
+      case nil: break
+      case .outermost: isWhole = true
+      case .simple(let simple): hasCaller = simple.unwind(&registers, stack: stack)
+      case .general(let description):
+        guard let caller = description.caller(of: registers, stack: stack) else { break }
+        (registers, hasCaller) = (caller, true)
+        if description.isSignalFrame {
+          isReturnAddress = false
+          signalFrames += 1
+          // The interrupted code may be on another stack, so its stack pointer need not be higher.
+          if signalFrames < 64 { continue }
+        }
+      case .missing:
+        guard let base = registers[.framePointer], base >= stackPointer, base & 7 == 0 else { break }
+        hasCaller =
+          SimpleRule.framePointer.unwind(&registers, stack: stack)
+          && code.mayReturn(from: address, to: RuntimeAddress(registers[.programCounter] ?? 0))
+      }
+      guard hasCaller, let next = registers[.stackPointer],
+        next > stackPointer || (next == stackPointer && frames.count == 1)
+      else { break }
+    }
+    copiedFrameCount = frames.count
+    if !isWhole { follow(chain, from: start, stack: stack, in: code) }
+  }
+
+  /// Goes on past the end of the copy with the kernel's chain, for as long as each frame keeps a frame pointer.
+  private mutating func follow(
+    _ chain: UnsafeBufferPointer<UInt64>, from start: Registers, stack: StackCopy, in code: some CodeMap
+  ) {
+    guard var last = frames.last, let wanted = lastRegisters[.framePointer], wanted >= last.stackPointer,
+      stack[wanted &+ 8] == nil,
+      var link = start[.framePointer]
+    else { return }
+    // Entry N of the chain is the return address beside the Nth frame pointer. Find the entry for the last frame's.
+    var entry = 0
+    while link != wanted {
+      guard entry < chain.count, let next = stack[link] else { return }
+      (link, entry) = (next, entry + 1)
+    }
+    for returnAddress in chain.dropFirst(entry) {
+      switch code.rule(at: last.address) {
+      case .simple(let rule) where rule.keepsFramePointer: break
+      case .missing where code.mayReturn(from: last.address, to: RuntimeAddress(returnAddress)): break
+      default: return
+      }
+      last = UnwoundFrame(address: RuntimeAddress(returnAddress &- 1), stackPointer: 0)
+      guard let rule = code.rule(at: last.address) else { return }
+      frames.append(last)
+      if case .outermost = rule {
+        isWhole = true
+        return
+      }
+    }
+  }
+}
