@@ -1,7 +1,11 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
+let strict: [SwiftSetting] = [
+  .treatAllWarnings(as: .error),
+  // The run-time checks cost the recorder a tenth of its time. The unit tests, a debug build, keep them.
+  .unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release)),
+]
 
 /// A module of the product. The dependencies are the boundaries in docs/architecture.md.
 func module(_ name: String, _ dependencies: [Target.Dependency], embedding files: [String] = []) -> Target {
@@ -21,13 +25,15 @@ let package = Package(
 
     .target(name: "SharkModel", swiftSettings: strict),
     module("SharkSystem", ["CLinux", "CCompression"]),
+    module("SharkSession", ["SharkSystem"]),
     module("SharkUnwind", []),
     module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils"]),
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
     module("SharkPerf", ["SharkSystem", "CLinux"]),
-    module("SharkSession", ["SharkSystem"]),
-    module("SharkAnalysis", []),
+    module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
+    module("SharkCollector", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkSymbols"]),
     module("SharkExchange", ["SharkSystem"]),
+    module("SharkAnalysis", []),
     module("SharkConfig", ["SharkSystem", "SharkAnalysis"], embedding: ["../../Configs/time-profile.json5"]),
     module("SharkReport", ["SharkAnalysis"], embedding: ["Formats/flame_graph.js"]),
     module(
@@ -37,7 +43,8 @@ let package = Package(
         "SharkConfig", "SharkReport",
       ]),
     .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
-    module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
-    module("SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols"]),
+
+    .testTarget(name: "UnitTests", dependencies: ["SharkCommands"], swiftSettings: strict),
+    .testTarget(name: "EndToEndTests", swiftSettings: strict),
   ]
 )

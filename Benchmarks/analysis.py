@@ -4,7 +4,7 @@ import random
 import re
 from statistics import median
 
-from harness import ROUNDS, SHARK, WORK, Usage, print_table, run, shark_json, verdict
+from harness import ROUNDS, SHARK, WORK, last_timed, print_table, run, shark_json, timed, verdict
 
 FUNCTIONS = 50_000
 LIBRARIES = 20
@@ -29,10 +29,10 @@ def write_stacks(name: str, count: int) -> None:
     (WORK / f"{name}.folded").unlink()
 
 
-def typical(command: list[str]) -> Usage:
-    runs = [run(command, keeps_output=True) for _ in range(ROUNDS)]
-    wall, peak = median(one.wall for one in runs), max(one.peak_bytes for one in runs)
-    return Usage(wall, median(one.cpu for one in runs), peak, runs[0].output)
+def typical(command: list[str]) -> tuple[float, int]:
+    """The median wall time, and the peak memory."""
+    walls = [run(timed(command)).wall for _ in range(ROUNDS)]
+    return median(walls), last_timed()[2]
 
 
 def check_agreement(pprof_output: str, mining: list[str]) -> None:
@@ -51,14 +51,15 @@ def mining() -> None:
     steps = ["--focus", FOCUS, "--charge-library", CHARGED]
     pprof = ["go", "tool", "pprof", "-top", f"-show_from=^{FOCUS}$", f"-hide=^{CHARGED}\\.so$"]
     check_agreement(run(pprof + ["-nodefraction=0", "small.pb.gz"], keeps_output=True).output, steps)
-    peer = typical(pprof + ["small.pb.gz"])
-    small, large = (typical([SHARK, "report", f"{name}.shk"] + steps) for name in ("small", "large"))
-    speed, time, space = peer.wall / small.wall, large.wall / small.wall, large.peak_bytes / small.peak_bytes
+    peer_wall, peer_peak = typical(pprof + ["small.pb.gz"])
+    wall, peak = typical([SHARK, "report", "small.shk"] + steps)
+    large_wall, large_peak = typical([SHARK, "report", "large.shk"] + steps)
+    speed, time, space = peer_wall / wall, large_wall / wall, large_peak / peak
     rows = [
-        ["pprof, 200,000 stacks", f"{peer.wall:.2f} s", f"{peer.peak_bytes / 1e6:.0f} MB", ""],
-        ["Shark, 200,000 stacks", f"{small.wall:.3f} s", f"{small.peak_bytes / 1e6:.0f} MB",
+        ["pprof, 200,000 stacks", f"{peer_wall:.2f} s", f"{peer_peak / 1e6:.0f} MB", ""],
+        ["Shark, 200,000 stacks", f"{wall:.3f} s", f"{peak / 1e6:.0f} MB",
          f"{speed:.1f} times faster; 10 is {verdict(speed >= 10)}"],
-        ["Shark, 2,000,000 stacks", f"{large.wall:.2f} s", f"{large.peak_bytes / 1e6:.0f} MB",
+        ["Shark, 2,000,000 stacks", f"{large_wall:.2f} s", f"{large_peak / 1e6:.0f} MB",
          f"{time:.1f} times the time, {space:.1f} times the memory; 13 is {verdict(max(time, space) <= 13)}"],
     ]
     print_table("A focus and a charged library", ["Run", "Wall time", "Peak memory", "Result"], rows)

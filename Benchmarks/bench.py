@@ -6,7 +6,7 @@ from typing import Callable
 
 import analysis
 import recording
-from harness import WORK
+from harness import WORK, WORKLOADS, build
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "costs": recording.costs,
@@ -24,6 +24,7 @@ def main() -> None:
         sys.exit(f"There is no benchmark {unknown[0]}. Choose from: {', '.join(BENCHMARKS)}")
     shutil.rmtree(WORK, ignore_errors=True)
     WORK.mkdir(parents=True)
+    build(WORKLOADS / "timed.c")
     for name in names:
         BENCHMARKS[name]()
 

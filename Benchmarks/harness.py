@@ -27,7 +27,6 @@ class Usage:
 
     wall: float
     cpu: float
-    peak_bytes: int
     output: str
 
 
@@ -44,7 +43,7 @@ def run(command: list[str], keeps_output: bool = False) -> Usage:
         if process.returncode != 0:
             raise RuntimeError(f"{' '.join(command)} failed: {errors.read().decode(errors='replace').strip()}")
         text = output.read().decode(errors="replace") if keeps_output else ""
-        return Usage(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)
+        return Usage(wall, usage.ru_utime + usage.ru_stime, text)
 
 
 def shark_json(*arguments: str) -> Any:
@@ -55,6 +54,17 @@ def build(source: Path) -> str:
     program = str(WORK / source.stem)
     run(["cc", "-O2", "-g", "-fomit-frame-pointer", str(source), "-o", program])
     return program
+
+
+def timed(job: list[str]) -> list[str]:
+    """The job, under a small program that notes what it alone used; see `last_timed`."""
+    return [str(WORK / "timed"), "times"] + job
+
+
+def last_timed() -> tuple[float, float, int]:
+    """Wall seconds, CPU seconds and peak bytes. A direct child of Python would inherit Python's peak."""
+    wall, cpu, peak = (WORK / "times").read_text().split()
+    return float(wall), float(cpu), int(peak) * 1024
 
 
 def jobs() -> dict[str, list[str]]:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median, quantiles
 
-from harness import (PERF_DWARF, PERF_RECORD, ROUNDS, SHARK, WORK, WORKLOADS, build, jobs, print_table, run,
-                     samply_obstacle, shark_json, verdict)
+from harness import (PERF_DWARF, PERF_RECORD, ROOT, ROUNDS, SHARK, WORK, WORKLOADS, build, jobs, last_timed,
+                     print_table, run, samply_obstacle, shark_json, timed, verdict)
 
 
 @dataclass
@@ -28,13 +28,12 @@ class Trial:
 def record(recorder: list[str], file: str, job: list[str]) -> Trial:
     for old in WORK.glob(file + "*"):
         old.unlink()
-    whole = run((recorder + ["-o", file, "--"] if recorder else []) + [str(WORK / "timed"), "times"] + job)
-    wall, cpu = map(float, (WORK / "times").read_text().split())
+    whole = run((recorder + ["-o", file, "--"] if recorder else []) + timed(job))
+    wall, cpu, _ = last_timed()
     return Trial(wall, whole.wall - wall, whole.cpu - cpu, (WORK / file).stat().st_size if recorder else 0)
 
 
 def costs() -> None:
-    build(WORKLOADS / "timed.c")
     obstacle = samply_obstacle()
     rows = []
     for name, job in jobs().items():
@@ -66,7 +65,6 @@ def costs() -> None:
 
 
 def slowdown() -> None:
-    build(WORKLOADS / "timed.c")
     recorders = {"bare": [], "shark": [SHARK, "record"], "perf": PERF_RECORD + ["-g"]}
     stolen = build(WORKLOADS / "stolen.c")
     generator = random.Random(1)
@@ -122,9 +120,9 @@ def peak_memory(job: list[str]) -> float:
 
 
 def memory() -> None:
-    shares = build(WORKLOADS.parent.parent / "Tests" / "Programs" / "shares.c")
+    shares = build(ROOT / "Tests" / "Programs" / "shares.c")
     python = jobs()["python3"]
-    cases = {"three spinning functions": ([shares, "30"], [shares, "300"]), "python3": (python + ["2"], python + ["20"])}
+    cases = {"three functions": ([shares, "30"], [shares, "300"]), "python3": (python + ["1"], python + ["10"])}
     rows = []
     for name, (short_job, long_job) in cases.items():
         short, long = peak_memory(short_job), peak_memory(long_job)

@@ -1,4 +1,4 @@
-// timed FILE COMMAND…: runs the command, and writes its own wall time and CPU time to FILE, in seconds.
+// timed FILE COMMAND…: runs the command, and writes its own wall and CPU seconds and peak KiB to FILE.
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -27,7 +27,7 @@ int main(int count, char **arguments) {
   double wall = now() - start;
   FILE *file = fopen(arguments[1], "w");
   if (!file) return 2;
-  fprintf(file, "%f %f\n", wall, seconds(usage.ru_utime) + seconds(usage.ru_stime));
+  fprintf(file, "%f %f %ld\n", wall, seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss);
   fclose(file);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }

@@ -26,7 +26,7 @@ package struct FunctionStarts {
       let place = section.addresses.lowerBound &+ UInt64(UnsafeRawPointer(field) - UnsafeRawPointer(base))
       starts.append(place &+ UInt64(bitPattern: Int64(UnsafeRawPointer(field).loadUnaligned(as: Int32.self))))
     }
-    starts.sort()
+    starts.sort(byKey: { $0 })
   }
 
   /// Nil where no call frame information covers the address.

@@ -1,4 +1,5 @@
 import SharkModel
+import SharkSystem
 import SharkUnwind
 
 /// The unwind rules of one image. libdw is asked about an address once; after that the answer is a table lookup.
@@ -7,6 +8,7 @@ package final class UnwindTable {
   private let finder: DebugFileFinder
   private var positions = IndexMap()
   private var rules: [UnwindRule] = []
+  private var check = (isUnchanged: false, expiry: Nanoseconds.zero)
 
   private lazy var elf = binary.file.flatMap(ElfFile.init).flatMap { $0.isX8664 ? $0 : nil }
   private lazy var exceptionFrames = elf.flatMap(CallFrameInformation.init(exceptionFramesOf:))
@@ -23,8 +25,14 @@ package final class UnwindTable {
 
   package func rule(at address: FileAddress) -> UnwindRule {
     let position = Int(positions.insert(address.value, orUse: UInt32(rules.count)))
-    if position == rules.count { rules.append(binary.isUnchanged ? load(at: address) : .missing) }
+    if position == rules.count { rules.append(isTrusted ? load(at: address) : .missing) }
     return rules[position]
+  }
+
+  /// Misses come in bursts, and a check of the file for each would cost as much as the lookups.
+  private var isTrusted: Bool {
+    if .now > check.expiry { check = (binary.isUnchanged, .now + .microseconds(500)) }
+    return check.isUnchanged
   }
 
   private func load(at address: FileAddress) -> UnwindRule {
@@ -48,7 +56,7 @@ package final class UnwindTable {
   /// Whether the instruction before `returnAddress` is a call that may have led straight to code with no rules.
   /// A direct call to a function that has rules shows that the frame pointer has skipped a frame.
   package func mayCallCodeWithoutRules(before returnAddress: FileAddress) -> Bool {
-    guard elf != nil, binary.isUnchanged else { return true }
+    guard elf != nil, isTrusted else { return true }
     switch Instructions.call(endingWith: binary.code(at: FileAddress(returnAddress.value &- 7), count: 7)) {
     case nil: return false
     case .indirect: return true

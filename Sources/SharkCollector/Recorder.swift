@@ -18,7 +18,7 @@ package final class Recorder {
     #endif
     let endings = [SIGINT, SIGTERM] + [SIGHUP, SIGQUIT].filter { !SignalQueue.isIgnored($0) }
     signals = try attempt("watch for signals") { () throws(SystemError) in
-      try SignalQueue(endings + [SIGCHLD], silenced: [SIGPIPE, SIGXFSZ])
+      try SignalQueue(endings + [SIGCHLD])
     }
     var options = options
     switch target {

@@ -20,10 +20,13 @@ package enum Shark {
       case let name?:
         let command = try command(named: name)
         status = command.failureStatus
+        // A launched command must get the signal mask that Shark got, so the recorder sees to its own.
+        if !command.takesCommandLine { SignalQueue.silenceWriteSignals() }
         return try command.run(Array(arguments.dropFirst()))
       }
       return 0
     } catch {
+      if error.isClosedPipe && status == 2 { return 0 }
       Console.report(error)
       return status
     }

@@ -24,6 +24,10 @@ package struct SessionFile: Sendable {
     }
     formatVersion = try Self.version(in: preamble, name: name)
 
+    if let size = try? file.status().size, size > 2 << 20 {
+      Heap.prepareForBulkWork(size: Int(min(size, 1 << 30)) * 16)
+    }
+
     var (chunks, decoder) = (ChunkReader(file), SessionDecoder())
     var isFinished = false
     reading: while damage == nil {

@@ -48,20 +48,23 @@ enum StackChunk {
     throws(MalformedData)
   {
     let columns = try Columns(payload)
-    var (parents, frames) = (columns[2], columns[3])
-    guard let count = Int(exactly: columns.number(1)), count <= parents.remaining else { throw .endsEarly }
+    guard let count = Int(exactly: columns.number(1)), count <= columns[2].remaining else { throw .endsEarly }
     guard nodes.count + count <= Limits.tableEntries else { throw .tooManyEntries }
-    let (firstStack, firstFrame, frameCount) = (segment.firstStack, segment.firstFrame, segment.frameCount)
-    var framesUsed = segment.framesUsed
-    for id in nodes.count..<nodes.count + count {
-      let distance = try parents.index(below: id - firstStack + 1)
+    var added = [StackNode<Frame>](repeating: StackNode(parent: .absent, label: .absent), count: count)
+    var (parents, frames, framesUsed) = (columns[2], columns[3], segment.framesUsed)
+    let (firstID, known, firstFrame, frameCount) = (
+      nodes.count, segment.stackCount, segment.firstFrame, segment.frameCount
+    )
+    for row in 0..<count {
+      let distance = try parents.index(below: known + row + 1)
       let code = try frames.index(below: frameCount + 1)
       let frame = code == 0 ? framesUsed : code - 1
       guard frame < frameCount else { throw .danglingID }
       framesUsed = max(framesUsed, frame + 1)
-      nodes.append(
-        StackNode(parent: distance == 0 ? .absent : StackID(id - distance), label: FrameID(firstFrame + frame)))
+      added[row] = StackNode(
+        parent: distance == 0 ? .absent : StackID(firstID + row - distance), label: FrameID(firstFrame + frame))
     }
+    nodes += added
     segment.framesUsed = framesUsed
     segment.stackCount += count
   }

@@ -52,6 +52,8 @@ extension SystemError {
       case EMFILE: "Raise the limit on open files: ulimit -n 65536"
       default: nil
       }
-    return Failure("cannot \(action): \(reason).", advice: fix.map { [$0] } ?? [])
+    var failure = Failure("cannot \(action): \(reason).", advice: fix.map { [$0] } ?? [])
+    failure.isClosedPipe = code == EPIPE
+    return failure
   }
 }

@@ -20,10 +20,10 @@ struct RingSet {
 
   private static let smallest = 32 << 10
 
-  /// Takes the largest rings that the user may lock, up to about 128 ms of full samples.
+  /// Takes the largest rings that the user may lock, up to about 64 ms of full samples.
   init(options: RecordingOptions) throws(Failure) {
     let online = Machine.onlineCPUs
-    let wanted = options.stackBytes * Int(max(16, Nanoseconds.milliseconds(128).count / options.interval.count))
+    let wanted = options.stackBytes * Int(max(16, Nanoseconds.milliseconds(64).count / options.interval.count))
     var size = Self.smallest
     while size < wanted && size < 32 << 20 && (size < 1 << 20 || size * online.count < 128 << 20) { size *= 2 }
     while true {

@@ -3,6 +3,8 @@ package struct Failure: Error, Equatable, Sendable, CustomStringConvertible {
   package var message: String
   /// Further lines: the fix, or choices to pick from.
   package var advice: [String]
+  /// The reader of the output has gone, as `head` does. For a result, that is no error.
+  package var isClosedPipe = false
 
   package init(_ message: String, _ advice: String...) {
     self.init(message, advice: advice)

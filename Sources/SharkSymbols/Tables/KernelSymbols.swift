@@ -16,6 +16,9 @@ final class KernelSymbols {
   /// The kernel's own symbols come first and in order; those of modules and BPF programs follow in none.
   private var isInOrder = true
 
+  /// These are listed like functions, and mark where code ends.
+  private static let endMarks = [Array("_etext".utf8), Array("_einittext".utf8)]
+
   init(path: String = "/proc/kallsyms") { file = try? FileDescriptor(path: path) }
 
   /// Nil where addresses are hidden from this user, or the address is in no function.
@@ -45,15 +48,17 @@ final class KernelSymbols {
     }
     let text = unfinishedLine + block
     var start = 0
-    while let end = text[start...].firstIndex(of: UInt8(ascii: "\n")) {
-      add(line: text[start..<end])
-      start = end + 1
+    text.withUnsafeBytes { text in
+      while let end = text[start...].firstIndex(of: UInt8(ascii: "\n")) {
+        add(line: text[start..<end])
+        start = end + 1
+      }
     }
     unfinishedLine = Array(text[start...])
   }
 
   /// A line is 16 hexadecimal digits, a type and a name, and for a module a tab and its name.
-  private func add(line: ArraySlice<UInt8>) {
+  private func add(line: Slice<UnsafeRawBufferPointer>) {
     guard line.count > 19 else { return }
     let address = line.prefix(16).reduce(UInt64(0)) { $0 << 4 | UInt64(($1 & 0xF) + ($1 >> 6) * 9) }
     // Per-CPU variables are listed by their offsets, which are not addresses.
@@ -61,8 +66,8 @@ final class KernelSymbols {
     let type = line[line.startIndex + 17] | 0x20
     let name = line.dropFirst(19).prefix { $0 != UInt8(ascii: "\t") }
     let isFunction =
-      (type == UInt8(ascii: "t") || type == UInt8(ascii: "w")) && !name.elementsEqual("_etext".utf8)
-      && !name.elementsEqual("_einittext".utf8)
+      (type == UInt8(ascii: "t") || type == UInt8(ascii: "w"))
+      && !Self.endMarks.contains { name.count == $0.count && name.elementsEqual($0) }
     if let last = entries.last {
       // Of several names for one address, the kernel lists first the one that it prefers.
       if address == last.address && !last.name.isEmpty { return }

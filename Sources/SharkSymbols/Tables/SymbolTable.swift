@@ -46,7 +46,7 @@ final class SymbolTable {
           start: symbol.st_value, size: UInt32(clamping: symbol.st_size), name: symbol.st_name,
           file: isLocal ? file : 0, isLocal: isLocal))
     }
-    entries.sort { $0.start < $1.start }
+    entries.sort(byKey: \.start)
   }
 
   /// The symbol that holds `address` within its own size.

@@ -40,7 +40,7 @@
 
   /// The text up to the next zero byte, or to the end.
   package mutating func zeroTerminatedString() -> String {
-    let text = rest.prefix { $0 != 0 }
+    let text = UnsafeRawBufferPointer(rebasing: rest.prefix { $0 != 0 })
     position = min(bytes.count, position + text.count + 1)
     return String(decoding: text, as: UTF8.self)
   }

@@ -13,17 +13,23 @@ package final class SignalQueue {
   /// The mask that Shark started with, which a launched command gets back.
   package let originalMask: sigset_t
 
-  /// `silenced` signals are held back for good, so that the calls that would raise them fail with an error.
-  package init(_ numbers: [Int32], silenced: [Int32] = []) throws(SystemError) {
+  package init(_ numbers: [Int32]) throws(SystemError) {
     var (received, previous) = (sigset_t(), sigset_t())
     sigemptyset(&received)
     for number in numbers { sigaddset(&received, number) }
-    var blocked = received
-    for number in silenced { sigaddset(&blocked, number) }
-    pthread_sigmask(SIG_BLOCK, &blocked, &previous)
+    pthread_sigmask(SIG_BLOCK, &received, &previous)
+    Self.silenceWriteSignals()
     originalMask = previous
     descriptor = FileDescriptor(
       try systemCall("signalfd") { signalfd(-1, &received, Int32(SFD_CLOEXEC | SFD_NONBLOCK)) })
+  }
+
+  /// A write to a closed pipe, or past the limit on file size, then fails with an error and does not kill Shark.
+  package static func silenceWriteSignals() {
+    var blocked = sigset_t()
+    sigemptyset(&blocked)
+    for number in [SIGPIPE, SIGXFSZ] { sigaddset(&blocked, number) }
+    pthread_sigmask(SIG_BLOCK, &blocked, nil)
   }
 
   package func next() -> Signal? {

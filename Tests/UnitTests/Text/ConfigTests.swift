@@ -1,0 +1,42 @@
+import SharkConfig
+import SharkModel
+import SharkSystem
+import Testing
+
+@Suite struct ConfigTests {
+  func config(_ text: String) throws -> RecordingOptions { try Config(Array(text.utf8), name: "my.json5").recording }
+
+  @Test func everyFileInConfigsIsBuiltIn() throws {
+    let files = Files.entries(in: projectRoot + "/Configs")
+    #expect(Set(files) == Set(Config.builtIn.keys.map { $0 + ".json5" }))
+    #expect(try Config(named: "Time-Profile").recording.interval == .milliseconds(1))
+  }
+
+  @Test func aConfigSetsOptionsAndReportFlags() throws {
+    let options = try config(
+      "\u{FEFF}// mine\r\n{ Interval: '250us', keepRunning: true, limit: 5, view: 'tree', mining: ['charge-system', { focus: 'main' }], }"
+    )
+    #expect(options.interval == .microseconds(250) && options.keepsRunning && options.limit == 5)
+    #expect(options.reportDefaults == ["--charge-system=true", "--focus=main", "--view=tree"])
+  }
+
+  @Test func aMistakeNamesTheFileAndTheKey() {
+    #expect(
+      failure { try config("{ intervall: '1ms' }") }.contains(
+        "my.json5: unknown key 'intervall'. Did you mean 'interval'?"))
+    #expect(failure { try config("{ fuzz: 'yes' }") }.contains("key 'fuzz': it takes true or false"))
+    #expect(failure { try config("{ interval: 5 }") }.contains("'5' is not a duration"))
+    #expect(failure { try config("{ interval: ") }.contains("not valid JSON5"))
+    #expect(failure { try config(String(repeating: "[", count: 100_000)) }.contains("not valid JSON5"))
+  }
+
+  @Test func durationsNeedAUnit() throws {
+    #expect(
+      try ["1.5 ms", "2S", "1m", "0", "250µs"].map { try Nanoseconds(parsing: $0).count } == [
+        1_500_000, 2_000_000_000, 60_000_000_000, 0, 250_000,
+      ])
+    for bad in ["5", "-1s", "1e9s", "ms", "", "1.2.3s", "99999999999999999999h"] {
+      #expect(failure { try Nanoseconds(parsing: bad) } != "")
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import SharkModel
+import SharkReport
+import SharkSymbols
+import Testing
+
+@Suite struct NameTests {
+  @Test(arguments: [
+    ("_ZN5names6engine5grindIiEET_S2_", "names::engine::grind<int>", "(int)", "names"),
+    ("_ZNK3Foo3barB5cxx11Ev.cold", "Foo::bar", "() const", "Foo"),
+    ("_ZN3FooclEi.isra.0", "Foo::operator()", "(int)", "Foo"),
+    ("_ZN5names6engine5grind17h0123456789abcdefE.llvm.123", "names::engine::grind", "", "names"),
+    ("_RNvNtCs1234_5names6engine5grind", "names::engine::grind", "", "names"),
+    // These pin the Swift runtime's private demangler.
+    ("$s4demo6ParserV9calculateyS2iF", "Parser.calculate(_:)", "", "demo"),
+    ("$s4demo6ParserV9calculateyS2iFTf4nd_n", "Parser.calculate(_:)", "", "demo"),
+    ("$sSa6appendyyxnF", "Array.append(_:)", "", "Swift"),
+    ("work.constprop.0.isra.0", "work", "", ""), ("work.part.3.cold", "work", "", ""),
+    ("memcpy@@GLIBC_2.14", "memcpy", "", ""),
+    ("main.main.func1.2", "main.main.func1.2", "", ""), ("_Zbroken", "_Zbroken", "", ""),
+  ])
+  func symbolsGetShortNames(symbol: String, name: String, parameters: String, module: String) {
+    let function = Function(symbol: symbol, library: nil)
+    #expect([function.name, function.parameters, function.module] == [name, parameters, module])
+  }
+
+  @Test(arguments: [
+    ("std::vector<std::pair<int, int> >::push_back", 30, "std::vector<…>::push_back"),
+    ("llvm::outer::inner::deeper::ownName", 20, "…er::deeper::ownName"),
+    ("Foo<int, long, char>::operator<<", 20, "Foo<…>::operator<<"),
+    ("Some.Long.Type.calculate(first:second:third:)", 20, "…g.Type.calculate(…)"),
+    ("ns::aVeryLongFunctionNameIndeed", 12, "aVeryLongFu…"),
+  ])
+  func shorteningKeepsTheFunctionsOwnName(name: String, width: Int, expected: String) {
+    #expect(TextLayout.shorten(name: name, to: width) == expected)
+  }
+}
