@@ -67,7 +67,8 @@ extension Session {
     }
   }
 
-  /// Makes one process of all that share a name, and one thread of its threads that do.
+  /// Makes one process of all that share a name, and one thread of its threads that do. A combined process has no
+  /// ID, and lasts from the first start to the last end.
   package mutating func combineProcessesByName() {
     var (combinedProcesses, combinedThreads) = ([RecordedProcess](), [RecordedThread]())
     var (processIDs, threadIDs) = ([String: ProcessID](), [ProcessID: [String: ThreadID]]())
@@ -82,6 +83,8 @@ extension Session {
       }
       var both = RecordedProcess(run: combinedProcesses[id].run, pid: nil, name: process.name)
       both.arguments = combinedProcesses[id].arguments == process.arguments ? process.arguments : []
+      both.start = combinedProcesses[id].start.flatMap { start in process.start.map { min(start, $0) } }
+      both.end = combinedProcesses[id].end.flatMap { end in process.end.map { max(end, $0) } }
       both.cpuTime = sum(combinedProcesses[id].cpuTime, process.cpuTime)
       combinedProcesses[id] = both
     }

@@ -13,6 +13,8 @@ package struct Quality: Equatable, Sendable {
   /// Samples that end in code with no name, and those by library, the most first.
   package var unnamed: Int64 = 0
   package var unnamedLibraries: [LibraryCount] = []
+  /// All samples by the library that they end in, the most first.
+  package var libraries: [LibraryCount] = []
   package var anomalies: [Anomaly: Int64] = [:]
   /// The CPU time that the samples stand for, and that which the kernel accounted.
   package var sampledTime: Nanoseconds?
@@ -65,20 +67,24 @@ package struct Quality: Equatable, Sendable {
   package var unseenShare: Double? { unseenTime.map { share($0.count, of: accountedTime?.count ?? 0) } }
 
   private mutating func countUnnamed(_ byLeaf: [Int64], in session: Session) {
-    var byLibrary: [Library?: Int64] = [:]
+    var (byLibrary, all) = ([Library?: Int64](), [Library?: Int64]())
     for frame in session.frames.ids where byLeaf[frame.index] > 0 {
       let function =
         session.names[frame].last.map { session.names.functions[$0.function] }
         ?? SiteTable.fallback(for: session.frames[frame], in: session)
+      all[function.library, default: 0] += byLeaf[frame.index]
       // The vDSO and the PLT's header have no symbols to be found, and their own names say what they are.
       if function.kind == .unnamed && function.library?.kind != .vdso && function.name != "[plt]" {
         byLibrary[function.library, default: 0] += byLeaf[frame.index]
       }
     }
     unnamed = byLibrary.values.reduce(0, +)
-    unnamedLibraries = byLibrary.map(LibraryCount.init).sorted {
-      ($1.samples, $0.library?.name ?? "") < ($0.samples, $1.library?.name ?? "")
+    func ranked(_ counts: [Library?: Int64]) -> [LibraryCount] {
+      counts.map(LibraryCount.init).sorted {
+        ($1.samples, $0.library?.name ?? "") < ($0.samples, $1.library?.name ?? "")
+      }
     }
+    (unnamedLibraries, libraries) = (ranked(byLibrary), ranked(all))
   }
 
   /// For each stack, what it has on its way to the root; empty where no stack has anything.

@@ -77,3 +77,15 @@ package struct Scope: Equatable, Sendable {
     return isChosen
   }
 }
+
+extension Session {
+  /// The session with only the events in `scope`, as they were recorded.
+  package func restricted(to scope: Scope) throws(Failure) -> Session {
+    var result = self
+    for index in series.indices {
+      result.series[index].events = series[index].events.selecting(
+        try scope.rows(of: series[index].events, in: self).map(Int.init))
+    }
+    return result
+  }
+}

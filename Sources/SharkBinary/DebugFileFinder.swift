@@ -5,9 +5,13 @@ import SharkSystem
 /// Finds the files that belong to an image: by build ID or `.gnu_debuglink`, and never by name alone.
 package final class DebugFileFinder {
   private let search: SymbolSearch
+  private let server: DebugFileServer?
   private lazy var sysroot = search.sysroot.flatMap { try? FileDescriptor(path: $0) }
 
-  package init(_ search: SymbolSearch) { self.search = search }
+  package init(_ search: SymbolSearch, server: DebugFileServer? = nil) {
+    self.search = search
+    self.server = server
+  }
 
   /// The ELF files in the places that the user named.
   package private(set) lazy var offered: [(path: String, buildID: [UInt8])] = {
@@ -52,7 +56,22 @@ package final class DebugFileFinder {
         withSymbols = candidate
       }
     }
-    return withSymbols
+    return image.kind == .vdso ? withSymbols : download(image.buildID, for: image.path.baseName) ?? withSymbols
+  }
+
+  /// The file of entries that `dwz` found in common among several debug files.
+  package func sharedFile(at path: String, buildID: [UInt8], root binary: ImageFile?) -> ElfFile? {
+    var image = Image(path: path, kind: .unknown)
+    image.buildID = buildID
+    let places = candidates(for: image, link: path.hasPrefix("/") ? path.baseName : nil, root: binary?.root)
+    let found = places.lazy.compactMap { ElfFile(path: $0, root: $1) }.first { $0.buildID == buildID }
+    return found ?? download(buildID, for: path.baseName)
+  }
+
+  private func download(_ buildID: [UInt8], for name: String) -> ElfFile? {
+    server?.download(buildID: buildID, for: name).flatMap { ElfFile(path: $0) }.flatMap {
+      $0.buildID == buildID ? $0 : nil
+    }
   }
 
   private func candidates(for image: Image, link: String?, root: FileDescriptor?) -> [(String, FileDescriptor?)] {
@@ -66,7 +85,9 @@ package final class DebugFileFinder {
     let roots = [sysroot, root].filter { $0 != nil } + [nil]
     let named = offered.filter { image.buildID.isEmpty ? $0.path.baseName == link : $0.buildID == image.buildID }
     let inSysroot = sysroot.map { [(image.path, Optional($0))] } ?? []
+    let cached = hexadecimal.isEmpty ? [] : DebugFileServer.cachedPaths(buildID: hexadecimal)
     return named.map { ($0.path, nil) } + inSysroot + roots.flatMap { root in paths.map { ($0, root) } }
+      + cached.map { ($0, nil) }
   }
 
   private static func checksum(of file: FileDescriptor) -> UInt32? {

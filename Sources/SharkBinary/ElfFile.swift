@@ -69,6 +69,8 @@ package final class ElfFile {
     return found
   }()
 
+  package private(set) lazy var isGo = sections.contains { $0.name == ".go.buildinfo" || $0.name == ".note.go.buildid" }
+
   package func section(named name: String) -> Section? { sections.first { $0.name == name } }
 
   /// Whether it holds `.debug_NAME`, compressed or not.
@@ -107,6 +109,7 @@ package final class ElfFile {
 package final class DwarfFile {
   package let handle: OpaquePointer
   private let elf: ElfFile
+  private var shared: DwarfFile?
 
   /// Loads only the `.debug_` sections whose names end in one of `parts`.
   package init?(_ file: FileDescriptor, parts: Set<String>) {
@@ -120,4 +123,15 @@ package final class DwarfFile {
   }
 
   deinit { dwarf_end(handle) }
+
+  /// Gives libdw the file that `dwz` moved shared entries into. By itself it looks only in this machine's usual places.
+  package func loadSharedEntries(parts: Set<String>, find: (_ path: String, _ buildID: [UInt8]) -> ElfFile?) {
+    var (path, buildID): (UnsafePointer<CChar>?, UnsafeRawPointer?)
+    let length = dwelf_dwarf_gnu_debugaltlink(handle, &path, &buildID)
+    guard length > 0, let path,
+      let found = find(String(cString: path), Array(UnsafeRawBufferPointer(start: buildID, count: length)))
+    else { return }
+    shared = DwarfFile(found.file, parts: parts)
+    if let shared { dwarf_setalt(handle, shared.handle) }
+  }
 }

@@ -8,10 +8,12 @@ package final class UnwindTable {
   private let finder: DebugFileFinder
   private var positions = IndexMap()
   private var rules: [UnwindRule] = []
+  private var calls: [FileAddress: Instructions.Call?] = [:]
   private var check = (isUnchanged: false, expiry: Nanoseconds.zero)
 
   private lazy var elf = binary.file.flatMap(ElfFile.init).flatMap { $0.isX8664 ? $0 : nil }
   private lazy var exceptionFrames = elf.flatMap(CallFrameInformation.init(exceptionFramesOf:))
+  private lazy var starts = elf.map(FunctionStarts.init)
   private lazy var debugFrames = elf.flatMap { elf in
     CallFrameInformation(debugFramesOf: elf)
       ?? finder.debugFile(for: binary.image, binary: binary, elf: elf).flatMap(
@@ -50,14 +52,18 @@ package final class UnwindTable {
     {
       return .outermost
     }
-    return debugFrames?.description(at: address).map(UnwindRule.init) ?? .missing
+    let rule = debugFrames?.description(at: address).map(UnwindRule.init) ?? .missing
+    guard elf.isGo else { return rule }
+    if Instructions.isGoroutineRoot(binary.code(at: address, count: 7)) { return .outermost }
+    if case .simple(let exact) = rule { return .linked(exact: exact) }
+    return .linked(exact: nil)
   }
 
   /// Whether the instruction before `returnAddress` is a call that may have led straight to code with no rules.
   /// A direct call to a function that has rules shows that the frame pointer has skipped a frame.
   package func mayCallCodeWithoutRules(before returnAddress: FileAddress) -> Bool {
     guard elf != nil, isTrusted else { return true }
-    switch Instructions.call(endingWith: binary.code(at: FileAddress(returnAddress.value &- 7), count: 7)) {
+    switch call(before: returnAddress) {
     case nil: return false
     case .indirect: return true
     case .direct(let offset):
@@ -65,6 +71,20 @@ package final class UnwindTable {
       if case .missing = rule(at: target) { return true }
       return elf?.stubSection(containing: target) != nil
     }
+  }
+
+  /// Whether the call before `returnAddress` is to the function that holds `callee`; nil where the call does not say.
+  package func calls(_ callee: FileAddress?, before returnAddress: FileAddress) -> Bool? {
+    guard isTrusted, case .direct(let offset) = call(before: returnAddress) else { return nil }
+    let target = FileAddress(returnAddress.value &+ UInt64(bitPattern: Int64(offset)))
+    return elf?.stubSection(containing: target) != nil ? nil : callee.flatMap { starts?.start(of: $0) } == target
+  }
+
+  private func call(before returnAddress: FileAddress) -> Instructions.Call? {
+    if let known = calls[returnAddress] { return known }
+    let call = Instructions.call(endingWith: binary.code(at: FileAddress(returnAddress.value &- 7), count: 7))
+    calls[returnAddress] = .some(call)
+    return call
   }
 }
 

@@ -1,4 +1,5 @@
 import Glibc
+import SharkConvert
 import SharkModel
 import SharkSystem
 
@@ -10,8 +11,7 @@ package final class Recorder {
   private let target: any RecordingTarget
   private var recording: Recording?
 
-  /// `outputToStandardError` moves a launched command's output out of the way of a session on standard output.
-  package init(_ target: Target, options: RecordingOptions, outputToStandardError: Bool) throws(Failure) {
+  package init(_ target: Target, options: RecordingOptions, commandOutput: ChildProcess.Output) throws(Failure) {
     #if !arch(x86_64)
       throw Failure(
         "cannot record on this machine: Shark unwinds only x86-64 stacks.", "Sessions recorded elsewhere open here.")
@@ -21,13 +21,30 @@ package final class Recorder {
       try SignalQueue(endings + [SIGCHLD])
     }
     var options = options
+    func launch(_ words: [String], signals: SignalQueue) throws(Failure) -> LaunchedCommand {
+      if options.namesJITCode { JITSwitches.turnOn() }
+      return try LaunchedCommand(
+        words, storesArguments: options.storesArguments, signals: signals, output: commandOutput)
+    }
     switch target {
     case .command(let words):
-      let command = try LaunchedCommand(
-        words, storesArguments: options.storesArguments, signals: signals, outputToStandardError: outputToStandardError)
+      let command = try launch(words, signals: signals)
       (self.command, self.target) = (command, command)
     case .processes(let pids):
       (command, self.target) = (nil, try AttachedProcesses(pids, storesArguments: options.storesArguments))
+    case .machine(let name, let words):
+      let cgroup = try name.map(Cgroup.init(named:))
+      command = words.isEmpty ? nil : try launch(words, signals: signals)
+      self.target = WholeMachine(cgroup: cgroup, while: command)
+      options.isPerCPU = false
+    }
+    if command == nil {
+      guard !options.namesJITCode else {
+        throw Failure(
+          "--jit works only on a command that Shark launches.",
+          "Start the runtime with its own flag (node --perf-basic-prof, python3 -X perf); Shark then finds its perf map."
+        )
+      }
       options.duration = options.duration ?? RecordingOptions.attachedDuration
     }
     self.options = options
@@ -39,6 +56,7 @@ package final class Recorder {
   package var subject: String { target.subject }
   package var duration: Nanoseconds? { options.duration }
   package var sampleCount: Int { recording?.sampleCount ?? 0 }
+  package var joinAudit: JoinAudit? { recording?.joinAudit }
   package var run: Run { recording?.run ?? Run() }
   /// After `start` has thrown: the shell's status for a command that could not be run.
   package var launchFailureStatus: Int32? { command?.failedStatus }
@@ -49,7 +67,7 @@ package final class Recorder {
     self.recording = recording
   }
 
-  package func record(progress: (Progress) -> Void) -> Ending {
+  package func record(progress: (Progress) -> Bool) -> Ending {
     recording?.record(signals: signals, progress: progress) ?? .complete
   }
 

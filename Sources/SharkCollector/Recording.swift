@@ -46,12 +46,12 @@ final class Recording {
     self.events = events
     (origin, run.date) = (.now, .since1970)
     inspector = LiveInspector(events: events, storesArguments: options.storesArguments)
-    converter = Converter(origin: origin, period: events.period, inspector: inspector, search: search)
-    queue = RecordQueue(converter: converter, inspector: inspector)
+    converter = Converter(origin: origin, period: events.period, options: options, inspector: inspector, search: search)
+    queue = RecordQueue(converter: converter, inspector: inspector, expectsDuplicates: target is AttachedProcesses)
     queue.limit = options.limit ?? .max
     (drain, naming) = try attempt("start the recorder's threads") { () throws(SystemError) in
       (
-        try Drain(rings: events.rings.cpus, sampleLayout: events.timer.attributes.layout),
+        try Drain(rings: events.rings.cpus, sampleLayout: events.sampleAttributes.layout),
         try NamingThread(sink: sink, search: search)
       )
     }
@@ -65,6 +65,7 @@ final class Recording {
   }
 
   var sampleCount: Int { converter.sampleCount }
+  var joinAudit: JoinAudit? { converter.joinAudit }
 
   /// Writes the first chunks, and then lets the target run. If it throws, the target has not been touched.
   func start() throws(Failure) {
@@ -75,8 +76,8 @@ final class Recording {
       events: events, inspector: inspector, tasks: converter.tasks, samplesAtOnce: options.delay == .zero)
   }
 
-  /// Records until something ends the recording, and writes all of it.
-  func record(signals: SignalQueue, progress: (Progress) -> Void) -> Ending {
+  /// Records until something ends the recording, or `progress` returns false, and writes all of it.
+  func record(signals: SignalQueue, progress: (Progress) -> Bool) -> Ending {
     defer { events.close() }
     do {
       let ending = try loop(signals: signals, progress: progress)
@@ -88,12 +89,14 @@ final class Recording {
     }
   }
 
-  private func loop(signals: SignalQueue, progress: (Progress) -> Void) throws(Failure) -> Ending {
+  private func loop(signals: SignalQueue, progress: (Progress) -> Bool) throws(Failure) -> Ending {
     let began = Nanoseconds.now
     var samplingStarts = options.delay == .zero ? Nanoseconds.never : began + options.delay
     let deadline = options.duration.map { began + options.delay + $0 } ?? .never
     // Early flushes let the naming thread load its tables while the target still runs.
-    var (nextFlush, pause) = (began + .milliseconds(50), Nanoseconds.milliseconds(200))
+    var (nextFlush, pause) = (
+      began + (options.isWindowed ? Window.segmentLength : .milliseconds(50)), Nanoseconds.milliseconds(200)
+    )
     while true {
       waitUntilReadable(
         [drain.harvests.descriptor, signals.descriptor], timeout: min(nextFlush, samplingStarts, deadline) - .now)
@@ -111,11 +114,12 @@ final class Recording {
       if now >= nextFlush {
         try flush(isFinal: false)
         (nextFlush, pause) = (now + pause, min(pause + pause, Self.flushInterval))
+        if options.isWindowed { nextFlush = now + Window.segmentLength }
       }
-      progress(
-        Progress(
-          elapsed: now - began, samples: sampleCount, lost: queue.anomalies[.lostSamples] ?? 0,
-          isWaiting: samplingStarts != .never))
+      let lost = queue.anomalies[.lostSamples] ?? 0
+      guard
+        progress(Progress(elapsed: now - began, samples: sampleCount, lost: lost, isWaiting: samplingStarts != .never))
+      else { return .complete }
     }
   }
 

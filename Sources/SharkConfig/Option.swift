@@ -39,7 +39,7 @@ package enum Parse {
   package static func integer(_ text: String, in range: ClosedRange<Int>) throws(Failure) -> Int {
     guard let value = Int(text.trimmed), range.contains(value) else {
       let bounds =
-        range.upperBound >= Int32.max
+        range.upperBound == .max
         ? "\(range.lowerBound) or more" : "from \(range.lowerBound) to \(range.upperBound)"
       throw Failure("'\(text)' is not a valid number here.", "Give a whole number, \(bounds).")
     }

@@ -20,6 +20,8 @@ package final class Converter {
   private let period: Nanoseconds
   private var unwinder: SampleUnwinder
   private var stacks = StackRecorder(frames: FrameTable(segment: 0, imageCount: 0))
+  private var auditor: JoinAuditor?
+  private let endsEverySegment: Bool
   private var segment = 0
   private var events = EventTable(columnCount: 2)
   private var isSeriesDescribed = false
@@ -29,16 +31,27 @@ package final class Converter {
   /// A segment ends at this many table entries, some 25 MB, so that memory stays bounded however long the run is.
   private static let segmentSize = 1 << 20
 
-  package init(origin: Nanoseconds, period: Nanoseconds, inspector: any ProcessInspector, search: SymbolSearch) {
+  package init(
+    origin: Nanoseconds, period: Nanoseconds, options: RecordingOptions, inspector: any ProcessInspector,
+    search: SymbolSearch
+  ) {
     self.period = period
+    endsEverySegment = options.isWindowed
     tasks = TaskTracker(origin: origin, inspector: inspector, search: search)
     unwinder = SampleUnwinder(inspector: inspector)
+    auditor = options.auditBytes.map { [stacks] in
+      JoinAuditor(copyLimit: $0, frames: stacks.frames, inspector: inspector)
+    }
   }
+
+  package var joinAudit: JoinAudit? { auditor?.result }
 
   package func add(_ sample: PerfSample, of record: PerfRecord) {
     let entry = tasks.entry(for: record.task, at: record.time)
+    let stack = unwinder.stack(of: sample, in: entry, stacks: stacks)
+    auditor?.add(sample, in: entry, whole: unwinder.wasWhole ? stack : nil)
     events.threads.append(entry.thread.id)
-    events.stacks.append(unwinder.stack(of: sample, in: entry, stacks: stacks))
+    events.stacks.append(stack)
     events.times.append(tasks.table.elapsed(at: record.time).count)
     events.cpus.append(record.cpu)
     events.weights[0].append(1)
@@ -58,11 +71,13 @@ package final class Converter {
     output.update.stacks = stacks.takeNewNodes()
     output.update.events = [(SeriesID(0), events)]
     events = EventTable(columnCount: 2)
-    output.endsSegment = isFinal || stacks.size > Self.segmentSize
+    output.endsSegment = isFinal || endsEverySegment || stacks.size > Self.segmentSize
     if output.endsSegment {
       output.update.joins = stacks.joins
       segment += 1
-      stacks = StackRecorder(frames: FrameTable(segment: segment, imageCount: stacks.frames.imageCount))
+      let frames = FrameTable(segment: segment, imageCount: stacks.frames.imageCount)
+      auditor?.endSegment(truth: stacks.tree, next: frames)
+      stacks = StackRecorder(frames: frames)
     }
     return output
   }

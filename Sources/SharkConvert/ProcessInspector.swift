@@ -21,6 +21,8 @@ package struct ProcessSnapshot {
 /// Answers what the records do not say. A live recording asks the system; a file has no answers.
 package protocol ProcessInspector {
   var cpuCount: Int { get }
+  /// Counts the batches of records. The memory of a process is worth reading once for each.
+  var round: Int { get }
 
   func snapshot(of pid: Int32) -> ProcessSnapshot?
   /// The CPU time that a thread has used during the run. `isNew` says that it began during the run and still lives.

@@ -41,6 +41,7 @@ package struct FoldedImport {
     if text.prefix(4096).contains(0) { throw Self.notFolded(name, because: "it is not text") }
     try text.reading { reader throws(Failure) in try readLines(reader.rest, name: name) }
     frames = [:]
+    let hasBadBytes = session.names.functions.contains { $0.name.unicodeScalars.contains("\u{FFFD}") }
     if events.count == 0 {
       throw Self.notFolded(
         name, because: badLines.first.map { "line \($0.number) \($0.reason)" } ?? "it has no stack with any weight")
@@ -49,6 +50,9 @@ package struct FoldedImport {
     var run = Run()
     (run.subject, run.sharkVersion) = (name.baseName, sharkVersion)
     if !badLines.isEmpty { run.anomalies[.skippedLines] = Int64(badLines.count) }
+    if hasBadBytes {
+      run.warnings = ["Some names are not UTF-8, and show \u{FFFD} for those bytes. Convert the file with iconv."]
+    }
     session.runs = [run]
     session.processes = [RecordedProcess(run: RunID(0), pid: nil, name: run.subject)]
     session.threads = [RecordedThread(process: ProcessID(0), tid: nil, name: run.subject)]
@@ -90,6 +94,7 @@ package struct FoldedImport {
     if parts.contains(where: { $0.count > Limits.nameBytes }) {
       return "has a name of over \(Limits.nameBytes.grouped) bytes"
     }
+    if weight > Limits.totalWeight { return "has a weight of over 2^61" }
     if weight == 0 { return nil }
 
     var stack = StackID.absent
@@ -98,7 +103,7 @@ package struct FoldedImport {
         stack = stacks.intern(frame(UnsafeRawBufferPointer(rebasing: part), isRoot: !stack.exists), under: stack)
       }
     }
-    total += min(weight, Limits.totalWeight + 1)
+    total += weight
     let row = Int(rows.insert(UInt64(stack.rawValue), orUse: UInt32(events.count)))
     if row == events.count {
       events.threads.append(ThreadID(0))

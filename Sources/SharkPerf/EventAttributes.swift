@@ -16,11 +16,11 @@ package struct EventAttributes: Sendable {
   }
 
   /// Samples the stack every `period` of CPU time.
-  package static func timer(period: Nanoseconds, stackBytes: Int, registers: UInt64, includesKernel: Bool) -> Self {
+  package static func timer(period: Nanoseconds, registers: UInt64, includesKernel: Bool) -> Self {
     var event = Self(software: PERF_COUNT_SW_CPU_CLOCK, includesKernel: includesKernel)
     event.raw.sample_period = UInt64(period.count)
     event.raw.sample_type |= SampleFields([.address, .callChain, .userRegisters, .userStack]).rawValue
-    (event.raw.sample_regs_user, event.raw.sample_stack_user) = (registers, UInt32(stackBytes))
+    (event.raw.sample_regs_user, event.raw.sample_stack_user) = (registers, UInt32(RecordingOptions.largestStackCopy))
     return event
   }
 
@@ -33,6 +33,12 @@ package struct EventAttributes: Sendable {
 
   /// Counts a task's CPU time, in the kernel too.
   package static var cpuTime: Self { Self(software: PERF_COUNT_SW_TASK_CLOCK, includesKernel: false) }
+
+  package static var cycles: Self {
+    var event = cpuTime
+    (event.raw.type, event.raw.config) = (PERF_TYPE_HARDWARE.rawValue, UInt64(PERF_COUNT_HW_CPU_CYCLES.rawValue))
+    return event
+  }
 
   /// Counts the CPU time of a task's descendants, and reports that of each as it exits.
   package static var cpuTimeOfDescendants: Self {
@@ -52,6 +58,12 @@ package struct EventAttributes: Sendable {
   package func disabled(inherited: Bool, untilExec: Bool = false) -> Self {
     var event = self
     (event.raw.disabled, event.raw.inherit, event.raw.enable_on_exec) = (1, inherited ? 1 : 0, untilExec ? 1 : 0)
+    return event
+  }
+
+  package func copying(stackBytes: Int) -> Self {
+    var event = self
+    event.raw.sample_stack_user = UInt32(stackBytes)
     return event
   }
 

@@ -52,7 +52,7 @@ package struct SessionFile: Sendable {
     session = decoder.finish()
     if session.runs.isEmpty {
       throw Failure(
-        "\(name) \(damage ?? "is empty"), and holds no recording that can be read.",
+        "\(name) \(damage ?? "holds no recording"). No part of it can be read.",
         "Copy the file again, or record again.")
     }
   }

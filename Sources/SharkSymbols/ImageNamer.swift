@@ -7,8 +7,10 @@ final class ImageNamer {
   private let library: Library
   private let elf: ElfFile?
   private let debugFile: ElfFile?
+  private let findShared: (String, [UInt8]) -> ElfFile?
 
-  private lazy var debugInfo = debugFile.flatMap(DebugInfo.init) ?? elf.flatMap(DebugInfo.init)
+  private lazy var debugInfo =
+    debugFile.flatMap { DebugInfo($0, findShared: findShared) } ?? elf.flatMap { DebugInfo($0, findShared: findShared) }
   private lazy var tables: [SymbolTable] = {
     if let whole = [debugFile, elf].lazy.compactMap({ $0.flatMap { SymbolTable($0, section: ".symtab") } }).first {
       return [whole]
@@ -21,9 +23,7 @@ final class ImageNamer {
   }()
   private lazy var stubs = elf.map(StubTable.init)
   private lazy var starts = elf.map(FunctionStarts.init)
-  private lazy var isGo = [elf, debugFile].contains {
-    $0?.sections.contains { $0.name == ".go.buildinfo" || $0.name == ".note.go.buildid" } == true
-  }
+  private var isGo: Bool { elf?.isGo == true || debugFile?.isGo == true }
 
   private var inlinedFunctions: [UInt: Function] = [:]
   private var compiledFunctions: [FileAddress: Function] = [:]
@@ -31,6 +31,7 @@ final class ImageNamer {
   /// With no `binary`, a debug file alone can still give the names.
   init(_ image: Image, binary: ImageFile?, finder: DebugFileFinder) {
     library = image.library
+    findShared = { finder.sharedFile(at: $0, buildID: $1, root: binary) }
     elf = binary?.file.flatMap(ElfFile.init)
     debugFile = elf?.hasDebugSection("info") == true ? nil : finder.debugFile(for: image, binary: binary, elf: elf)
   }

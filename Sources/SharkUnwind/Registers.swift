@@ -69,6 +69,11 @@ package enum Instructions {
     return isIndirect ? .indirect : nil
   }
 
+  /// Whether `code` starts like Go's `runtime.goexit`, the return address at the root of every goroutine: nop, call, nop.
+  package static func isGoroutineRoot(_ code: [UInt8]) -> Bool {
+    code.count >= 7 && code.starts(with: [0x90, 0xE8]) && code[6] == 0x90
+  }
+
   /// Where a PLT stub that begins with `code` keeps its destination, counted from the stub's start.
   package static func slotOffset(ofStub code: [UInt8]) -> Int? {
     var rest = code[...]

@@ -4,6 +4,9 @@ package enum UnwindRule: Sendable {
   case missing
   /// The frame has no caller: a thread starts here.
   case outermost
+  /// Go code, whose frame pointers also lead from a system stack back to its goroutine's, and end in zero. The exact
+  /// rule, where there is one, serves a function that was interrupted before it set up its frame pointer, or has none.
+  case linked(exact: SimpleRule?)
   case simple(SimpleRule)
   case general(FrameDescription)
 
@@ -99,6 +102,11 @@ package struct SimpleRule: Sendable {
 
   /// Whether the frame is a link in the chain that the kernel walks.
   var keepsFramePointer: Bool { base == .framePointer && offset == 16 && slots[1] == -16 }
+
+  /// Whether the frame pointer points into this frame, and not a caller's.
+  func ownsFramePointer(in registers: Registers) -> Bool {
+    registers[base].map { $0 &+ UInt64(bitPattern: Int64(offset)) &- 16 } == registers[.framePointer]
+  }
 
   /// Turns `registers` into the caller's, unless the return address is out of reach.
   func unwind(_ registers: inout Registers, stack: StackCopy) -> Bool {

@@ -26,6 +26,8 @@ package struct Unwinder {
   package private(set) var frames: [UnwoundFrame] = []
   /// Whether the last frame is where the thread starts.
   package private(set) var isWhole = false
+  /// Whether unwinding stopped for want of stack bytes, and not for want of a rule.
+  package private(set) var ranPastCopy = false
   /// The registers of the last frame that was unwound from the copy, and how many frames that was.
   package private(set) var lastRegisters = Registers()
   package private(set) var copiedFrameCount = 0
@@ -39,7 +41,7 @@ package struct Unwinder {
     startsAtCaller: Bool = false, in code: some CodeMap
   ) {
     frames.removeAll(keepingCapacity: true)
-    isWhole = false
+    (isWhole, ranPastCopy) = (false, false)
     var registers = start
     var isReturnAddress = startsAtCaller
     var signalFrames = 0
@@ -50,27 +52,31 @@ package struct Unwinder {
       if rule == nil && !frames.isEmpty { break }
       frames.append(UnwoundFrame(address: address, stackPointer: stackPointer))
       lastRegisters = registers
+      let wasInterrupted = !isReturnAddress
       isReturnAddress = true
 
       var hasCaller = false
       switch rule {
       case nil: break
       case .outermost: isWhole = true
-      case .simple(let simple): hasCaller = simple.unwind(&registers, stack: stack)
+      case .simple(let simple):
+        hasCaller = simple.unwind(&registers, stack: stack)
+        ranPastCopy = !hasCaller
       case .general(let description):
-        guard let caller = description.caller(of: registers, stack: stack) else { break }
-        (registers, hasCaller) = (caller, true)
-        if description.isSignalFrame {
-          isReturnAddress = false
-          signalFrames += 1
-          // The interrupted code may be on another stack, so its stack pointer need not be higher.
-          if signalFrames < 64 { continue }
-        }
-      case .missing:
+        registers = description.caller(of: registers, stack: stack) ?? Registers()
+        hasCaller = registers[.programCounter] != nil
+        ranPastCopy = !hasCaller
+        // The interrupted code may be on another stack, so its stack pointer need not be higher.
+        guard hasCaller, description.isSignalFrame, signalFrames < 64 else { break }
+        (isReturnAddress, signalFrames) = (false, signalFrames + 1)
+        continue
+      case .linked(let exact?) where wasInterrupted && !exact.ownsFramePointer(in: registers):
+        hasCaller = exact.unwind(&registers, stack: stack)
+      case .linked where registers[.framePointer] == 0: isWhole = true
+      case .linked, .missing:
         guard let base = registers[.framePointer], base >= stackPointer, base & 7 == 0 else { break }
-        hasCaller =
-          SimpleRule.framePointer.unwind(&registers, stack: stack)
-          && code.mayReturn(from: address, to: RuntimeAddress(registers[.programCounter] ?? 0))
+        ranPastCopy = !SimpleRule.framePointer.unwind(&registers, stack: stack)
+        hasCaller = !ranPastCopy && isLink(rule, from: address, to: registers[.programCounter] ?? 0, in: code)
       }
       guard hasCaller, let next = registers[.stackPointer],
         next > stackPointer || (next == stackPointer && frames.count == 1)
@@ -84,8 +90,7 @@ package struct Unwinder {
   private mutating func follow(
     _ chain: UnsafeBufferPointer<UInt64>, from start: Registers, stack: StackCopy, in code: some CodeMap
   ) {
-    guard var last = frames.last, let wanted = lastRegisters[.framePointer], wanted >= last.stackPointer,
-      stack[wanted &+ 8] == nil,
+    guard var last = frames.last, let wanted = lastRegisters[.framePointer], stack[wanted &+ 8] == nil,
       var link = start[.framePointer]
     else { return }
     // Entry N of the chain is the return address beside the Nth frame pointer. Find the entry for the last frame's.
@@ -95,18 +100,28 @@ package struct Unwinder {
       (link, entry) = (next, entry + 1)
     }
     for returnAddress in chain.dropFirst(entry) {
-      switch code.rule(at: last.address) {
-      case .simple(let rule) where rule.keepsFramePointer: break
-      case .missing where code.mayReturn(from: last.address, to: RuntimeAddress(returnAddress)): break
-      default: return
-      }
+      guard isLink(code.rule(at: last.address), from: last.address, to: returnAddress, in: code) else { return }
       last = UnwoundFrame(address: RuntimeAddress(returnAddress &- 1), stackPointer: 0)
       guard let rule = code.rule(at: last.address) else { return }
       frames.append(last)
-      if case .outermost = rule {
-        isWhole = true
-        return
-      }
+      if case .outermost = rule { isWhole = true }
+    }
+    // The kernel's chain has a length limit. Where it ran out first, the cut in the copy is the better place to join.
+    switch code.rule(at: last.address) {
+    case .simple(let rule) where rule.keepsFramePointer: frames.removeLast(frames.count - copiedFrameCount)
+    default: break
+    }
+  }
+
+  /// Whether the frame pointer of the code at `address` leads to its caller.
+  private func isLink(
+    _ rule: UnwindRule?, from address: RuntimeAddress, to returnAddress: UInt64, in code: some CodeMap
+  ) -> Bool {
+    switch rule {
+    case .simple(let rule): rule.keepsFramePointer
+    case .linked: true
+    case .missing: code.mayReturn(from: address, to: RuntimeAddress(returnAddress))
+    default: false
     }
   }
 }

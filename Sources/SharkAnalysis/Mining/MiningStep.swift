@@ -64,6 +64,11 @@ package enum MiningStep: Hashable, Sendable {
     }
   }
 
+  /// Throws where its argument is a regular expression that is not valid.
+  package func validate() throws(Failure) {
+    _ = try RegularExpression(between: String((argument ?? "").trimmingPrefix("module:")))
+  }
+
   /// The step as it is typed.
   package var commandLine: String { (["--" + flag] + (argument.map { [$0] } ?? [])).shellCommand }
 }

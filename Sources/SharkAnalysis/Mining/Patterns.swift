@@ -24,7 +24,8 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
     let bare = text.withoutTemplateArguments(leaving: "")
     guard bare == text || text.contains("…") else { return found }
     return functions.map {
-      $0.name.utf8.contains(UInt8(ascii: "<")) && $0.name.withoutTemplateArguments(leaving: "") == bare
+      ($0.name.utf8.contains(UInt8(ascii: "<")) && $0.name.withoutTemplateArguments(leaving: "") == bare)
+        || ($0.name.hasPrefix("static ") && Self.isName("static " + text, of: $0))
     }
   }
 
@@ -44,7 +45,12 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
   }
 
   func noMatch(in catalog: FunctionCatalog, flag: String) -> Failure {
-    let nearest = nearestNames(to: text, among: catalog.functions.lazy.filter(\.isNamed).map(\.name), limit: 5)
+    let named = catalog.functions.lazy.filter(\.isNamed)
+    let overloads = named.filter { !$0.parameters.isEmpty && text.hasPrefix($0.name + "(") }.map {
+      $0.name + $0.parameters
+    }
+    let nearest =
+      overloads.isEmpty ? nearestNames(to: text, among: named.map(\.name), limit: 5) : Array(overloads.prefix(5))
     return Failure(
       "\(flag): no function in the session matches '\(text)'.",
       advice: nearest.isEmpty
@@ -66,21 +72,24 @@ extension String {
 
   /// With each outermost `<…>` that follows a name replaced by `mark`. The brackets of operators stay.
   package func withoutTemplateArguments(leaving mark: String) -> String {
-    var (result, depth) = ([UInt8](), 0)
-    let bytes = Array(utf8)
-    for (index, byte) in bytes.enumerated() {
-      let isAngle = byte == UInt8(ascii: "<") || byte == UInt8(ascii: ">")
-      let before = isAngle ? bytes[..<index].suffix(11).reversed().drop { "<>=-".utf8.contains($0) } : []
-      let isBracket =
-        isAngle && !before.starts(with: "rotarepo".utf8) && index > 0 && bytes[index - 1] != UInt8(ascii: "-")
-      if isBracket && byte == UInt8(ascii: "<") {
+    var (result, depth, rest) = ([UInt8](), 0, Array(utf8)[...])
+    let operators =
+      ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"].map { Array(("operator" + $0).utf8) } + [
+        Array("->".utf8)
+      ]
+    while let byte = rest.first {
+      let length =
+        byte == UInt8(ascii: "o") || byte == UInt8(ascii: "-")
+        ? operators.first { rest.starts(with: $0) }?.count ?? 1 : 1
+      if byte == UInt8(ascii: "<") && rest.startIndex > 0 {
         if depth == 0 { result += mark.utf8 }
         depth += 1
       } else if depth == 0 {
-        result.append(byte)
-      } else if isBracket {
+        result += rest.prefix(length)
+      } else if byte == UInt8(ascii: ">") {
         depth -= 1
       }
+      rest = rest.dropFirst(length)
     }
     return depth == 0 ? String(decoding: result, as: UTF8.self) : self
   }

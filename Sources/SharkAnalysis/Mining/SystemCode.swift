@@ -16,6 +16,8 @@ struct SystemCode {
     "libomp", "libgfortran", "libjvm", "libcoreclr", "libnode", "libruby", "libperl", "libdispatch", "libBlocksRuntime",
   ]
   private static let runtimePrefixes = ["ld-linux", "ld-musl", "libpython", "libswift", "libstd-"]
+  /// These are often built with their runtime inside. A version may follow the name.
+  private static let runtimePrograms: Set = ["python", "node", "ruby", "perl"]
   /// Rust and Go link their runtimes into the program.
   private static let runtimeModules = ["core": ".rs", "alloc": ".rs", "std": ".rs", "runtime": ".go"]
 
@@ -24,7 +26,11 @@ struct SystemCode {
     guard let library = function.library else { return false }
     if library.kind == .kernel || library.kind == .vdso || Self.isSwiftRuntime(function) { return true }
     if library.kind == .shared && Self.folders.contains(where: library.path.hasPrefix) { return true }
-    if library.kind != .executable && Self.isRuntime(library) { return true }
+    if library.kind == .executable
+      ? Self.runtimePrograms.contains(String(library.name.prefix { !$0.isNumber })) : Self.isRuntime(library)
+    {
+      return true
+    }
     return Self.runtimeModules[function.module].map {
       function.file.hasSuffix($0) || function.module == "runtime" && function.name.hasPrefix("runtime.")
     } ?? false

@@ -16,39 +16,76 @@ final class EventSet {
   let period: Nanoseconds
   let timer: Timer
   let rings: RingSet
+  /// Whether the timers are CPU-wide though the target is not, so that their samples need filtering.
+  let samplesOthers: Bool
+  /// By thread; CPU-wide events are under `everything`.
   private var watches: [Int32: Watch] = [:]
+
+  private static let everything: Int32 = -1
+  /// Room for rings, images and the like.
+  static let otherDescriptors = 512
 
   init(options: RecordingOptions) throws(Failure) {
     period = try Timer.period(for: options)
+    timer = try Timer(period: period)
     rings = try RingSet(options: options)
-    timer = try Timer(period: period, stackBytes: rings.stackBytes)
+    samplesOthers = options.isPerCPU
+    guard samplesOthers else { return }
+    do { watches[Self.everything] = try cpuWideWatch(.everything, tracksTasks: false) } catch {
+      throw Refusal.explain(error, subject: .cpus)
+    }
   }
 
-  /// The descriptors that watching one thread takes.
-  var descriptorsPerThread: Int { 2 * rings.cpus.count + 1 }
+  static func descriptorsPerThread(cpuCount: Int) -> Int { 2 * cpuCount + 1 }
+
+  var sampleAttributes: EventAttributes { timer.attributes.copying(stackBytes: rings.stackBytes) }
+
+  /// Follows all that runs on any CPU, or only that in `cgroup`. The timers stay off until `setSampling`.
+  func watchEverything(in cgroup: Cgroup?) throws(SystemError) {
+    watches[Self.everything] = try cpuWideWatch(cgroup.map { .cgroup($0.folder) } ?? .everything, tracksTasks: true)
+  }
+
+  private func cpuWideWatch(_ subject: PerfEvent.Subject, tracksTasks: Bool) throws(SystemError) -> Watch {
+    var watch = Watch()
+    for ring in rings.cpus {
+      if tracksTasks { watch.others.append(try tracker(on: subject, writingTo: ring, inherited: false)) }
+      let sampler = try PerfEvent(sampleAttributes.disabled(inherited: false), on: subject, cpu: ring.cpu)
+      try sampler.write(to: ring.samples)
+      watch.timers.append(sampler)
+    }
+    return watch
+  }
+
+  private func tracker(on subject: PerfEvent.Subject, writingTo ring: RingSet.PerCPU, inherited: Bool)
+    throws(SystemError) -> PerfEvent
+  {
+    let tracker = try PerfEvent(EventAttributes.tracker.disabled(inherited: inherited), on: subject, cpu: ring.cpu)
+    try tracker.write(to: ring.tasks)
+    try tracker.enable()
+    return tracker
+  }
 
   /// Follows a thread and all that it starts from now on. Its timers stay off until `setSampling`, or its `exec`.
   func watch(_ task: TaskID, samplingFromExec: Bool = false) throws(SystemError) {
     var watch = Watch()
+    // Beside CPU-wide timers, the thread's own only count its time.
+    let attributes = (samplesOthers ? .cpuTime : sampleAttributes).disabled(
+      inherited: true, untilExec: samplingFromExec)
     for ring in rings.cpus {
-      let tracker = try PerfEvent(
-        EventAttributes.tracker.disabled(inherited: true), on: .thread(task.tid), cpu: ring.cpu)
-      try tracker.write(to: ring.tasks)
-      try tracker.enable()
-      let sampler = try PerfEvent(
-        timer.attributes.disabled(inherited: true, untilExec: samplingFromExec), on: .thread(task.tid), cpu: ring.cpu)
-      try sampler.write(to: ring.samples)
-      watch.others.append(tracker)
+      watch.others.append(try tracker(on: .thread(task.tid), writingTo: ring, inherited: true))
+      let sampler = try PerfEvent(attributes, on: .thread(task.tid), cpu: ring.cpu)
+      if !samplesOthers { try sampler.write(to: ring.samples) }
       watch.timers.append(sampler)
       // An exiting task writes its counts from whichever CPU it is on, and the kernel serialises that only among the
       // copies of one event. So one thread's descendants report, and the CPU time of any others is unknown.
-      guard watches.isEmpty else { continue }
+      guard watches.count == (samplesOthers ? 1 : 0) else { continue }
       let accounts = try PerfEvent(.cpuTimeOfDescendants, on: .thread(task.tid), cpu: ring.cpu)
       try accounts.write(to: ring.accounts)
       watch.others.append(accounts)
     }
     watch.clock = try PerfEvent(.cpuTime, on: .thread(task.tid), cpu: nil)
     watches[task.tid] = watch
+    if samplingFromExec { for event in watches[Self.everything]?.timers ?? [] { try event.enable() } }
   }
 
   func setSampling(_ isOn: Bool) throws(Failure) {
@@ -72,7 +109,7 @@ final class EventSet {
       for (tid, watch) in watches where !inheritors.contains(tid) {
         for event in watch.timers {
           let (count, lost) = try event.read()
-          totals = (totals.time + Nanoseconds(count), totals.lost + lost)
+          totals = (totals.time + Nanoseconds(samplesOthers && tid == Self.everything ? 0 : count), totals.lost + lost)
         }
       }
       return totals

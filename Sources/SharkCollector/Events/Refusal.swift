@@ -8,6 +8,8 @@ enum Refusal {
     /// An event on Shark itself, or on a command that it launches.
     case shark
     case process(Int32)
+    case cpus
+    case cgroup(String)
   }
 
   static func explain(_ error: SystemError, subject: Subject) -> Failure {
@@ -16,7 +18,18 @@ enum Refusal {
     case (ESRCH, .process(let pid)): return noSuchProcess(pid)
     case (EACCES, .process(let pid)), (EPERM, .process(let pid)): return notOwned(pid)
     case (_, .process(let pid)): return Failure("cannot sample process \(pid): \(error).")
-    case (_, .shark): return refusedOutright(error)
+    case (EACCES, .cpus), (EPERM, .cpus), (EACCES, .cgroup), (EPERM, .cgroup):
+      let paranoia = Machine.setting("kernel/perf_event_paranoid").map(String.init) ?? "unknown"
+      return Failure(
+        "cannot sample whole CPUs: that needs CAP_PERFMON, or kernel.perf_event_paranoid at 0, and it is \(paranoia).",
+        Machine.isRoot
+          ? "Start the container with: --cap-add PERFMON"
+          : "Run with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=0")
+    case (_, .cgroup(let path)):
+      return Failure(
+        "cannot sample cgroup \(path): \(error).",
+        "The kernel needs CONFIG_CGROUP_PERF, and the cgroup must be of version 2 or in the perf_event hierarchy.")
+    case (_, .shark), (_, .cpus): return refusedOutright(error)
     }
   }
 

@@ -9,14 +9,19 @@ struct Timer {
   let attributes: EventAttributes
   let includesKernel: Bool
 
+  /// The kernel's timer never fires faster than every 10 µs, whatever the sysctl says.
+  static var shortestInterval: Nanoseconds {
+    max(
+      .microseconds(10),
+      Nanoseconds(1_000_000_000 / Int64(max(1, Machine.setting("kernel/perf_event_max_sample_rate") ?? 100_000))))
+  }
+
   /// The time between samples for these options, after their random shift.
   static func period(for options: RecordingOptions) throws(Failure) -> Nanoseconds {
-    let rate = max(1, Machine.setting("kernel/perf_event_max_sample_rate") ?? 100_000)
-    // The kernel's timer never fires faster than every 10 µs, whatever the sysctl says.
-    let shortest = max(Nanoseconds.microseconds(10), Nanoseconds(1_000_000_000 / Int64(rate)))
+    let shortest = shortestInterval
     guard options.interval >= shortest else {
       throw Failure(
-        "cannot sample every \(options.interval): the shortest interval that the kernel allows is \(shortest) (kernel.perf_event_max_sample_rate is \(rate)).",
+        "cannot sample every \(options.interval): the shortest interval that the kernel allows is \(shortest) (kernel.perf_event_max_sample_rate).",
         "Choose a longer --interval.")
     }
     let reach = options.fuzz ? options.interval.count / 101 : 0
@@ -24,11 +29,11 @@ struct Timer {
   }
 
   /// Tries the forms on Shark itself, so that a later refusal can only be about the target.
-  init(period: Nanoseconds, stackBytes: Int) throws(Failure) {
+  init(period: Nanoseconds) throws(Failure) {
     var refusal = SystemError("perf_event_open", code: EINVAL)
     for includesKernel in [true, false] {
       let plain = EventAttributes.timer(
-        period: period, stackBytes: stackBytes, registers: Converter.registerMask, includesKernel: includesKernel)
+        period: period, registers: Converter.registerMask, includesKernel: includesKernel)
       for attributes in [plain.countingLosses.boundToItsTask, plain.countingLosses, plain] {
         do {
           _ = try PerfEvent(attributes.disabled(inherited: true), on: .thread(0), cpu: Machine.onlineCPUs[0])

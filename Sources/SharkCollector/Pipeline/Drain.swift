@@ -43,7 +43,8 @@ final class Drain {
       let files = rings.flatMap { [$0.samples.owner.file, $0.tasks.owner.file] } + [doorbell.descriptor]
       var isLast = false
       while !isLast {
-        waitUntilReadable(files, timeout: .milliseconds(50))
+        // The time varies, so that the late readings of stacks, which follow each harvest, cannot lock step with a program.
+        waitUntilReadable(files, timeout: .milliseconds(.random(in: 2...50)))
         isLast = shared.isStopping.load(ordering: .acquiring)
         var harvest = Harvest(horizon: isLast ? .never : .now - Self.slack)
         if isLast || shared.waitingBytes.load(ordering: .relaxed) < Self.backlogLimit {

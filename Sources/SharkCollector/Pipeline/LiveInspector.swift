@@ -7,6 +7,9 @@ import SharkSystem
 final class LiveInspector: ProcessInspector {
   let events: EventSet
   let storesArguments: Bool
+  var round = 0
+  /// The CPU time that threads with no clock of their own had used when Shark found them.
+  private var baselines: [Int32: Nanoseconds] = [:]
   /// A short command may be gone before its arguments can be read, so they are kept for its first `exec`.
   var launched: (pid: Int32, command: [String])?
 
@@ -24,12 +27,18 @@ final class LiveInspector: ProcessInspector {
     (snapshot.parent, snapshot.arguments) = (summary.parent, storesArguments ? process.arguments : [])
     snapshot.threads = process.liveThreads.map { ($0, process.name(ofThread: $0) ?? "") }
     snapshot.time = .now
+    for (tid, _) in snapshot.threads where !events.isWatched(tid) && baselines[tid] == nil {
+      baselines[tid] = process.cpuTime(ofThread: tid)
+    }
     snapshot.code = process.executableRegions
     return snapshot
   }
 
   func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds? {
-    events.takeCPUTime(of: task.tid) ?? (isNew ? LiveProcess(task.pid).cpuTime(ofThread: task.tid) : nil)
+    let baseline = baselines.removeValue(forKey: task.tid)
+    if let time = events.takeCPUTime(of: task.tid) { return time }
+    guard let before = isNew ? .zero : baseline else { return nil }
+    return LiveProcess(task.pid).cpuTime(ofThread: task.tid).map { max(.zero, $0 - before) }
   }
 
   func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8] {

@@ -17,7 +17,7 @@ final class RecordQueue {
   private var pending: [(time: Nanoseconds, item: Item)] = []
   /// Processes whose new arguments the kernel had not set up yet.
   private var awaitingArguments: Set<Int32> = []
-  private var duplicates = DuplicateFilter()
+  private var duplicates: DuplicateFilter?
   private var needsRescan = false
 
   /// Samples past this number are not kept.
@@ -27,20 +27,24 @@ final class RecordQueue {
   /// Watched threads whose fork was reported, so that they also have their parent's events.
   private(set) var inheritors: Set<Int32> = []
 
-  init(converter: Converter, inspector: LiveInspector) {
+  init(converter: Converter, inspector: LiveInspector, expectsDuplicates: Bool) {
+    duplicates = expectsDuplicates ? DuplicateFilter(filtersSamples: !inspector.events.samplesOthers) : nil
     self.converter = converter
     self.inspector = inspector
   }
 
   func add(_ harvests: [Harvest]) {
     guard let horizon = harvests.map(\.horizon).max() else { return }
+    inspector.round += 1
     var taskRecords: [(record: PerfRecord, event: TaskEvent)] = []
     for load in harvests.flatMap(\.loads) {
       for range in zip([0] + load.ends, load.ends).map({ $0..<$1 }) {
         decode(load, range) { record in
           switch record.body {
           case .sample:
-            if duplicates.accepts(record, isSample: true) { pending.append((record.time, .sample(load, range))) }
+            if duplicates?.accepts(record, isSample: true) != false {
+              pending.append((record.time, .sample(load, range)))
+            }
           case .task(let event): taskRecords.append((record, event))
           case .lost(let count):
             anomalies[load.holdsSamples ? .lostSamples : .lostTaskRecords, default: 0] += count
@@ -60,8 +64,8 @@ final class RecordQueue {
     var source: CodeSource?
     switch event {
     case .count: break
-    case .exit(let task): duplicates.forget(task.tid)
-    case _ where !duplicates.accepts(record, isSample: false): return
+    case .exit(let task): duplicates?.forget(task.tid)
+    case _ where duplicates?.accepts(record, isSample: false) == false: return
     case .map(let task, let region): source = converter.tasks.code.source(of: region, in: task, mappedAt: record.time)
     case .fork(let task, _): if inspector.events.isWatched(task.tid) { inheritors.insert(task.tid) }
     case .exec(let task, _):
@@ -93,10 +97,13 @@ final class RecordQueue {
       switch item {
       case .task(let event, let source): converter.tasks.handle(event, at: time, source: source)
       case .arguments(let arguments, let pid): converter.tasks.setArguments(arguments, of: pid)
-      case .sample where converter.sampleCount >= limit: surplus += 1
       case .sample(let load, let range):
         decode(load, range) { record in
-          if case .sample(let sample) = record.body { converter.add(sample, of: record) }
+          guard case .sample(let sample) = record.body else { return }
+          if inspector.events.samplesOthers && !converter.tasks.follows(record.task, isInKernel: sample.isInKernel) {
+            return
+          }
+          if converter.sampleCount < limit { converter.add(sample, of: record) } else { surplus += 1 }
         }
       }
     }
@@ -107,7 +114,7 @@ final class RecordQueue {
   /// After a loss of task records, what Shark knows of each process may be stale, so it looks again.
   private func rescan() {
     needsRescan = false
-    for pid in converter.tasks.livePIDs {
+    for pid in converter.tasks.livePIDs where pid > 0 {
       if let snapshot = inspector.snapshot(of: pid) {
         converter.tasks.adopt(snapshot)
       } else {
@@ -123,19 +130,4 @@ final class RecordQueue {
       }
     }
   }
-}
-
-/// A thread that starts while Shark attaches may both inherit events and be given its own. Only the first event to
-/// speak for a thread on a CPU is listened to.
-struct DuplicateFilter {
-  private var chosen: [Int32: [Int32: UInt64]] = [:]
-
-  mutating func accepts(_ record: PerfRecord, isSample: Bool) -> Bool {
-    let slot = record.cpu * 2 + (isSample ? 1 : 0)
-    if let event = chosen[record.task.tid]?[slot] { return event == record.eventID }
-    chosen[record.task.tid, default: [:]][slot] = record.eventID
-    return true
-  }
-
-  mutating func forget(_ tid: Int32) { chosen[tid] = nil }
 }

@@ -65,7 +65,8 @@ final class AttachedProcesses: RecordingTarget {
     } catch {
       if error.code == ESRCH || !LiveProcess(task.tid).isAlive { return false }
       if error.code == EMFILE {
-        let needed = threadCount * events.descriptorsPerThread + 512
+        let needed =
+          threadCount * EventSet.descriptorsPerThread(cpuCount: events.rings.cpus.count) + EventSet.otherDescriptors
         throw Failure(
           "cannot sample \(threadCount.counting("thread")): that takes about \(needed.grouped) open files, and the limit is \(Machine.limit(of: .openFiles).grouped).",
           "Raise it with: ulimit -n \(needed)")

@@ -15,11 +15,11 @@ final class LaunchedCommand: RecordingTarget {
   /// How long a command gets to act on a signal before Shark does anything more.
   private static let patience = Nanoseconds.seconds(5)
 
-  init(_ command: [String], storesArguments: Bool, signals: SignalQueue, outputToStandardError: Bool) throws(Failure) {
+  init(_ command: [String], storesArguments: Bool, signals: SignalQueue, output: ChildProcess.Output) throws(Failure) {
     self.command = command
     self.storesArguments = storesArguments
     child = try attempt("start a process") { () throws(SystemError) in
-      try ChildProcess(command, signalMask: signals.originalMask, outputToStandardError: outputToStandardError)
+      try ChildProcess(command, signalMask: signals.originalMask, output: output)
     }
   }
 
@@ -33,6 +33,11 @@ final class LaunchedCommand: RecordingTarget {
     var snapshot = ProcessSnapshot(pid: child.pid, name: command[0].baseName)
     (snapshot.threads, snapshot.time) = ([(child.pid, snapshot.name)], .now)
     tasks.adopt(snapshot, isNew: true)
+    try release(inspector: inspector)
+  }
+
+  /// Lets the command run.
+  func release(inspector: LiveInspector) throws(Failure) {
     if storesArguments { inspector.launched = (child.pid, command) }
     do { try child.start() } catch {
       failedStatus = error.code == ENOENT || error.code == ENOTDIR ? 127 : 126
@@ -68,7 +73,7 @@ final class LaunchedCommand: RecordingTarget {
 
   /// A terminal has signalled the command too. Anyone else may have signalled only Shark, or the whole group.
   private func pass(_ signal: SignalQueue.Signal, signals: SignalQueue, tell: (String) -> Void) {
-    if signal.isFromTerminal { return waitPatiently(after: .seconds(1), signals: signals, tell: tell) }
+    if signal.isFromTerminal { return waitPatiently(after: .milliseconds(300), signals: signals, tell: tell) }
     if waitForExit(upTo: .milliseconds(100), signals: signals) { return }
     let ignored = LiveProcess(child.pid).status("SigIgn").flatMap { UInt64($0, radix: 16) } ?? 0
     child.send(signal.number)
@@ -121,6 +126,10 @@ final class LaunchedCommand: RecordingTarget {
       return Failure(
         "cannot run \(program): its interpreter was not found.",
         "Check its #! line, also for Windows line ends, or its ELF interpreter.")
+    }
+    if error.code == ENOENT && Int32(program) != nil {
+      return Failure(
+        "cannot run \(program): command not found.", "To record the process with that ID, write: --pid \(program)")
     }
     if error.code == ENOENT {
       let fix =

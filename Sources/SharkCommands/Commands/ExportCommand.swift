@@ -2,6 +2,7 @@ import SharkAnalysis
 import SharkConfig
 import SharkExchange
 import SharkModel
+import SharkReport
 import SharkSystem
 
 struct ExportCommand: Command {
@@ -32,11 +33,16 @@ struct ExportCommand: Command {
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     guard let output else { throw Self.usageError("export needs a file to write: -o FILE") }
+    if let format = Format.forFile(output), !invocation.flags.contains(where: { $0.option.name == "format" }) {
+      throw Failure(
+        "export writes pprof, and \(output) is named like \(format.name).",
+        "For that format, run: shark report -o \(output.shellQuoted)")
+    }
     let opened = try OpenedSession(try invocation.onlyWord(), search: search)
     let file = try OutputFile(output, sparing: [opened.path])
     try file.refuseTerminal(for: "a pprof profile")
     let profile = try Profile(opened.session, query)
-    for warning in profile.warnings { Console.warn(warning.message, more: warning.advice) }
+    Console.warn(about: profile)
     try file.write(try PprofExport.encode(profile.minedSession))
     try file.commit()
     return 0

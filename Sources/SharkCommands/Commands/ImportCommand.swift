@@ -31,6 +31,7 @@ struct ImportCommand: Command {
     if imported.badLines.count > 10 {
       Console.warn("\(name): skipped \((imported.badLines.count - 10).counting("more line")).")
     }
+    for warning in imported.session.runs[0].warnings { Console.warn(warning) }
     try SessionFiles.write(imported.session, to: file)
     Console.say("wrote \(file.name): \(imported.session.sampleCount.counting("sample")).")
     return 0

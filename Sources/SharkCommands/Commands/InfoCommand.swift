@@ -23,15 +23,11 @@ struct InfoCommand: Command {
           command.notes.append(try Parse.name(text))
         }
       ]
-        + Destination.table.map { $0.within(\.destination) })
+        + Destination.table(offering: Destination.tableFormats).map { $0.within(\.destination) })
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let path = try SessionFiles.path(given: try invocation.onlyWord())
-    guard ["text", "json", "csv", "markdown"].contains(try destination.format().name) else {
-      throw Failure(
-        "info cannot be written as \(try destination.format().name).", "Choose --format text, json, csv or markdown.")
-    }
     if !notes.isEmpty { try SessionFile.add(notes: notes, toFileAt: path) }
     let opened = try OpenedSession(path)
     try destination.write(inputs: [path]) { display in

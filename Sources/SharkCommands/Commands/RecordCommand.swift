@@ -13,12 +13,16 @@ struct RecordCommand: Command {
 
   static let name = "record"
   static let summary = "Sample a command or a running process into a session file"
-  static let usage = ["[FLAGS] -- COMMAND…", "[FLAGS] --pid N | --name NAME"]
+  static let usage = [
+    "[FLAGS] -- COMMAND…", "[FLAGS] --pid N | --name NAME",
+    "[FLAGS] --all | --cgroup PATH | --cgroup-of PID [-- COMMAND…]",
+  ]
   static let failureStatus: Int32 = 125
   static let takesCommandLine = true
   static let examples: [Example] = [
     ("shark record -- python3 script.py", "A command, with its children, until it exits"),
     ("shark record --pid 1234 --duration 10s", "A running process, which is left running"),
+    ("shark record --all --duration 5s", "The whole machine, as root"),
     (
       "shark record --name postgres --interval 250us -o db.shk",
       "By name, four times as often, into a file of your choice"
@@ -27,6 +31,17 @@ struct RecordCommand: Command {
   static let notes = [
     "Ctrl-C ends a recording with a complete file. Shark exits with the command's status, or with 125 where Shark itself fails, 126 where the command cannot be run, and 127 where it is not found."
   ]
+
+  private static let eventOption = Option<RecordingOptions>(
+    "event", "NAME", "What to sample on: cpu-clock, which needs no hardware counters"
+  ) { _, name throws(Failure) in
+    guard name != Series.cpuClockName else { return }
+    let isHardware = ["cycles", "instructions", "cache-", "branch-", "cpu-cycles"].contains(where: name.hasPrefix)
+    let cause =
+      isHardware && !Machine.hasHardwareCounters
+      ? "this machine has no hardware counters" : "this version of Shark samples only cpu-clock"
+    throw Failure("cannot sample '\(name)': \(cause).", "Leave out --event for a time profile.")
+  }
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("Target", TargetFlags.table, in: \.target),
@@ -42,7 +57,7 @@ struct RecordCommand: Command {
           command.output = try Parse.name(text)
         },
       ]),
-    OptionGroup("Measurement", RecordingOptions.table, in: \.options),
+    OptionGroup("Measurement", RecordingOptions.table + [Self.eventOption], in: \.options),
     OptionGroup("Names", SymbolSearch.table, in: \.search),
   ]
 
@@ -53,18 +68,21 @@ struct RecordCommand: Command {
       throw error.about("config \(configName)")
     }
     let options = try invocation.applied(to: configured).options
-    let chosen = try target.resolve(command: invocation.words, for: Self.self)
+    guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
+      throw Self.usageError("there is nothing to record.")
+    }
 
     let file = try OutputFile(output ?? SessionFiles.nextName())
     try file.refuseTerminal(for: "a session")
-    let recorder = try Recorder(chosen, options: options, outputToStandardError: file.isStandardOutput)
+    let recorder = try Recorder(
+      chosen, options: options, commandOutput: file.isStandardOutput ? .standardError : .untouched)
     let writer = try SessionWriter(file)
     do { try recorder.start(sink: writer, search: search) } catch {
       Console.report(error)
       return recorder.launchFailureStatus ?? Self.failureStatus
     }
 
-    var (screen, name) = (RecordingScreen(), file.name)
+    var (line, name) = (StatusLine(), file.name)
     var ending: Ending
     do throws(Failure) {
       if output == nil {
@@ -73,10 +91,14 @@ struct RecordCommand: Command {
         try file.commit(keepingOld: true)
       }
       if invocation.words.isEmpty {
-        Console.say("recording \(recorder.subject) for \(recorder.duration ?? .zero); Ctrl-C stops sooner.")
+        let limit = options.limit.map { " or \($0.counting("sample"))" } ?? ""
+        Console.say("recording \(recorder.subject) for \(recorder.duration ?? .zero)\(limit); Ctrl-C stops sooner.")
       }
-      ending = recorder.record { screen.show($0, of: recorder.duration) }
-      screen.clear()
+      ending = recorder.record { progress in
+        line.show(progress.line(of: recorder.duration))
+        return true
+      }
+      line.clear()
       if case .failed(let failure) = ending {
         throw Failure(
           failure.message,
@@ -90,7 +112,7 @@ struct RecordCommand: Command {
     }
     let status = recorder.conclude(after: ending) { Console.say($0) }
     do {
-      try screen.summarize(recorder, path: file.isRegular ? name : nil, name: name, byteCount: writer.byteCount)
+      try recorder.summarize(into: file, named: name, byteCount: writer.byteCount)
     } catch { Console.warn(error.message) }
     return status
   }

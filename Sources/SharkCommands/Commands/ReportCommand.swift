@@ -23,7 +23,7 @@ struct ReportCommand: Command {
   ]
   static let notes = [
     (["Views:"] + Help.columns(View.all.map { ($0.name, $0.summary) })).joined(separator: "\n"),
-    "Mining steps apply in the order given. SYM is a function's name, with or without its parameter list. LIB is a library's file name or stem (libc), or module:NAME for a Swift module, Rust crate, C++ namespace or Go package. /…/ is a regular expression.",
+    "Mining steps apply in the order given. SYM is a function's whole name as the report shows it, with or without its parameter list. LIB is a library's file name or stem (libc), or module:NAME for a Swift module, Rust crate, C++ namespace or Go package. /…/ is a regular expression.",
   ]
 
   private static let viewOption = Option<Self>("view", "VIEW", "One of the views below (heavy)") {
@@ -33,7 +33,7 @@ struct ReportCommand: Command {
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("View", [viewOption] + ViewOptions.table.map { $0.within(\.layout) }),
-    OptionGroup("Output", Destination.table, in: \.destination),
+    OptionGroup("Output", Destination.table(offering: Format.all), in: \.destination),
     OptionGroup("Scope", Query.scopeTable, in: \.query),
     OptionGroup("Mining", Query.miningTable, in: \.query),
     OptionGroup(
@@ -62,8 +62,14 @@ struct ReportCommand: Command {
     var command = try invocation.applied(to: try Self(defaults: defaults))
     command.layout.function = function.map { FunctionPattern($0) }
 
-    let profile = try Profile(opened.session, command.query, preferredWeight: format.preferredWeight)
-    for warning in profile.warnings { Console.warn(warning.message, more: warning.advice) }
+    let profile: Profile
+    do { profile = try Profile(opened.session, command.query, preferredWeight: format.preferredWeight) } catch {
+      var inlining = command.query
+      inlining.showsInlined = true
+      guard !command.query.showsInlined, (try? Profile(opened.session, inlining)) != nil else { throw error }
+      throw Failure(error.message, "It exists only inlined, so leave out --no-inline.")
+    }
+    Console.warn(about: profile)
     try destination.write(inputs: [opened.path]) { display throws(Failure) in
       // On a terminal, the warnings about the file have just been shown.
       try Report(

@@ -1,3 +1,4 @@
+import SharkAnalysis
 import SharkModel
 import SharkSystem
 
@@ -7,6 +8,13 @@ enum Console {
 
   static func report(_ failure: Failure) { say(failure.message, more: failure.advice) }
   static func warn(_ message: String, more: [String] = []) { say("warning: " + message, more: more) }
+
+  static func warn(about profile: Profile) {
+    for warning in profile.warnings { warn(warning.message, more: warning.advice) }
+    if profile.events.isEmpty && profile.sessionWeight > 0 {
+      warn("nothing is left after the scope and the mining steps.")
+    }
+  }
 
   static func say(_ message: String, more: [String] = []) {
     write((["shark: " + message.printable] + more.map { "       " + $0.printable }).joined(separator: "\n") + "\n")

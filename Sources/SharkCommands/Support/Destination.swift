@@ -9,11 +9,23 @@ struct Destination {
   private var chosenFormat: Format?
   private var width: Int?
 
-  static let table: [Option<Self>] = [
-    Option("format", "FORMAT", Format.all.map(\.name).joined(separator: ", ")) { destination, text throws(Failure) in
-      let name = try Parse.choice(text.lowercased() == "md" ? "markdown" : text, among: Format.all.map(\.name))
-      destination.chosenFormat = Format.all.first { $0.name == name }
-    },
+  /// The formats of a report that has no stacks.
+  static let tableFormats = Format.all.filter { $0.name != "folded" && $0.name != "svg" }
+
+  static func format(named text: String, among formats: [Format]) throws(Failure) -> Format {
+    let name = try Parse.choice(text.lowercased() == "md" ? "markdown" : text, among: formats.map(\.name))
+    return formats.first { $0.name == name } ?? .text
+  }
+
+  static func table(offering formats: [Format]) -> [Option<Self>] {
+    let format = Option<Self>("format", "FORMAT", formats.map(\.name).joined(separator: ", ")) {
+      destination, text throws(Failure) in
+      destination.chosenFormat = try Self.format(named: text, among: formats)
+    }
+    return [format] + others
+  }
+
+  private static let others: [Option<Self>] = [
     Option("output", letter: "o", "FILE", "Write to FILE; its extension picks the format") {
       destination, text throws(Failure) in destination.path = try Parse.name(text)
     },

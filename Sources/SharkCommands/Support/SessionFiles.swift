@@ -13,7 +13,10 @@ struct OpenedSession {
   init(_ path: String?, search: SymbolSearch = SymbolSearch()) throws(Failure) {
     self.path = try SessionFiles.path(given: path)
     var file = try SessionFile(path: self.path)
-    let missing = file.session.nameRemainingFrames(search)
+    let hasPlaces = search != SymbolSearch()
+    let outcome = SessionNamer(search).name(&file.session, isThorough: hasPlaces)
+    for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
+    let missing = hasPlaces ? [] : outcome.unnamed.map(\.path)
     self.file = file
     if let warning = file.warning { notices.append(warning) }
     if !missing.isEmpty {
@@ -50,9 +53,9 @@ enum SessionFiles {
     return "session_" + String(repeating: "0", count: max(0, 3 - number.count)) + number + ".shk"
   }
 
-  static func write(_ session: Session, to file: OutputFile) throws(Failure) {
+  static func write(_ session: Session, to file: OutputFile, commits: Bool = true) throws(Failure) {
     try file.refuseTerminal(for: "a session")
     try SessionWriter(file).write(whole: session)
-    try file.commit()
+    if commits { try file.commit() }
   }
 }

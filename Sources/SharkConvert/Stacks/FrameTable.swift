@@ -13,7 +13,7 @@ final class FrameTable {
   /// Images are numbered across segments.
   private(set) var imageCount: Int
 
-  private(set) lazy var cut = add(Frame(.cut), origin: nil)
+  private var cutFrame = FrameID.absent
   private lazy var unknown = add(Frame(.name), origin: .unknown)
 
   init(segment: Int, imageCount: Int) {
@@ -24,7 +24,7 @@ final class FrameTable {
   func frame(at address: RuntimeAddress, in space: AddressSpace) -> FrameID {
     switch space[address] {
     case nil: return unknown
-    case .jit(let process):
+    case .jit(let process, _):
       let id = jitFrames[process.map(ObjectIdentifier.init), default: (process, IndexMap())].ids.insert(
         address.value, orUse: UInt32(count))
       return id == count ? add(Frame(.name), origin: .jit(process, address)) : FrameID(rawValue: id)
@@ -41,6 +41,13 @@ final class FrameTable {
       return add(Frame(.code, image: image.id, address: place), origin: .image(image.binary, place))
     }
   }
+
+  var cut: FrameID {
+    if !cutFrame.exists { cutFrame = add(Frame(.cut), origin: nil) }
+    return cutFrame
+  }
+
+  func isCut(_ frame: FrameID) -> Bool { frame == cutFrame }
 
   func kernelFrame(at address: RuntimeAddress) -> FrameID {
     let id = kernelFrames.insert(address.value, orUse: UInt32(count))

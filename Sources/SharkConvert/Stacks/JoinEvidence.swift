@@ -17,21 +17,33 @@ struct JoinEvidence {
     let stackPointer: UInt64
   }
 
+  /// How a stack was seen.
+  enum Source {
+    case sample
+    /// Read from the target's memory some time after a sample, so that it may be a mix of old and new frames.
+    /// It is verified where the machine code or the kernel's chain bears out its calls.
+    case lateReading(isVerified: Bool)
+  }
+
   private(set) var sightings: [Sighting] = []
-  /// Read from the target's memory some time after a sample. They can object to a join, but not support one.
-  private(set) var lateSightings: [Sighting] = []
+  private(set) var lateSightings: [(sighting: Sighting, timesVerified: Int)] = []
   private(set) var cuts: [Place: StackID] = [:]
   private var known = IndexMap()
+  private var knownLate = IndexMap()
 
-  var count: Int { known.count }
+  var count: Int { known.count + knownLate.count }
 
-  mutating func add(_ sighting: Sighting, isLate: Bool) {
+  mutating func add(_ sighting: Sighting, from source: Source) {
     let key =
       (IndexMap.key(sighting.thread.rawValue, sighting.node.rawValue) &* 0xD6E8_FEB8_6659_FD93) ^ sighting.stackPointer
-      ^ (isLate ? 1 : 0)
-    let next = UInt32(known.count)
-    guard known.insert(key, orUse: next) == next else { return }
-    if isLate { lateSightings.append(sighting) } else { sightings.append(sighting) }
+    switch source {
+    case .sample:
+      if known.insert(key, orUse: UInt32(sightings.count)) == sightings.count { sightings.append(sighting) }
+    case .lateReading(let isVerified):
+      let index = Int(knownLate.insert(key, orUse: UInt32(lateSightings.count)))
+      if index == lateSightings.count { lateSightings.append((sighting, 0)) }
+      if isVerified { lateSightings[index].timesVerified += 1 }
+    }
   }
 
   /// The node at which stacks that end at `place` are rooted.

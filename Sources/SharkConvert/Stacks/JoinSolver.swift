@@ -21,31 +21,37 @@ struct JoinSolver {
   private var paths = StackTreeBuilder<Frame>()
   private var resolved: [StackID: Resolved] = [:]
 
+  /// Verified late readings that it takes to join a stack that no sample vouches for. Two callers that take turns would
+  /// all but surely show in so many.
+  private static let lateReadingsNeeded = 6
+
   static func joins(in tree: StackTree<Frame>, cutFrame: FrameID, evidence: JoinEvidence) -> [Join] {
     var solver = JoinSolver(tree: tree, cutFrame: cutFrame)
-    let (witnesses, lateWitnesses) = (
-      solver.callers(evidence.sightings, at: evidence.cuts), solver.callers(evidence.lateSightings, at: evidence.cuts)
-    )
+    let witnesses = solver.callers(evidence.sightings, at: evidence.cuts)
+    let lateWitnesses = solver.callers(evidence.lateSightings.map(\.sighting), at: evidence.cuts)
     // A witness can only be cut further up the stack, so going from the top down makes joins transitive.
     let ordered = evidence.cuts.sorted { ($0.key.stackPointer &- 1, $0.value) > ($1.key.stackPointer &- 1, $1.value) }
     return ordered.compactMap { place, cut in
-      // The kernel's chain has confirmed a late reading up to a place with no stack pointer, so there it counts.
       let late = lateWitnesses[cut] ?? []
-      let verdict = solver.verdict(on: (witnesses[cut] ?? []) + (place.stackPointer == 0 ? late : []), objections: late)
+      // The kernel's chain has already led to a place with no stack pointer, and what is left is the start of the thread.
+      let needed = place.stackPointer == 0 ? 1 : lateReadingsNeeded
+      let isVouchedFor = late.reduce(0) { $0 + evidence.lateSightings[$1.index].timesVerified } >= needed
+      let verdict = solver.verdict(
+        on: ((witnesses[cut] ?? []) + (isVouchedFor ? late : [])).map(\.callers), objections: late.map(\.callers))
       solver.verdicts[cut] = verdict
       guard case .joined(let parent) = verdict else { return nil }
       return Join(cut: cut, parent: parent)
     }
   }
 
-  /// For each cut, the stacks that were seen above its place.
-  private func callers(_ sightings: [JoinEvidence.Sighting], at cuts: [JoinEvidence.Place: StackID]) -> [StackID:
-    [StackID]]
-  {
+  /// For each cut, the sightings at its place, with the stacks that they show above it.
+  private func callers(_ sightings: [JoinEvidence.Sighting], at cuts: [JoinEvidence.Place: StackID]) -> [StackID: [(
+    index: Int, callers: StackID
+  )]] {
     var isCutAt = IndexMap()
     for place in cuts.keys { _ = isCutAt.insert(IndexMap.key(place.thread.rawValue, place.frame.rawValue), orUse: 0) }
-    var found: [StackID: [StackID]] = [:]
-    for sighting in sightings {
+    var found: [StackID: [(index: Int, callers: StackID)]] = [:]
+    for (index, sighting) in sightings.enumerated() {
       let node = tree[sighting.node]
       // A frame directly under a cut shows nothing above itself.
       guard isCutAt[IndexMap.key(sighting.thread.rawValue, node.label.rawValue)] != nil, node.parent.exists,
@@ -54,7 +60,7 @@ struct JoinSolver {
       for stackPointer in sighting.stackPointer == 0 ? [0] : [sighting.stackPointer, 0] {
         guard let cut = cuts[JoinEvidence.Place(thread: sighting.thread, frame: node.label, stackPointer: stackPointer)]
         else { continue }
-        found[cut, default: []].append(node.parent)
+        found[cut, default: []].append((index, node.parent))
       }
     }
     return found

@@ -6,8 +6,20 @@ import SharkUnwind
 struct SampleUnwinder {
   private let inspector: any ProcessInspector
   private var unwinder = Unwinder()
+  private var lateUnwinder = Unwinder()
+  /// The most of each copy to use.
+  private let copyLimit: Int
 
-  init(inspector: any ProcessInspector) { self.inspector = inspector }
+  /// A late reading starts small, and is repeated with more where the stack goes on.
+  private static let lateReadingSizes = [256 << 10, 8 << 20]
+
+  init(inspector: any ProcessInspector, copyLimit: Int = .max) {
+    self.inspector = inspector
+    self.copyLimit = copyLimit
+  }
+
+  /// Whether the last sample's user stack was whole without any join.
+  private(set) var wasWhole = false
 
   mutating func stack(of sample: PerfSample, in entry: TaskTable.Entry, stacks: StackRecorder) -> StackID {
     stacks.add(kernelChain: sample.kernelChain, under: userStack(of: sample, in: entry, stacks: stacks))
@@ -15,19 +27,56 @@ struct SampleUnwinder {
 
   private mutating func userStack(of sample: PerfSample, in entry: TaskTable.Entry, stacks: StackRecorder) -> StackID {
     let (process, thread) = entry
+    wasWhole = false
     let registers = Registers(perfValues: sample.registers, mask: sample.registerMask)
     guard let counter = registers[.programCounter], let stackPointer = registers[.stackPointer] else { return .absent }
     if !sample.isInKernel { process.isLoading = false }
     if process.isLoading && (sample.stack.isEmpty || process.space[RuntimeAddress(counter)] == nil) { return .absent }
     if sample.is32Bit {
       // The rules and registers are those of x86-64, so all that is known here is where the program was.
-      return stacks.add(
-        [UnwoundFrame(address: RuntimeAddress(counter), stackPointer: stackPointer)], isWhole: false, thread: thread.id,
-        in: process.space)
+      let leaf = UnwoundFrame(address: RuntimeAddress(counter), stackPointer: stackPointer)
+      return stacks.add([leaf], isWhole: false, thread: thread.id, in: process.space)
     }
-    let chain = UnsafeBufferPointer(rebasing: sample.userChain.dropFirst())
+    let copy = StackCopy(start: stackPointer, bytes: sample.stack).prefix(copyLimit)
     unwinder.unwind(
-      registers, stack: StackCopy(start: stackPointer, bytes: sample.stack), chain: chain, in: process.space)
-    return stacks.add(unwinder.frames, isWhole: unwinder.isWhole, thread: thread.id, in: process.space)
+      registers, stack: copy, chain: UnsafeBufferPointer(rebasing: sample.userChain.dropFirst()), in: process.space)
+    wasWhole = unwinder.isWhole
+    if !wasWhole && unwinder.ranPastCopy && stacks.mayReadLate(thread.id, round: inspector.round) {
+      readLate(entry, stacks: stacks)
+    }
+    return stacks.add(unwinder.frames, isWhole: wasWhole, thread: thread.id, in: process.space)
+  }
+
+  /// Reads what is above the cut from the live process. The thread has run on since the sample, so this cannot complete
+  /// the sample's stack. It is evidence for joins, about callers that no sample's copy reaches.
+  private mutating func readLate(_ entry: TaskTable.Entry, stacks: StackRecorder) {
+    let (below, fromChain) = (
+      unwinder.frames[..<(unwinder.copiedFrameCount - 1)], unwinder.frames[unwinder.copiedFrameCount...]
+    )
+    let (registers, top) = (unwinder.lastRegisters, unwinder.frames[below.count])
+    let isCaller = registers[.programCounter] != top.address.value
+    let start = top.stackPointer &- (isCaller ? 8 : 0)
+    for size in Self.lateReadingSizes {
+      let memory = inspector.memory(of: entry.thread.task, at: RuntimeAddress(start), count: size)
+      let isStillThere = memory.withUnsafeBytes { bytes in
+        let copy = StackCopy(start: start, bytes: bytes)
+        if isCaller && copy[start] != registers[.programCounter] { return false }
+        lateUnwinder.unwind(registers, stack: copy, startsAtCaller: isCaller, in: entry.process.space)
+        return true
+      }
+      guard isStillThere else { return }
+      if !lateUnwinder.isWhole && lateUnwinder.ranPastCopy && memory.count == size { continue }
+      guard lateUnwinder.isWhole, lateUnwinder.frames.dropFirst().map(\.address).starts(with: fromChain.map(\.address))
+      else { return }
+      // Where the thread has since left these frames, a return address can be that of a call to some other function.
+      let (space, read) = (entry.process.space, lateUnwinder.frames)
+      let calls = zip(read.dropFirst(), read).dropFirst(fromChain.count).map {
+        space.isCall(at: $0.address, to: $1.address)
+      }
+      let isVerified = !calls.contains(false) && (!fromChain.isEmpty || calls.first == true)
+      stacks.add(
+        below + read, isWhole: true, thread: entry.thread.id, in: space, source: .lateReading(isVerified: isVerified))
+      return
+    }
   }
 }

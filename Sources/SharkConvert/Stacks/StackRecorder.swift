@@ -7,6 +7,7 @@ final class StackRecorder {
   private struct Trail {
     var spaceVersion = -1
     var root = StackID.absent
+    var lastLateRound = -1
     var steps: [(frame: UnwoundFrame, node: StackID)] = []
   }
 
@@ -24,11 +25,15 @@ final class StackRecorder {
 
   /// `unwound` runs from the leaf. A late stack was read some time after its sample, and is only evidence.
   @discardableResult
-  func add(_ unwound: [UnwoundFrame], isWhole: Bool, thread: ThreadID, in space: AddressSpace, isLate: Bool = false)
+  func add(
+    _ unwound: [UnwoundFrame], isWhole: Bool, thread: ThreadID, in space: AddressSpace,
+    source: JoinEvidence.Source = .sample
+  )
     -> StackID
   {
     guard let top = unwound.last else { return .absent }
-    var node = StackID.absent
+    var (node, isLate) = (StackID.absent, true)
+    if case .sample = source { isLate = false }
     if !isWhole {
       let place = JoinEvidence.Place(
         thread: thread, frame: frames.frame(at: top.address, in: space), stackPointer: top.stackPointer)
@@ -42,7 +47,7 @@ final class StackRecorder {
     node = trail.steps.last?.node ?? node
     for frame in unwound.reversed().dropFirst(shared) {
       node = builder.intern(frames.frame(at: frame.address, in: space), under: node)
-      evidence.add(JoinEvidence.Sighting(thread: thread, node: node, stackPointer: frame.stackPointer), isLate: isLate)
+      evidence.add(JoinEvidence.Sighting(thread: thread, node: node, stackPointer: frame.stackPointer), from: source)
       trail.steps.append((frame, node))
     }
     if !isLate { trails[thread] = trail }
@@ -54,6 +59,12 @@ final class StackRecorder {
     chain.indices.reversed().reduce(caller) { node, index in
       builder.intern(frames.kernelFrame(at: RuntimeAddress(index == 0 ? chain[index] : chain[index] &- 1)), under: node)
     }
+  }
+
+  /// True once a round for each thread.
+  func mayReadLate(_ thread: ThreadID, round: Int) -> Bool {
+    defer { trails[thread, default: Trail()].lastLateRound = round }
+    return trails[thread]?.lastLateRound != round
   }
 
   func forget(_ threads: [ThreadID]) {

@@ -22,7 +22,7 @@ final class AddressSpace: CodeMap {
   enum Code {
     /// `bias` turns a runtime address into a file address.
     case image(LoadedImage, bias: UInt64)
-    case jit(JITProcess?)
+    case jit(JITProcess?, Trampolines?)
   }
 
   private var regions = RangeMap<Code>()
@@ -44,9 +44,17 @@ final class AddressSpace: CodeMap {
   func rule(at address: RuntimeAddress) -> UnwindRule? {
     switch self[address] {
     case .image(let image, let bias): image.rules.rule(at: FileAddress(address.value &+ bias))
-    case .jit: .missing
+    case .jit(_, let trampolines): trampolines?.rule(at: address) ?? .missing
     case nil: nil
     }
+  }
+
+  /// Whether the call at `caller` is to the function that holds `callee`; nil where the call does not say.
+  func isCall(at caller: RuntimeAddress, to callee: RuntimeAddress) -> Bool? {
+    guard case .image(let image, let bias) = self[caller] else { return nil }
+    var target: FileAddress?
+    if case .image(let other, let bias) = self[callee], other === image { target = FileAddress(callee.value &+ bias) }
+    return image.rules.calls(target, before: FileAddress(caller.value &+ bias &+ 1))
   }
 
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {

@@ -4,7 +4,7 @@ import SharkPerf
 
 /// Follows forks, execs, mappings and exits, so that a sample meets the process of its own moment.
 package final class TaskTracker {
-  package let code = CodeLocator()
+  package let code: CodeLocator
   let table: TaskTable
   private let inspector: any ProcessInspector
   private let finder: DebugFileFinder
@@ -16,18 +16,20 @@ package final class TaskTracker {
   init(origin: Nanoseconds, inspector: any ProcessInspector, search: SymbolSearch) {
     table = TaskTable(origin: origin, inspector: inspector)
     self.inspector = inspector
+    code = CodeLocator(inspector: inspector)
     finder = DebugFileFinder(search)
   }
 
   package var livePIDs: [Int32] { Array(table.processes.keys) }
 
   /// Takes on a process that was there before, or brings a known one up to date after records were lost.
+  /// `isNew` is for a launched command that has yet to call `exec`.
   package func adopt(_ snapshot: ProcessSnapshot, isNew: Bool = false) {
     let parent = snapshot.parent.flatMap { table.processes[$0] }
     let process =
       table.processes[snapshot.pid]
       ?? table.addProcess(pid: snapshot.pid, name: snapshot.name, parent: parent, start: isNew ? snapshot.time : nil)
-    process.record.name = snapshot.name
+    (process.record.name, process.isHeld) = (snapshot.name, isNew)
     setArguments(snapshot.arguments, of: snapshot.pid)
     for (tid, name) in snapshot.threads where process.threads[tid] == nil {
       table.addThread(TaskID(pid: snapshot.pid, tid: tid), to: process, name: name, at: snapshot.time, isNew: isNew)
@@ -35,6 +37,18 @@ package final class TaskTracker {
     process.space.replace(with: nil)
     let task = TaskID(pid: snapshot.pid, tid: snapshot.threads.first?.tid ?? snapshot.pid)
     for region in snapshot.code { map(region, from: code.source(of: region, in: task, mappedAt: nil), in: process) }
+  }
+
+  /// The kernel gives the ID 0 to a CPU with nothing to do, and to any task outside the recorder's PID namespace.
+  package func adoptIdleTask(seesAllProcesses: Bool) {
+    var snapshot = ProcessSnapshot(pid: 0, name: seesAllProcesses ? "[idle]" : "[idle or outside the container]")
+    snapshot.threads = [(0, snapshot.name)]
+    adopt(snapshot)
+  }
+
+  /// Whether a sample from a CPU-wide timer is of a known task. One that has exited is still tearing itself down.
+  package func follows(_ task: TaskID, isInKernel: Bool) -> Bool {
+    (isInKernel ? table.liveOrJustEnded(task) : table.live(task))?.process.isHeld == false
   }
 
   package func setArguments(_ arguments: [String], of pid: Int32) {
@@ -84,7 +98,8 @@ package final class TaskTracker {
     if let known = table.liveOrJustEnded(task) { return known }
     if table.processes[task.pid] == nil, let snapshot = inspector.snapshot(of: task.pid) { adopt(snapshot) }
     let process =
-      table.processes[task.pid] ?? table.addProcess(pid: task.pid, name: "[unknown]", parent: nil, start: nil)
+      table.processes[task.pid]
+      ?? table.addProcess(pid: task.pid, name: task.pid == -1 ? "[exiting]" : "[unknown]", parent: nil, start: nil)
     return (process, process.threads[task.tid] ?? table.addThread(task, to: process, name: "", at: time, isNew: false))
   }
 
@@ -115,14 +130,14 @@ package final class TaskTracker {
     for other in process.threads.values where other !== thread { table.end((process, other), at: time) }
     (process.record.name, process.record.arguments, thread.record.name) = (name, [], name)
     process.space.replace(with: nil)
-    process.isLoading = true
+    (process.isLoading, process.isHeld) = (true, false)
     table.touch(process)
     table.touch(thread)
   }
 
   private func map(_ region: MappedRegion, from source: CodeSource, in process: TrackedProcess) {
     switch source {
-    case .jit(let map): process.space.map(.jit(map), at: region.range)
+    case .jit(let map, let trampolines): process.space.map(.jit(map, trampolines), at: region.range)
     case .image(let binary):
       let image = images[ObjectIdentifier(binary)] ?? LoadedImage(binary, finder: finder)
       images[ObjectIdentifier(binary)] = image

@@ -13,6 +13,14 @@ package struct RecordingOptions: Equatable, Sendable {
   /// Whether a launched command may finish after the recording has ended.
   package var keepsRunning = false
   package var storesArguments = true
+  /// Whether to sample with one timer a CPU, filtered to the target, and not with one a thread.
+  package var isPerCPU = false
+  /// Whether to ask a launched runtime for its perf map.
+  package var namesJITCode = false
+  /// Whether the sink keeps only recent segments, so that each must be short.
+  package var isWindowed = false
+  /// Also joins copies cut to this size, to measure joins against the truth.
+  package var auditBytes: Int?
   /// The flags that a report of the recording starts from.
   package var reportDefaults: [String] = []
   /// The most user stack that a sample copies.
@@ -23,7 +31,9 @@ package struct RecordingOptions: Equatable, Sendable {
   /// The options that shape the measurement, by config key, to be stored with it.
   package var settings: [String: String] {
     let values: [String: String?] = [
-      "interval": interval.description, "fuzz": String(fuzz), "duration": duration?.description,
+      "interval": interval.description, "fuzz": String(fuzz),
+      "duration": duration == .never ? nil : duration?.description, "per-cpu": isPerCPU ? "true" : nil,
+      "jit": namesJITCode ? "true" : nil,
       "delay": delay == .zero ? nil : delay.description, "limit": limit.map(String.init),
       "stack-bytes": String(stackBytes),
     ]
@@ -39,6 +49,8 @@ package struct RecordingOptions: Equatable, Sendable {
 package enum Target: Equatable, Sendable {
   case command([String])
   case processes([Int32])
+  /// Everything, or one cgroup; for as long as a command runs, if there is one.
+  case machine(cgroup: String?, while: [String])
 }
 
 package let sharkVersion = "0.1.0"

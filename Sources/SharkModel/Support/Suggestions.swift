@@ -6,7 +6,7 @@ package func nearestNames(to typed: String, among candidates: some Sequence<Stri
   for name in Set(candidates) {
     let bytes = Array(name.lowercased().utf8)
     let distance = abs(bytes.count - wanted.count) <= tolerance ? editDistance(wanted, bytes) : Int.max
-    if distance <= tolerance && distance < max(wanted.count, 2) {
+    if distance <= tolerance && distance < wanted.count {
       scored.append((distance, name))
     } else if wanted.count >= 3 && bytes.firstRange(of: wanted) != nil {
       scored.append((tolerance + bytes.count, name))

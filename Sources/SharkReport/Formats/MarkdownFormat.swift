@@ -5,7 +5,7 @@ extension Format {
     report, display, output throws(Failure) in
     let header = report.header
     try output.line("## " + escaped(TextLayout.cut(header.title, to: 200)))
-    for paragraph in [header.qualityLine] + header.selection { try output.line("\n" + escaped(paragraph)) }
+    for paragraph in header.qualityLines(width: .max) + header.selection { try output.line("\n" + escaped(paragraph)) }
     for advice in header.advice { try output.line("\n> " + escaped(advice)) }
     for section in report.sections {
       let table = try section.result.makeTable()
@@ -32,7 +32,7 @@ private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, 
   if case .name(_, let level, let mark) = value {
     prefix = String(repeating: "&ensp;", count: min(level, 30)) + (level > 30 ? "\\[\(level)\\] " : "") + mark
   }
-  let text = value.described(as: kind)
+  let text = kind == .paragraph ? value.paragraphs.joined(separator: " ") : value.described(as: kind)
   return prefix
     + escaped(
       kind == .name ? TextLayout.shorten(name: text, to: width) : kind == .text ? TextLayout.cut(text, to: width) : text

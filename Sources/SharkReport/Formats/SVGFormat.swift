@@ -31,7 +31,7 @@ struct Canvas {
   /// `keys` are the things to colour, the most important first.
   init(_ header: Header, notes: [String], keys: [String]) {
     self.header = header
-    lines = ([header.qualityLine] + header.advice + header.selection + notes).flatMap {
+    lines = (header.qualityLines(width: .max) + header.advice + header.selection + notes).flatMap {
       TextLayout.wrap($0.printable, to: 170)
     }
     var used = 0.0

@@ -13,12 +13,12 @@ extension Format {
     try output.line(
       display.paint(TextLayout.cut(header.subject.printable, to: max(20, display.width - details.columns)), .bold)
         + details)
-    try paragraph(header.qualityLine)
+    for line in header.qualityLines(width: display.width - 2) { try paragraph(line) }
     for advice in header.advice { try paragraph(advice, .warning, bullet: "! ") }
     for line in header.selection { try paragraph(line) }
     for section in report.sections {
       let table = try section.result.makeTable()
-      if table.rows.isEmpty && header.quality.samples == 0 { continue }
+      if table.rows.isEmpty && header.quality?.samples == 0 { continue }
       try output.line()
       if let heading = report.heading(of: section) { try paragraph(heading, .bold) }
       if table.rows.isEmpty {

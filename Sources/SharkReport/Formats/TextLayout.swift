@@ -32,7 +32,10 @@ package enum TextLayout {
     if text.columns <= width { return text }
     let own = String(text.dropFirst(ownStart))
     if own.columns >= width { return cut(own, to: width) }
-    return "…" + String(head(of: text.reversed(), width: width - 1).reversed())
+    let tail = String(head(of: text.reversed(), width: width - 1).reversed())
+    let scopes = tail.dropLast(own.count)
+    let boundary = ["::", ".", "/"].lazy.compactMap { scopes.firstRange(of: $0) }.first
+    return "…" + scopes[(boundary?.lowerBound ?? scopes.endIndex)...] + own
   }
 
   /// How many characters precede the last part of the name, and where that part's parameter list is.

@@ -55,7 +55,8 @@ struct TextTable {
       let isSecondary = values.contains { if case .name(_, _, let mark) = $0 { mark == "← " } else { false } }
       let lines =
         columns.last?.kind == .paragraph
-        ? TextLayout.wrap(cells[cells.count - 1], to: widths[cells.count - 1]) : [cells[cells.count - 1]]
+        ? values[cells.count - 1].paragraphs.flatMap { TextLayout.wrap($0, to: widths[cells.count - 1]) }
+        : [cells[cells.count - 1]]
       for line in lines {
         cells[cells.count - 1] = line
         try output.line(

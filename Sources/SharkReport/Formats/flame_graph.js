@@ -20,7 +20,8 @@
 
   const width = Number(graph.getAttribute("data-width"));
   const characterWidth = 6.8;
-  let restingStatus = status.textContent;
+  const help = status.textContent;
+  let restingStatus = help;
   let lastSearch = "";
 
   /** @type {Frame[]} In depth-first order, so each frame is followed by those that it calls. */
@@ -80,7 +81,7 @@
       countedUpTo = frame.start + frame.weight;
     }
     lastSearch = text;
-    restingStatus = text === "" ? "" : `${text}: ${((100 * matched) / frames[0].weight).toFixed(1)}% of the graph`;
+    restingStatus = text === "" ? help : `${text}: ${((100 * matched) / frames[0].weight).toFixed(1)}% of all`;
     status.textContent = restingStatus;
   };
 

@@ -5,11 +5,14 @@ import SharkModel
 struct Header {
   var subject: String
   var details: [String] = []
-  let quality: Quality
+  /// Nil for a report that is not about a session.
+  var quality: Quality?
   /// What makes the quality poor, each with its remedy.
-  var advice: [String]
+  var advice: [String] = []
   /// The scope and the mining steps.
   var selection: [String] = []
+
+  init(subject: String) { self.subject = subject }
 
   init(_ session: Session, series: Series, notices: [String]) {
     let subjects = session.runs.map(\.subject)
@@ -18,7 +21,8 @@ struct Header {
     let configs = Set(session.runs.map { $0.configName.isEmpty ? "imported" : $0.configName }).sorted()
     let date = session.runs.first?.date.map { $0.isoDate.dropLast(4).replacing("T", with: " ") + " UTC" }
     details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
-    quality = Quality(of: series, in: session)
+    let quality = Quality(of: series, in: session)
+    self.quality = quality
     advice = notices + Remedies.all(for: quality, series: series, in: session)
   }
 
@@ -40,7 +44,9 @@ struct Header {
 
   var title: String { ([subject] + details).joined(separator: " · ") }
 
-  var qualityLine: String {
+  /// The figures of the quality line.
+  private var qualityParts: [String] {
+    guard let quality else { return [] }
     var parts = [quality.samples.counting("sample") + (quality.sampledTime.map { ", \($0) CPU" } ?? "")]
     if quality.samples > 0 {
       func percentage(_ count: Int64) -> String { share(count, of: quality.samples).percentage }
@@ -58,15 +64,30 @@ struct Header {
       parts.append("\(quality.lost.grouped) lost")
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))% unseen" } ?? "unseen share unknown")
     }
-    return parts.joined(separator: " · ")
+    return parts
+  }
+
+  /// The quality line, broken between its figures where it is too long.
+  func qualityLines(width: Int) -> [String] {
+    qualityParts.reduce(into: []) { lines, part in
+      if let last = lines.last, last.columns + 3 + part.columns <= width {
+        lines[lines.count - 1] += " · " + part
+      } else {
+        lines.append(part)
+      }
+    }
   }
 
   /// The lines that it takes as text.
   func height(at width: Int) -> Int {
-    1 + ([qualityLine] + advice + selection).reduce(0) { $0 + TextLayout.wrap($1.printable, to: width - 2).count }
+    1
+      + (qualityLines(width: width - 2) + advice + selection).reduce(0) {
+        $0 + TextLayout.wrap($1.printable, to: width - 2).count
+      }
   }
 
   var qualityValue: Value {
+    guard let quality else { return .null }
     let anomalies = quality.anomalies.map { ($0.key.name.replacing(" ", with: "_"), Value.integer($0.value)) }.sorted {
       $0.0 < $1.0
     }

@@ -15,7 +15,8 @@ struct Remedies {
     ]
     let warnings = Set(session.runs.flatMap(\.warnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
-    return rules.compactMap { $0() } + warnings.prefix(more.isEmpty ? 3 : 2) + more
+    return rules.compactMap { $0() } + [Runtime.advice(for: quality, series: series, in: session)].compactMap { $0 }
+      + warnings.prefix(more.isEmpty ? 3 : 2) + more
   }
 
   private func part(_ count: Int64) -> Double { share(count, of: quality.samples) }
@@ -49,7 +50,7 @@ struct Remedies {
   private func unseen() -> String? {
     guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime, let period = series.period,
       unseenShare >= 0.1,
-      unseen.count / 10 > period, quality.lost < unseen.count / max(1, period) / 2
+      unseen.count / 10 > period, unseen > .milliseconds(5), quality.lost < unseen.count / max(1, period) / 2
     else { return nil }
     let start = "\((unseenShare * 100).fixed(0))% of the CPU time (\(unseen)) has no samples"
     let hidden = session.runs.filter(\.excludesKernel)
@@ -65,7 +66,7 @@ struct Remedies {
         "short-lived processes and threads are undersampled, so record with --per-cpu or a shorter --interval")
     }
     if causes.isEmpty {
-      causes = ["a set-user-ID program cannot be sampled, and a busy host can hold up a virtual machine's timers"]
+      return "\(start), for no cause that Shark can see. Timers may have been held up, as by a virtual machine's host."
     }
     return "\(start): \(causes.joined(separator: "; "))."
   }
@@ -80,24 +81,24 @@ struct Remedies {
         "\(start). Samples copied only \(copy.grouped) bytes of stack; more locked memory ('ulimit -l', or sudo) allows 65,528."
     }
     return
-      "\(start): they outgrow the 64 KB that a sample copies, or pass through code with no unwind rules. Building with -fno-omit-frame-pointer helps."
+      "\(start): they outgrow the 64 KB that a sample copies, or pass through code with no unwind rules. Where the code is yours, building with -fno-omit-frame-pointer helps."
   }
 
   private func unnamed() -> String? {
     let files = quality.unnamedLibraries.filter { $0.library?.kind == .executable || $0.library?.kind == .shared }
-    guard quality.sampledTime != nil, part(files.reduce(0) { $0 + $1.samples }) > 0.05 else { return nil }
+    guard quality.sampledTime != nil, part(files.reduce(0) { $0 + $1.samples }) > 0.02 else { return nil }
     let listed = files.prefix(3).map { "\($0.library?.name ?? "") (\(part($0.samples).percentage))" }.joined(
       separator: ", ")
     return
       "No symbols for \(listed)\(files.count > 3 ? " and \(files.count - 3) more" : ""). Install the debug package (NAME-dbgsym or NAME-debuginfo), "
-      + "set DEBUGINFOD_URLS, or find an unstripped build; then run 'shark symbolicate FILE [--symbols DIR]'."
+      + "set DEBUGINFOD_URLS, or find an unstripped build; then run 'shark symbolicate', with --symbols DIR for a build of your own."
   }
 }
 
 extension Report {
   package static func adviceForNoSamples(in runs: [Run]) -> String {
     if runs.contains(where: { $0.settings["delay"] != nil }) {
-      return "No samples: the target used no CPU time after --delay. Try a shorter one."
+      return "No samples: the recording ended during --delay, or the target was idle after it."
     }
     return runs.contains { !$0.command.isEmpty }
       ? "No samples: the command ended before the first one was due. Give it more work, or sample faster with --interval 100us."

@@ -68,15 +68,16 @@ package struct Table {
   var shownColumns: [Column] { columns.filter { $0.title != nil } }
 
   /// Applies `--sort`, `--min-weight` and `--top`, and the screen's height where none of them is given.
-  /// `choose` picks which rows stay, where not all can.
+  /// `measure` replaces the weight that `--min-weight` applies to, and `choose` picks which rows stay, where not all can.
   func arranged(
-    for context: ViewContext, noun: String, choose: ([Int], _ count: Int) -> [Int] = { Array($0.prefix($1)) }
+    for context: ViewContext, noun: Noun, measure: ((Int) -> Value)? = nil,
+    choose: ([Int], _ count: Int) -> [Int] = { Array($0.prefix($1)) }
   ) throws(Failure) -> Table {
     var table = self
-    if let weight = columns.first(where: { $0.key == "weight" || $0.key == "self" }), context.minimumWeight > 0 {
-      table.rows.removeAll {
-        if case .integer(let value) = weight.cell($0) { value < context.minimumWeight } else { false }
-      }
+    if let weight = measure ?? columns.first(where: { $0.key == "weight" || $0.key == "self" })?.cell,
+      context.minimumWeight > 0
+    {
+      table.rows.removeAll { if case .integer(let value) = weight($0) { value < context.minimumWeight } else { false } }
     }
     if let key = context.options.sort { table.rows = try sorted(table.rows, by: key) }
     let limit = context.options.top ?? context.lineBudget ?? .max
@@ -84,7 +85,7 @@ package struct Table {
       table.rows = context.options.sort == nil ? choose(table.rows, limit) : Array(table.rows.prefix(limit))
     }
     if table.rows.count < rows.count {
-      table.footnotes.append("Not shown: \((rows.count - table.rows.count).grouped) more \(noun). --top 0 shows all.")
+      table.footnotes.append("Not shown: \(noun.more(rows.count - table.rows.count)). --top 0 shows all.")
     }
     return table
   }
@@ -106,6 +107,19 @@ package struct Table {
   }
 }
 
+/// What a table's rows are.
+struct Noun: ExpressibleByStringLiteral {
+  let singular: String
+
+  init(stringLiteral singular: String) { self.singular = singular }
+
+  func more(_ count: Int) -> String {
+    let plural =
+      singular.hasSuffix("y") ? singular.dropLast() + "ies" : singular + (singular.hasSuffix("s") ? "es" : "s")
+    return count.counting("more " + singular, "more " + plural)
+  }
+}
+
 extension Value {
   /// The value with no formatting.
   var plainText: String {
@@ -117,6 +131,11 @@ extension Value {
     case .text(let text), .name(let text, _, _): text
     case .list(let items): items.map(\.plainText).joined(separator: ";")
     }
+  }
+
+  /// A list's items, or else the value, each safe for a terminal.
+  var paragraphs: [String] {
+    if case .list(let items) = self { items.map(\.plainText.printable) } else { [plainText.printable] }
   }
 
   /// The value as a person reads it. It is safe for a terminal.

@@ -10,10 +10,15 @@ extension View {
     }
     let labels = labels ?? context.labels(for: profile)
     let (above, below) = try profile.split(at: function)
+    if above.events.isEmpty && !profile.events.isEmpty {
+      throw Failure(
+        "--view callers: '\(function.text)' is in the session, but not in what the scope and the mining steps left.",
+        "Leave out the step or scope that removes it.")
+    }
     let passing = Set(above.events.map(\.row))
     return ViewResult(.stacks(profile.keeping(profile.events.filter { passing.contains($0.row) }), labels)) {
       () throws(Failure) in
-      var limits = try context.limits(order: .total)
+      var limits = try context.limits(order: .total, whole: above.total)
       limits.depth = context.options.depth ?? 1
       if let budget = context.lineBudget { limits.top = budget / 2 - 1 }
       let callers = HeavyTree(above, labels: labels).outline(limits, allBranches: false)
@@ -28,7 +33,10 @@ extension View {
       let calleeSelves = HeavyTree(below, labels: labels).selfWeights
       for label in matches where seen.insert(label).inserted {
         let (up, down) = (branch(of: label, in: callers.rows), branch(of: label, in: callees.rows))
-        rows += up.map { Outline.Row(label: $0.label, depth: $0.depth, selfWeight: 0, total: $0.selfWeight) }
+        // For a reader the callers are mirrored, so that each stands above what it calls.
+        rows += (context.medium == .reader ? up.reversed() : Array(up)).map {
+          Outline.Row(label: $0.label, depth: $0.depth, selfWeight: 0, total: $0.selfWeight)
+        }
         rows +=
           [Outline.Row(label: label, depth: 0, selfWeight: calleeSelves[label.index], total: heavy.totals[label.index])]
           + down

@@ -83,7 +83,7 @@ private struct ChartView {
       context.weightColumns(profile) { groups[$0].weight } + [
         Column("name", heading, .text) { .text(groups[$0].title) }, Column(nil, "", .lane, cell: lane),
       ]
-    var table = try Table(rowCount: groups.count, columns: columns).arranged(for: context, noun: "strips")
+    var table = try Table(rowCount: groups.count, columns: columns).arranged(for: context, noun: "strip")
     table.footnotes.append(
       context.medium == .picture
         ? "Height is stack depth, up to \(deepest.counting("frame")); colour is the innermost function's library."

@@ -45,10 +45,11 @@ private struct HeavyView {
     var left: [String] = []
     if omitted.count > 0 {
       left.append(
-        "\(omitted.count.grouped) more \(context.rowNoun)"
+        context.rowNoun.more(omitted.count)
           + (allBranches ? "" : " with \(share(omitted.weight, of: context.base).percentage)"))
     }
     if outline.omitsBranches || rows.count < outline.rows.count { left.append("further callers (←)") }
+    if limits.depth == 0 && context.options.depth == nil { left.append("callers, which --depth opens") }
     if !left.isEmpty {
       table.footnotes = ["Not shown: \(left.joined(separator: ", and ")). See --top, --depth and --min-weight."]
     }

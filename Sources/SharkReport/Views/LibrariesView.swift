@@ -34,7 +34,7 @@ extension View {
       Column("path", "Path", .name) { [paths] in Value(paths[ids[$0]].sorted().joined(separator: ", ")) },
     ]
     return ViewResult { () throws(Failure) in
-      try Table(rowCount: ids.count, columns: columns).arranged(for: context, noun: "libraries")
+      try Table(rowCount: ids.count, columns: columns).arranged(for: context, noun: "library")
     }
   }
 }

@@ -18,12 +18,19 @@ private struct ProcessesView {
   /// The processes in scope, each after its parent.
   private var rows: [(id: ProcessID, depth: Int)] = []
   private var weights: [Int64]
+  /// With those of all descendants, so that `--min-weight` keeps the ancestors of what it keeps.
+  private var subtreeWeights: [Int64]
+  private var deeperCount = 0
 
   init(profile: Profile, context: ViewContext) throws(Failure) {
     (self.profile, self.context, times) = (profile, context, profile.times)
     let session = profile.session
     weights = session.processes.map { _ in 0 }
     for event in profile.events { weights[session.threads[profile.thread(of: event)].process.index] += event.weight }
+    subtreeWeights = weights
+    for id in session.processes.ids.reversed() where session.processes[id].parent.exists {
+      subtreeWeights[session.processes[id].parent.index] += subtreeWeights[id.index]
+    }
 
     var isListed = session.processes.map { _ in false }
     for thread in try profile.threadsInScope() { isListed[session.threads[thread].process.index] = true }
@@ -39,6 +46,7 @@ private struct ProcessesView {
         pending += (children[row.id] ?? []).reversed().map { ($0, row.depth + 1) }
       }
     }
+    deeperCount = isListed.count { $0 } - rows.count
   }
 
   private func process(_ row: Int) -> RecordedProcess { profile.session.processes[rows[row].id] }
@@ -64,7 +72,9 @@ private struct ProcessesView {
         Column("parent_pid", nil, .identifier) {
           Value(process($0).parent.exists ? session.processes[process($0).parent].pid : nil)
         },
-        Column("run", session.runs.count > 1 ? "Run" : nil, .identifier) { Value(process($0).run.index + 1) },
+        Column("run", session.runs.count > 1 ? "Run" : nil, .identifier) {
+          Value(process($0).pid == nil && session.runs.count > 1 ? nil : process($0).run.index + 1)
+        },
         Column("host", nil, .text) { row in
           let host = session.runs[process(row).run].host
           return Value(host.exists ? session.hosts[host].name : nil)
@@ -78,7 +88,8 @@ private struct ProcessesView {
         Column(nil, "Process", .text) { .name(commandLine($0), level: isTree ? rows[$0].depth : 0) },
       ] + (times.isEmpty ? [] : [Column(nil, "", .lane, cell: lane)])
     var table = try Table(rowCount: rows.count, columns: columns).arranged(
-      for: context, noun: "processes", choose: longest)
+      for: context, noun: "process", measure: { .integer(subtreeWeights[rows[$0].id.index]) }, choose: longest)
+    if deeperCount > 0 { table.footnotes.append("Not shown: \(Noun("process").more(deeperCount)) below --depth.") }
     if table.rows.contains(where: { process($0).start == nil || process($0).end == nil || process($0).cpuTime == nil })
     {
       table.footnotes.append("An empty cell is unknown, or outside the recording.")

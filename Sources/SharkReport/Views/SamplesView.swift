@@ -46,7 +46,7 @@ extension View {
       },
     ]
     return ViewResult { () throws(Failure) in
-      try Table(rowCount: events.count, columns: columns).arranged(for: context, noun: "samples")
+      try Table(rowCount: events.count, columns: columns).arranged(for: context, noun: "sample")
     }
   }
 }

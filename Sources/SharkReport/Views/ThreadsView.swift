@@ -25,7 +25,7 @@ extension View {
         Column("cpu_time", "CPU time", .quantity(.nanoseconds)) { Value(session.threads[ids[$0]].cpuTime) },
       ]
     return ViewResult { () throws(Failure) in
-      try Table(rowCount: ids.count, columns: columns).arranged(for: context, noun: "threads")
+      try Table(rowCount: ids.count, columns: columns).arranged(for: context, noun: "thread")
     }
   }
 }

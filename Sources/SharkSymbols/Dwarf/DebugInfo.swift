@@ -18,10 +18,11 @@ final class DebugInfo {
   private var units: [UInt: CompilationUnit] = [:]
   let files = SourceFiles()
 
-  init?(_ elf: ElfFile) {
+  init?(_ elf: ElfFile, findShared: (String, [UInt8]) -> ElfFile?) {
     let parts: Set = ["info", "abbrev", "str", "str_offsets", "line", "line_str", "addr", "ranges", "rnglists"]
     guard elf.hasDebugSection("info"), let dwarf = DwarfFile(elf.file, parts: parts) else { return nil }
     self.dwarf = dwarf
+    dwarf.loadSharedEntries(parts: parts, find: findShared)
     // clang writes no `.debug_aranges`, so the index comes from each unit's first entry.
     var (current, die): (OpaquePointer?, Dwarf_Die) = (nil, Dwarf_Die())
     while dwarf_get_units(dwarf.handle, current, &current, nil, nil, &die, nil) == 0 {

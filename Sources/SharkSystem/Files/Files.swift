@@ -38,6 +38,9 @@ package enum Files {
 
   /// Opens a file that the user named. `-` is standard input.
   package static func openInput(_ path: String) throws(Failure) -> FileDescriptor {
+    if FileStatus(path: path) == nil && FileStatus(path: path + ".shk") != nil {
+      throw Failure("there is no file \(path). Did you mean \(path).shk?")
+    }
     if path != "-" { return try attempt("read \(path)") { () throws(SystemError) in try FileDescriptor(path: path) } }
     guard isatty(0) == 0 else {
       throw Failure("standard input is a terminal.", "Pipe a file into Shark, or give its name in place of '-'.")

@@ -5,6 +5,14 @@ import SharkModel
 /// A launched command. It is held between `fork` and `exec` until `start`, so that events can be opened on it first.
 /// Shark is the subreaper of its descendants, and so learns the CPU time of orphans too.
 package final class ChildProcess {
+  package enum Output {
+    case untouched
+    /// Out of the way of a session on standard output.
+    case standardError
+    /// With no input either, while Shark has the whole terminal.
+    case discarded
+  }
+
   package let pid: Int32
   /// As a shell reports it: the exit code, or 128 plus the signal. Nil until `reap` has seen the command end.
   package private(set) var exitStatus: Int32?
@@ -15,12 +23,13 @@ package final class ChildProcess {
   private var gate: FileDescriptor?
   private let report: FileDescriptor
 
-  package init(_ command: [String], signalMask: sigset_t, outputToStandardError: Bool = false) throws(SystemError) {
+  package init(_ command: [String], signalMask: sigset_t, output: Output) throws(SystemError) {
     // Nothing is allocated after the fork: another thread may hold the allocator's lock.
     let arguments = command.map { strdup($0) } + [nil]
     defer { for argument in arguments { free(argument) } }
     guard let program = arguments[0] else { throw SystemError("exec", code: ENOENT) }
     let (gate, report) = (try FileDescriptor.pipe(), try FileDescriptor.pipe())
+    let nowhere = output == .discarded ? try FileDescriptor(path: "/dev/null", flags: O_RDWR) : nil
     var mask = signalMask
     _ = shark_become_subreaper()
     // With SIGCHLD ignored, the kernel would discard the exit status.
@@ -31,7 +40,8 @@ package final class ChildProcess {
       close(gate.writer.number)
       var go: UInt8 = 0
       if read(gate.reader.number, &go, 1) != 1 { _exit(125) }
-      if outputToStandardError { dup2(2, 1) }
+      if output == .standardError { dup2(2, 1) }
+      if let nowhere { for number: Int32 in 0...2 { dup2(nowhere.number, number) } }
       signal(SIGCHLD, childAction)
       sigprocmask(SIG_SETMASK, &mask, nil)
       execvp(program, arguments)

@@ -54,6 +54,9 @@ package struct LiveProcess: Hashable, Sendable {
 
   package var isAlive: Bool { summary?.isAlive == true }
 
+  /// Whether it is outside all containers. The kernel gives the first PID namespace a fixed inode number.
+  package var isInFirstPIDNamespace: Bool { FileStatus(path: path + "/ns/pid").map { $0.inode == 0xEFFF_FFFC } ?? true }
+
   /// A line of `/proc/PID/status`.
   package func status(_ name: String) -> String? { Files.text(at: path + "/status")?.field(name) }
 
@@ -79,7 +82,7 @@ package struct LiveProcess: Hashable, Sendable {
   /// The CPU time of one thread since it began.
   package func cpuTime(ofThread tid: Int32) -> Nanoseconds? {
     let first = Files.text(at: "\(path)/task/\(tid)/schedstat")?.prefix { $0 != " " }
-    return first.flatMap { Int64($0) }.flatMap { $0 > 0 ? Nanoseconds($0) : nil }
+    return first.flatMap { Int64($0) }.map(Nanoseconds.init)
   }
 
   /// The folder that the process sees as `/`.

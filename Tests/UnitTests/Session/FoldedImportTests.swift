@@ -33,6 +33,7 @@ import Testing
 
   @Test func whatIsNotFoldedIsRefused() {
     #expect(failure { try Session(folded: "") }.contains("no stack"))
+    #expect(failure { try Session(folded: "a 2305843009213693952\nb 1") }.contains("by line 2"))
     #expect(failure { try Session(folded: "hello world") }.contains("line 1"))
     #expect(failure { try FoldedImport([0x7F, 0x45, 0, 0, 0, 1], name: "x") }.contains("not text"))
     #expect(failure { try Session(folded: "a 9223372036854775807\nb 99999999999999999999") }.contains("2^61"))

@@ -25,9 +25,11 @@ import Testing
 
   @Test(arguments: [
     ("std::vector<std::pair<int, int> >::push_back", 30, "std::vector<…>::push_back"),
-    ("llvm::outer::inner::deeper::ownName", 20, "…er::deeper::ownName"),
+    ("llvm::outer::inner::deeper::ownName", 20, "…::deeper::ownName"),
     ("Foo<int, long, char>::operator<<", 20, "Foo<…>::operator<<"),
-    ("Some.Long.Type.calculate(first:second:third:)", 20, "…g.Type.calculate(…)"),
+    ("std::operator==<char const*, std::string<char> >", 20, "std::operator==<…>"),
+    ("std::operator<< <char const*, int>", 20, "std::operator<< <…>"),
+    ("Some.Long.Type.calculate(first:second:third:)", 20, "….Type.calculate(…)"),
     ("ns::aVeryLongFunctionNameIndeed", 12, "aVeryLongFu…"),
   ])
   func shorteningKeepsTheFunctionsOwnName(name: String, width: Int, expected: String) {

@@ -1,0 +1,94 @@
+import Glibc
+import SharkModel
+import SharkSystem
+
+/// Downloads debug files from the servers in `DEBUGINFOD_URLS`, through libdebuginfod. That library brings libcurl,
+/// which would double Shark's start-up time, so it is loaded only here.
+package final class DebugFileServer {
+  package typealias Progress = (_ name: String, _ received: Int, _ total: Int) -> Void
+
+  private typealias Begin = @convention(c) () -> OpaquePointer?
+  private typealias End = @convention(c) (OpaquePointer?) -> Void
+  private typealias Callback = @convention(c) (OpaquePointer?, Int, Int) -> Int32
+  private typealias SetCallback = @convention(c) (OpaquePointer?, Callback) -> Void
+  private typealias Find =
+    @convention(c) (OpaquePointer?, UnsafePointer<UInt8>?, Int32, UnsafeMutablePointer<UnsafeMutablePointer<CChar>?>?)
+    -> Int32
+
+  private let client: OpaquePointer?
+  private let find: Find
+  private let end: End
+  private let timeLimit: Nanoseconds
+  private let deadline: Nanoseconds
+  private let progress: Progress
+  private var name = ""
+  /// What went wrong, other than a server not having a file.
+  package private(set) var problems: [String] = []
+
+  /// The server whose download is running. A C callback cannot capture it, and only one thread downloads.
+  private nonisolated(unsafe) static var active: DebugFileServer?
+
+  package static var urls: String? { Machine.environment("DEBUGINFOD_URLS").flatMap { $0.trimmed.isEmpty ? nil : $0 } }
+
+  /// Nil where no server is set. `timeLimit` is for all downloads together.
+  package init?(timeLimit: Nanoseconds, progress: @escaping Progress) throws(Failure) {
+    guard Self.urls != nil else { return nil }
+    guard let library = dlopen("libdebuginfod.so.1", RTLD_NOW), let begin = dlsym(library, "debuginfod_begin"),
+      let end = dlsym(library, "debuginfod_end"),
+      let find = dlsym(library, "debuginfod_find_debuginfo"),
+      let setCallback = dlsym(library, "debuginfod_set_progressfn"),
+      let client = unsafeBitCast(begin, to: Begin.self)()
+    else {
+      throw Failure(
+        "cannot download debug files: libdebuginfod is not installed.",
+        "Install libdebuginfod1, or unset DEBUGINFOD_URLS.")
+    }
+    (self.client, self.find, self.end) = (client, unsafeBitCast(find, to: Find.self), unsafeBitCast(end, to: End.self))
+    (self.timeLimit, deadline, self.progress) = (timeLimit, .now + timeLimit, progress)
+    // libdebuginfod calls this at least once a second, and gives up where it returns 1.
+    unsafeBitCast(setCallback, to: SetCallback.self)(client) { _, received, total in
+      guard let server = DebugFileServer.active else { return 0 }
+      server.progress(server.name, received, total)
+      return .now > server.deadline ? 1 : 0
+    }
+  }
+
+  deinit { end(client) }
+
+  /// The path of the file in libdebuginfod's cache.
+  func download(buildID: [UInt8], for name: String) -> String? {
+    guard !buildID.isEmpty else { return nil }
+    var (path, result): (UnsafeMutablePointer<CChar>?, Int32) = (nil, -ETIME)
+    defer { free(path) }
+    if .now < deadline {
+      (self.name, Self.active) = (name, self)
+      progress(name, 0, 0)
+      result = find(client, buildID, Int32(buildID.count), &path)
+      Self.active = nil
+    }
+    if result >= 0 {
+      close(result)
+      return path.map { String(cString: $0) }
+    }
+    if .now >= deadline {
+      problems.append(
+        "\(name) was not downloaded: the time limit of \(timeLimit) was reached. Raise it with --download-time.")
+    } else if result != -ENOENT {
+      problems.append(
+        "\(name) was not downloaded from DEBUGINFOD_URLS: \(SystemError("download", code: -result).reason).")
+    }
+    return nil
+  }
+
+  /// Where an earlier download of this build may be: debuginfod-client-config(7).
+  static func cachedPaths(buildID: String) -> [String] {
+    let home = Machine.environment("HOME")
+    let caches =
+      Machine.environment("DEBUGINFOD_CACHE_PATH").map { [$0] }
+      ?? [
+        home.map { $0 + "/.debuginfod_client_cache" },
+        (Machine.environment("XDG_CACHE_HOME") ?? home.map { $0 + "/.cache" }).map { $0 + "/debuginfod_client" },
+      ].compactMap { $0 }
+    return caches.map { "\($0)/\(buildID)/debuginfo" }
+  }
+}

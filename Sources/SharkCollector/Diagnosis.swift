@@ -1,0 +1,184 @@
+import Glibc
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// What this machine and this user can record. It opens events as `record` would, and never enables them.
+package struct Diagnosis {
+  package let checks: [MachineCheck]
+
+  package init() {
+    Machine.raiseLimit(of: .openFiles)
+    Machine.raiseLimit(of: .lockedMemory)
+    var (timer, refusal): (Timer?, Failure?)
+    do { timer = try Timer(period: .milliseconds(1)) } catch { refusal = error }
+    let paranoia = Machine.setting("kernel/perf_event_paranoid").map(String.init) ?? "absent"
+    let own =
+      refusal.map { MachineCheck("Your own processes", .missing, $0.message, fix: $0.advice.joined(separator: " ")) }
+      ?? MachineCheck("Your own processes", .available, "kernel.perf_event_paranoid is \(paranoia).")
+    checks = [
+      Self.system, own, Self.kernel(timer), Self.kernelNames, Self.allCPUs(timer), Self.capabilities,
+      Self.lockedMemory(canSample: timer != nil),
+      Self.openFiles, Self.sampleRate, Self.memoryAccess, Self.hardwareCounters(canSample: timer != nil), Self.tracefs,
+      Self.container,
+    ]
+  }
+
+  private static var system: MachineCheck {
+    let host = Machine.host
+    let version = host.kernel.split { !$0.isNumber }.prefix(2).compactMap { Int($0) }
+    let isSupported = host.architecture == "x86_64" && !version.lexicographicallyPrecedes([5, 4])
+    return MachineCheck(
+      "System", isSupported ? .available : .missing,
+      "Linux \(host.kernel) on \(host.architecture), \(host.cpuCount.counting("CPU")).",
+      fix: "Recording needs Linux 5.4 or later on x86-64.")
+  }
+
+  private static func kernel(_ timer: Timer?) -> MachineCheck {
+    timer?.includesKernel == true
+      ? MachineCheck("Time in the kernel", .available, "It is sampled, with the kernel's stacks.")
+      : MachineCheck(
+        "Time in the kernel", .missing, "It is not sampled, and shows as unseen.",
+        fix: "Run with sudo, or: sudo sysctl kernel.perf_event_paranoid=1")
+  }
+
+  private static var kernelNames: MachineCheck {
+    let lines = Files.text(at: "/proc/kallsyms", limit: 1 << 16)?.split(separator: "\n") ?? []
+    // Without CAP_SYSLOG, the kernel shows addresses only where both sysctls allow it.
+    let fix =
+      Machine.isRoot
+      ? "sudo sysctl kernel.kptr_restrict=1"
+      : "Run with sudo, or: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
+    return lines.contains { $0.hasPrefix("f") }
+      ? MachineCheck("Kernel names", .available, "/proc/kallsyms shows addresses.")
+      : MachineCheck("Kernel names", .missing, "/proc/kallsyms hides its addresses.", fix: fix)
+  }
+
+  private static func allCPUs(_ timer: Timer?) -> MachineCheck {
+    let name = "--all, --cgroup, --per-cpu"
+    do {
+      _ = try PerfEvent(
+        (timer?.attributes ?? .cpuTime).disabled(inherited: false), on: .everything, cpu: Machine.onlineCPUs[0])
+      return MachineCheck(name, .available, "CPU-wide events are allowed.")
+    } catch {
+      let refusal = Refusal.explain(error, subject: .cpus)
+      return MachineCheck(name, .missing, refusal.message, fix: refusal.advice.joined(separator: " "))
+    }
+  }
+
+  private static var capabilities: MachineCheck {
+    let mask = LiveProcess.current.status("CapEff").flatMap { UInt64($0, radix: 16) } ?? 0
+    let known: [(bit: UInt64, name: String)] = [
+      (38, "CAP_PERFMON"), (21, "CAP_SYS_ADMIN"), (19, "CAP_SYS_PTRACE"), (14, "CAP_IPC_LOCK"), (34, "CAP_SYSLOG"),
+    ]
+    let held = known.filter { mask >> $0.bit & 1 != 0 }.map(\.name)
+    let fix = Machine.isRoot ? "Start the container with: --cap-add PERFMON --cap-add SYS_PTRACE" : "Run with sudo."
+    return MachineCheck(
+      "Other users' processes", held.contains("CAP_SYS_PTRACE") ? .available : .missing,
+      "Capabilities: \(held.isEmpty ? "none that matter" : held.joined(separator: ", ")).", fix: fix)
+  }
+
+  private static func lockedMemory(canSample: Bool) -> MachineCheck {
+    guard canSample else {
+      return MachineCheck("Locked memory", .unknown, "It cannot be tried until sampling is allowed.")
+    }
+    do {
+      let rings = try RingSet(options: RecordingOptions())
+      let detail =
+        "Rings of \(WeightUnit.bytes.describe(Int64(rings.cpus[0].samples.size))) a CPU; a sample copies \(rings.stackBytes.grouped) bytes of stack."
+      let fix = "Run with sudo, or: sudo sysctl kernel.perf_event_mlock_kb=5120"
+      return MachineCheck(
+        "Locked memory", rings.stackBytes == RecordingOptions.largestStackCopy ? .available : .limited, detail, fix: fix
+      )
+    } catch {
+      return MachineCheck("Locked memory", .missing, error.message, fix: error.advice.joined(separator: " "))
+    }
+  }
+
+  private static var openFiles: MachineCheck {
+    let limit = Machine.limit(of: .openFiles)
+    let threads =
+      max(0, limit - EventSet.otherDescriptors) / EventSet.descriptorsPerThread(cpuCount: Machine.onlineCPUs.count)
+    let detail = "The limit of \(limit.grouped) allows attaching to about \(threads.counting("thread"))."
+    return MachineCheck(
+      "Open files", threads >= 500 ? .available : .limited, detail, fix: "sudo prlimit --pid $$ --nofile=1048576")
+  }
+
+  private static var sampleRate: MachineCheck {
+    let shortest = Timer.shortestInterval
+    let fix = "sudo sysctl kernel.perf_event_max_sample_rate=100000"
+    return MachineCheck(
+      "Sampling rate", shortest <= .milliseconds(1) ? .available : .limited, "The shortest interval is \(shortest).",
+      fix: fix)
+  }
+
+  private static var memoryAccess: MachineCheck {
+    let scope = Machine.setting("kernel/yama/ptrace_scope") ?? 0
+    guard scope == 0 || (Machine.isRoot && scope < 3) else {
+      let detail =
+        "kernel.yama.ptrace_scope is \(scope), so joins cannot be checked against the memory of \(scope == 1 ? "an attached" : "any") process."
+      return MachineCheck(
+        "Checking joins", .limited, detail,
+        fix: scope == 3
+          ? "Only a reboot lowers it from 3." : "Run with sudo, or: sudo sysctl kernel.yama.ptrace_scope=0")
+    }
+    return MachineCheck("Checking joins", .available, "A target's memory can be read.")
+  }
+
+  private static func hardwareCounters(canSample: Bool) -> MachineCheck {
+    guard canSample else {
+      return MachineCheck("Hardware counters", .unknown, "They cannot be tried until sampling is allowed.")
+    }
+    guard Machine.hasHardwareCounters else {
+      return MachineCheck(
+        "Hardware counters", .missing, "This machine has none. A time profile does not need them.",
+        fix: "In a virtual machine, turn on the PMU, as with: qemu -cpu host,pmu=on")
+    }
+    return MachineCheck("Hardware counters", .available, "Cycles can be counted.")
+  }
+
+  private static var tracefs: MachineCheck {
+    let folders = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"]
+    if let folder = folders.first(where: { access($0 + "/events", R_OK) == 0 }) {
+      return MachineCheck("tracefs", .available, "It is readable at \(folder).")
+    }
+    let isMounted = Files.text(at: "/proc/self/mountinfo")?.contains(" - tracefs ") == true
+    guard Files.text(at: "/proc/filesystems")?.contains("tracefs") == true else {
+      return MachineCheck(
+        "tracefs", .missing, "This kernel has none. A time profile does not need it.",
+        fix: "Use a kernel built with CONFIG_TRACING.")
+    }
+    let detail = "It is \(isMounted ? "not readable" : "not mounted"). A time profile does not need it."
+    return MachineCheck(
+      "tracefs", .missing, detail, fix: isMounted ? "Run with sudo." : "sudo mount -t tracefs nodev /sys/kernel/tracing"
+    )
+  }
+
+  private static var container: MachineCheck {
+    let (process, cgroup) = (LiveProcess.current, try? Cgroup(of: .current))
+    var limits: [(what: String, fix: String)] = []
+    if !process.isInFirstPIDNamespace {
+      limits.append(("processes outside this PID namespace cannot be named or attached to", "--pid=host"))
+    }
+    if let quota = cgroup?.setting("cpu.max")?.split(separator: " ").compactMap({ Double($0) }), quota.count == 2 {
+      limits.append(("a quota of \((quota[0] / quota[1]).fixed(2)) CPUs can stall the recorder", "--cpus=0"))
+    }
+    if let bytes = cgroup?.setting("memory.max").flatMap({ Int64($0) }) {
+      limits.append(("memory is limited to \(WeightUnit.bytes.describe(bytes))", "--memory=0"))
+    }
+    let filter = process.status("Seccomp") == "2" ? " A seccomp filter is in force." : ""
+    guard !limits.isEmpty else {
+      return MachineCheck("Container limits", .available, "No PID namespace, CPU quota or memory limit." + filter)
+    }
+    return MachineCheck(
+      "Container limits", .limited, limits.map(\.what).joined(separator: "; ") + "." + filter,
+      fix: "Start the container with: " + limits.map(\.fix).joined(separator: " "))
+  }
+}
+
+extension Machine {
+  /// Whether cycles can be counted here. Many virtual machines have no counters.
+  package static var hasHardwareCounters: Bool {
+    (try? PerfEvent(EventAttributes.cycles.disabled(inherited: false), on: .thread(0), cpu: nil)) != nil
+  }
+}

@@ -1,0 +1,44 @@
+import SharkAnalysis
+import SharkCollector
+import SharkModel
+import SharkReport
+import SharkSession
+import SharkSystem
+
+extension Progress {
+  func line(of duration: Nanoseconds?) -> String {
+    let time = (Double(elapsed.count) / 1e9).fixed(1) + " s" + (duration.map { " of \($0)" } ?? "")
+    return
+      "\(isWaiting ? "waiting" : "recording") · \(time) · \(samples.counting("sample")) · \(lost.grouped) lost · Ctrl-C stops"
+  }
+}
+
+extension Recorder {
+  /// Says on standard error what was recorded; on a terminal, with the hottest functions.
+  func summarize(into file: OutputFile, named name: String, byteCount: Int) throws(Failure) {
+    if let audit = joinAudit {
+      let wrong = share(audit.wrong, of: audit.cut).percentage
+      Console.say(
+        "join audit: \(audit.cut) whole stacks were cut short, \(audit.joined) of them joined, \(audit.wrong) wrongly (\(wrong))."
+      )
+    }
+    let written = "wrote \(name): \(sampleCount.counting("sample")), \(WeightUnit.bytes.describe(Int64(byteCount)))"
+    guard let terminal = Terminal(.standardError), file.isRegular else {
+      let lost = run.anomalies[.lostSamples] ?? 0
+      Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))
+      if sampleCount == 0 { Console.warn(Report.adviceForNoSamples(in: [run])) }
+      for warning in run.warnings { Console.warn(warning) }
+      return
+    }
+    var options = ViewOptions()
+    options.top = 5
+    let display = Display(terminal: terminal)
+    var report = try Report(
+      try Profile(try SessionFile(path: name).session, Query()), options, format: .text, display: display)
+    report.showsFootnotes = false
+    Console.write("\n")
+    try Format.text.render(report, display: display) { Console.write(String(decoding: $0, as: UTF8.self)) }
+    Console.write("\n")
+    Console.say(written + ". Next, run:", more: ["shark report \(name.shellQuoted)"])
+  }
+}
