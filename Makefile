@@ -1,6 +1,6 @@
 SHARK := .build/release/shark
 SWIFT_FILES := Package.swift Sources Tests
-SCRIPTS := .ci/run $(wildcard Scripts/*)
+SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh)
 PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js)
 TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 

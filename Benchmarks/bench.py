@@ -5,7 +5,9 @@ import sys
 from typing import Callable
 
 import analysis
+import naming
 import recording
+import stacks
 from harness import WORK, WORKLOADS, build
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
@@ -14,6 +16,9 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "losses": recording.losses,
     "memory": recording.memory,
     "mining": analysis.mining,
+    "whole": stacks.whole,
+    "joins": stacks.joins,
+    "naming": naming.naming,
 }
 
 

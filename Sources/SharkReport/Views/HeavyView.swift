@@ -49,7 +49,7 @@ private struct HeavyView {
           + (allBranches ? "" : " with \(share(omitted.weight, of: context.base).percentage)"))
     }
     if outline.omitsBranches || rows.count < outline.rows.count { left.append("further callers (←)") }
-    if limits.depth == 0 && context.options.depth == nil { left.append("callers, which --depth opens") }
+    if limits.depth == 0 && context.options.depth == nil { left.append("callers") }
     if !left.isEmpty {
       table.footnotes = ["Not shown: \(left.joined(separator: ", and ")). See --top, --depth and --min-weight."]
     }

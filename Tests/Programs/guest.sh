@@ -1,0 +1,31 @@
+#!/bin/sh
+# Runs as root in the guest, in a folder whose files go back to the test.
+as_user="/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
+set -x
+
+mkdir /sys/fs/cgroup/service
+sh -c 'echo $$ >/sys/fs/cgroup/service/cgroup.procs; exec shares 6000' &
+service=$!
+sleep 1
+shark record -o all.shk --all --interval 10ms --duration 2s
+shark top --interval 10ms --duration 3s >top.txt
+shark record -o during.shk --all --interval 5ms -- inlined
+
+# `inlined` runs outside the cgroup, and `forks` joins it late.
+shark record -o cgroup.shk --cgroup service --interval 10ms -- \
+  sh -c 'inlined; inlined; sh -c "echo \$\$ >/sys/fs/cgroup/service/cgroup.procs; forks 3 100000"'
+shark record -o cgroup-of.shk --cgroup-of $service --interval 10ms -- sh -c 'inlined; inlined; inlined'
+
+shark record -o per-thread.shk --interval 100ms -- forks 150 30000
+shark record -o per-cpu.shk --per-cpu --interval 100ms -- forks 150 30000
+kill $service
+
+sysctl kernel.perf_event_paranoid=3
+$as_user shark record -- true 2>paranoid-3.txt
+echo $? >>paranoid-3.txt
+$as_user shark doctor --format json >doctor.json
+sysctl kernel.perf_event_paranoid=2
+$as_user shark record --all 2>user-all.txt
+$as_user shark record -o user.shk --interval 5ms -- inlined
+sysctl kernel.perf_event_max_sample_rate=100
+shark record -- true 2>rate.txt

@@ -1,0 +1,29 @@
+// Makes code at run time, lists it in its perf map, and runs it. The argument says how to spoil the map.
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "spin.h"
+
+int main(int count, char **arguments) {
+  // push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret
+  static const unsigned char loop[] = {0x55, 0x48, 0x89, 0xE5, 0x48, 0xFF, 0xCF, 0x75, 0xFB, 0x5D, 0xC3};
+  void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memcpy(code, loop, sizeof loop);
+
+  char path[64];
+  snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+  unlink(path);
+  puts(path);
+  if (count == 1) {
+    FILE *map = fopen(path, "w");
+    fprintf(map, "not a line\n%lx 100 replaced\r\n0x%lx %zx made at run time\r\n", (long)code, (long)code, sizeof loop);
+    fclose(map);
+  } else if (strcmp(arguments[1], "fifo") == 0) {
+    mkfifo(path, 0600);
+  }
+  for (double end = thread_milliseconds() + 300; thread_milliseconds() < end;) ((void (*)(long))code)(1000000);
+  return 0;
+}

@@ -1,0 +1,18 @@
+// Calls a function through a page of the stubs that Python 3.12 uses under -X perf, which have no frame pointer.
+#include <string.h>
+#include <sys/mman.h>
+
+#include "spin.h"
+
+NOINLINE void evaluate(void) { SPIN(300); }
+
+int main(void) {
+  // sub $8, %rsp; call *%rcx; add $8, %rsp; ret
+  static const unsigned char stub[] = {0x48, 0x83, 0xEC, 0x08, 0xFF, 0xD1, 0x48, 0x83, 0xC4, 0x08, 0xC3};
+  char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (int index = 0; index < 100; index++) memcpy(page + index * sizeof stub, stub, sizeof stub);
+  mprotect(page, 4096, PROT_READ | PROT_EXEC);
+  ((void (*)(int, int, int, void (*)(void)))(page + 7 * sizeof stub))(0, 0, 0, evaluate);
+  KEEP_FRAME();
+  return 0;
+}
