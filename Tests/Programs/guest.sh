@@ -3,6 +3,10 @@
 as_user="/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
 set -x
 
+shark record -o idle.shk --all --interval 10ms -- sleep 2
+
+# The kernel turns perf events on for cgroups only once some controller has been enabled, as systemd does at boot.
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/service
 sh -c 'echo $$ >/sys/fs/cgroup/service/cgroup.procs; exec shares 6000' &
 service=$!
@@ -13,11 +17,11 @@ shark record -o during.shk --all --interval 5ms -- inlined
 
 # `inlined` runs outside the cgroup, and `forks` joins it late.
 shark record -o cgroup.shk --cgroup service --interval 10ms -- \
-  sh -c 'inlined; inlined; sh -c "echo \$\$ >/sys/fs/cgroup/service/cgroup.procs; forks 3 100000"'
+  sh -c 'inlined; inlined; sh -c "echo \$\$ >/sys/fs/cgroup/service/cgroup.procs; /bin/forks 3 100000"'
 shark record -o cgroup-of.shk --cgroup-of $service --interval 10ms -- sh -c 'inlined; inlined; inlined'
 
-shark record -o per-thread.shk --interval 100ms -- forks 150 30000
-shark record -o per-cpu.shk --per-cpu --interval 100ms -- forks 150 30000
+shark record -o per-thread.shk --interval 100ms -- /bin/forks 150 30000
+shark record -o per-cpu.shk --per-cpu --interval 100ms -- /bin/forks 150 30000
 kill $service
 
 sysctl kernel.perf_event_paranoid=3

@@ -69,7 +69,8 @@ package struct HeavyTree {
       )
     }
     let sharesByLabel = limits.depth == 0 ? [] : shares(allBranches: allBranches)
-    return Outline(roots: roots, limits: limits, labels: labels, measure: { allBranches ? $0.total : $0.selfWeight }) {
+    let measure: (Outline.Row) -> Int64 = { allBranches ? $0.total : $0.selfWeight }
+    return Outline(roots: roots, limits: limits, labels: labels, measure: measure) {
       branch in
       switch branch {
       case .root(let label): sharesByLabel.isEmpty ? [] : callers(of: sharesByLabel[label.index])

@@ -27,8 +27,9 @@ enum Refusal {
           : "Run with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=0")
     case (_, .cgroup(let path)):
       return Failure(
-        "cannot sample cgroup \(path): \(error).",
-        "The kernel needs CONFIG_CGROUP_PERF, and the cgroup must be of version 2 or in the perf_event hierarchy.")
+        "cannot sample cgroup \(path): \(error.code == ENOENT ? "perf events are not enabled for it" : error.description).",
+        "The kernel needs CONFIG_CGROUP_PERF, and turns it on with the first controller: echo +cpu | sudo tee /sys/fs/cgroup/cgroup.subtree_control"
+      )
     case (_, .shark), (_, .cpus): return refusedOutright(error)
     }
   }

@@ -12,10 +12,10 @@ import Testing
 
     let all = try work.json("report all.shk --view processes --weight count")
     #expect(
-      all.row("shares").weight.number > 50 && all.row("[idle]").weight.number > 20, "\(all.rows.items.map(\.name.text))"
+      all.row("shares").weight.number > 50 && all.row("kthreadd").pid.number == 2, "\(all.rows.items.map(\.name.text))"
     )
     #expect(try work.stacks("--process shares", of: "all.shk").share("main") > 0.9)
-    #expect(try work.run("shark report all.shk --process '[idle]' --format folded").output.contains(";do_idle;"))
+    #expect(try work.run("shark report idle.shk --process '[idle]' --format folded").output.contains(";do_idle;"))
     #expect(try work.stacks(of: "during.shk").count("main", "outer") > 20)
 
     for file in ["cgroup.shk", "cgroup-of.shk"] {
