@@ -26,7 +26,7 @@ lint:
 	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom $(PAGE_SCRIPTS)
-	NODE_PATH=/usr/share/nodejs eslint $(PAGE_SCRIPTS)
+	NODE_PATH=/usr/share/nodejs eslint --format unix $(PAGE_SCRIPTS)
 	/usr/bin/python3 -m flake8 --max-line-length 120 Benchmarks Tests
 	/usr/bin/python3 -m mypy --strict --cache-dir .build/mypy Benchmarks
 	shellcheck $(SCRIPTS)

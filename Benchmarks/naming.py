@@ -36,7 +36,9 @@ def naming() -> None:
     run(["strip", "large", "-o", "stripped"])
     run([SHARK, "record", "-o", "a.shk", "--", "./stripped"])
     ours = median(run([SHARK, "report", "a.shk", "--symbols", "large"]).wall for _ in range(ROUNDS))
-    if not shark_json("report", "a.shk", "--symbols", "large", "--granularity", "line")["rows"][0]["line"]:
+    rows = shark_json("report", "a.shk", "--symbols", "large", "--granularity", "line")["rows"]
+    own = [row for row in rows if row["library"] == "stripped"]
+    if sum(row["self"] for row in own if row["line"]) < 0.8 * sum(row["self"] for row in own) or not own:
         raise RuntimeError("Shark found no lines")
     run(PERF_DWARF + ["-o", "perf.data", "--", "./large"])
     peer = run(["perf", "report", "--stdio", "--inline"]).wall

@@ -65,7 +65,7 @@ def costs() -> None:
 
 
 def slowdown() -> None:
-    recorders = {"bare": [], "shark": [SHARK, "record"], "perf": PERF_RECORD + ["-g"]}
+    recorders: dict[str, list[str]] = {"bare": [], "shark": [SHARK, "record"], "perf": PERF_RECORD + ["-g"]}
     stolen = build(WORKLOADS / "stolen.c")
     generator = random.Random(1)
     rows = []

@@ -16,7 +16,7 @@ def fibonacci(n: int) -> int:
 def one_round(generator: random.Random) -> int:
     records = [{"id": n, "name": f"item-{generator.random()}", "tags": ["a", "b", str(n)]} for n in range(4000)]
     text = json.dumps(records)
-    parsed = sorted(json.loads(text), key=lambda record: record["name"])
+    parsed = sorted(json.loads(text), key=lambda record: str(record["name"]))
     return len(parsed) + len(re.findall(r"\d+\.\d+", text)) + fibonacci(24)
 
 
