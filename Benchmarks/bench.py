@@ -5,6 +5,7 @@ import sys
 from typing import Callable
 
 import analysis
+import gate
 import naming
 import recording
 import stacks
@@ -19,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "whole": stacks.whole,
     "joins": stacks.joins,
     "naming": naming.naming,
+    "gate": gate.gate,
 }
 
 

@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median, quantiles
+from typing import Callable
 
 from harness import (PERF_DWARF, PERF_RECORD, ROOT, ROUNDS, SHARK, WORK, WORKLOADS, build, jobs, last_timed,
                      print_table, run, samply_obstacle, shark_json, timed, verdict)
@@ -106,9 +107,9 @@ def losses() -> None:
     print_table("Losses, with a compile on every core", ["As", "Samples", "Lost", "None"], rows)
 
 
-def peak_memory(job: list[str]) -> float:
+def peak_memory(arguments: list[str]) -> float:
     """The recorder's own peak, in MB. The kernel's figure for a finished command includes its children."""
-    recorder = subprocess.Popen([SHARK, "record", "-o", "a.shk", "--"] + job, cwd=WORK, stderr=subprocess.DEVNULL)
+    recorder = subprocess.Popen([SHARK, "record", "-o", "a.shk"] + arguments, cwd=WORK, stderr=subprocess.DEVNULL)
     peak = 0
     while recorder.poll() is None:
         lines = Path(f"/proc/{recorder.pid}/status").read_text().splitlines()
@@ -122,9 +123,14 @@ def peak_memory(job: list[str]) -> float:
 def memory() -> None:
     shares = build(ROOT / "Tests" / "Programs" / "shares.c")
     python = jobs()["python3"]
-    cases = {"three functions": ([shares, "30"], [shares, "300"]), "python3": (python + ["1"], python + ["10"])}
+    forks = build(ROOT / "Tests" / "Programs" / "forks.c")
+    cases: dict[str, Callable[[int], list[str]]] = {
+        "three functions": lambda scale: ["--", shares, str(30 * scale)],
+        "python3": lambda scale: ["--", *python, str(scale)],
+        "--window 1s, short processes": lambda scale: ["--window", "1s", "--", forks, str(900 * scale), "2000"],
+    }
     rows = []
-    for name, (short_job, long_job) in cases.items():
-        short, long = peak_memory(short_job), peak_memory(long_job)
+    for name, arguments in cases.items():
+        short, long = peak_memory(arguments(1)), peak_memory(arguments(10))
         rows.append([name, f"{short:.1f} MB", f"{long:.1f} MB", f"{100 * (long / short - 1):+.0f}%"])
     print_table("Peak memory of the recorder", ["Job", "Short", "10 times as long", "Change"], rows)

@@ -23,7 +23,7 @@ extension Session {
     images += other.images
     frames += other.frames.map { changing($0) { $0.image = $0.image.shifted(by: firstImage) } }
     stacks.nodes += other.stacks.nodes.map {
-      StackNode(parent: $0.parent.shifted(by: firstStack), label: $0.label.shifted(by: firstFrame))
+      $0.shifted(stacks: firstStack, labels: firstFrame)
     }
     names.assign(
       other.frames.ids.map { frame in changing(other.names.name(of: frame)) { $0.frame = frame.shifted(by: firstFrame) }

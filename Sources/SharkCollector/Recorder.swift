@@ -11,6 +11,7 @@ package final class Recorder {
   private let target: any RecordingTarget
   private var recording: Recording?
 
+  /// `options` must have been settled.
   package init(_ target: Target, options: RecordingOptions, commandOutput: ChildProcess.Output) throws(Failure) {
     #if !arch(x86_64)
       throw Failure(
@@ -18,7 +19,7 @@ package final class Recorder {
     #endif
     let endings = [SIGINT, SIGTERM] + [SIGHUP, SIGQUIT].filter { !SignalQueue.isIgnored($0) }
     signals = try attempt("watch for signals") { () throws(SystemError) in
-      try SignalQueue(endings + [SIGCHLD])
+      try SignalQueue(endings + [SIGCHLD, SIGUSR1, SIGUSR2])
     }
     var options = options
     func launch(_ words: [String], signals: SignalQueue) throws(Failure) -> LaunchedCommand {
@@ -38,15 +39,6 @@ package final class Recorder {
       self.target = WholeMachine(cgroup: cgroup, while: command)
       options.isPerCPU = false
     }
-    if command == nil {
-      guard !options.namesJITCode else {
-        throw Failure(
-          "--jit works only on a command that Shark launches.",
-          "Start the runtime with its own flag (node --perf-basic-prof, python3 -X perf); Shark then finds its perf map."
-        )
-      }
-      options.duration = options.duration ?? RecordingOptions.attachedDuration
-    }
     self.options = options
     // Only now, so that a launched command keeps the limits that it would have had.
     Machine.raiseLimit(of: .openFiles)
@@ -54,7 +46,6 @@ package final class Recorder {
   }
 
   package var subject: String { target.subject }
-  package var duration: Nanoseconds? { options.duration }
   package var sampleCount: Int { recording?.sampleCount ?? 0 }
   package var joinAudit: JoinAudit? { recording?.joinAudit }
   package var run: Run { recording?.run ?? Run() }
@@ -66,6 +57,17 @@ package final class Recorder {
     try recording.start()
     self.recording = recording
   }
+
+  /// Starts a recording that takes requests and writes `files`. `tell` hears of each file and warning.
+  package func start(files: RecordingFiles, search: SymbolSearch, tell: @escaping (String) -> Void) throws(Failure) {
+    let recording = try Recording(target: target, options: options, search: search, sink: files.sink)
+    recording.acceptRequests(files: files, tell: tell)
+    try recording.start()
+    self.recording = recording
+  }
+
+  /// Starts or stops keeping samples, as SIGUSR1 does.
+  package func toggle() { recording?.ask(.toggle) }
 
   package func record(progress: (Progress) -> Bool) -> Ending {
     recording?.record(signals: signals, progress: progress) ?? .complete

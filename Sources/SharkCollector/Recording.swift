@@ -6,58 +6,59 @@ import SharkSystem
 /// Why a recording ended.
 package enum Ending {
   case targetEnded
-  /// The duration or the limit was reached.
+  /// The duration or the limit was reached, or the user asked it to finish.
   case complete
   case interrupted(SignalQueue.Signal)
   case failed(Failure)
 }
 
 package struct Progress: Sendable {
+  package enum State: String, Sendable {
+    case waiting, paused, recording
+  }
+
   package let elapsed: Nanoseconds
   package let samples: Int
   package let lost: Int64
-  /// Whether `--delay` is still running.
-  package let isWaiting: Bool
+  package let state: State
 }
 
 /// One recording from start to end: events in, session updates out.
 final class Recording {
   private let target: any RecordingTarget
   private let options: RecordingOptions
-  private let sink: any SessionSink
   private let events: EventSet
   private let inspector: LiveInspector
   private let converter: Converter
   private let queue: RecordQueue
   private let drain: Drain
-  private let naming: NamingThread
+  private let flusher: Flusher
   private let origin: Nanoseconds
+  private var director: Director?
+  private var isSampling: Bool
   private(set) var run = Run()
-  private var segment: Int?
-
-  /// With the drain's 50 ms and the time to write, a killed recorder loses less than a second.
-  private static let flushInterval = Nanoseconds.milliseconds(850)
 
   init(target: any RecordingTarget, options: RecordingOptions, search: SymbolSearch, sink: any SessionSink)
     throws(Failure)
   {
-    (self.target, self.options, self.sink) = (target, options, sink)
+    (self.target, self.options, isSampling) = (target, options, options.delay == .zero)
     let events = try EventSet(options: options)
     self.events = events
     (origin, run.date) = (.now, .since1970)
     inspector = LiveInspector(events: events, storesArguments: options.storesArguments)
-    converter = Converter(origin: origin, period: events.period, options: options, inspector: inspector, search: search)
+    let converter = Converter(
+      origin: origin, period: events.period, options: options, inspector: inspector, search: search)
+    self.converter = converter
     queue = RecordQueue(converter: converter, inspector: inspector, expectsDuplicates: target is AttachedProcesses)
     queue.limit = options.limit ?? .max
-    (drain, naming) = try attempt("start the recorder's threads") { () throws(SystemError) in
+    (drain, flusher) = try attempt("start the recorder's threads") { () throws(SystemError) in
       (
         try Drain(rings: events.rings.cpus, sampleLayout: events.sampleAttributes.layout),
-        try NamingThread(sink: sink, search: search)
+        try Flusher(converter: converter, sink: sink, search: search, segmentLength: options.segmentLength)
       )
     }
-    (run.host, run.subject, run.configName, run.sharkVersion) = (
-      HostID(0), target.subject, options.configName, sharkVersion
-    )
+    (run.host, run.subject) = (HostID(0), target.subject)
+    (run.configName, run.sharkVersion) = (options.configName, sharkVersion)
     (run.excludesKernel, run.reportDefaults) = (!events.timer.includesKernel, options.reportDefaults)
     var inForce = options
     inForce.stackBytes = events.rings.stackBytes
@@ -67,13 +68,18 @@ final class Recording {
   var sampleCount: Int { converter.sampleCount }
   var joinAudit: JoinAudit? { converter.joinAudit }
 
+  /// Lets signals, scripts, the program and triggers steer the recording, and save parts of it into `files`.
+  func acceptRequests(files: RecordingFiles, tell: @escaping (String) -> Void) {
+    director = Director(files: files, options: options, period: events.period, targets: target.pids, tell: tell)
+    queue.director = director
+  }
+
+  func ask(_ action: Request.Action) { queue.add(Request(action: action)) }
+
   /// Writes the first chunks, and then lets the target run. If it throws, the target has not been touched.
   func start() throws(Failure) {
-    var update = SessionUpdate()
-    (update.hosts, update.runs) = ([(run.host, Machine.host)], [(RunID(0), run)])
-    try sink.write(update)
-    try target.start(
-      events: events, inspector: inspector, tasks: converter.tasks, samplesAtOnce: options.delay == .zero)
+    try flusher.describe(run, host: Machine.host)
+    try target.start(events: events, inspector: inspector, tasks: converter.tasks, samplesAtOnce: isSampling)
   }
 
   /// Records until something ends the recording, or `progress` returns false, and writes all of it.
@@ -81,7 +87,7 @@ final class Recording {
     defer { events.close() }
     do {
       let ending = try loop(signals: signals, progress: progress)
-      try finish(isWhole: options.delay == .zero)
+      try finish()
       return ending
     } catch {
       drain.stop()
@@ -91,67 +97,70 @@ final class Recording {
 
   private func loop(signals: SignalQueue, progress: (Progress) -> Bool) throws(Failure) -> Ending {
     let began = Nanoseconds.now
-    var samplingStarts = options.delay == .zero ? Nanoseconds.never : began + options.delay
-    let deadline = options.duration.map { began + options.delay + $0 } ?? .never
-    // Early flushes let the naming thread load its tables while the target still runs.
-    var (nextFlush, pause) = (
-      began + (options.isWindowed ? Window.segmentLength : .milliseconds(50)), Nanoseconds.milliseconds(200)
-    )
+    let delayEnds = began + options.delay
+    // On a schedule, the duration is that of each period.
+    let deadline = options.every == nil ? options.duration.map { delayEnds + $0 } ?? .never : .never
     while true {
+      let next = min(
+        flusher.nextFlush, deadline, .now < delayEnds ? delayEnds : .never, director?.nextDeadline ?? .never)
       waitUntilReadable(
-        [drain.harvests.descriptor, signals.descriptor], timeout: min(nextFlush, samplingStarts, deadline) - .now)
-      queue.add(drain.take())
+        [drain.harvests.descriptor, signals.descriptor] + (director?.descriptors ?? []), timeout: next - .now)
+      try handleRecords()
       while let signal = signals.next() {
-        if signal.number != SIGCHLD { return .interrupted(signal) }
+        if signal.number == SIGUSR1 || signal.number == SIGUSR2 {
+          ask(signal.number == SIGUSR1 ? .toggle : .snapshot)
+        } else if signal.number != SIGCHLD {
+          return .interrupted(signal)
+        }
       }
       let now = Nanoseconds.now
-      if now >= deadline || converter.sampleCount >= queue.limit { return .complete }
+      if now >= deadline || converter.sampleCount >= queue.limit || director?.wantsFinish == true { return .complete }
       if target.hasEnded(tasks: converter.tasks) { return .targetEnded }
-      if now >= samplingStarts {
-        try events.setSampling(true)
-        samplingStarts = .never
+      let requests = director?.poll(horizon: queue.horizon) { converter.tasks.liveThreads } ?? []
+      for request in requests { queue.add(request) }
+      // A paused recording goes on sampling, so that nothing of a region is missed; only a schedule can afford to stop.
+      let isBetweenPeriods = options.every != nil && director?.isKeeping == false && !queue.hasRequests
+      if isSampling != (now >= delayEnds && !isBetweenPeriods) {
+        isSampling.toggle()
+        try events.setSampling(isSampling)
       }
-      if now >= nextFlush {
-        try flush(isFinal: false)
-        (nextFlush, pause) = (now + pause, min(pause + pause, Self.flushInterval))
-        if options.isWindowed { nextFlush = now + Window.segmentLength }
-      }
-      let lost = queue.anomalies[.lostSamples] ?? 0
+      if now >= flusher.nextFlush { try flusher.flush(runSoFar(at: queue.horizon)) }
+      let state: Progress.State = now < delayEnds ? .waiting : director?.isKeeping == false ? .paused : .recording
       guard
-        progress(Progress(elapsed: now - began, samples: sampleCount, lost: lost, isWaiting: samplingStarts != .never))
+        progress(
+          Progress(elapsed: now - began, samples: sampleCount, lost: queue.anomalies[.lostSamples] ?? 0, state: state))
       else { return .complete }
     }
   }
 
-  private func flush(isFinal: Bool) throws(Failure) {
-    var output = converter.takeOutput(isFinal: isFinal)
-    if !isFinal && run.anomalies != queue.anomalies {
-      run.anomalies = queue.anomalies
-      output.update.runs = [(RunID(0), run)]
+  private func handleRecords() throws(Failure) {
+    try queue.add(drain.take()) { request, time throws(Failure) in
+      try director?.perform(request, origin: origin) { () throws(Failure) in try flusher.settle(runSoFar(at: time)) }
     }
-    let number = if let segment { segment } else { try sink.beginSegment() }
-    try sink.write(output.update)
-    naming.add(NamingThread.Job(segment: number, requests: output.origins, endsSegment: output.endsSegment))
-    segment = output.endsSegment ? nil : number
   }
 
-  private func finish(isWhole: Bool) throws(Failure) {
+  private func runSoFar(at time: Nanoseconds) -> Run {
+    var soFar = run
+    (soFar.duration, soFar.anomalies) = (max(.zero, min(time, .now) - origin), queue.anomalies)
+    return soFar
+  }
+
+  private func finish() throws(Failure) {
     try events.setSampling(false)
-    run.duration = .now - origin
+    let end = Nanoseconds.now
     drain.stop()
-    queue.add(drain.take())
-    try flush(isFinal: true)
+    try handleRecords()
+    run = runSoFar(at: end)
+    try flusher.flush(run, isFinal: true)
 
     let totals = try events.totals(without: queue.inheritors)
-    run.anomalies = queue.anomalies
     if totals.lost > run.anomalies[.lostSamples] ?? 0 { run.anomalies[.lostSamples] = totals.lost }
-    // What ran after the limit was reached is not part of the recording.
+    // What ran during a pause, or after the limit was reached, is not part of the recording.
     run.cpuTime = max(.zero, totals.time - Nanoseconds(queue.surplus * events.period.count))
-    target.describe(in: &run, wasSampledThroughout: isWhole && queue.surplus == 0)
+    target.describe(in: &run, wasSampledThroughout: options.delay == .zero && queue.surplus == 0)
     events.close()
-    run.warnings += naming.finish()
-    var update = SessionUpdate()
-    update.runs = [(RunID(0), run)]
-    try sink.write(update)
+    run.warnings += flusher.finishNames()
+    try flusher.describe(run)
+    try director?.finish()
   }
 }

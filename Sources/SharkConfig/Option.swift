@@ -54,6 +54,16 @@ package enum Parse {
     return duration
   }
 
+  /// A percentage, as a share. The sign is needed, since `2` could mean 2% or 200%.
+  package static func share(_ text: String, upTo limit: Double = 100) throws(Failure) -> Double {
+    guard text.trimmed.hasSuffix("%"), let percent = Double(text.trimmed.dropLast().trimmed),
+      (0...limit * 100).contains(percent)
+    else {
+      throw Failure("'\(text)' is not a percentage.", "Give a number and a percent sign, such as 2%.")
+    }
+    return percent / 100
+  }
+
   /// One of `names`, in any letter case.
   package static func choice(_ text: String, among names: [String]) throws(Failure) -> String {
     if let name = names.first(where: { $0 == text.trimmed.lowercased() }) { return name }

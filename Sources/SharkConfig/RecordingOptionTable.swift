@@ -2,7 +2,9 @@ import SharkModel
 
 extension RecordingOptions {
   /// The flags of `record` that describe the measurement. Each is a config key too.
-  package static let table: [Option<Self>] = [
+  package static let table = samplingTable + keepingTable
+
+  package static let samplingTable: [Option<Self>] = [
     Option("interval", "TIME", "CPU time between samples (1ms)") { options, text throws(Failure) in
       options.interval = try Parse.positiveDuration(text)
     },
@@ -34,6 +36,38 @@ extension RecordingOptions {
     Option("audit-joins", "N", "Also cut each stack at N bytes, join those, and count the wrong joins") {
       options, text throws(Failure) in
       options.auditBytes = try Parse.integer(text, in: 64...RecordingOptions.largestStackCopy)
+    },
+  ]
+
+  /// Which stretches to keep, and when to write them.
+  package static let keepingTable: [Option<Self>] = [
+    Option("window", "TIME|N", "Run on in bounded memory, and write only the last stretch, or the last N samples") {
+      options, text throws(Failure) in
+      options.window =
+        Int(text.trimmed) != nil
+        ? .samples(try Parse.integer(text, in: 1...100_000_000)) : .time(try Parse.positiveDuration(text))
+    },
+    Option(switch: "paused", "Keep nothing until SIGUSR1, 'shark control start' or shark_start()") { $0.isPaused = $1 },
+    Option(switch: "batch", "Write a session for each start and stop, into the folder that -o names") {
+      $0.isBatch = $1
+    },
+    Option("every", "TIME", "Record a batch on a schedule: a period of --duration this often") {
+      options, text throws(Failure) in
+      options.every = try Parse.positiveDuration(text)
+    },
+    Option("keep", "N", "Keep only the last N files that this recording wrote") { options, text throws(Failure) in
+      options.keepCount = try Parse.integer(text, in: 1...Int.max)
+    },
+    Option("on-stall", "TIME", "Save the window when an event loop stays away for this long") {
+      options, text throws(Failure) in
+      options.stallLimit = try Parse.positiveDuration(text)
+    },
+    Option("on-cpu", "SHARE", "Save the window when CPU use reaches this share of one CPU, such as 80%") {
+      options, text throws(Failure) in
+      options.cpuLimit = try Parse.share(text, upTo: 1000)
+      guard options.cpuLimit != 0 else {
+        throw Failure("0% is always reached.", "Give a share above zero, such as 80%.")
+      }
     },
   ]
 }

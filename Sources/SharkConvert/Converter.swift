@@ -21,7 +21,6 @@ package final class Converter {
   private var unwinder: SampleUnwinder
   private var stacks = StackRecorder(frames: FrameTable(segment: 0, imageCount: 0))
   private var auditor: JoinAuditor?
-  private let endsEverySegment: Bool
   private var segment = 0
   private var events = EventTable(columnCount: 2)
   private var isSeriesDescribed = false
@@ -36,7 +35,6 @@ package final class Converter {
     search: SymbolSearch
   ) {
     self.period = period
-    endsEverySegment = options.isWindowed
     tasks = TaskTracker(origin: origin, inspector: inspector, search: search)
     unwinder = SampleUnwinder(inspector: inspector)
     auditor = options.auditBytes.map { [stacks] in
@@ -59,7 +57,7 @@ package final class Converter {
     sampleCount += 1
   }
 
-  package func takeOutput(isFinal: Bool) -> Output {
+  package func takeOutput(isFinal: Bool, endingSegment: Bool) -> Output {
     var output = Output()
     if !isSeriesDescribed {
       output.update.series = [(SeriesID(0), .timeProfile(period: period))]
@@ -71,7 +69,7 @@ package final class Converter {
     output.update.stacks = stacks.takeNewNodes()
     output.update.events = [(SeriesID(0), events)]
     events = EventTable(columnCount: 2)
-    output.endsSegment = isFinal || endsEverySegment || stacks.size > Self.segmentSize
+    output.endsSegment = isFinal || endingSegment || stacks.size > Self.segmentSize
     if output.endsSegment {
       output.update.joins = stacks.joins
       segment += 1

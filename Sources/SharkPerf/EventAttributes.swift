@@ -34,6 +34,13 @@ package struct EventAttributes: Sendable {
   /// Counts a task's CPU time, in the kernel too.
   package static var cpuTime: Self { Self(software: PERF_COUNT_SW_TASK_CLOCK, includesKernel: false) }
 
+  /// Counts the hits of a tracepoint.
+  package static func tracepoint(_ identifier: UInt64) -> Self {
+    var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: true)
+    (event.raw.type, event.raw.config) = (PERF_TYPE_TRACEPOINT.rawValue, identifier)
+    return event
+  }
+
   package static var cycles: Self {
     var event = cpuTime
     (event.raw.type, event.raw.config) = (PERF_TYPE_HARDWARE.rawValue, UInt64(PERF_COUNT_HW_CPU_CYCLES.rawValue))

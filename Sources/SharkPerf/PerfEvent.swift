@@ -34,6 +34,11 @@ package struct PerfEvent: Sendable {
     try systemCall("set output") { shark_perf_set_output(file.number, ring.owner.file.number) }
   }
 
+  /// Limits a tracepoint to the events for which the kernel finds `filter` true.
+  package func setFilter(_ filter: String) throws(SystemError) {
+    try systemCall("set filter") { shark_perf_set_filter(file.number, filter) }
+  }
+
   /// The count, with that of inherited copies, and the records lost if the event counts those.
   package func read() throws(SystemError) -> (count: Int64, lost: Int64) {
     var values: [Int64] = [0, 0]

@@ -28,6 +28,21 @@ extension MessageField {
 
   fileprivate func time() throws(MalformedData) -> Nanoseconds { Nanoseconds(try amount()) }
 
+  fileprivate func mark() throws(MalformedData) -> Mark {
+    var mark = Mark(name: "", detail: "", start: .zero, end: .zero)
+    try contents.forEachField { field throws(MalformedData) in
+      switch field.number {
+      case 1: mark.name = field.text
+      case 2: mark.detail = field.text
+      case 3: mark.start = try field.time()
+      case 4: mark.end = try field.time()
+      case 5: mark.tid = try field.integer()
+      default: break
+      }
+    }
+    return mark
+  }
+
   /// A message whose field 1 is a name and field 2 its value.
   fileprivate func pair() throws(MalformedData) -> (name: String, value: MessageField) {
     var reader = contents
@@ -92,6 +107,18 @@ extension Run: Described {
     }
     for warning in warnings { message.putItem(15, warning.utf8) }
     for word in reportDefaults { message.putItem(16, word.utf8) }
+    message.put(17, time: wallTime)
+    message.put(18, signed: peakMemory)
+    message.put(19, text: label)
+    for mark in marks {
+      message.putMessage(20) {
+        $0.put(1, text: mark.name)
+        $0.put(2, text: mark.detail)
+        $0.put(3, time: mark.start)
+        $0.put(4, time: mark.end)
+        $0.put(5, unsigned: mark.tid)
+      }
+    }
   }
 
   mutating func decode(_ field: MessageField) throws(MalformedData) {
@@ -115,6 +142,10 @@ extension Run: Described {
       anomalies[Anomaly(name: name)] = try count.amount()
     case 15: warnings.append(field.text)
     case 16: reportDefaults.append(field.text)
+    case 17: wallTime = try field.time()
+    case 18: peakMemory = try field.amount()
+    case 19: label = field.text
+    case 20: marks.append(try field.mark())
     default: break
     }
   }

@@ -4,12 +4,11 @@ import Glibc
 package final class Keyboard {
   private var original = termios()
 
-  /// Nil where standard input is no terminal.
-  package init?() {
+  /// Nil where standard input is no terminal. With `takesSignalKeys`, Ctrl-C and Ctrl-Z arrive as keys too.
+  package init?(takesSignalKeys: Bool) {
     guard tcgetattr(0, &original) == 0, Terminal.isForeground(.standardInput) else { return nil }
     var settings = original
-    // Ctrl-C arrives as a key, so that it does not also reach a launched command, and Ctrl-Z cannot leave the screen taken.
-    settings.c_lflag &= ~tcflag_t(ICANON | ECHO | ISIG)
+    settings.c_lflag &= ~tcflag_t(ICANON | ECHO | (takesSignalKeys ? ISIG : 0))
     tcsetattr(0, TCSANOW, &settings)
   }
 

@@ -15,6 +15,11 @@ int shark_perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu
 int shark_perf_enable(int event);
 int shark_perf_disable(int event);
 int shark_perf_set_output(int event, int ring);
+int shark_perf_set_filter(int event, const char *filter);
+
+int shark_fsopen(const char *type);
+int shark_fsconfig_create(int context);
+int shark_fsmount(int context);
 
 uint64_t shark_load_acquire(const void *address);
 void shark_store_release(void *address, uint64_t value);

@@ -136,7 +136,9 @@ package struct LibraryPattern: Hashable, Sendable, ExpressibleByStringLiteral {
 extension Library {
   /// `libpython3.11.so.1.0` also answers to `libpython3.11.so.1`, `libpython3.11.so`, `libpython3.11` and `libpython3`;
   /// `libc-2.31.so` to `libc`, and `[kernel]` to `kernel`.
+  /// In a comparison, `OLD|NEW` answers to both.
   var spellings: [String] {
+    if name.contains("|") { return [name] + name.split(separator: "|").flatMap { Library(name: String($0)).spellings } }
     if name.hasPrefix("[") && name.hasSuffix("]") { return [name, String(name.dropFirst().dropLast())] }
     let ends = name.indices.filter {
       name[$0] == "." || (name[$0] == "-" && name[name.index(after: $0)...].first?.isNumber == true)

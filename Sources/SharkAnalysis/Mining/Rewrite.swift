@@ -80,7 +80,7 @@ extension StackList {
   func filled(from other: StackList) -> StackList {
     var result = self
     result.tree.nodes += other.tree.nodes.lazy.map {
-      StackNode(parent: $0.parent.shifted(by: tree.count), label: $0.label)
+      $0.shifted(stacks: tree.count, labels: 0)
     }
     result.leaves = zip(leaves, other.leaves).map { $0.exists ? $0 : $1.shifted(by: tree.count) }
     return result

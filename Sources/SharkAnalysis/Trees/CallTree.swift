@@ -8,6 +8,8 @@ package struct CallTree: Sendable {
   package let tree: StackTree<Label>
   package let selfWeights: [Int64]
   package let totals: [Int64]
+  /// For each of the profile's stacks, its node here.
+  private let nodes: [NodeID]
   private let links: ChildLinks<Label>
 
   package init(_ profile: Profile, labels: Labels) {
@@ -32,16 +34,30 @@ package struct CallTree: Sendable {
         ? parent : builder.intern(label, under: parent)
     }
     tree = builder.tree
-    var weights = [Int64](repeating: 0, count: tree.count)
-    for event in profile.events where event.weight > 0 { weights[mapped[event.stack.index].index] += event.weight }
+    nodes = mapped
+    let weights = Self.selfWeights(of: profile.events, nodes: mapped, count: tree.count)
     (selfWeights, totals) = (weights, tree.summingUpwards(weights))
     links = ChildLinks(tree) { _ in true }
+  }
+
+  /// The self weight that some of the profile's events give each node.
+  func selfWeights(of events: [Profile.Event]) -> [Int64] {
+    Self.selfWeights(of: events, nodes: nodes, count: tree.count)
+  }
+
+  private static func selfWeights(of events: [Profile.Event], nodes: [NodeID], count: Int) -> [Int64] {
+    var weights = [Int64](repeating: 0, count: count)
+    for event in events where event.weight > 0 { weights[nodes[event.stack.index].index] += event.weight }
+    return weights
   }
 
   package func outline(_ limits: Outline.Limits) -> Outline {
     func children(of parent: NodeID) -> [(row: Outline.Row, node: NodeID)] {
       links.children(of: parent).map {
-        (Outline.Row(label: tree[$0].label, depth: 0, selfWeight: selfWeights[$0.index], total: totals[$0.index]), $0)
+        (
+          Outline.Row(
+            label: tree[$0].label, depth: 0, selfWeight: selfWeights[$0.index], total: totals[$0.index], node: $0), $0
+        )
       }
     }
     return Outline(roots: children(of: .absent), limits: limits, labels: labels, measure: \.total, children: children)

@@ -7,8 +7,11 @@ package struct Outline: Sendable {
     package var depth: Int32
     package var selfWeight: Int64
     package var total: Int64
+    /// For a row of a call tree, its node there.
+    package var node: CallTree.NodeID
 
-    package init(label: LabelID, depth: Int32, selfWeight: Int64, total: Int64) {
+    package init(label: LabelID, depth: Int32, selfWeight: Int64, total: Int64, node: CallTree.NodeID = .absent) {
+      self.node = node
       (self.label, self.depth, self.selfWeight, self.total) = (label, depth, selfWeight, total)
     }
   }

@@ -14,15 +14,17 @@ final class NamingThread {
 
   private final class Results: Sendable {
     let warnings = Mutex<[String]>([])
+    let unfinished = Atomic(0)
   }
 
   private let jobs: Channel<Job>
+  private let finished: Doorbell
   private let results = Results()
   private let thread: WorkerThread
 
   init(sink: any SessionSink, search: SymbolSearch) throws(SystemError) {
-    jobs = try Channel()
-    thread = try WorkerThread(name: "shark-names") { [jobs, results] in
+    (jobs, finished) = (try Channel(), try Doorbell())
+    thread = try WorkerThread(name: "shark-names") { [jobs, results, finished] in
       let namer = FrameNamer(search)
       while let waiting = jobs.receive() {
         for job in waiting {
@@ -30,13 +32,25 @@ final class NamingThread {
           try? sink.write(namer.name(job.requests, endsSegment: job.endsSegment), segment: job.segment)
         }
         results.warnings.withLock { $0 = namer.warnings.sorted() }
+        results.unfinished.subtract(waiting.count, ordering: .releasing)
+        finished.ring()
       }
     }
   }
 
   deinit { jobs.close() }
 
-  func add(_ job: Job) { jobs.send(job) }
+  func add(_ job: Job) {
+    results.unfinished.add(1, ordering: .relaxed)
+    jobs.send(job)
+  }
+
+  func waitUntilIdle() {
+    while results.unfinished.load(ordering: .acquiring) > 0 {
+      waitUntilReadable([finished.descriptor], timeout: .never)
+      finished.silence()
+    }
+  }
 
   /// Waits for the last names, and returns what the user should hear about them.
   func finish() -> [String] {

@@ -10,7 +10,11 @@ final class RecordQueue {
     case sample(Harvest.Load, Range<Int>)
     case task(TaskEvent, CodeSource?)
     case arguments([String], pid: Int32)
+    case message(ProgramMessage, TaskID)
+    case request(Request)
   }
+
+  typealias Perform = (Request, Nanoseconds) throws(Failure) -> Void
 
   private let converter: Converter
   private let inspector: LiveInspector
@@ -22,6 +26,10 @@ final class RecordQueue {
 
   /// Samples past this number are not kept.
   var limit = Int.max
+  var director: Director?
+  /// Every record up to this time has been handled.
+  private(set) var horizon = Nanoseconds.zero
+  /// Samples of the target that were not kept.
   private(set) var surplus: Int64 = 0
   private(set) var anomalies: [Anomaly: Int64] = [:]
   /// Watched threads whose fork was reported, so that they also have their parent's events.
@@ -33,7 +41,12 @@ final class RecordQueue {
     self.inspector = inspector
   }
 
-  func add(_ harvests: [Harvest]) {
+  var hasRequests: Bool { pending.contains { if case .request = $0.item { true } else { false } } }
+
+  /// The request takes effect as of now, once the records from before have been handled.
+  func add(_ request: Request) { pending.append((.now, .request(request))) }
+
+  func add(_ harvests: [Harvest], perform: Perform) throws(Failure) {
     guard let horizon = harvests.map(\.horizon).max() else { return }
     inspector.round += 1
     var taskRecords: [(record: PerfRecord, event: TaskEvent)] = []
@@ -57,7 +70,8 @@ final class RecordQueue {
     }
     for (record, event) in taskRecords.sorted(by: { $0.record.time < $1.record.time }) { admit(event, of: record) }
     fetchArguments()
-    release(upTo: horizon)
+    self.horizon = max(self.horizon, horizon)
+    try release(upTo: horizon, perform: perform)
   }
 
   private func admit(_ event: TaskEvent, of record: PerfRecord) {
@@ -66,7 +80,11 @@ final class RecordQueue {
     case .count: break
     case .exit(let task): duplicates?.forget(task.tid)
     case _ where duplicates?.accepts(record, isSample: false) == false: return
-    case .map(let task, let region): source = converter.tasks.code.source(of: region, in: task, mappedAt: record.time)
+    case .map(let task, let region):
+      if let message = ProgramMessage(mappedPath: region.path) {
+        return pending.append((record.time, .message(message, task)))
+      }
+      source = converter.tasks.code.source(of: region, in: task, mappedAt: record.time)
     case .fork(let task, _): if inspector.events.isWatched(task.tid) { inheritors.insert(task.tid) }
     case .exec(let task, _):
       converter.tasks.code.forget(task.pid)
@@ -90,20 +108,27 @@ final class RecordQueue {
     }
   }
 
-  private func release(upTo horizon: Nanoseconds) {
+  private func release(upTo horizon: Nanoseconds, perform: Perform) throws(Failure) {
     pending.sort { $0.time < $1.time }
     let due = pending.partitionPoint { $0.time > horizon }
     for (time, item) in pending[..<due] {
       switch item {
       case .task(let event, let source): converter.tasks.handle(event, at: time, source: source)
       case .arguments(let arguments, let pid): converter.tasks.setArguments(arguments, of: pid)
+      case .request(let request): try perform(request, time)
+      case .message(let message, let task):
+        if let request = director?.request(from: message, of: task, at: time) { try perform(request, time) }
       case .sample(let load, let range):
         decode(load, range) { record in
           guard case .sample(let sample) = record.body else { return }
           if inspector.events.samplesOthers && !converter.tasks.follows(record.task, isInKernel: sample.isInKernel) {
             return
           }
-          if converter.sampleCount < limit { converter.add(sample, of: record) } else { surplus += 1 }
+          if converter.sampleCount < limit && director?.keepsSample(at: time) != false {
+            converter.add(sample, of: record)
+          } else {
+            surplus += 1
+          }
         }
       }
     }

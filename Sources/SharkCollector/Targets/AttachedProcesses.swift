@@ -36,6 +36,8 @@ final class AttachedProcesses: RecordingTarget {
     subject = titles.joined(separator: ", ")
   }
 
+  var pids: [Int32] { roots }
+
   func start(events: EventSet, inspector: LiveInspector, tasks: TaskTracker, samplesAtOnce: Bool) throws(Failure) {
     var tried: Set<Int32> = []
     var watchedProcesses: Set<Int32> = []

@@ -24,6 +24,7 @@ final class LaunchedCommand: RecordingTarget {
   }
 
   private var shownCommand: [String] { storesArguments ? command : [command[0]] }
+  var pids: [Int32] { [child.pid] }
   var subject: String { shownCommand.shellCommand }
 
   func start(events: EventSet, inspector: LiveInspector, tasks: TaskTracker, samplesAtOnce: Bool) throws(Failure) {
@@ -55,7 +56,7 @@ final class LaunchedCommand: RecordingTarget {
     guard wasSampledThroughout, child.exitStatus != nil else { return }
     // The timers stop before a process has finished exiting, and never run in a set-user-ID program; this has it all.
     run.cpuTime = max(run.cpuTime ?? .zero, child.userTime + child.systemTime)
-    run.systemTime = child.systemTime
+    (run.systemTime, run.wallTime, run.peakMemory) = (child.systemTime, child.wallTime, child.peakMemory)
   }
 
   /// Sees the command to its end once the recording is over, and returns the status for Shark to exit with.
@@ -114,7 +115,7 @@ final class LaunchedCommand: RecordingTarget {
       if .now >= deadline { return false }
       waitUntilReadable([signals.descriptor], timeout: deadline - .now)
       while let signal = signals.next() {
-        if signal.number != SIGCHLD && !signal.isFromTerminal { child.send(signal.number) }
+        if ![SIGCHLD, SIGUSR1, SIGUSR2].contains(signal.number) && !signal.isFromTerminal { child.send(signal.number) }
       }
     }
   }

@@ -5,7 +5,6 @@ import SharkSystem
 package enum ProcessFinder {
   private struct Candidate {
     let pid: Int32
-    let parent: Int32
     /// The kernel's 15 bytes, and the whole names of its executable and its first argument.
     let names: [String]
     let arguments: [String]
@@ -19,15 +18,12 @@ package enum ProcessFinder {
       let script = arguments.dropFirst().prefix(2).map(\.baseName).filter { $0.hasPrefix(summary.name) }
       let paths = [process.executable, arguments.first].compactMap { $0 }
       return Candidate(
-        pid: process.pid, parent: summary.parent,
+        pid: process.pid,
         names: [summary.name] + script + paths.map(\.baseName) + paths.filter { _ in name.contains("/") },
         arguments: arguments)
     }
     // Shark's own command line holds the name, and so may those of the shells above it.
-    var ancestors: Set<Int32> = []
-    var next = LiveProcess.current.summary?.parent
-    while let pid = next, ancestors.insert(pid).inserted { next = candidates.first { $0.pid == pid }?.parent }
-
+    let ancestors = LiveProcess.current.ancestors
     let part = name.lowercased()
     let tests: [(Candidate) -> Bool] = [
       { $0.names.contains(name) },

@@ -6,6 +6,8 @@ import SharkSystem
 protocol RecordingTarget: AnyObject {
   /// What was recorded, in words.
   var subject: String { get }
+  /// The processes that were asked for; none for a whole machine or cgroup.
+  var pids: [Int32] { get }
   /// Opens the events, tells the tracker what is there already, and lets the target run.
   func start(events: EventSet, inspector: LiveInspector, tasks: TaskTracker, samplesAtOnce: Bool) throws(Failure)
   func hasEnded(tasks: TaskTracker) -> Bool

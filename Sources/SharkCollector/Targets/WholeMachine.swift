@@ -14,6 +14,7 @@ final class WholeMachine: RecordingTarget {
     self.command = command
   }
 
+  var pids: [Int32] { [] }
   var subject: String {
     (cgroup.map { "cgroup \($0.path)" } ?? "all processes") + (command.map { " during \($0.subject)" } ?? "")
   }

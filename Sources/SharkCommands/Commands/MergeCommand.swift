@@ -30,15 +30,7 @@ struct MergeCommand: Command {
     guard !invocation.words.isEmpty else { throw Self.usageError("there are no sessions to merge.") }
     guard let output else { throw Self.usageError("merge needs a file to write: -o FILE") }
     let file = try OutputFile(output)
-    var merged = Session()
-    for path in invocation.words {
-      let opened = try OpenedSession(path)
-      var session = opened.session
-      session.runs[0].warnings += opened.notices
-      do { try merged.merge(session) } catch {
-        throw error.about("cannot merge \(opened.file.name) with the sessions before it")
-      }
-    }
+    var merged = try OpenedSession.merging(invocation.words).session
     if combines { merged.combineProcessesByName() }
     if merged.series.contains(where: { $0.name == Series.cpuClockName && $0.period == nil }) {
       Console.warn(

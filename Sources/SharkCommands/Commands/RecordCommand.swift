@@ -1,7 +1,6 @@
 import SharkCollector
 import SharkConfig
 import SharkModel
-import SharkSession
 import SharkSystem
 
 struct RecordCommand: Command {
@@ -23,13 +22,15 @@ struct RecordCommand: Command {
     ("shark record -- python3 script.py", "A command, with its children, until it exits"),
     ("shark record --pid 1234 --duration 10s", "A running process, which is left running"),
     ("shark record --all --duration 5s", "The whole machine, as root"),
+    ("shark record --pid 1234 --window 5s --on-stall 200ms", "Wait for a stall, and save the five seconds up to it"),
     (
       "shark record --name postgres --interval 250us -o db.shk",
       "By name, four times as often, into a file of your choice"
     ),
   ]
   static let notes = [
-    "Ctrl-C ends a recording with a complete file. Shark exits with the command's status, or with 125 where Shark itself fails, 126 where the command cannot be run, and 127 where it is not found."
+    "SIGUSR1, or the space bar when attached, starts and stops; SIGUSR2 saves a snapshot; see also 'shark control'.",
+    "Ctrl-C ends a recording with a complete file. Shark exits with the command's status, or with 125 where Shark itself fails, 126 where the command cannot be run, and 127 where it is not found.",
   ]
 
   private static let eventOption = Option<RecordingOptions>(
@@ -57,7 +58,8 @@ struct RecordCommand: Command {
           command.output = try Parse.name(text)
         },
       ]),
-    OptionGroup("Measurement", RecordingOptions.table + [Self.eventOption], in: \.options),
+    OptionGroup("Measurement", RecordingOptions.samplingTable + [Self.eventOption], in: \.options),
+    OptionGroup("Windows, batches and triggers", RecordingOptions.keepingTable, in: \.options),
     OptionGroup("Names", SymbolSearch.table, in: \.search),
   ]
 
@@ -67,53 +69,55 @@ struct RecordCommand: Command {
     do { _ = try ReportCommand(defaults: configured.options.reportDefaults) } catch {
       throw error.about("config \(configName)")
     }
-    let options = try invocation.applied(to: configured).options
+    var options = try invocation.applied(to: configured).options
     guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
       throw Self.usageError("there is nothing to record.")
     }
+    try options.settle(isLaunched: chosen.isLaunched)
 
-    let file = try OutputFile(output ?? SessionFiles.nextName())
-    try file.refuseTerminal(for: "a session")
-    let recorder = try Recorder(
-      chosen, options: options, commandOutput: file.isStandardOutput ? .standardError : .untouched)
-    let writer = try SessionWriter(file)
-    do { try recorder.start(sink: writer, search: search) } catch {
+    // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
+    let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
+    let recorder = try Recorder(chosen, options: options, commandOutput: toStandardOutput ? .standardError : .untouched)
+    let files = try RecordingFiles(output: output, options: options)
+    do { try recorder.start(files: files, search: search) { Console.say($0) } } catch {
       Console.report(error)
       return recorder.launchFailureStatus ?? Self.failureStatus
     }
 
-    var (line, name) = (StatusLine(), file.name)
     var ending: Ending
     do throws(Failure) {
-      if output == nil {
-        name = try file.commit(asFirstFree: SessionFiles.nextName)
-      } else {
-        try file.commit(keepingOld: true)
-      }
-      if invocation.words.isEmpty {
-        let limit = options.limit.map { " or \($0.counting("sample"))" } ?? ""
-        Console.say("recording \(recorder.subject) for \(recorder.duration ?? .zero)\(limit); Ctrl-C stops sooner.")
-      }
-      ending = recorder.record { progress in
-        line.show(progress.line(of: recorder.duration))
-        return true
-      }
-      line.clear()
-      if case .failed(let failure) = ending {
-        throw Failure(
-          failure.message,
-          advice: ["The recording has stopped; what was written until then still opens."] + failure.advice)
-      }
-      try writer.finish()
-    } catch {
-      Console.report(error)
-      _ = recorder.conclude(after: .failed(error)) { Console.say($0) }
+      try files.begin()
+      ending = record(with: recorder, options: options, isLaunched: chosen.isLaunched)
+    } catch { ending = .failed(error) }
+    if case .failed(let failure) = ending {
+      Console.say(
+        failure.message, more: ["The recording has stopped; what was written until then still opens."] + failure.advice)
+      _ = recorder.conclude(after: ending) { Console.say($0) }
       return Self.failureStatus
     }
     let status = recorder.conclude(after: ending) { Console.say($0) }
-    do {
-      try recorder.summarize(into: file, named: name, byteCount: writer.byteCount)
-    } catch { Console.warn(error.message) }
+    do { try recorder.summarize(files) } catch { Console.warn(error.message) }
     return status
+  }
+
+  private func record(with recorder: Recorder, options: RecordingOptions, isLaunched: Bool) -> Ending {
+    let duration = options.every == nil ? options.duration : nil
+    if !isLaunched {
+      let ends = [duration?.description, options.limit?.counting("sample")].compactMap { $0 }
+      Console.say(
+        "recording \(recorder.subject)"
+          + (ends.isEmpty ? " until Ctrl-C." : " for \(ends.joined(separator: " or ")); Ctrl-C stops sooner."))
+    }
+    // A launched command has the terminal's input for itself.
+    let keyboard = isLaunched ? nil : Keyboard(takesSignalKeys: false)
+    var line = StatusLine()
+    defer { line.clear() }
+    return recorder.record { progress in
+      while let key = keyboard?.next() { if key == " " { recorder.toggle() } }
+      line.show(
+        progress.line(of: duration)
+          + (keyboard == nil ? "" : " · space \(progress.state == .paused ? "starts" : "pauses")"))
+      return true
+    }
   }
 }

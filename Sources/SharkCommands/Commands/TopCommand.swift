@@ -32,7 +32,7 @@ struct TopCommand: Command {
     OptionGroup(
       "View",
       [
-        Option("window", "TIME", "How far back to look, in whole seconds (5s)") { command, text throws(Failure) in
+        Option("window", "TIME", "How far back to look (5s)") { command, text throws(Failure) in
           command.length = try Parse.positiveDuration(text)
         },
         Option("format", "FORMAT", "Where the output is no terminal: text, json, csv, markdown or folded") {
@@ -40,20 +40,23 @@ struct TopCommand: Command {
           command.format = try Destination.format(named: text, among: Format.all.filter { $0.name != "svg" })
         },
       ] + ViewOptions.table.map { $0.within(\.layout) }),
-    OptionGroup("Measurement", RecordingOptions.table.filter { $0.name != "audit-joins" }, in: \.options),
+    OptionGroup("Measurement", RecordingOptions.samplingTable.filter { $0.name != "audit-joins" }, in: \.options),
     OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
     OptionGroup("Names", SymbolSearch.table, in: \.search),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     var options = options
-    (options.configName, options.duration, options.isWindowed) = (Config.defaultName, options.duration ?? .never, true)
+    (options.configName, options.window, options.segmentLength) = (Config.defaultName, .time(length), .seconds(1))
     options.reportDefaults = invocation.flags.filter { flag in
       Query.miningTable.contains { $0.name == flag.option.name }
     }.map { "--\($0.option.name)=\($0.value)" }
     for step in query.steps { try step.validate() }
     let chosen = try target.resolve(command: invocation.words, for: Self.self) ?? .machine(cgroup: nil, while: [])
-    let (recorder, window) = (try Recorder(chosen, options: options, commandOutput: .discarded), Window(length: length))
+    try options.settle(isLaunched: chosen.isLaunched)
+    let (recorder, window) = (
+      try Recorder(chosen, options: options, commandOutput: .discarded), Window(length: options.window)
+    )
     try recorder.start(sink: window, search: search)
 
     let screen = TopScreen(window: window, length: length, query: query, layout: layout, format: format)

@@ -5,7 +5,7 @@ import SharkSystem
 
 /// Where a report goes, and in which format.
 struct Destination {
-  private var path = "-"
+  private(set) var path = "-"
   private var chosenFormat: Format?
   private var width: Int?
 
@@ -76,11 +76,5 @@ extension OutputFile {
       throw Failure("cannot write \(path): it is the file that is being read.", "Choose another name with -o.")
     }
     try self.init(path)
-  }
-
-  func refuseTerminal(for contents: String) throws(Failure) {
-    guard terminal == nil else {
-      throw Failure("\(contents) is binary, and \(name) is a terminal.", "Give a file with -o, or pipe it on.")
-    }
   }
 }

@@ -9,21 +9,31 @@ extension Progress {
   func line(of duration: Nanoseconds?) -> String {
     let time = (Double(elapsed.count) / 1e9).fixed(1) + " s" + (duration.map { " of \($0)" } ?? "")
     return
-      "\(isWaiting ? "waiting" : "recording") · \(time) · \(samples.counting("sample")) · \(lost.grouped) lost · Ctrl-C stops"
+      "\(state.rawValue) · \(time) · \(samples.counting("sample")) · \(lost.grouped) lost · Ctrl-C stops"
   }
 }
 
 extension Recorder {
   /// Says on standard error what was recorded; on a terminal, with the hottest functions.
-  func summarize(into file: OutputFile, named name: String, byteCount: Int) throws(Failure) {
+  func summarize(_ files: RecordingFiles) throws(Failure) {
     if let audit = joinAudit {
       let wrong = share(audit.wrong, of: audit.cut).percentage
       Console.say(
         "join audit: \(audit.cut) whole stacks were cut short, \(audit.joined) of them joined, \(audit.wrong) wrongly (\(wrong))."
       )
     }
+    guard let (name, isRegular) = files.main else {
+      for warning in run.warnings { Console.warn(warning) }
+      if files.saved.isEmpty {
+        Console.warn(
+          "nothing was started, so no session was written.",
+          more: ["Start with SIGUSR1, 'shark control start' or shark_start()."])
+      }
+      return
+    }
+    let (sampleCount, byteCount) = (files.size.samples ?? sampleCount, files.size.bytes)
     let written = "wrote \(name): \(sampleCount.counting("sample")), \(WeightUnit.bytes.describe(Int64(byteCount)))"
-    guard let terminal = Terminal(.standardError), file.isRegular else {
+    guard let terminal = Terminal(.standardError), isRegular else {
       let lost = run.anomalies[.lostSamples] ?? 0
       Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))
       if sampleCount == 0 { Console.warn(Report.adviceForNoSamples(in: [run])) }

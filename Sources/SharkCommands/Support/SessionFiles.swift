@@ -1,3 +1,4 @@
+import SharkAnalysis
 import SharkModel
 import SharkSession
 import SharkSymbols
@@ -28,6 +29,22 @@ struct OpenedSession {
   }
 
   var session: Session { file.session }
+
+  /// The sessions at `paths` as one, with their notices as warnings, and the name of one that is not whole, if any.
+  static func merging(_ paths: [String]) throws(Failure) -> (session: Session, incomplete: String?) {
+    var (merged, incomplete) = (Session(), String?.none)
+    for path in paths {
+      let opened = try OpenedSession(path)
+      var session = opened.session
+      session.runs[0].warnings += opened.notices
+      if opened.file.damage != nil { incomplete = opened.file.name }
+      if paths.count == 1 { return (session, incomplete) }
+      do { try merged.merge(session) } catch {
+        throw error.about("cannot merge \(opened.file.name) with the sessions before it")
+      }
+    }
+    return (merged, incomplete)
+  }
 }
 
 enum SessionFiles {
@@ -42,15 +59,6 @@ enum SessionFiles {
         "there is no session (*.shk) in this folder.", "Name a file, or record one with: shark record -- COMMAND")
     }
     return newest.1
-  }
-
-  /// One past the highest `session_NNN.shk` in the folder.
-  static func nextName() -> String {
-    let numbers = Files.entries(in: ".").compactMap {
-      $0.hasPrefix("session_") && $0.hasSuffix(".shk") ? UInt32($0.dropFirst(8).dropLast(4)) : nil
-    }
-    let number = String(Int(numbers.max() ?? 0) + 1)
-    return "session_" + String(repeating: "0", count: max(0, 3 - number.count)) + number + ".shk"
   }
 
   static func write(_ session: Session, to file: OutputFile, commits: Bool = true) throws(Failure) {

@@ -2,6 +2,7 @@ import SharkAnalysis
 import SharkCollector
 import SharkModel
 import SharkReport
+import SharkSession
 import SharkSystem
 
 /// What `top` shows, and its keys. Where the output is no terminal, it prints one report after another.
@@ -23,7 +24,8 @@ final class TopScreen {
     (self.window, self.length, self.query, self.layout, self.format) = (window, length, query, layout, format)
     isLive = format.name == Format.text.name && Terminal(.standardOutput) != nil
     guard isLive else { return }
-    keyboard = Keyboard()
+    // Ctrl-C must not also reach a launched command, nor Ctrl-Z leave the screen taken.
+    keyboard = Keyboard(takesSignalKeys: true)
     // The alternate screen, with no cursor.
     write("\u{1B}[?1049h\u{1B}[?25l")
   }
@@ -95,9 +97,9 @@ final class TopScreen {
       return
     }
     do throws(Failure) {
-      let file = try OutputFile(SessionFiles.nextName())
+      let file = try OutputFile(SessionNames.next())
       try SessionFiles.write(try session.restricted(to: query.scope), to: file, commits: false)
-      let name = try file.commit(asFirstFree: SessionFiles.nextName)
+      let name = try file.commit(asFirstFree: { SessionNames.next() })
       saved.append(name)
       message = "saved \(name)"
     } catch {

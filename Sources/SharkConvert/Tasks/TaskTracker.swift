@@ -22,6 +22,8 @@ package final class TaskTracker {
 
   package var livePIDs: [Int32] { Array(table.processes.keys) }
 
+  package var liveThreads: [TaskID] { table.processes.values.flatMap { $0.threads.values.map(\.task) } }
+
   /// Takes on a process that was there before, or brings a known one up to date after records were lost.
   /// `isNew` is for a launched command that has yet to call `exec`.
   package func adopt(_ snapshot: ProcessSnapshot, isNew: Bool = false) {

@@ -17,8 +17,20 @@ package struct RecordingOptions: Equatable, Sendable {
   package var isPerCPU = false
   /// Whether to ask a launched runtime for its perf map.
   package var namesJITCode = false
-  /// Whether the sink keeps only recent segments, so that each must be short.
-  package var isWindowed = false
+  /// Keeps only the last stretch, in segments of `segmentLength`.
+  package var window: WindowLength?
+  package var segmentLength: Nanoseconds?
+  /// Keeps nothing until it is told to start.
+  package var isPaused = false
+  /// Writes a session for each start and stop.
+  package var isBatch = false
+  /// Starts a period of `duration` this often.
+  package var every: Nanoseconds?
+  /// How many regions and snapshots to keep; older ones are deleted.
+  package var keepCount: Int?
+  package var stallLimit: Nanoseconds?
+  /// As a share of one CPU.
+  package var cpuLimit: Double?
   /// Also joins copies cut to this size, to measure joins against the truth.
   package var auditBytes: Int?
   /// The flags that a report of the recording starts from.
@@ -32,17 +44,59 @@ package struct RecordingOptions: Equatable, Sendable {
   package var settings: [String: String] {
     let values: [String: String?] = [
       "interval": interval.description, "fuzz": String(fuzz),
-      "duration": duration == .never ? nil : duration?.description, "per-cpu": isPerCPU ? "true" : nil,
+      "duration": duration?.description, "per-cpu": isPerCPU ? "true" : nil,
       "jit": namesJITCode ? "true" : nil,
+      "paused": isPaused ? "true" : nil, "window": window?.description, "every": every?.description,
+      "on-stall": stallLimit?.description, "on-cpu": cpuLimit.map { ($0 * 100).fixed(0) + "%" },
       "delay": delay == .zero ? nil : delay.description, "limit": limit.map(String.init),
       "stack-bytes": String(stackBytes),
     ]
     return values.compactMapValues { $0 }
   }
 
+  /// Fills in what one option implies for another, and refuses those that contradict each other.
+  package mutating func settle(isLaunched: Bool) throws(Failure) {
+    if stallLimit != nil || cpuLimit != nil {
+      window = window ?? .time(max(.seconds(5), (stallLimit ?? .zero) + (stallLimit ?? .zero)))
+    }
+    if let every {
+      guard duration ?? every <= every else {
+        throw Failure("--duration is longer than --every.", "The duration is that of each period.")
+      }
+      guard !isPaused else { throw Failure("--every starts each period by itself, so it cannot be --paused.") }
+      isBatch = true
+    }
+    guard keepCount == nil || isBatch || window != nil else {
+      throw Failure("--keep applies to the files of --batch, --every or --window.")
+    }
+    guard isLaunched || !namesJITCode else {
+      throw Failure(
+        "--jit works only on a command that Shark launches.",
+        "Start the runtime with its own flag (node --perf-basic-prof, python3 -X perf); Shark then finds its perf map.")
+    }
+    if !isLaunched && window == nil && !isBatch && !isPaused { duration = duration ?? Self.attachedDuration }
+    // Longer segments give joins more evidence; shorter ones keep less than the window needs.
+    if case .time(let length) = window {
+      segmentLength = segmentLength ?? max(.seconds(1), min(.seconds(10), Nanoseconds(length.count / 4)))
+    }
+    if window != nil { segmentLength = segmentLength ?? .seconds(1) }
+  }
+
   package static let attachedDuration = Nanoseconds.seconds(30)
   /// A perf record's size is 16 bits, and the copy must be a multiple of 8.
   package static let largestStackCopy = 65_528
+}
+
+package enum WindowLength: Equatable, Sendable, CustomStringConvertible {
+  case time(Nanoseconds)
+  case samples(Int)
+
+  package var description: String {
+    switch self {
+    case .time(let time): time.description
+    case .samples(let count): count.counting("sample")
+    }
+  }
 }
 
 /// What to record.
@@ -51,6 +105,14 @@ package enum Target: Equatable, Sendable {
   case processes([Int32])
   /// Everything, or one cgroup; for as long as a command runs, if there is one.
   case machine(cgroup: String?, while: [String])
+
+  package var isLaunched: Bool {
+    switch self {
+    case .command: true
+    case .processes: false
+    case .machine(_, let command): !command.isEmpty
+    }
+  }
 }
 
 package let sharkVersion = "0.1.0"

@@ -21,11 +21,35 @@ package struct Run: Equatable, Sendable {
   /// Whether the recorder was not allowed to sample the kernel.
   package var excludesKernel = false
   package var exitStatus: Int?
+  /// Of a launched command that ran to its end: how long it took, and the most memory that one of its processes held.
+  package var wallTime: Nanoseconds?
+  package var peakMemory: Int64?
+  /// The label of a region or a snapshot.
+  package var label = ""
+  package var marks: [Mark] = []
   package var anomalies: [Anomaly: Int64] = [:]
   /// What went wrong without ending the recording.
   package var warnings: [String] = []
 
   package init() {}
+}
+
+/// A stretch of a run in which a trigger found something.
+package struct Mark: Equatable, Sendable {
+  package var name: String
+  package var detail: String
+  package var start: Nanoseconds
+  package var end: Nanoseconds
+  /// The thread that it is about, if it is about one.
+  package var tid: Int32?
+
+  package init(name: String, detail: String, start: Nanoseconds, end: Nanoseconds, tid: Int32? = nil) {
+    (self.name, self.detail, self.start, self.end, self.tid) = (name, detail, start, end, tid)
+  }
+
+  package func shifted(by offset: Nanoseconds) -> Mark {
+    Mark(name: name, detail: detail, start: max(.zero, start + offset), end: max(.zero, end + offset), tid: tid)
+  }
 }
 
 /// A kind of loss. It is open-ended, so that a reader can show the kinds that a later release counts.

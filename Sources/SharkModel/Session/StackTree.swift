@@ -7,6 +7,11 @@
     self.parent = parent
     self.label = label
   }
+
+  /// The same node, after other stacks and labels were put before its tables.
+  @inlinable package func shifted(stacks: Int, labels: Int) -> StackNode {
+    StackNode(parent: parent.shifted(by: stacks), label: label.shifted(by: labels))
+  }
 }
 
 /// Stacks as a prefix tree. A parent always comes before its children, so one loop visits callers first.

@@ -8,6 +8,8 @@ struct FlameGraph {
     let depth: Int
     let start: Int64
     let weight: Int64
+    /// In the graph of a comparison, what gives it its colour.
+    var change: Change?
   }
 
   private let report: Report
@@ -22,12 +24,18 @@ struct FlameGraph {
 
   init(_ report: Report) {
     self.report = report
+    var (changes, whole): ([Change], Change?) = ([], nil)
     let trees: [(title: String?, tree: CallTree, weight: Int64)] = report.sections.compactMap { section in
+      if case .comparison(let comparison) = section.result.shape {
+        let compared = comparison.tree()
+        (changes, whole) = (compared.changes, comparison.whole)
+        return (nil, compared.tree, comparison.profile.total)
+      }
       guard case .stacks(let profile, let labels) = section.result.shape else { return nil }
       return (section.title, CallTree(profile, labels: labels), profile.total)
     }
     total = trees.reduce(0) { $0 + $1.weight }
-    boxes = [Box(label: Label(name: "all"), depth: 0, start: 0, weight: total)]
+    boxes = [Box(label: Label(name: "all"), depth: 0, start: 0, weight: total, change: whole)]
     var limits = Outline.Limits(order: .name)
     limits.minimumWeight = total / Self.narrowest
     var start: Int64 = 0
@@ -40,7 +48,10 @@ struct FlameGraph {
       for row in outline.rows {
         let (depth, label) = (Int(row.depth), tree.labels[row.label])
         cursors.removeLast(cursors.count - 1 - depth)
-        boxes.append(Box(label: label, depth: depth + (title == nil ? 1 : 2), start: cursors[depth], weight: row.total))
+        boxes.append(
+          Box(
+            label: label, depth: depth + (title == nil ? 1 : 2), start: cursors[depth], weight: row.total,
+            change: changes.isEmpty ? nil : changes[row.node.index]))
         cursors.append(cursors[depth])
         cursors[depth] += row.total
         libraryWeights[label.library?.name ?? "", default: 0] += row.selfWeight
@@ -51,10 +62,12 @@ struct FlameGraph {
 
   func write(to output: inout Output) throws(Failure) {
     let libraries = libraryWeights.sorted { ($1.value, $0.key) < ($0.value, $1.key) }.map(\.key)
-    let canvas = Canvas(
-      report.header,
-      notes: isPruned ? ["Frames under 0.01% are not drawn; narrow the report with --focus to see them."] : [],
-      keys: libraries)
+    var notes = isPruned ? ["Frames under 0.01% are not drawn; narrow the report with --focus to see them."] : []
+    let isComparison = boxes[0].change != nil
+    if isComparison {
+      notes.append("Red grew and blue shrank; pale frames have no verdict. Width is the weight of both sides together.")
+    }
+    let canvas = Canvas(report.header, notes: notes, keys: isComparison ? [] : libraries)
     let graphHeight = Double((boxes.map(\.depth).max() ?? 0) + 1) * Self.rowHeight
     let (width, bottom) = (Canvas.width - 2 * Canvas.margin, canvas.top + graphHeight)
     try canvas.open(height: bottom + 28, in: &output)
@@ -70,14 +83,17 @@ struct FlameGraph {
     for box in boxes where total > 0 {
       let (x, boxWidth) = (share(box.start, of: total) * width, share(box.weight, of: total) * width)
       let library = box.label.library?.name ?? ""
-      let tooltip = [
-        TextLayout.cut(box.label.title, to: 2000), library, report.column.describe(box.weight),
-        share(box.weight, of: report.base).percentage,
-      ]
+      let figures =
+        box.change?.tooltip(in: report.column.unit) ?? [
+          report.column.describe(box.weight), share(box.weight, of: report.base).percentage,
+        ]
+      let tooltip = [TextLayout.cut(box.label.title, to: 2000), library] + figures
       let name = TextLayout.shorten(name: box.label.title.printable, to: 160)
       let fitted = boxWidth < 24 ? "" : TextLayout.shorten(name: name, to: Int((boxWidth - 4) / 6.8))
       // With no libraries to tell apart, the colour follows the name.
-      let color = libraries == [""] && box.depth > 0 ? Canvas.tint(for: box.label.name) : canvas.color(of: library)
+      let color =
+        box.change?.color
+        ?? (libraries == [""] && box.depth > 0 ? Canvas.tint(for: box.label.name) : canvas.color(of: library))
       // A nested svg element clips its text, whatever the font.
       try output.line(
         """

@@ -23,7 +23,10 @@ struct Header {
     details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
     let quality = Quality(of: series, in: session)
     self.quality = quality
-    advice = notices + Remedies.all(for: quality, series: series, in: session)
+    details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
+    advice =
+      notices + session.runs.flatMap(\.marks).prefix(3).map(\.advice)
+      + Remedies.all(for: quality, series: series, in: session)
   }
 
   init(_ profile: Profile, notices: [String]) {
@@ -102,5 +105,14 @@ struct Header {
       ("unseen_time", Value(quality.unseenTime)), ("unseen", quality.unseenShare.map(Value.number) ?? .null),
       ("anomalies", .object(anomalies)), ("advice", Value(advice)),
     ])
+  }
+}
+
+extension Mark {
+  /// What a trigger found, and the flags that show it.
+  var advice: String {
+    let flags =
+      (tid.map { "--thread \($0) " } ?? "") + "--from \(start.count / 1_000_000)ms --to \(end.count / 1_000_000 + 1)ms"
+    return "\(name.prefix(1).uppercased() + name.dropFirst()) of \(end - start): \(detail). See it with: \(flags)"
   }
 }

@@ -97,6 +97,10 @@ struct Remedies {
 
 extension Report {
   package static func adviceForNoSamples(in runs: [Run]) -> String {
+    if runs.contains(where: { $0.settings["paused"] != nil || $0.settings["window"] != nil }) {
+      return
+        "No samples: the recording was paused, or the target was idle in this stretch. A time profile sees only threads that run."
+    }
     if runs.contains(where: { $0.settings["delay"] != nil }) {
       return "No samples: the recording ended during --delay, or the target was idle after it."
     }

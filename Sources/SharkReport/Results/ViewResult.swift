@@ -6,6 +6,7 @@ package struct ViewResult {
   enum Shape {
     case table
     case stacks(Profile, Labels)
+    case comparison(Comparison)
     /// The table has a column of lanes, which cover these times.
     case timeline(Range<Nanoseconds>)
   }

@@ -76,6 +76,7 @@ extension Report {
       (run.configName.isEmpty ? "Imported" : run.command.isEmpty ? "Target" : "Command", run.subject),
       ("Exit status", run.exitStatus.map(String.init)),
       ("Started", run.date?.isoDate), ("Duration", run.duration?.description),
+      ("Label", run.label.isEmpty ? nil : run.label), ("Peak memory", run.peakMemory.map(WeightUnit.bytes.describe)),
       ("CPU time", run.cpuTime.map { "\($0)" + (run.systemTime.map { ", \($0) of it in the kernel" } ?? "") }),
       ("Config", run.configName.isEmpty ? nil : "\(run.configName) (\(settings))"),
       ("Report flags", run.reportDefaults.isEmpty ? nil : run.reportDefaults.shellCommand),
@@ -98,7 +99,18 @@ extension Report {
       ("host", Value(host?.name)), ("kernel", Value(host?.kernel)), ("architecture", Value(host?.architecture)),
       ("cpu", Value(host?.cpuModel)),
       ("cpu_count", Value(host?.cpuCount)), ("shark_version", .text(run.sharkVersion)),
-      ("warnings", Value(run.warnings)),
+      ("warnings", Value(run.warnings)), ("label", Value(run.label)), ("wall_time", Value(run.wallTime)),
+      ("peak_memory", Value(run.peakMemory)),
+      (
+        "marks",
+        .list(
+          run.marks.map {
+            .object([
+              ("name", .text($0.name)), ("detail", .text($0.detail)), ("start", Value($0.start)),
+              ("end", Value($0.end)), ("tid", Value($0.tid)),
+            ])
+          })
+      ),
     ])
   }
 }

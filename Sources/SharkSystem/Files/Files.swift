@@ -36,6 +36,15 @@ package enum Files {
     return String(cString: real)
   }
 
+  /// Creates a folder, with any that are missing above it.
+  package static func createFolder(_ path: String) throws(SystemError) {
+    if FileStatus(path: path)?.isDirectory == true { return }
+    if FileStatus(path: path.directoryName) == nil { try createFolder(path.directoryName) }
+    if mkdir(path, 0o777) != 0, case let error = SystemError("mkdir"), FileStatus(path: path)?.isDirectory != true {
+      throw error
+    }
+  }
+
   /// Opens a file that the user named. `-` is standard input.
   package static func openInput(_ path: String) throws(Failure) -> FileDescriptor {
     if FileStatus(path: path) == nil && FileStatus(path: path + ".shk") != nil {

@@ -13,7 +13,7 @@ package final class OutputFile: Sendable {
     name = path == "-" ? "standard output" : path
     do throws(SystemError) {
       let existing = FileStatus(path: path)
-      if path == "-" || Self.namesStandardOutput(path) {
+      if Self.isStandardOutput(path) {
         (file, move) = (.standardOutput, nil)
       } else if let existing, !existing.isRegular {
         (file, move) = (try FileDescriptor(path: path, flags: O_WRONLY), nil)
@@ -34,15 +34,20 @@ package final class OutputFile: Sendable {
 
   deinit { if let move { unlink(move.from) } }
 
-  /// These are links to whatever the shell redirected to, which must be written and never replaced.
-  private static func namesStandardOutput(_ path: String) -> Bool {
-    ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].contains(path)
+  /// Beside `-`, these are links to whatever the shell redirected to, which must be written and never replaced.
+  package static func isStandardOutput(_ path: String) -> Bool {
+    ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].contains(path)
   }
 
-  package var isStandardOutput: Bool { file === FileDescriptor.standardOutput }
   /// Whether it can be read back by its name.
   package var isRegular: Bool { move != nil }
   package var terminal: Terminal? { Terminal(file) }
+
+  package func refuseTerminal(for contents: String) throws(Failure) {
+    guard terminal == nil else {
+      throw Failure("\(contents) is binary, and \(name) is a terminal.", "Give a file with -o, or pipe it on.")
+    }
+  }
 
   package func write(_ bytes: [UInt8]) throws(Failure) {
     try attempt("write \(name)") { () throws(SystemError) in try file.write(bytes) }

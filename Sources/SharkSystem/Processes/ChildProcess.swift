@@ -11,6 +11,8 @@ package final class ChildProcess {
     case standardError
     /// With no input either, while Shark has the whole terminal.
     case discarded
+    /// With no input, and its output into these files.
+    case files(output: FileDescriptor, errors: FileDescriptor)
   }
 
   package let pid: Int32
@@ -19,7 +21,11 @@ package final class ChildProcess {
   /// Of the command and of every descendant that has been waited for.
   package private(set) var userTime = Nanoseconds.zero
   package private(set) var systemTime = Nanoseconds.zero
+  package private(set) var peakMemory: Int64 = 0
+  /// From `start` until the command was seen to end.
+  package private(set) var wallTime: Nanoseconds?
 
+  private var started = Nanoseconds.zero
   private var gate: FileDescriptor?
   private let report: FileDescriptor
 
@@ -29,7 +35,14 @@ package final class ChildProcess {
     defer { for argument in arguments { free(argument) } }
     guard let program = arguments[0] else { throw SystemError("exec", code: ENOENT) }
     let (gate, report) = (try FileDescriptor.pipe(), try FileDescriptor.pipe())
-    let nowhere = output == .discarded ? try FileDescriptor(path: "/dev/null", flags: O_RDWR) : nil
+    // What becomes of its standard input, output and error; nil leaves one alone.
+    let streams: [FileDescriptor?]
+    switch output {
+    case .untouched: streams = []
+    case .standardError: streams = [nil, .standardError]
+    case .discarded: streams = Array(repeating: try FileDescriptor(path: "/dev/null", flags: O_RDWR), count: 3)
+    case .files(let output, let errors): streams = [try FileDescriptor(path: "/dev/null"), output, errors]
+    }
     var mask = signalMask
     _ = shark_become_subreaper()
     // With SIGCHLD ignored, the kernel would discard the exit status.
@@ -40,8 +53,7 @@ package final class ChildProcess {
       close(gate.writer.number)
       var go: UInt8 = 0
       if read(gate.reader.number, &go, 1) != 1 { _exit(125) }
-      if output == .standardError { dup2(2, 1) }
-      if let nowhere { for number: Int32 in 0...2 { dup2(nowhere.number, number) } }
+      for number in streams.indices { if let file = streams[number] { dup2(file.number, Int32(number)) } }
       signal(SIGCHLD, childAction)
       sigprocmask(SIG_SETMASK, &mask, nil)
       execvp(program, arguments)
@@ -63,6 +75,7 @@ package final class ChildProcess {
 
   /// Lets the command run. It throws where it cannot be executed.
   package func start() throws(SystemError) {
+    started = .now
     try gate?.write([1])
     if let code = try report.read(upTo: 1).first { throw SystemError("exec", code: Int32(code)) }
     gate = nil
@@ -74,7 +87,9 @@ package final class ChildProcess {
     while case let ended = wait4(-1, &status, WNOHANG, &usage), ended > 0 {
       userTime += Nanoseconds(usage.ru_utime)
       systemTime += Nanoseconds(usage.ru_stime)
-      if ended == pid { exitStatus = status & 0x7F == 0 ? (status >> 8) & 0xFF : 128 + status & 0x7F }
+      peakMemory = max(peakMemory, Int64(usage.ru_maxrss) * 1024)
+      guard ended == pid else { continue }
+      (exitStatus, wallTime) = (status & 0x7F == 0 ? (status >> 8) & 0xFF : 128 + status & 0x7F, .now - started)
     }
   }
 

@@ -54,6 +54,16 @@ package struct LiveProcess: Hashable, Sendable {
 
   package var isAlive: Bool { summary?.isAlive == true }
 
+  /// Its effective user.
+  package var user: UInt32? { status("Uid")?.split(separator: "\t").dropFirst().first.flatMap { UInt32($0) } }
+
+  /// Its parent, and so on up.
+  package var ancestors: Set<Int32> {
+    var (found, next) = (Set<Int32>(), summary?.parent)
+    while let pid = next, found.insert(pid).inserted { next = LiveProcess(pid).summary?.parent }
+    return found
+  }
+
   /// Whether it is outside all containers. The kernel gives the first PID namespace a fixed inode number.
   package var isInFirstPIDNamespace: Bool { FileStatus(path: path + "/ns/pid").map { $0.inode == 0xEFFF_FFFC } ?? true }
 

@@ -1,0 +1,35 @@
+import SharkModel
+
+/// What a comparison comes to.
+extension Comparison {
+  /// The changes of the functions, by the chosen measure.
+  package var changes: [Change] { options.measure == .total ? totalChanges : selfChanges }
+
+  private var gated: [Change] { [whole] + (options.gatesWallTime ? [wallTime].compactMap { $0 } : []) + changes }
+
+  package var isUnsure: Bool { gated.contains { $0.verdict == .unsure } }
+
+  /// Why the gate fails; empty where it passes.
+  package var failures: [String] {
+    var reasons: [String] = []
+    if whole.verdict == .regressed { reasons.append("the whole run regressed") }
+    if options.gatesWallTime && wallTime?.verdict == .regressed { reasons.append("the wall time regressed") }
+    // Total weights overlap, so only self weights can be added up.
+    let net = selfChanges.filter { $0.verdict == .regressed || $0.verdict == .improved }.reduce(0) { $0 + $1.amount }
+    if net > whole.threshold { reasons.append("the functions that changed add up to more than the threshold") }
+    let regressed = changes.count { $0.verdict == .regressed }
+    if options.isStrict && regressed > 0 { reasons.append("\(regressed.counting("function")) regressed (--strict)") }
+    if options.failsWhenUnsure && isUnsure { reasons.append("the data is too weak to tell (--fail-unsure)") }
+    return reasons
+  }
+
+  /// The smallest change that would have got a verdict in any function: the widest margin, or else the threshold.
+  package var detectableChange: Double { max(whole.threshold, ([whole] + changes).map(\.margin).max() ?? 0) }
+
+  /// An estimate of the runs a side that would bring every margin down to the threshold; nil for a threshold of zero.
+  package var runsNeeded: Int? {
+    guard whole.threshold > 0 else { return nil }
+    let ratio = detectableChange / whole.threshold
+    return Int(min(1e6, (Double(min(pairing.beforeRuns.count, pairing.afterRuns.count)) * ratio * ratio).rounded(.up)))
+  }
+}

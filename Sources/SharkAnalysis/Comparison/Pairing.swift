@@ -1,0 +1,96 @@
+import SharkModel
+
+/// Two sessions as one, in which the same function has the same identity on both sides, whatever the builds.
+package struct Pairing: Sendable {
+  package private(set) var session: Session
+  /// The runs below this number are the baseline's.
+  package let beforeRunCount: Int
+
+  package init(before: Session, after: Session) throws(Failure) {
+    for side in [before, after] where Set(side.processes.map(\.run)).count < side.runs.count && side.runs.count > 1 {
+      throw Failure(
+        "cannot compare a session that was merged with --combine: its runs are no longer apart.",
+        "Merge without --combine, or give the folder of sessions.")
+    }
+    var (before, after) = (before, after)
+    Self.alignLibraries(&before, &after)
+    Self.alignFunctions(&before, &after)
+    (session, beforeRunCount) = (before, before.runs.count)
+    do { try session.merge(after) } catch {
+      throw Failure("cannot compare these sessions: \(error.message)", "Record both with the same config.")
+    }
+  }
+
+  package var beforeRuns: ArraySlice<Run> { session.runs[..<beforeRunCount] }
+  package var afterRuns: ArraySlice<Run> { session.runs[beforeRunCount...] }
+
+  /// The CPU models of both sides, where they are known and not all the same.
+  package var differingCPUs: [String]? {
+    let models = Set(session.runs.filter(\.host.exists).map { session.hosts[$0.host].cpuModel })
+    return models.count > 1 ? models.sorted() : nil
+  }
+
+  /// Gives one name, `OLD|NEW`, to the two main programs and to two versions of a library. Code with no names is known
+  /// only by its addresses, so where a library was rebuilt, all of that counts as one function.
+  private static func alignLibraries(_ before: inout Session, _ after: inout Session) {
+    let (old, new) = (
+      Set(before.names.functions.compactMap(\.library?.name)), Set(after.names.functions.compactMap(\.library?.name))
+    )
+    func byStem(_ names: Set<String>) -> [String: [String]] {
+      Dictionary(grouping: names.filter { $0.contains(".so") }) {
+        Library(name: $0).spellings.min { $0.count < $1.count } ?? $0
+      }
+    }
+    let added = byStem(new.subtracting(old))
+    var pairs = byStem(old.subtracting(new)).compactMap { stem, names in
+      names.count == 1 && added[stem]?.count == 1 ? (names[0], added[stem]?[0] ?? "") : nil
+    }
+    if let first = before.mainProgram, let second = after.mainProgram, !new.contains(first), !old.contains(second) {
+      pairs.append((first, second))
+    }
+    let renamed = Dictionary(pairs.flatMap { [($0, "\($0)|\($1)"), ($1, "\($0)|\($1)")] }) { first, _ in first }
+
+    let images = Dictionary(grouping: before.images + after.images) { renamed[$0.path.baseName] ?? $0.path.baseName }
+    let rebuilt = Set(images.filter { _, builds in builds.contains { !$0.isSameBuild(as: builds[0]) } }.keys)
+    func align(_ function: inout Function) {
+      guard let name = function.library.map({ renamed[$0.name] ?? $0.name }) else { return }
+      function.library?.name = name
+      if function.kind == .unnamed && function.name.contains("+0x") {
+        function.name = rebuilt.contains(name) ? "[unnamed]" : name + function.name.drop { $0 != "+" }
+      }
+    }
+    for index in before.names.functions.indices { align(&before.names.functions[index]) }
+    for index in after.names.functions.indices { align(&after.names.functions[index]) }
+  }
+
+  /// A function whose name is unique on both sides is the same one, even if it changed its file or its parameters.
+  private static func alignFunctions(_ before: inout Session, _ after: inout Session) {
+    func key(_ function: Function) -> [String] { [function.name, function.library?.name ?? ""] }
+    let catalogs = [FunctionCatalog(before.names.functions), FunctionCatalog(after.names.functions)]
+    let ambiguous = Set(catalogs.flatMap { catalog in catalog.distinctions.keys.map { key(catalog.functions[$0]) } })
+    let current = Dictionary(catalogs[1].functions.map { (key($0), $0) }) { first, _ in first }
+    func align(_ function: inout Function) {
+      if !ambiguous.contains(key(function)), let match = current[key(function)] { function = match }
+    }
+    for index in before.names.functions.indices { align(&before.names.functions[index]) }
+    for index in after.names.functions.indices { align(&after.names.functions[index]) }
+  }
+}
+
+extension Session {
+  /// The name of the executable that the most events ran in, which is not the shell that started it.
+  fileprivate var mainProgram: String? {
+    var programs: [ImageID] = []
+    for node in stacks.nodes {
+      let image = frames[node.label].image
+      programs.append(
+        image.exists && images[image].kind == .executable
+          ? image : node.parent.exists ? programs[node.parent.index] : .absent)
+    }
+    var counts: [String: Int] = [:]
+    for stack in series.first?.events.stacks ?? [] where stack.exists && programs[stack.index].exists {
+      counts[images[programs[stack.index]].path, default: 0] += 1
+    }
+    return counts.max { ($0.value, $0.key) < ($1.value, $1.key) }?.key.baseName
+  }
+}

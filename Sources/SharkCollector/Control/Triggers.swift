@@ -1,0 +1,126 @@
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// Fires when the target's samples over the last half second reach a share of one CPU, and again only after a lull.
+struct SpikeTrigger {
+  private let period: Nanoseconds
+  private let limit: Double
+  private var times: [Nanoseconds] = []
+  private var isArmed = true
+
+  private static let span = Nanoseconds.milliseconds(500)
+
+  init(limit: Double, period: Nanoseconds) {
+    self.limit = limit
+    self.period = period
+  }
+
+  mutating func noteSample(at time: Nanoseconds) { times.append(time) }
+
+  /// All samples up to `now` have been noted. The mark's times are the clock's.
+  mutating func check(at now: Nanoseconds) -> Mark? {
+    times.removeFirst(times.partitionPoint { $0 > now - Self.span })
+    let load = share(Int64(times.count) * period.count, of: Self.span.count)
+    isArmed = isArmed || load < limit / 2
+    guard isArmed && load >= limit else { return nil }
+    isArmed = false
+    return Mark(name: "spike", detail: "CPU use reached \((load * 100).fixed(0))%", start: now - Self.span, end: now)
+  }
+}
+
+/// Fires when a thread that has been seen in an event wait, or sending heartbeats, stays away for too long.
+final class StallTrigger {
+  private struct Loop {
+    var lastSeen: Nanoseconds
+    var hasHeartbeat = false
+    /// Counts the thread's calls to the waits, also those that return at once. Only root can have one.
+    var counter: (event: PerfEvent, count: Int64)?
+    var isStalled = false
+  }
+
+  private let limit: Nanoseconds
+  private var loops: [TaskID: Loop] = [:]
+  private var unexamined: [TaskID] = []
+  private var lastLook = Nanoseconds.now
+  private let tracepoint = EventWaits.tracepoint
+
+  init(limit: Nanoseconds) { self.limit = limit }
+
+  var pollInterval: Nanoseconds { max(.milliseconds(1), min(.milliseconds(10), Nanoseconds(limit.count / 20))) }
+  /// Whether a wait that returns at once is seen too, so that a busy loop cannot pass for a stalled one.
+  var isExact: Bool { tracepoint != nil }
+
+  func noteHeartbeat(of task: TaskID, at time: Nanoseconds) {
+    loops[task, default: Loop(lastSeen: time)].hasHeartbeat = true
+    see(task, at: time)
+  }
+
+  /// All heartbeats up to `horizon` have been noted. `threads` gives the live ones.
+  func check(horizon: Nanoseconds, threads: () -> [TaskID]) -> [Mark] {
+    let now = Nanoseconds.now
+    guard now - lastLook >= pollInterval else { return [] }
+    // While the recorder itself was held up, it could not have seen a wait.
+    let wasBlind = now - lastLook > Nanoseconds(limit.count / 2)
+    lastLook = now
+    if unexamined.isEmpty { unexamined = threads() }
+    for task in unexamined.suffix(32) where loops[task] == nil && EventWaits.isWaiting(task) == true {
+      loops[task] = Loop(
+        lastSeen: now, counter: tracepoint.flatMap { EventWaits.counter(of: task, tracepoint: $0) }.map { ($0, 0) })
+    }
+    unexamined.removeLast(min(32, unexamined.count))
+
+    var marks: [Mark] = []
+    for (task, loop) in loops {
+      guard let isWaiting = EventWaits.isWaiting(task) else {
+        loops[task] = nil
+        continue
+      }
+      let count = (try? loop.counter?.event.read().count) ?? 0
+      loops[task]?.counter?.count = count
+      let isCertain = loop.hasHeartbeat || loop.counter != nil
+      if isWaiting || count != loop.counter?.count ?? 0 || (wasBlind && !isCertain) {
+        see(task, at: now)
+      } else if !loop.isStalled && horizon - loop.lastSeen >= limit {
+        loops[task]?.isStalled = true
+        let detail = loop.hasHeartbeat ? "sent no heartbeat" : "stayed out of its event wait"
+        let doubt = isCertain ? "" : " (without root a busy, healthy loop can look so; shark_heartbeat() settles it)"
+        marks.append(
+          Mark(
+            name: "stall", detail: "thread \(task.tid) \(detail)\(doubt)", start: loop.lastSeen, end: now, tid: task.tid
+          ))
+      }
+    }
+    return marks
+  }
+
+  private func see(_ task: TaskID, at time: Nanoseconds) {
+    guard var loop = loops[task] else { return }
+    (loop.lastSeen, loop.isStalled) = (max(loop.lastSeen, time), false)
+    loops[task] = loop
+  }
+}
+
+/// The system calls in which an event loop waits.
+private enum EventWaits {
+  /// On x86-64: poll, select, epoll_wait, pselect6, ppoll, epoll_pwait and epoll_pwait2.
+  static let numbers = [7, 23, 232, 270, 271, 281, 441]
+
+  static var tracepoint: UInt64? { TraceFileSystem.identifier(of: "raw_syscalls/sys_enter") }
+
+  /// Nil once the thread has ended.
+  static func isWaiting(_ task: TaskID) -> Bool? {
+    let folder = "/proc/\(task.pid)/task/\(task.tid)"
+    if let call = Files.text(at: folder + "/syscall", limit: 32), !call.isEmpty {
+      // A thread that has exited has no registers left, and shows as "-1 0x0 0x0".
+      return call.hasPrefix("-1 0x0 0x0") ? nil : Int(call.prefix { $0 != " " }).map(numbers.contains) ?? false
+    }
+    // Yama can deny that file, and still show the kernel function that the thread sleeps in.
+    return Files.text(at: folder + "/wchan").map { $0.contains("poll") || $0.contains("select") }
+  }
+
+  static func counter(of task: TaskID, tracepoint: UInt64) -> PerfEvent? {
+    guard let event = try? PerfEvent(.tracepoint(tracepoint), on: .thread(task.tid), cpu: nil) else { return nil }
+    return (try? event.setFilter(numbers.map { "id == \($0)" }.joined(separator: " || "))) == nil ? nil : event
+  }
+}

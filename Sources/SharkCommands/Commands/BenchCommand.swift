@@ -1,0 +1,88 @@
+import SharkAnalysis
+import SharkConfig
+import SharkModel
+import SharkSystem
+
+struct BenchCommand: Command {
+  private var flags = ComparisonFlags()
+  private var runs = 10
+  private var maximumRuns: Int?
+  private var warmUps = 1
+  private var recordFlags: [String] = []
+
+  static let name = "bench"
+  static let summary = "Run two commands in turn, many times, and compare them"
+  static let usage = ["[FLAGS] 'COMMAND A' 'COMMAND B'", "[FLAGS] 'COMMAND' -o FILE"]
+  static let examples: [Example] = [
+    ("shark bench --runs 10 --fail-above 2% './old input' './new input'", "Fail if the new build is slower"),
+    ("shark bench --max-runs 40 --fail-above 1% ./old ./new", "Go on while a verdict is unsure"),
+    ("shark bench ./old -o baseline.shk", "Save the runs of one command, for 'shark diff'"),
+  ]
+  static let notes = [
+    "Each command runs through sh -c, with no input. Its output is shown only if it fails, which is an error. Wall time is gated too."
+  ]
+
+  static let groups: [OptionGroup<Self>] =
+    [
+      OptionGroup(
+        "Runs",
+        [
+          Option("runs", "N", "Runs of each command (10)") { command, text throws(Failure) in
+            command.runs = try Parse.integer(text, in: 2...10_000)
+          },
+          Option("max-runs", "N", "Go on up to N runs while a verdict is unsure") { command, text throws(Failure) in
+            command.maximumRuns = try Parse.integer(text, in: 2...10_000)
+          },
+          Option("warmup", "N", "Runs of each command that are not counted (1)") { command, text throws(Failure) in
+            command.warmUps = try Parse.integer(text, in: 0...1000)
+          },
+          Option("config", "NAME|FILE", "What to record: a built-in config or a JSON5 file") {
+            $0.recordFlags.append("--config=" + $1)
+          },
+        ]
+          + RecordingOptions.table.filter { ["interval", "jit", "per-cpu", "no-arguments"].contains($0.name) }.map {
+            option in
+            Option(option.name, option.placeholder, option.help) { $0.recordFlags.append("--\(option.name)=\($1)") }
+          })
+    ] + ComparisonFlags.groups(in: \.flags)
+
+  func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
+    let commands = invocation.words
+    guard (1...2).contains(commands.count) else {
+      throw Self.usageError("bench takes one or two commands, each in quotes, and got \(commands.count) words.")
+    }
+    guard maximumRuns ?? runs >= runs else {
+      throw Failure("--max-runs is less than --runs, which is \(runs).", "Lower --runs too.")
+    }
+    var runner = try BenchRunner(commands: commands, recordFlags: recordFlags)
+    if commands.count == 1 { return try saveBaseline(&runner) }
+
+    // The count doubles from one look at the verdicts to the next, and each look takes its part of the 5% for error.
+    let limit = maximumRuns ?? runs
+    let stages = Array(sequence(first: runs) { $0 < limit ? min($0 * 2, limit) : nil })
+    var flags = flags
+    (flags.options.gatesWallTime, flags.options.looks) = (true, stages.count)
+    _ = (try flags.destination.format(), try OutputFile(flags.destination.path))
+    try runner.warmUp(rounds: warmUps)
+    for count in stages {
+      try runner.run(upTo: count)
+      let comparison = try flags.compare(runner.sessions[0], runner.sessions[1])
+      if comparison.isUnsure && count < limit { continue }
+      return try flags.conclude(comparison, names: (commands[0], commands[1]), inputs: [], notices: [])
+    }
+    return 0
+  }
+
+  private func saveBaseline(_ runner: inout BenchRunner) throws(Failure) -> Int32 {
+    guard flags.destination.path != "-", !flags.options.gates else {
+      throw Self.usageError(
+        "with one command there is nothing to compare. Give a second, or save a baseline with -o FILE.")
+    }
+    let file = try OutputFile(flags.destination.path)
+    try runner.warmUp(rounds: warmUps)
+    try runner.run(upTo: runs)
+    try SessionFiles.write(runner.sessions[0], to: file)
+    Console.say("wrote \(file.name): \(runs.counting("run")), \(runner.sessions[0].sampleCount.counting("sample")).")
+    return 0
+  }
+}

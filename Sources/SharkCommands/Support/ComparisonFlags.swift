@@ -1,0 +1,53 @@
+import SharkAnalysis
+import SharkConfig
+import SharkModel
+import SharkReport
+
+/// The flags and the report that `diff` and `bench` share.
+struct ComparisonFlags {
+  var options = ComparisonOptions()
+  var destination = Destination()
+  private var query = Query()
+  private var layout = ViewOptions()
+
+  private static let viewTable: [Option<ViewOptions>] =
+    [
+      Option("view", "VIEW", "heavy or tree") { layout, text throws(Failure) in
+        layout.view = try Parse.choice(text, among: ["heavy", "tree"])
+      }
+    ]
+    + ViewOptions.table.filter { ["granularity", "top", "depth", "min-weight", "sort"].contains($0.name) }
+
+  static func groups<Whole>(in part: any WritableKeyPath<Whole, Self> & Sendable) -> [OptionGroup<Whole>] {
+    let groups: [OptionGroup<Self>] = [
+      OptionGroup("Verdicts", ComparisonOptions.table, in: \.options), OptionGroup("View", viewTable, in: \.layout),
+      OptionGroup("Output", Destination.table(offering: Format.all.filter { $0.name != "folded" }), in: \.destination),
+      OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
+    ]
+    return groups.map { OptionGroup($0.title, $0.options, in: part) }
+  }
+
+  func compare(_ before: Session, _ after: Session) throws(Failure) -> Comparison {
+    try Comparison(
+      try Pairing(before: before, after: after), query: query, granularity: layout.granularity, options: options)
+  }
+
+  /// Writes the report, and returns the exit status.
+  func conclude(_ comparison: Comparison, names: (String, String), inputs: [String], notices: [String]) throws(Failure)
+    -> Int32
+  {
+    Console.warn(about: comparison.profile)
+    let failures = options.gates ? comparison.failures : []
+    let format = try destination.format()
+    do {
+      try destination.write(inputs: inputs) { display throws(Failure) in
+        try Report(comparison, names: names, layout, format: format, display: display, notices: notices)
+      }
+    } catch {
+      // A reader that has seen enough must not turn a failed gate into a pass.
+      if !error.isClosedPipe { throw error }
+    }
+    if !failures.isEmpty { Console.say("the gate failed: \(failures.joined(separator: "; ")).") }
+    return failures.isEmpty ? 0 : 1
+  }
+}
