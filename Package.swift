@@ -31,7 +31,7 @@ let package = Package(
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
     module("SharkPerf", ["SharkSystem", "CLinux"]),
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
-    module("SharkCollector", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkSymbols"]),
+    module("SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols"]),
     module("SharkExchange", ["SharkSystem"]),
     module("SharkAnalysis", []),
     module("SharkConfig", ["SharkSystem", "SharkAnalysis"], embedding: ["../../Configs/time-profile.json5"]),

@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 #include <linux/mount.h>
 #include <linux/openat2.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -40,6 +41,8 @@ int shark_pipe(int ends[2]) { return pipe2(ends, O_CLOEXEC); }
 int shark_memfd_create(const char *name) { return memfd_create(name, MFD_CLOEXEC); }
 int shark_become_subreaper(void) { return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); }
 int shark_name_thread(const char *name) { return prctl(PR_SET_NAME, name, 0, 0, 0); }
+int shark_get_affinity(void *mask, size_t size) { return sched_getaffinity(0, size, mask); }
+int shark_set_affinity(pid_t thread, const void *mask, size_t size) { return sched_setaffinity(thread, size, mask); }
 unsigned shark_major(dev_t device) { return major(device); }
 unsigned shark_minor(dev_t device) { return minor(device); }
 int shark_inode_generation(int file, long *generation) { return ioctl(file, FS_IOC_GETVERSION, generation); }

@@ -15,6 +15,7 @@ package final class ElfFile {
   package let handle: OpaquePointer
   package let file: FileDescriptor
   private let header: GElf_Ehdr
+  private var expanded: [UnsafeMutableRawBufferPointer] = []
 
   private static let isLibraryReady = elf_version(UInt32(EV_CURRENT)) != EV_NONE
 
@@ -35,7 +36,10 @@ package final class ElfFile {
     self.init(file)
   }
 
-  deinit { elf_end(handle) }
+  deinit {
+    elf_end(handle)
+    for buffer in expanded { buffer.deallocate() }
+  }
 
   package var entry: FileAddress { FileAddress(header.e_entry) }
   package var isX8664: Bool { header.e_machine == EM_X86_64 }
@@ -99,39 +103,36 @@ package final class ElfFile {
     gelf_update_shdr(section.handle, &header)
   }
 
+  /// Decompresses a section for libelf, which before version 0.189 knows only zlib.
+  func expandIfZstandard(_ section: Section) {
+    var (header, prefix) = (section.header, GElf_Chdr())
+    // 2 is ELFCOMPRESS_ZSTD.
+    guard header.sh_flags & UInt64(SHF_COMPRESSED) != 0, gelf_getchdr(section.handle, &prefix) != nil,
+      prefix.ch_type == 2, prefix.ch_size < 1 << 33,
+      let data = data(of: section),
+      let bytes = Zstandard().decompress(
+        Array(bytes(of: section).dropFirst(gelf_fsize(handle, ELF_T_CHDR, 1, UInt32(EV_CURRENT)))),
+        size: Int(prefix.ch_size))
+    else { return }
+    let copy = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count, alignment: 8)
+    copy.copyBytes(from: bytes)
+    expanded.append(copy)
+    (data.pointee.d_buf, data.pointee.d_size, data.pointee.d_type) = (copy.baseAddress, copy.count, ELF_T_BYTE)
+    (header.sh_flags, header.sh_size) = (header.sh_flags & ~UInt64(SHF_COMPRESSED), prefix.ch_size)
+    gelf_update_shdr(section.handle, &header)
+  }
+
+  /// The contents of `.debug_str`, decompressed.
+  var debugStrings: [UInt8] {
+    guard let section = section(named: ".debug_str") else { return [] }
+    expandIfZstandard(section)
+    // For a section that is not compressed, this fails and changes nothing.
+    elf_compress(section.handle, 0, 0)
+    return Array(bytes(of: section))
+  }
+
   private static func bytes(in data: UnsafeMutablePointer<Elf_Data>?) -> UnsafeRawBufferPointer {
     guard let data, let start = data.pointee.d_buf else { return UnsafeRawBufferPointer(start: nil, count: 0) }
     return UnsafeRawBufferPointer(start: start, count: data.pointee.d_size)
-  }
-}
-
-/// The DWARF in an ELF file, through libdw. It takes the handle for itself.
-package final class DwarfFile {
-  package let handle: OpaquePointer
-  private let elf: ElfFile
-  private var shared: DwarfFile?
-
-  /// Loads only the `.debug_` sections whose names end in one of `parts`.
-  package init?(_ file: FileDescriptor, parts: Set<String>) {
-    guard let elf = ElfFile(file) else { return nil }
-    for section in elf.sections {
-      let part = section.name.split(separator: "debug_", maxSplits: 1)
-      if part.count == 2, part[0] == "." || part[0] == ".z", !parts.contains(String(part[1])) { elf.hide(section) }
-    }
-    guard let handle = dwarf_begin_elf(elf.handle, DWARF_C_READ, nil) else { return nil }
-    (self.handle, self.elf) = (handle, elf)
-  }
-
-  deinit { dwarf_end(handle) }
-
-  /// Gives libdw the file that `dwz` moved shared entries into. By itself it looks only in this machine's usual places.
-  package func loadSharedEntries(parts: Set<String>, find: (_ path: String, _ buildID: [UInt8]) -> ElfFile?) {
-    var (path, buildID): (UnsafePointer<CChar>?, UnsafeRawPointer?)
-    let length = dwelf_dwarf_gnu_debugaltlink(handle, &path, &buildID)
-    guard length > 0, let path,
-      let found = find(String(cString: path), Array(UnsafeRawBufferPointer(start: buildID, count: length)))
-    else { return }
-    shared = DwarfFile(found.file, parts: parts)
-    if let shared { dwarf_setalt(handle, shared.handle) }
   }
 }

@@ -1,3 +1,4 @@
+import CElfUtils
 import SharkModel
 import SharkSystem
 import SharkUnwind
@@ -9,6 +10,7 @@ package final class UnwindTable {
   private var positions = IndexMap()
   private var rules: [UnwindRule] = []
   private var calls: [FileAddress: Instructions.Call?] = [:]
+  private var callerCounts: [FileAddress: Int] = [:]
   private var check = (isUnchanged: false, expiry: Nanoseconds.zero)
 
   private lazy var elf = binary.file.flatMap(ElfFile.init).flatMap { $0.isX8664 ? $0 : nil }
@@ -54,7 +56,9 @@ package final class UnwindTable {
     }
     let rule = debugFrames?.description(at: address).map(UnwindRule.init) ?? .missing
     guard elf.isGo else { return rule }
-    if Instructions.isGoroutineRoot(binary.code(at: address, count: 7)) { return .outermost }
+    let isThreadStart =
+      address.value & 31 == 4 && Instructions.isGoThreadStart(binary.code(at: FileAddress(address.value - 4), count: 6))
+    if isThreadStart || Instructions.isGoroutineRoot(binary.code(at: address, count: 7)) { return .outermost }
     if case .simple(let exact) = rule { return .linked(exact: exact) }
     return .linked(exact: nil)
   }
@@ -73,11 +77,24 @@ package final class UnwindTable {
     }
   }
 
-  /// Whether the call before `returnAddress` is to the function that holds `callee`; nil where the call does not say.
-  package func calls(_ callee: FileAddress?, before returnAddress: FileAddress) -> Bool? {
-    guard isTrusted, case .direct(let offset) = call(before: returnAddress) else { return nil }
-    let target = FileAddress(returnAddress.value &+ UInt64(bitPattern: Int64(offset)))
-    return elf?.stubSection(containing: target) != nil ? nil : callee.flatMap { starts?.start(of: $0) } == target
+  /// Whether `caller`, the last byte of a call, calls the function that holds `callee` by its address.
+  package func isDirectCall(at caller: FileAddress, to callee: FileAddress) -> Bool {
+    guard isTrusted, case .direct(let offset) = call(before: FileAddress(caller.value &+ 1)) else { return false }
+    return starts?.start(of: callee) == FileAddress(caller.value &+ 1 &+ UInt64(bitPattern: Int64(offset)))
+  }
+
+  /// Whether the image has just one direct call or jump to the function that holds `address`. It searches all the code,
+  /// once for each function.
+  package func hasOneCaller(_ address: FileAddress) -> Bool {
+    guard let elf, let start = starts?.start(of: address) else { return false }
+    if let known = callerCounts[start] { return known == 1 }
+    var count = 0
+    for section in elf.sections where section.header.sh_flags & UInt64(SHF_EXECINSTR) != 0 {
+      let offset = start.value &- section.addresses.lowerBound
+      count += Instructions.countOfBranches(in: elf.bytes(of: section), toOffset: offset)
+    }
+    callerCounts[start] = count
+    return count == 1
   }
 
   private func call(before returnAddress: FileAddress) -> Instructions.Call? {

@@ -100,6 +100,7 @@ final class Recording {
     let delayEnds = began + options.delay
     // On a schedule, the duration is that of each period.
     let deadline = options.every == nil ? options.duration.map { delayEnds + $0 } ?? .never : .never
+    queue.deadline = deadline
     while true {
       let next = min(
         flusher.nextFlush, deadline, .now < delayEnds ? delayEnds : .never, director?.nextDeadline ?? .never)
@@ -141,7 +142,7 @@ final class Recording {
 
   private func runSoFar(at time: Nanoseconds) -> Run {
     var soFar = run
-    (soFar.duration, soFar.anomalies) = (max(.zero, min(time, .now) - origin), queue.anomalies)
+    (soFar.duration, soFar.anomalies) = (max(.zero, min(time, .now, queue.deadline) - origin), queue.anomalies)
     return soFar
   }
 

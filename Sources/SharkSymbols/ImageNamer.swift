@@ -45,7 +45,10 @@ final class ImageNamer {
     var chain = [SourceLocation(compiledFunction(at: address, symbol: symbol, entry: place.calls.first?.entry))]
     // The line of an inlined call belongs to its caller; the line of the address, to the innermost function.
     for call in place.calls.dropFirst() {
-      guard let function = inlinedFunction(call.entry) else { continue }
+      // Swift's specialised copy of a function holds the original as an inlined call that is on no line.
+      guard let function = inlinedFunction(call.entry),
+        call.line != 0 || function.name != chain[chain.count - 1].function.name
+      else { continue }
       (chain[chain.count - 1].file, chain[chain.count - 1].line) = (call.file, call.line)
       chain.append(SourceLocation(function))
     }

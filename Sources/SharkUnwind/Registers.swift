@@ -74,6 +74,22 @@ package enum Instructions {
     code.count >= 7 && code.starts(with: [0x90, 0xE8]) && code[6] == 0x90
   }
 
+  /// Whether `code`, the start of a function, is all of Go's `runtime.mstart`: a call and a return. Above it the frame
+  /// pointer is still that of the thread that started this one.
+  package static func isGoThreadStart(_ code: [UInt8]) -> Bool { code.count >= 6 && code[0] == 0xE8 && code[5] == 0xC3 }
+
+  /// The calls and long jumps in `code` that lead to `target`, an offset from its start.
+  package static func countOfBranches(in code: UnsafeRawBufferPointer, toOffset target: UInt64) -> Int {
+    var (count, wanted) = (0, UInt32(truncatingIfNeeded: target &- 5))
+    for place in 0..<max(0, code.count - 4) {
+      if code.loadUnaligned(fromByteOffset: place &+ 1, as: UInt32.self) == wanted && code[place] & 0xFE == 0xE8 {
+        count += 1
+      }
+      wanted &-= 1
+    }
+    return count
+  }
+
   /// Where a PLT stub that begins with `code` keeps its destination, counted from the stub's start.
   package static func slotOffset(ofStub code: [UInt8]) -> Int? {
     var rest = code[...]

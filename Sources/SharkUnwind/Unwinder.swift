@@ -68,10 +68,17 @@ package struct Unwinder {
         ranPastCopy = !hasCaller
         // The interrupted code may be on another stack, so its stack pointer need not be higher.
         guard hasCaller, description.isSignalFrame, signalFrames < 64 else { break }
+        // No call led here, so the trampoline is known by its own first byte.
+        frames[frames.count - 1].address = RuntimeAddress(counter)
         (isReturnAddress, signalFrames) = (false, signalFrames + 1)
         continue
       case .linked(let exact?) where wasInterrupted && !exact.ownsFramePointer(in: registers):
         hasCaller = exact.unwind(&registers, stack: stack)
+        // Assembly code may use the frame pointer for data, and then has saved it below the return address.
+        guard hasCaller, let frame = registers[.stackPointer], frame &- stackPointer > 8,
+          (registers[.framePointer] ?? 0) &- frame > 1 << 20
+        else { break }
+        registers[.framePointer] = stack[frame &- 16]
       case .linked where registers[.framePointer] == 0: isWhole = true
       case .linked, .missing:
         guard let base = registers[.framePointer], base >= stackPointer, base & 7 == 0 else { break }

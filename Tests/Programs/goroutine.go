@@ -1,5 +1,7 @@
-// Works in a goroutine, in a leaf that has no frame of its own.
+// Works in a goroutine, in a leaf that has no frame of its own, and in assembly that reuses the frame pointer.
 package main
+
+import "crypto/sha512"
 
 //go:noinline
 func leaf(value uint64) uint64 {
@@ -14,6 +16,10 @@ func worker(results chan<- uint64) {
 	value := uint64(1)
 	for round := 0; round < 3000; round++ {
 		value = leaf(value)
+	}
+	block := make([]byte, 1<<20)
+	for round := 0; round < 150; round++ {
+		value += uint64(sha512.Sum512(block)[0])
 	}
 	results <- value
 }

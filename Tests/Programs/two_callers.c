@@ -4,7 +4,7 @@
 //   deep       through a recursion of 100 KB, working at its bottom
 //   lopsided   the same, but `caller_a` also works on the way down, so only its stacks are ever seen whole
 //   shallow    a lopsided recursion of 30 KB, which a sample's copy holds whole
-//   one        only `caller_a`, through the array
+//   once       through the array; `caller_b` has only one turn, at the very end
 //   brief      only `caller_a` goes through the array, briefly; `caller_b` then sleeps above its stale frames
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +62,8 @@ int main(int count, char **arguments) {
   turn = atof(arguments[2]);
   for (double end = thread_milliseconds() + (is("brief") ? 100 : 800); thread_milliseconds() < end;) {
     caller_a();
-    if (!is("one")) caller_b();
+    if (!is("once")) caller_b();
   }
+  if (is("once")) caller_b();
   return 0;
 }

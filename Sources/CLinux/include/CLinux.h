@@ -30,6 +30,8 @@ int shark_pipe(int ends[2]);
 int shark_memfd_create(const char *name);
 int shark_become_subreaper(void);
 int shark_name_thread(const char *name);
+int shark_get_affinity(void *mask, size_t size);
+int shark_set_affinity(pid_t thread, const void *mask, size_t size);
 unsigned shark_major(dev_t device);
 unsigned shark_minor(dev_t device);
 int shark_inode_generation(int file, long *generation);

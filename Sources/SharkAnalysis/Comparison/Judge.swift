@@ -15,7 +15,8 @@ package struct Change: Sendable {
 
   package var verdict: Verdict {
     if abs(amount) > margin && abs(amount) > threshold { return amount > 0 ? .regressed : .improved }
-    return abs(amount) + margin <= threshold || (max(before, after) <= threshold && margin <= threshold)
+    return abs(amount) + margin <= threshold || max(before, after) == 0
+      || (max(before, after) <= threshold && margin <= threshold)
       ? .unchanged : .unsure
   }
 }

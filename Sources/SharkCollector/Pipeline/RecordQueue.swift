@@ -26,7 +26,10 @@ final class RecordQueue {
 
   /// Samples past this number are not kept.
   var limit = Int.max
+  /// Nor are those past this time, however late the recorder is in stopping the timers.
+  var deadline = Nanoseconds.never
   var director: Director?
+  private var placement = Placement()
   /// Every record up to this time has been handled.
   private(set) var horizon = Nanoseconds.zero
   /// Samples of the target that were not kept.
@@ -49,12 +52,14 @@ final class RecordQueue {
   func add(_ harvests: [Harvest], perform: Perform) throws(Failure) {
     guard let horizon = harvests.map(\.horizon).max() else { return }
     inspector.round += 1
+    var busyCPUs: Set<Int32> = []
     var taskRecords: [(record: PerfRecord, event: TaskEvent)] = []
     for load in harvests.flatMap(\.loads) {
       for range in zip([0] + load.ends, load.ends).map({ $0..<$1 }) {
         decode(load, range) { record in
           switch record.body {
           case .sample:
+            if range.lowerBound == 0 { busyCPUs.insert(record.cpu) }
             if duplicates?.accepts(record, isSample: true) != false {
               pending.append((record.time, .sample(load, range)))
             }
@@ -69,6 +74,8 @@ final class RecordQueue {
       }
     }
     for (record, event) in taskRecords.sorted(by: { $0.record.time < $1.record.time }) { admit(event, of: record) }
+    // After the last harvest, the target is no longer disturbed.
+    if !busyCPUs.isEmpty || horizon == .never { placement.avoid(horizon == .never ? [] : busyCPUs) }
     fetchArguments()
     self.horizon = max(self.horizon, horizon)
     try release(upTo: horizon, perform: perform)
@@ -124,7 +131,7 @@ final class RecordQueue {
           if inspector.events.samplesOthers && !converter.tasks.follows(record.task, isInKernel: sample.isInKernel) {
             return
           }
-          if converter.sampleCount < limit && director?.keepsSample(at: time) != false {
+          if converter.sampleCount < limit && time <= deadline && director?.keepsSample(at: time) != false {
             converter.add(sample, of: record)
           } else {
             surplus += 1

@@ -61,18 +61,21 @@ final class AttachedProcesses: RecordingTarget {
 
   /// Returns whether the thread is now watched.
   private func watch(_ task: TaskID, events: EventSet, threadCount: Int) throws(Failure) -> Bool {
+    // With every descriptor taken, Shark could read neither `/proc` nor any binary.
+    let (needed, limit) = (
+      threadCount * EventSet.descriptorsPerThread(cpuCount: events.rings.cpus.count) + EventSet.otherDescriptors,
+      Machine.limit(of: .openFiles)
+    )
+    guard needed - EventSet.otherDescriptors * 7 / 8 <= limit else {
+      throw Failure(
+        "cannot sample \(threadCount.counting("thread")): that takes about \(needed.grouped) open files, and the limit is \(limit.grouped).",
+        "Raise it with: ulimit -n \(needed)")
+    }
     do {
       try events.watch(task)
       return true
     } catch {
-      if error.code == ESRCH || !LiveProcess(task.tid).isAlive { return false }
-      if error.code == EMFILE {
-        let needed =
-          threadCount * EventSet.descriptorsPerThread(cpuCount: events.rings.cpus.count) + EventSet.otherDescriptors
-        throw Failure(
-          "cannot sample \(threadCount.counting("thread")): that takes about \(needed.grouped) open files, and the limit is \(Machine.limit(of: .openFiles).grouped).",
-          "Raise it with: ulimit -n \(needed)")
-      }
+      if error.code == ESRCH || (error.code != EMFILE && !LiveProcess(task.tid).isAlive) { return false }
       let refusal = Refusal.explain(error, subject: .process(task.pid))
       if roots.contains(task.pid) { throw refusal }
       if task.pid == task.tid { warnings.append("A child was left out: " + refusal.message) }

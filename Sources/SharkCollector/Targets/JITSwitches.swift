@@ -13,6 +13,8 @@ enum JITSwitches {
     setenv("PYTHONPERFSUPPORT", "1", 1)
     // 3 asks .NET for the map without a jitdump. Without the tier in its name, a method counts as one however it was compiled.
     setenv("DOTNET_PerfMapEnabled", "3", 0)
+    // The map lists only what is compiled at run time, so precompiled code must not be used.
+    setenv("DOTNET_ReadyToRun", "0", 0)
     setenv("DOTNET_PerfMapShowOptimizationTiers", "0", 0)
   }
 }

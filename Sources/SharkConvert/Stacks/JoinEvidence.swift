@@ -21,12 +21,12 @@ struct JoinEvidence {
   enum Source {
     case sample
     /// Read from the target's memory some time after a sample, so that it may be a mix of old and new frames.
-    /// It is verified where the machine code or the kernel's chain bears out its calls.
+    /// It is verified where the machine code shows that there is no other way to the cut.
     case lateReading(isVerified: Bool)
   }
 
   private(set) var sightings: [Sighting] = []
-  private(set) var lateSightings: [(sighting: Sighting, timesVerified: Int)] = []
+  private(set) var lateSightings: [(sighting: Sighting, isVerified: Bool)] = []
   private(set) var cuts: [Place: StackID] = [:]
   private var known = IndexMap()
   private var knownLate = IndexMap()
@@ -41,8 +41,8 @@ struct JoinEvidence {
       if known.insert(key, orUse: UInt32(sightings.count)) == sightings.count { sightings.append(sighting) }
     case .lateReading(let isVerified):
       let index = Int(knownLate.insert(key, orUse: UInt32(lateSightings.count)))
-      if index == lateSightings.count { lateSightings.append((sighting, 0)) }
-      if isVerified { lateSightings[index].timesVerified += 1 }
+      if index == lateSightings.count { lateSightings.append((sighting, false)) }
+      if isVerified { lateSightings[index].isVerified = true }
     }
   }
 

@@ -21,21 +21,15 @@ struct JoinSolver {
   private var paths = StackTreeBuilder<Frame>()
   private var resolved: [StackID: Resolved] = [:]
 
-  /// Verified late readings that it takes to join a stack that no sample vouches for. Two callers that take turns would
-  /// all but surely show in so many.
-  private static let lateReadingsNeeded = 6
-
   static func joins(in tree: StackTree<Frame>, cutFrame: FrameID, evidence: JoinEvidence) -> [Join] {
     var solver = JoinSolver(tree: tree, cutFrame: cutFrame)
     let witnesses = solver.callers(evidence.sightings, at: evidence.cuts)
     let lateWitnesses = solver.callers(evidence.lateSightings.map(\.sighting), at: evidence.cuts)
     // A witness can only be cut further up the stack, so going from the top down makes joins transitive.
     let ordered = evidence.cuts.sorted { ($0.key.stackPointer &- 1, $0.value) > ($1.key.stackPointer &- 1, $1.value) }
-    return ordered.compactMap { place, cut in
+    return ordered.compactMap { _, cut in
       let late = lateWitnesses[cut] ?? []
-      // The kernel's chain has already led to a place with no stack pointer, and what is left is the start of the thread.
-      let needed = place.stackPointer == 0 ? 1 : lateReadingsNeeded
-      let isVouchedFor = late.reduce(0) { $0 + evidence.lateSightings[$1.index].timesVerified } >= needed
+      let isVouchedFor = late.contains { evidence.lateSightings[$0.index].isVerified }
       let verdict = solver.verdict(
         on: ((witnesses[cut] ?? []) + (isVouchedFor ? late : [])).map(\.callers), objections: late.map(\.callers))
       solver.verdicts[cut] = verdict

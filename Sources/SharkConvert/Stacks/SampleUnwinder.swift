@@ -68,12 +68,8 @@ struct SampleUnwinder {
       if !lateUnwinder.isWhole && lateUnwinder.ranPastCopy && memory.count == size { continue }
       guard lateUnwinder.isWhole, lateUnwinder.frames.dropFirst().map(\.address).starts(with: fromChain.map(\.address))
       else { return }
-      // Where the thread has since left these frames, a return address can be that of a call to some other function.
       let (space, read) = (entry.process.space, lateUnwinder.frames)
-      let calls = zip(read.dropFirst(), read).dropFirst(fromChain.count).map {
-        space.isCall(at: $0.address, to: $1.address)
-      }
-      let isVerified = !calls.contains(false) && (!fromChain.isEmpty || calls.first == true)
+      let isVerified = space.isOnlyWay(through: read.dropFirst(fromChain.count).map(\.address))
       stacks.add(
         below + read, isWhole: true, thread: entry.thread.id, in: space, source: .lateReading(isVerified: isVerified))
       return

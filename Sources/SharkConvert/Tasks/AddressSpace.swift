@@ -29,6 +29,9 @@ final class AddressSpace: CodeMap {
   /// Changes whenever an address may have come to mean something else.
   private(set) var version = 0
 
+  /// `__libc_start_call_main`, `__libc_start_main` and `_start`.
+  private static let startUpFrames = 3
+
   subscript(address: RuntimeAddress) -> Code? { regions.index(of: address).map { regions.entries[$0].value } }
 
   func map(_ code: Code, at range: Range<RuntimeAddress>) {
@@ -49,12 +52,21 @@ final class AddressSpace: CodeMap {
     }
   }
 
-  /// Whether the call at `caller` is to the function that holds `callee`; nil where the call does not say.
-  func isCall(at caller: RuntimeAddress, to callee: RuntimeAddress) -> Bool? {
-    guard case .image(let image, let bias) = self[caller] else { return nil }
-    var target: FileAddress?
-    if case .image(let other, let bias) = self[callee], other === image { target = FileAddress(callee.value &+ bias) }
-    return image.rules.calls(target, before: FileAddress(caller.value &+ bias &+ 1))
+  /// Whether `frames`, from an inner one to the root, are the only way to that frame. Each call within its image must be
+  /// the only direct one to its function, and above those there may be only the C library's few start-up frames.
+  func isOnlyWay(through frames: [RuntimeAddress]) -> Bool {
+    guard let first = frames.first, case .image(let image, let bias) = self[first] else { return false }
+    let own = frames.prefix { if case .image(let other, _) = self[$0] { other === image } else { false } }
+    // A thread has one start-up frame fewer, which must not hide one of its own.
+    let calls = own.prefix(own.count < frames.count ? own.count : max(1, own.count - Self.startUpFrames)).map {
+      FileAddress($0.value &+ bias)
+    }
+    let links = Array(zip(calls, calls.dropFirst()))
+    if frames.count - calls.count > Self.startUpFrames { return false }
+    // The start-up frames call only each other, however they do it.
+    if frames.count <= Self.startUpFrames && image.binary.image.kind == .shared { return true }
+    return links.allSatisfy { image.rules.isDirectCall(at: $1, to: $0) }
+      && links.reversed().allSatisfy { image.rules.hasOneCaller($0.0) }
   }
 
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {

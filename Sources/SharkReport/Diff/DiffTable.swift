@@ -23,8 +23,15 @@ struct DiffTable {
       .map { Row(label: $0, change: changes[$0.index], presence: comparison.totalChanges[$0.index]) }
       .map { (key: (ranks[$0.change.verdict] ?? 0, -abs($0.change.amount), comparison.labels[$0.label].name), row: $0) }
       .sorted { $0.key < $1.key }.map(\.row)
-    return try table(of: rows).arranged(
-      for: context, noun: context.rowNoun, measure: { Value(mean: max(rows[$0].change.before, rows[$0].change.after)) })
+    func size(_ row: Int) -> Double { max(rows[row].change.before, rows[row].change.after) }
+    var table = try table(of: rows).arranged(for: context, noun: context.rowNoun, measure: { Value(mean: size($0)) })
+    guard context.lineBudget != nil else { return table }
+    // By default a reader is spared the functions that only a stray sample or two met.
+    table.rows.removeAll { rows[$0].change.verdict == .unchanged && size($0) * 200 < comparison.whole.before }
+    table.footnotes =
+      table.rows.count < rows.count
+      ? ["Not shown: \(context.rowNoun.more(rows.count - table.rows.count)). --top 0 shows all."] : []
+    return table
   }
 
   func tree() throws(Failure) -> Table {

@@ -53,9 +53,12 @@ struct TextTable {
       let values = columns.map { $0.cell(row) }
       var cells = columns.indices.map { text(values[$0], in: columns[$0], width: widths[$0]) }
       let isSecondary = values.contains { if case .name(_, _, let mark) = $0 { mark == "← " } else { false } }
+      // A fix is a command to paste, so it is never broken.
       let lines =
         columns.last?.kind == .paragraph
-        ? values[cells.count - 1].paragraphs.flatMap { TextLayout.wrap($0, to: widths[cells.count - 1]) }
+        ? values[cells.count - 1].paragraphs.flatMap {
+          $0.hasPrefix("→ ") ? [$0] : TextLayout.wrap($0, to: widths[cells.count - 1])
+        }
         : [cells[cells.count - 1]]
       for line in lines {
         cells[cells.count - 1] = line

@@ -81,7 +81,7 @@ struct Remedies {
         "\(start). Samples copied only \(copy.grouped) bytes of stack; more locked memory ('ulimit -l', or sudo) allows 65,528."
     }
     return
-      "\(start): they outgrow the 64 KB that a sample copies, or pass through code with no unwind rules. Where the code is yours, building with -fno-omit-frame-pointer helps."
+      "\(start): they outgrow the 64 KB that a sample copies, switch stacks, or pass through code with no unwind rules. For C and C++ of your own, -fno-omit-frame-pointer helps."
   }
 
   private func unnamed() -> String? {

@@ -23,7 +23,7 @@ struct Runtime: Sendable {
       "This is mostly node. To see the script's functions, record with --jit, or start node with --perf-basic-prof --interpreted-frames-native-stack."
     },
     Runtime(stems: ["dotnet", "libcoreclr"]) { _ in
-      "This is mostly .NET. To see its methods, record with --jit, or start it with DOTNET_PerfMapEnabled=3."
+      "This is mostly .NET. To see its methods, record with --jit, or start it with DOTNET_PerfMapEnabled=3 DOTNET_ReadyToRun=0."
     },
     Runtime(stems: ["java", "libjvm"]) { _ in
       "This is mostly the JVM. This version of Shark has no flag that shows Java methods."

@@ -57,6 +57,6 @@ enum Demangler {
     else { return nil }
     // These mark the optimiser's copies of a function, which count with it.
     while let prefix = ["specialized ", "merged "].first(where: name.hasPrefix) { name = name.dropFirst(prefix.count) }
-    return String(name)
+    return name.hasSuffix(" in ") ? name + "top-level code" : String(name)
   }
 }

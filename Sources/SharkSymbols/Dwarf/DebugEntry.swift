@@ -53,9 +53,13 @@ struct DebugEntry {
     return dwarf_attr_integrate(&die, UInt32(name), &attribute) == nil ? nil : attribute
   }
 
-  func text(_ name: Int) -> String? {
+  /// `shared` holds the strings that `dwz` moved out, where libdw cannot reach them.
+  func text(_ name: Int, shared: [UInt8]) -> String? {
     guard var attribute = attribute(name) else { return nil }
-    return dwarf_formstring(&attribute).map { String(cString: $0) }
+    if let text = dwarf_formstring(&attribute) { return String(cString: text) }
+    guard attribute.form == DW_FORM_GNU_strp_alt, !shared.isEmpty, let value = attribute.valp else { return nil }
+    let offset = Int(UnsafeRawPointer(value).loadUnaligned(as: UInt32.self))
+    return offset < shared.count ? String(decoding: shared[offset...].prefix { $0 != 0 }, as: UTF8.self) : nil
   }
 
   func number(_ name: Int) -> UInt64? {

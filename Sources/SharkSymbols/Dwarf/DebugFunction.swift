@@ -4,7 +4,8 @@ import SharkModel
 extension DebugEntry {
   /// The function that this entry describes. `symbol` is the one that the linker has for its code, if it was not inlined.
   func function(symbol: String?, library: Library, files: SourceFiles) -> Function? {
-    let linkageName = text(DW_AT_linkage_name) ?? text(DW_AT_MIPS_linkage_name)
+    let shared = files.sharedStrings
+    let linkageName = text(DW_AT_linkage_name, shared: shared) ?? text(DW_AT_MIPS_linkage_name, shared: shared)
     var function: Function
     if let symbol {
       function = Function(symbol: symbol, library: library)
@@ -12,8 +13,8 @@ extension DebugEntry {
       demangled.name != linkageName
     {
       function = demangled
-    } else if let name = text(DW_AT_name) ?? linkageName {
-      function = Function(name: qualified(name), library: library)
+    } else if let name = text(DW_AT_name, shared: shared) ?? linkageName {
+      function = Function(name: qualified(name, shared: shared), library: library)
       function.module = SymbolName.outermostScope(of: function.name[...])
     } else {
       return nil
@@ -27,7 +28,7 @@ extension DebugEntry {
   }
 
   /// gcc gives no linkage name to a C++ function that is local to its file, so the name is built from its scopes.
-  private func qualified(_ name: String) -> String {
+  private func qualified(_ name: String, shared: [UInt8]) -> String {
     let declaration = declaration
     let language = Int(clamping: unit?.number(DW_AT_language) ?? 0)
     // A unit that dwz made has no language.
@@ -36,7 +37,7 @@ extension DebugEntry {
         language)
     else { return name }
     let scopes = declaration.scopes.filter { $0.tag != DW_TAG_lexical_block }.map {
-      $0.text(DW_AT_name)
+      $0.text(DW_AT_name, shared: shared)
         ?? ($0.tag == DW_TAG_namespace ? "(anonymous namespace)" : name == "operator()" ? "{lambda}" : "{unnamed type}")
     }
     return (scopes + [name]).joined(separator: "::")

@@ -23,6 +23,7 @@ final class DebugInfo {
     guard elf.hasDebugSection("info"), let dwarf = DwarfFile(elf.file, parts: parts) else { return nil }
     self.dwarf = dwarf
     dwarf.loadSharedEntries(parts: parts, find: findShared)
+    files.sharedStrings = dwarf.sharedStrings
     // clang writes no `.debug_aranges`, so the index comes from each unit's first entry.
     var (current, die): (OpaquePointer?, Dwarf_Die) = (nil, Dwarf_Die())
     while dwarf_get_units(dwarf.handle, current, &current, nil, nil, &die, nil) == 0 {
@@ -55,6 +56,7 @@ final class DebugInfo {
 
 /// Turns libdw's file names into whole, tidy paths, each made once.
 final class SourceFiles {
+  var sharedStrings: [UInt8] = []
   private var paths: [UnsafePointer<CChar>: String] = [:]
 
   func path(_ name: UnsafePointer<CChar>?, in unit: DebugEntry) -> String {
@@ -62,7 +64,7 @@ final class SourceFiles {
     if let known = paths[name] { return known }
     var path = String(cString: name)
     // A relative build folder is already part of the name.
-    if !path.hasPrefix("/"), let folder = unit.text(DW_AT_comp_dir), folder.hasPrefix("/") {
+    if !path.hasPrefix("/"), let folder = unit.text(DW_AT_comp_dir, shared: sharedStrings), folder.hasPrefix("/") {
       path = folder + "/" + path
     }
     path = path == "???" ? "" : path.normalizedPath

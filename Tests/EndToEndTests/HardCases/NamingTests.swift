@@ -43,6 +43,24 @@ import Testing
     try expectLines()
   }
 
+  @Test func aDebugFileCompressedWithZstandard() throws {
+    try work.build("inlined")
+    try work.run(
+      "objcopy --only-keep-debug --compress-debug-sections=zstd inlined d; objcopy -S --add-gnu-debuglink=d inlined")
+    try work.record("./inlined")
+    try expectLines()
+  }
+
+  @Test func aSharedFileThatHoldsOnlyStrings() throws {
+    try work.build("inlined")
+    try work.build("shares", "-Dsixty=middle -Dthirty=inner -g1")
+    try work.run(
+      "dwz -m common.debug inlined shares; readelf -S common.debug >sections; grep -q debug_str sections; [ $(grep -c debug_info sections) = 0 ]"
+    )
+    try work.record("./inlined")
+    try expectLines()
+  }
+
   @Test func aDebugFileByBuildIDInASysroot() throws {
     try work.build("inlined")
     try work.run(
@@ -174,6 +192,12 @@ import Testing
     let rows = try work.json("report a.shk").rows.items.filter { $0.name.text == "helper" }
     #expect(rows.map { $0.file.text.suffix(3) } == ["b.c", "a.c"])
     #expect(try work.run("shark report a.shk").output.contains("helper (a.c)"))
+  }
+
+  @Test func twoStaticFunctionsAfterLinkTimeOptimisation() throws {
+    try work.run("cp $P/statics.c a.c; { echo '#define SECOND'; cat a.c; } >b.c; gcc -O2 -flto -I$P a.c b.c -o statics")
+    try work.record("./statics")
+    #expect(try work.json("report a.shk").rows.items.count { $0.name.text == "helper" } == 2)
   }
 
   @Test func aPerfMapNamesJITCode() throws {

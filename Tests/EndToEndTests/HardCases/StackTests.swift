@@ -78,11 +78,11 @@ import Testing
   }
 
   @Test(arguments: compilers) func aLargeArrayWithOneCallerIsJoined(compiler: String) throws {
-    try work.build("two_callers", with: compiler)
-    expectWhole(try work.record("./two_callers one 10"), "main", "caller_a")
+    try work.build("large_frame", with: compiler)
+    expectWhole(try work.record("./large_frame"), "main", "large", "leaf")
   }
 
-  @Test(arguments: compilers, ["array 8", "array 400", "deep 8", "lopsided 8", "lopsided 400", "brief 2"])
+  @Test(arguments: compilers, ["array 8", "array 400", "deep 8", "lopsided 8", "lopsided 400", "brief 2", "once 3"])
   func twoCallersNeverGetEachOthersStacks(compiler: String, shape: String) throws {
     try work.build("two_callers", with: compiler)
     let stacks = try work.record("./two_callers \(shape)")
@@ -146,8 +146,13 @@ import Testing
     try work.run("GOCACHE=$PWD/cache go build -o goroutine $P/goroutine.go")
     let stacks = try work.record("./goroutine")
     #expect(
-      stacks.count { $0.first == "runtime.goexit" && $0.suffix(2) == ["main.worker", "main.leaf"] } * 10 > stacks.total
-        * 9, "\(stacks.testDescription)")
+      stacks.count { $0.first == "runtime.goexit" && $0.suffix(2) == ["main.worker", "main.leaf"] } > 100,
+      "\(stacks.testDescription)")
+    #expect(
+      stacks.count {
+        $0.first == "runtime.goexit" && $0.contains("main.worker") && $0.contains { $0.contains("sha512.block") }
+      } > 50)
+    #expect(stacks.count("[truncated]") * 20 < stacks.total)
     #expect(try work.stacks("--charge-library module:runtime").count("runtime.goexit") == 0)
   }
 

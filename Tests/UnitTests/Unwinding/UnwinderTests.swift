@@ -68,7 +68,7 @@ import Testing
       frameAddress: address, registers: [(.programCounter, saved(0)), (.stackPointer, saved(8))], isSignalFrame: true)
     let result = unwind(
       [1: frame(8), 2: UnwindRule(signal), 3: .outermost], at: 0x110, stack: [0x220, 0x300, Self.base + 24])
-    #expect(result == ([0x110, 0x21F, 0x300], true))
+    #expect(result == ([0x110, 0x220, 0x300], true))
   }
 
   @Test(arguments: [(0x106, 0x220), (0x10B, 0x230)] as [(UInt64, UInt64)])
