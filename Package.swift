@@ -19,9 +19,11 @@ let package = Package(
   targets: [
     .target(
       name: "CLinux", cSettings: [.enableWarning("all"), .enableWarning("extra"), .treatAllWarnings(as: .error)]),
+    .systemLibrary(name: "CCapstone"),
     .systemLibrary(name: "CCompression"),
     .systemLibrary(name: "CDemangle"),
     .systemLibrary(name: "CElfUtils"),
+    .systemLibrary(name: "CTraceEvent"),
 
     .target(name: "SharkModel", swiftSettings: strict),
     module("SharkSystem", ["CLinux", "CCompression"]),
@@ -29,12 +31,16 @@ let package = Package(
     module("SharkUnwind", []),
     module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils"]),
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
-    module("SharkPerf", ["SharkSystem", "CLinux"]),
+    module("SharkCode", ["CCapstone"]),
+    module("SharkPerf", ["SharkSystem", "CLinux", "CTraceEvent"]),
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
-    module("SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols"]),
+    module(
+      "SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode"]),
     module("SharkExchange", ["SharkSystem"]),
     module("SharkAnalysis", []),
-    module("SharkConfig", ["SharkSystem", "SharkAnalysis"], embedding: ["../../Configs/time-profile.json5"]),
+    module(
+      "SharkConfig", ["SharkSystem", "SharkAnalysis"],
+      embedding: ["time-profile", "system-trace", "all-thread-states"].map { "../../Configs/\($0).json5" }),
     module("SharkReport", ["SharkAnalysis"], embedding: ["Formats/flame_graph.js"]),
     module(
       "SharkCommands",

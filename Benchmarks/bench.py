@@ -9,6 +9,7 @@ import gate
 import naming
 import recording
 import stacks
+import tracing
 from harness import WORK, WORKLOADS, build
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
@@ -21,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "joins": stacks.joins,
     "naming": naming.naming,
     "gate": gate.gate,
+    "tracing": tracing.tracing,
 }
 
 

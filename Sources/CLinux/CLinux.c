@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/io_uring.h>
 #include <linux/mount.h>
 #include <linux/openat2.h>
 #include <sched.h>
@@ -20,8 +21,15 @@ int shark_perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu
 
 int shark_perf_enable(int event) { return ioctl(event, PERF_EVENT_IOC_ENABLE, 0); }
 int shark_perf_disable(int event) { return ioctl(event, PERF_EVENT_IOC_DISABLE, 0); }
+int shark_perf_identifier(int event, uint64_t *identifier) { return ioctl(event, PERF_EVENT_IOC_ID, identifier); }
 int shark_perf_set_output(int event, int ring) { return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring); }
 int shark_perf_set_filter(int event, const char *filter) { return ioctl(event, PERF_EVENT_IOC_SET_FILTER, filter); }
+
+int shark_io_uring_setup(void) { return (int)syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}); }
+
+int shark_io_uring_register_files(int ring, const int *files, unsigned count) {
+  return (int)syscall(SYS_io_uring_register, ring, IORING_REGISTER_FILES, files, count);
+}
 
 int shark_fsopen(const char *type) { return (int)syscall(SYS_fsopen, type, FSOPEN_CLOEXEC); }
 int shark_fsconfig_create(int context) { return (int)syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0); }
@@ -35,11 +43,18 @@ void shark_store_release(void *address, uint64_t value) {
   __atomic_store_n((uint64_t *)address, value, __ATOMIC_RELEASE);
 }
 
+void shark_add_atomically(void *address, int64_t amount) {
+  __atomic_fetch_add((int64_t *)address, amount, __ATOMIC_SEQ_CST);
+}
+
 pid_t shark_fork(void) { return fork(); }
 pid_t shark_gettid(void) { return gettid(); }
 int shark_pipe(int ends[2]) { return pipe2(ends, O_CLOEXEC); }
 int shark_memfd_create(const char *name) { return memfd_create(name, MFD_CLOEXEC); }
 int shark_become_subreaper(void) { return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); }
+int shark_timer_slack(void) { return prctl(PR_GET_TIMERSLACK, 0, 0, 0, 0); }
+int shark_set_timer_slack(unsigned long slack) { return prctl(PR_SET_TIMERSLACK, slack, 0, 0, 0); }
+int shark_cannot_shrink(int file) { return (fcntl(file, F_GET_SEALS) & (INT32_MIN | F_SEAL_SHRINK)) == F_SEAL_SHRINK; }
 int shark_name_thread(const char *name) { return prctl(PR_SET_NAME, name, 0, 0, 0); }
 int shark_get_affinity(void *mask, size_t size) { return sched_getaffinity(0, size, mask); }
 int shark_set_affinity(pid_t thread, const void *mask, size_t size) { return sched_setaffinity(thread, size, mask); }

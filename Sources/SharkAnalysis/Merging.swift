@@ -29,10 +29,17 @@ extension Session {
       other.frames.ids.map { frame in changing(other.names.name(of: frame)) { $0.frame = frame.shifted(by: firstFrame) }
       })
     notes += other.notes.filter { !notes.contains($0) }
+    var known = Dictionary(zip(texts, texts.ids)) { first, _ in first }
+    let textIDs = other.texts.map { text in
+      let id = known[text] ?? texts.add(text)
+      known[text] = id
+      return id
+    }
 
     for var added in other.series {
       added.events.threads = added.events.threads.map { $0.shifted(by: firstThread) }
-      added.events.stacks = added.events.stacks.map { $0.shifted(by: firstStack) }
+      added.mapStacks { $0.shifted(by: firstStack) }
+      added.mapDetails(of: .text) { textIDs[$0].index }
       guard let index = series.firstIndex(where: { $0.name == added.name }) else {
         series.append(added)
         continue
@@ -46,8 +53,9 @@ extension Session {
   }
 
   private func checkUnits(against other: Session) throws(Failure) {
+    // Any session may have signposts, or not.
     func describe(_ list: [Series]) -> String {
-      list.map {
+      list.filter { $0.traceKind != .signposts }.map {
         "\($0.name) (\($0.columns.map { $0.unit == .count ? $0.name : "\($0.name) in \($0.unit.rawValue)" }.joined(separator: ", ")))"
       }.sorted().joined(separator: "; ")
     }
@@ -58,6 +66,10 @@ extension Session {
         "Merge only sessions of one kind.")
     }
     for added in other.series {
+      guard series(named: added.name).map({ $0.columns == added.columns && $0.details == added.details }) != false
+      else {
+        throw Failure("their \(added.name) have different columns.", "Merge only sessions of one version of Shark.")
+      }
       let sums = series.first { $0.name == added.name }.map {
         zip($0.events.weights, added.events.weights).map { $0.reduce(0, +) + $1.reduce(0, +) }
       }

@@ -26,6 +26,7 @@ extension Profile {
 
     var kept = series
     kept.events = series.events.selecting(events.map { Int($0.row) })
+    (kept.details, kept.events.details) = ([], [])
     kept.events.stacks = compact.events.map { mapped[$0.stack.index] }
     result.series = [kept]
     return result

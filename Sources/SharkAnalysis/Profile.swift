@@ -29,6 +29,7 @@ package struct Profile: Sendable {
   package let series: Series
   package let column: WeightColumn
   package let sites: SiteTable
+  package let selector: Selector
   package private(set) var tree: StackTree<Frame>
   package private(set) var events: [Event]
   package let steps: [StepOutcome]
@@ -39,17 +40,44 @@ package struct Profile: Sendable {
 
   /// With no weight in the query, it takes `preferredWeight` if the series has that, and else its last column.
   package init(_ session: Session, _ query: Query, preferredWeight: String? = nil) throws(Failure) {
-    (self.session, self.query) = (session, query)
-    let series = try Self.series(named: query.series, in: session)
-    self.series = series
-    let index = try Self.column(named: query.weight, preferring: preferredWeight, in: series)
-    column = series.columns[index]
-    sites = SiteTable(session, showsInlined: query.showsInlined)
+    try self.init(
+      session, query, series: try Self.series(named: query.series, in: session), preferredWeight: preferredWeight,
+      sites: SiteTable(session, showsInlined: query.showsInlined), selector: try Selector(query.scope, in: session))
+  }
 
-    let rows = try query.scope.rows(of: series.events, in: session)
+  /// The same scope and steps, on another series of the session; nil where it has none such.
+  package func of(_ kind: TraceSeries) throws(Failure) -> Profile? {
+    if series.traceKind == kind { return self }
+    var query = query
+    (query.series, query.weight) = (kind.rawValue, nil)
+    return try session[kind].map { series throws(Failure) in
+      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, selector: selector)
+    }
+  }
+
+  /// The events with the stacks of a detail in place of their own. Those are carved alike, but no step drops them.
+  package func withStacks(of detail: DetailColumn) throws(Failure) -> Profile {
+    var (query, other) = (query, session.series(named: series.name) ?? series)
+    query.steps.removeAll(where: \.mayDropStacks)
+    other.events.stacks =
+      other[detail]?.map { $0 == .unknown ? .absent : StackID(Int($0)) } ?? other.events.stacks.map { _ in .absent }
+    return try Profile(session, query, series: other, preferredWeight: column.name, sites: sites, selector: selector)
+  }
+
+  private init(
+    _ session: Session, _ query: Query, series whole: Series, preferredWeight: String?, sites: SiteTable,
+    selector: Selector
+  ) throws(Failure) {
+    (self.session, self.query, self.sites, self.selector) = (session, query, sites, selector)
+    let index = try Self.column(named: query.weight, preferring: preferredWeight, in: whole)
+    column = whole.columns[index]
+    var series = whole
+    let rows = try selector.select(from: &series)
+    self.series = series
     let (allWeights, allStacks) = (series.events.weights[index], series.events.stacks)
     let weights = rows.map { allWeights[Int($0)] }
-    (sessionWeight, scopeWeight) = (allWeights.reduce(0, +), weights.reduce(0, +))
+    (sessionWeight, scopeWeight) = (whole.events.weights[index].reduce(0, +), weights.reduce(0, +))
+
     var miner = try Miner(sites, systemLibraries: query.systemLibraries)
     let recorded = sites.expand(rows.map { allStacks[Int($0)] }, of: session, isExact: query.isExact)
     let (mined, outcomes) = try miner.apply(query.steps, to: recorded, weights: weights)
@@ -64,6 +92,23 @@ package struct Profile: Sendable {
   package func thread(of event: Event) -> ThreadID { series.events.threads[Int(event.row)] }
   package func time(of event: Event) -> Nanoseconds? { series.events.time(at: Int(event.row)) }
   package func cpu(of event: Event) -> Int? { series.events.cpu(at: Int(event.row)) }
+
+  /// One detail of each event, by its row.
+  package func detail(_ column: DetailColumn) -> (Event) -> Int64? {
+    let values = series[column]
+    return { event in values.flatMap { $0[Int(event.row)] == .unknown ? nil : $0[Int(event.row)] } }
+  }
+
+  package func text(_ column: DetailColumn) -> (Event) -> String? {
+    let value = detail(column)
+    return { [session] in value($0).flatMap(session.text) }
+  }
+
+  /// Each event's weight in another column; zero where the series lacks it.
+  package func weight(_ column: WeightColumn) -> (Event) -> Int64 {
+    let values = series.column(named: column.name).map { series.events.weights[$0] }
+    return { values?[Int($0.row)] ?? 0 }
+  }
 
   /// The same profile with only some of its events, and only their stacks.
   package func keeping(_ kept: [Event]) -> Profile {
@@ -113,7 +158,10 @@ package struct Profile: Sendable {
   private static func column(named name: String?, preferring preferred: String?, in series: Series) throws(Failure)
     -> Int
   {
-    guard let name else { return preferred.flatMap(series.column) ?? series.columns.count - 1 }
+    // The events of all thread states differ in length, so their number means little.
+    guard let name else {
+      return (series.traceKind == .threadStates ? nil : preferred.flatMap(series.column)) ?? series.columns.count - 1
+    }
     guard let index = series.column(named: name.lowercased()) ?? series.column(named: name) else {
       throw Failure(
         "--weight: the session has no weight '\(name)'.",

@@ -8,6 +8,8 @@ package struct Quality: Equatable, Sendable {
   package var joined: Int64 = 0
   package var truncated: Int64 = 0
   package var withoutStack: Int64 = 0
+  /// The share of a trace's time that is in events with no stack.
+  package var timeWithoutStack = 0.0
   /// Whole stacks that lack the callers awaiting a Swift task.
   package var async: Int64 = 0
   /// Samples that end in code with no name, and those by library, the most first.
@@ -33,6 +35,16 @@ package struct Quality: Equatable, Sendable {
     static var async: Marks { Marks(rawValue: 4) }
   }
 
+  /// Of all the events of a trace together.
+  package init(ofTrace session: Session) {
+    var all = Series(name: "", period: nil, columns: [])
+    for series in session.series where series.traceKind != .signposts && series.traceKind != .threadStates {
+      all.events.threads += series.events.threads
+      all.events.stacks += series.events.stacks
+    }
+    self.init(of: all, in: session)
+  }
+
   package init(of series: Series, in session: Session) {
     let (events, marks) = (series.events, Self.marks(in: session))
     let counts = series.column(named: WeightColumn.count.name).map { events.weights[$0] }
@@ -53,14 +65,19 @@ package struct Quality: Equatable, Sendable {
     countUnnamed(byLeaf, in: session)
 
     for run in session.runs { anomalies.merge(run.anomalies) { min($0 + $1, Limits.totalWeight) } }
-    guard series.name == Series.cpuClockName, let time = series.column(named: WeightColumn.time.name) else { return }
+    guard let time = series.column(named: WeightColumn.time.name) else { return }
+    guard series.name == Series.cpuClockName else {
+      let hidden = zip(events.stacks, events.weights[time]).reduce(0) { $0 + ($1.0.exists ? 0 : $1.1) }
+      timeWithoutStack = share(hidden, of: events.weights[time].reduce(0, +))
+      return
+    }
     sampledTime = Nanoseconds(events.weights[time].reduce(0, +))
     accountedTime = session.runs.reduce(.zero) { sum, run in
       sum.flatMap { sum in run.cpuTime.map { min(sum + $0, .never) } }
     }
   }
 
-  package var lost: Int64 { anomalies[.lostSamples] ?? 0 }
+  package var lost: Int64 { anomalies.lostCount }
 
   /// The accounted CPU time that no sample stands for.
   package var unseenTime: Nanoseconds? { accountedTime.map { max(.zero, $0 - (sampledTime ?? .zero)) } }

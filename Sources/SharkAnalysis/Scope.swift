@@ -9,6 +9,14 @@ package struct Scope: Equatable, Sendable {
   /// Times since the start of the run; `to` is not included.
   package var from: Nanoseconds?
   package var to: Nanoseconds?
+  /// Only the threads and times of the signpost intervals with these names, and of at least this length.
+  package var during: [String] = []
+  package var slowerThan: Nanoseconds?
+  package var states: [ThreadState] = []
+  /// By the name of a system call, a kind of fault, a cause of waiting and so on.
+  package var events: [String] = []
+  package var onlyErrors = false
+  package var minimumDuration: Nanoseconds?
 
   package init() {}
 
@@ -16,7 +24,17 @@ package struct Scope: Equatable, Sendable {
   package var parts: [String] {
     var parts = processes.map { "process \($0)" } + threads.map { "thread \($0)" }
     if !cpus.isEmpty { parts.append("CPU " + cpus.map(String.init).joined(separator: ", ")) }
-    return parts + [from.map { "from \($0)" }, to.map { "to \($0)" }].compactMap { $0 }
+    parts += states.map(\.rawValue) + events + (onlyErrors ? ["errors"] : []) + during.map { "during \($0)" }
+    let limits = [
+      slowerThan.map { "intervals of \($0) or more" }, minimumDuration.map { "events of \($0) or more" },
+      from.map { "from \($0)" }, to.map { "to \($0)" },
+    ]
+    return parts + limits.compactMap { $0 }
+  }
+
+  /// Whether it picks events by what they are, and not only by thread and time.
+  package var picksEvents: Bool {
+    !states.isEmpty || !events.isEmpty || onlyErrors || minimumDuration != nil || !cpus.isEmpty
   }
 
   /// For each thread of the session, whether it is in scope.
@@ -26,29 +44,6 @@ package struct Scope: Equatable, Sendable {
     let threadIsIn = try Self.choose(
       threads, among: session.threads.map { ($0.tid, $0.name) }, kind: "thread", view: "threads")
     return session.threads.indices.map { threadIsIn[$0] && processIsIn[session.threads[$0].process.index] }
-  }
-
-  /// The rows of `events` that are in scope.
-  func rows(of events: EventTable, in session: Session) throws(Failure) -> [Int32] {
-    if let from, let to, from >= to {
-      throw Failure("--from \(from) is not before --to \(to).", "Both count from the start of the recording.")
-    }
-    if (from != nil || to != nil) && events.times.isEmpty && events.count > 0 {
-      throw Failure(
-        "--from and --to need times, and this session has none.", "Folded stacks do not say when they were sampled.")
-    }
-    if !cpus.isEmpty && events.cpus.isEmpty && events.count > 0 {
-      throw Failure("--cpu needs CPU numbers, and this session has none.")
-    }
-    let threadIsIn = try threadFilter(in: session)
-    let wantedCPUs = Set(cpus)
-    return (0..<Int32(events.count)).filter { index in
-      let row = Int(index)
-      guard threadIsIn[events.threads[row].index] else { return false }
-      if !cpus.isEmpty && !wantedCPUs.contains(events.cpu(at: row) ?? -1) { return false }
-      if from == nil && to == nil { return true }
-      return events.time(at: row).map { $0 >= from ?? .zero && $0 < to ?? .never } ?? false
-    }
   }
 
   private static func choose(_ wanted: [String], among tasks: [(id: Int32?, name: String)], kind: String, view: String)
@@ -75,17 +70,5 @@ package struct Scope: Equatable, Sendable {
       for index in found { isChosen[index] = true }
     }
     return isChosen
-  }
-}
-
-extension Session {
-  /// The session with only the events in `scope`, as they were recorded.
-  package func restricted(to scope: Scope) throws(Failure) -> Session {
-    var result = self
-    for index in series.indices {
-      result.series[index].events = series[index].events.selecting(
-        try scope.rows(of: series[index].events, in: self).map(Int.init))
-    }
-    return result
   }
 }

@@ -29,6 +29,13 @@ package struct FunctionStarts {
     starts.sort(byKey: { $0 })
   }
 
+  /// From the start of the function that holds the address to the start of the next, unless that is over `limit` bytes.
+  func extent(around address: FileAddress, limit: UInt64) -> Range<UInt64>? {
+    guard let start = start(of: address)?.value else { return nil }
+    let next = starts[starts.partitionPoint { $0 > start }...].first ?? start &+ limit
+    return next > start && next - start <= limit ? start..<next : nil
+  }
+
   /// Nil where no call frame information covers the address.
   package func start(of address: FileAddress) -> FileAddress? {
     guard let frames, frames.covers(address),

@@ -83,6 +83,14 @@ package final class UnwindTable {
     return starts?.start(of: callee) == FileAddress(caller.value &+ 1 &+ UInt64(bitPattern: Int64(offset)))
   }
 
+  /// The machine code of the function that holds `address`, and where in it that is.
+  package func function(around address: FileAddress) -> (code: [UInt8], offset: Int)? {
+    guard isTrusted, let extent = starts?.extent(around: address, limit: 256 << 10) else { return nil }
+    return (
+      binary.code(at: FileAddress(extent.lowerBound), count: extent.count), Int(address.value - extent.lowerBound)
+    )
+  }
+
   /// Whether the image has just one direct call or jump to the function that holds `address`. It searches all the code,
   /// once for each function.
   package func hasOneCaller(_ address: FileAddress) -> Bool {

@@ -19,7 +19,8 @@ package struct Diagnosis {
     checks = [
       Self.system, own, Self.kernel(timer), Self.kernelNames, Self.allCPUs(timer), Self.capabilities,
       Self.lockedMemory(canSample: timer != nil),
-      Self.openFiles, Self.sampleRate, Self.memoryAccess, Self.hardwareCounters(canSample: timer != nil), Self.tracefs,
+      Self.openFiles, Self.sampleRate, Self.memoryAccess, Self.hardwareCounters(canSample: timer != nil),
+      Self.tracefs(timer),
       Self.container,
     ]
   }
@@ -116,7 +117,7 @@ package struct Diagnosis {
     let scope = Machine.setting("kernel/yama/ptrace_scope") ?? 0
     guard scope == 0 || (Machine.isRoot && scope < 3) else {
       let detail =
-        "kernel.yama.ptrace_scope is \(scope), so joins cannot be checked against the memory of \(scope == 1 ? "an attached" : "any") process."
+        "kernel.yama.ptrace_scope is \(scope), so joins cannot be checked, nor blocked stacks read, in the memory of \(scope == 1 ? "an attached" : "any") process."
       return MachineCheck(
         "Checking joins", .limited, detail,
         fix: scope == 3
@@ -137,21 +138,13 @@ package struct Diagnosis {
     return MachineCheck("Hardware counters", .available, "Cycles can be counted.")
   }
 
-  private static var tracefs: MachineCheck {
-    let folders = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"]
-    if let folder = folders.first(where: { access($0 + "/events", R_OK) == 0 }) {
-      return MachineCheck("tracefs", .available, "It is readable at \(folder).")
+  private static func tracefs(_ timer: Timer?) -> MachineCheck {
+    guard let timer else { return MachineCheck("tracefs", .unknown, "It cannot be tried until sampling is allowed.") }
+    guard case .failure(let error) = ProbeSet.tracefs(timer: timer) else {
+      return MachineCheck("tracefs", .available, "Tracepoints can be recorded, so system-trace works.")
     }
-    let isMounted = Files.text(at: "/proc/self/mountinfo")?.contains(" - tracefs ") == true
-    guard Files.text(at: "/proc/filesystems")?.contains("tracefs") == true else {
-      return MachineCheck(
-        "tracefs", .missing, "This kernel has none. A time profile does not need it.",
-        fix: "Use a kernel built with CONFIG_TRACING.")
-    }
-    let detail = "It is \(isMounted ? "not readable" : "not mounted"). A time profile does not need it."
-    return MachineCheck(
-      "tracefs", .missing, detail, fix: isMounted ? "Run with sudo." : "sudo mount -t tracefs nodev /sys/kernel/tracing"
-    )
+    let refusal = Refusal.systemTrace(error)
+    return MachineCheck("tracefs", .missing, refusal.message, fix: refusal.advice[0])
   }
 
   private static var container: MachineCheck {

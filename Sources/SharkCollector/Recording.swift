@@ -8,6 +8,8 @@ package enum Ending {
   case targetEnded
   /// The duration or the limit was reached, or the user asked it to finish.
   case complete
+  /// The launched command asked for the end, and has more to do.
+  case finishedByCommand
   case interrupted(SignalQueue.Signal)
   case failed(Failure)
 }
@@ -20,6 +22,8 @@ package struct Progress: Sendable {
   package let elapsed: Nanoseconds
   package let samples: Int
   package let lost: Int64
+  /// What `samples` counts.
+  package let noun: String
   package let state: State
 }
 
@@ -49,11 +53,11 @@ final class Recording {
     let converter = Converter(
       origin: origin, period: events.period, options: options, inspector: inspector, search: search)
     self.converter = converter
-    queue = RecordQueue(converter: converter, inspector: inspector, expectsDuplicates: target is AttachedProcesses)
-    queue.limit = options.limit ?? .max
+    queue = RecordQueue(
+      converter: converter, inspector: inspector, options: options, expectsDuplicates: target is AttachedProcesses)
     (drain, flusher) = try attempt("start the recorder's threads") { () throws(SystemError) in
       (
-        try Drain(rings: events.rings.cpus, sampleLayout: events.sampleAttributes.layout),
+        try Drain(events: events, shortestPause: options.tracing == .threadStates ? .microseconds(300) : .zero),
         try Flusher(converter: converter, sink: sink, search: search, segmentLength: options.segmentLength)
       )
     }
@@ -63,15 +67,18 @@ final class Recording {
     var inForce = options
     inForce.stackBytes = events.rings.stackBytes
     run.settings = inForce.settings
+    if let probes = events.probes { run.settings["wake-ups"] = String(probes.seesWakeUps) }
   }
 
   var sampleCount: Int { converter.sampleCount }
   var joinAudit: JoinAudit? { converter.joinAudit }
+  private var runLosses: Int64 { queue.anomalies.lostCount }
 
   /// Lets signals, scripts, the program and triggers steer the recording, and save parts of it into `files`.
   func acceptRequests(files: RecordingFiles, tell: @escaping (String) -> Void) {
     director = Director(files: files, options: options, period: events.period, targets: target.pids, tell: tell)
     queue.director = director
+    if director?.isKeeping == false { converter.setKeeping(false, at: origin) }
   }
 
   func ask(_ action: Request.Action) { queue.add(Request(action: action)) }
@@ -80,6 +87,8 @@ final class Recording {
   func start() throws(Failure) {
     try flusher.describe(run, host: Machine.host)
     try target.start(events: events, inspector: inspector, tasks: converter.tasks, samplesAtOnce: isSampling)
+    if isSampling { queue.noteTracing(true, at: events.enabledAt) }
+    queue.adoptSignposts()
   }
 
   /// Records until something ends the recording, or `progress` returns false, and writes all of it.
@@ -100,10 +109,11 @@ final class Recording {
     let delayEnds = began + options.delay
     // On a schedule, the duration is that of each period.
     let deadline = options.every == nil ? options.duration.map { delayEnds + $0 } ?? .never : .never
-    queue.deadline = deadline
+    queue.end(at: deadline)
     while true {
       let next = min(
-        flusher.nextFlush, deadline, .now < delayEnds ? delayEnds : .never, director?.nextDeadline ?? .never)
+        flusher.nextFlush, deadline, .now < delayEnds ? delayEnds : .never, director?.nextDeadline ?? .never,
+        inspector.quotas?.nextDeadline ?? .never)
       waitUntilReadable(
         [drain.harvests.descriptor, signals.descriptor] + (director?.descriptors ?? []), timeout: next - .now)
       try handleRecords()
@@ -115,7 +125,8 @@ final class Recording {
         }
       }
       let now = Nanoseconds.now
-      if now >= deadline || converter.sampleCount >= queue.limit || director?.wantsFinish == true { return .complete }
+      if now >= deadline || converter.sampleCount >= options.limit ?? .max { return .complete }
+      if let ending = director?.ending { return ending }
       if target.hasEnded(tasks: converter.tasks) { return .targetEnded }
       let requests = director?.poll(horizon: queue.horizon) { converter.tasks.liveThreads } ?? []
       for request in requests { queue.add(request) }
@@ -124,31 +135,45 @@ final class Recording {
       if isSampling != (now >= delayEnds && !isBetweenPeriods) {
         isSampling.toggle()
         try events.setSampling(isSampling)
+        queue.noteTracing(isSampling, at: isSampling ? events.enabledAt : now)
       }
       if now >= flusher.nextFlush { try flusher.flush(runSoFar(at: queue.horizon)) }
       let state: Progress.State = now < delayEnds ? .waiting : director?.isKeeping == false ? .paused : .recording
       guard
         progress(
-          Progress(elapsed: now - began, samples: sampleCount, lost: queue.anomalies[.lostSamples] ?? 0, state: state))
+          Progress(
+            elapsed: now - began, samples: sampleCount, lost: runLosses,
+            noun: options.tracing == .none ? "sample" : "event", state: state))
       else { return .complete }
     }
   }
 
   private func handleRecords() throws(Failure) {
-    try queue.add(drain.take()) { request, time throws(Failure) in
-      try director?.perform(request, origin: origin) { () throws(Failure) in try flusher.settle(runSoFar(at: time)) }
+    let harvests = drain.take()
+    inspector.quotas?.poll { converter.tasks.livePIDs }
+    try queue.add(harvests) { request, time throws(Failure) in
+      guard let director else { return }
+      let wasKeeping = director.isKeeping
+      try director.perform(request, origin: origin) { () throws(Failure) in try flusher.settle(runSoFar(at: time)) }
+      guard director.isKeeping != wasKeeping || (options.isBatch && request.action == .start) else { return }
+      converter.setKeeping(director.isKeeping, at: time)
     }
   }
 
   private func runSoFar(at time: Nanoseconds) -> Run {
     var soFar = run
     (soFar.duration, soFar.anomalies) = (max(.zero, min(time, .now, queue.deadline) - origin), queue.anomalies)
+    soFar.marks = queue.trace?.marks(since: origin) ?? []
+    soFar.warnings += queue.trace?.warnings ?? []
     return soFar
   }
 
   private func finish() throws(Failure) {
+    let stop = Nanoseconds.now
     try events.setSampling(false)
-    let end = Nanoseconds.now
+    // The events of a trace are switched off one by one, and what follows the first would not pair.
+    let end = events.probes == nil ? .now : stop
+    queue.end(at: end)
     drain.stop()
     try handleRecords()
     run = runSoFar(at: end)
@@ -156,6 +181,7 @@ final class Recording {
 
     let totals = try events.totals(without: queue.inheritors)
     if totals.lost > run.anomalies[.lostSamples] ?? 0 { run.anomalies[.lostSamples] = totals.lost }
+    if let lost = events.probes?.lostCount, lost > run.anomalies[.lostEvents] ?? 0 { run.anomalies[.lostEvents] = lost }
     // What ran during a pause, or after the limit was reached, is not part of the recording.
     run.cpuTime = max(.zero, totals.time - Nanoseconds(queue.surplus * events.period.count))
     target.describe(in: &run, wasSampledThroughout: options.delay == .zero && queue.surplus == 0)

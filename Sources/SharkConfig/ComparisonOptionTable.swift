@@ -17,6 +17,9 @@ extension ComparisonOptions {
       options.measure = try Parse.choice(text) as Measure
     },
     Option(switch: "normalize", "Compare shares, for recordings of a fixed length") { $0.normalizes = $1 },
+    Option("per", "NAME", "Compare the cost of each signpost interval, for benchmarks of a fixed length") {
+      options, text throws(Failure) in options.per = try Parse.name(text)
+    },
     Option(switch: "any-cpu", "Allow a gate on time between different CPU models") { $0.allowsAnyCPU = $1 },
   ]
 }

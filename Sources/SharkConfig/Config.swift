@@ -8,7 +8,10 @@ package struct Config: Sendable {
 
   package static let defaultName = "time-profile"
   /// The files of `Configs/`.
-  package static let builtIn: [String: [UInt8]] = ["time-profile": PackageResources.time_profile_json5]
+  package static let builtIn: [String: [UInt8]] = [
+    "time-profile": PackageResources.time_profile_json5, "system-trace": PackageResources.system_trace_json5,
+    "all-thread-states": PackageResources.all_thread_states_json5,
+  ]
 
   /// Keys that stand for flags of `report`. A list repeats its flag.
   private static let reportKeys = ["view": "view", "system-libraries": "system-library"]

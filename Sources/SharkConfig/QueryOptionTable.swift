@@ -27,8 +27,32 @@ extension Query {
     Option("to", "TIME", "Only up to this time after the start") { query, text throws(Failure) in
       query.scope.to = try Nanoseconds(parsing: text)
     },
-    Option("series", "NAME", "Which kind of event, where a session has several") { $0.series = $1 },
-    Option("weight", "count|time", "What an event weighs (time; for folded output, count)") { $0.weight = $1 },
+    Option("during", "NAME", "Only the threads and times of these signpost intervals; may repeat") {
+      query, text throws(Failure) in query.scope.during.append(try Parse.name(text))
+    },
+    Option("slower-than", "TIME", "Only during signpost intervals of at least this length") {
+      query, text throws(Failure) in
+      query.scope.slowerThan = try Nanoseconds(parsing: text)
+    },
+    Option("state", "STATE", "In a trace: only running, runnable or blocked; may repeat") {
+      query, text throws(Failure) in
+      for name in try Parse.name(text).split(separator: ",") {
+        query.scope.states.append(try Parse.choice(String(name)))
+      }
+    },
+    Option(
+      "event", "NAME", "In a trace: only this system call, kind of fault, cause of waiting or signpost; may repeat"
+    ) {
+      query, text throws(Failure) in query.scope.events.append(try Parse.name(text))
+    },
+    Option(switch: "errors", "In a trace: only the system calls that failed") { $0.scope.onlyErrors = $1 },
+    Option("min-duration", "TIME", "In a trace: only events of at least this length") { query, text throws(Failure) in
+      query.scope.minimumDuration = try Nanoseconds(parsing: text)
+    },
+    Option("series", "NAME", "Which kind of event, such as a trace's syscalls, faults or waits") { $0.series = $1 },
+    Option("weight", "WEIGHT", "count or time (time; for folded output, count); in a trace also cpu-time, wait-time") {
+      $0.weight = $1
+    },
     Option(switch: "no-inline", "Count inlined functions with the function that holds them") { $0.showsInlined = !$1 },
     Option(switch: "exact-stacks", "Show joined stacks cut, as they were sampled") { $0.isExact = $1 },
   ]

@@ -33,6 +33,12 @@ extension RecordingOptions {
       options, text throws(Failure) in
       options.stackBytes = try Parse.integer(text, in: 512...RecordingOptions.largestStackCopy) & ~7
     },
+    Option("trace", "WHAT", "What to record exactly: none, thread-states or system, as the built-in configs do") {
+      options, text throws(Failure) in options.tracing = try Parse.choice(text)
+    },
+    Option("stack-rate", "N", "The stacks a second that a trace takes of each kind of event under a flood (2000)") {
+      options, text throws(Failure) in options.stackRate = try Parse.integer(text, in: 1...10_000_000)
+    },
     Option("audit-joins", "N", "Also cut each stack at N bytes, join those, and count the wrong joins") {
       options, text throws(Failure) in
       options.auditBytes = try Parse.integer(text, in: 64...RecordingOptions.largestStackCopy)
@@ -61,6 +67,13 @@ extension RecordingOptions {
     Option("on-stall", "TIME", "Save the window when an event loop stays away for this long") {
       options, text throws(Failure) in
       options.stallLimit = try Parse.positiveDuration(text)
+    },
+    Option("on-slow", "NAME=TIME", "Save the window when a signpost interval has taken this long; may repeat") {
+      options, text throws(Failure) in
+      guard let sign = text.lastIndex(of: "="), sign > text.startIndex else {
+        throw Failure("'\(text)' is not a name and a time.", "For example: --on-slow request=50ms")
+      }
+      options.slowLimits[String(text[..<sign])] = try Parse.positiveDuration(String(text[sign...].dropFirst()))
     },
     Option("on-cpu", "SHARE", "Save the window when CPU use reaches this share of one CPU, such as 80%") {
       options, text throws(Failure) in

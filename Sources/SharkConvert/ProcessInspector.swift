@@ -29,4 +29,13 @@ package protocol ProcessInspector {
   func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds?
   /// The process's memory as it is now, which is some milliseconds after the sample being handled.
   func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8]
+  /// All the mappings of a process, of data too.
+  func regions(of pid: Int32) -> [MappedRegion]
+  func name(of task: TaskID) -> String?
+  /// Whether the thread IDs in records are those that tracepoints give, as they are outside any container.
+  var seesGlobalIDs: Bool { get }
+  /// Whether a CPU quota held the process's cgroup back in that time.
+  func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool
+  /// How far the frame pointer is above the stack pointer at `offset` in a function, if its code settles that.
+  func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64?
 }

@@ -6,7 +6,7 @@ import SharkModel
 package struct EventAttributes: Sendable {
   var raw = perf_event_attr()
 
-  private init(software counter: perf_sw_ids, includesKernel: Bool) {
+  init(software counter: perf_sw_ids, includesKernel: Bool) {
     raw.size = UInt32(PERF_ATTR_SIZE_VER5)
     (raw.type, raw.config) = (PERF_TYPE_SOFTWARE.rawValue, UInt64(counter.rawValue))
     raw.sample_type = SampleFields.identity.rawValue
@@ -39,6 +39,29 @@ package struct EventAttributes: Sendable {
     var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: true)
     (event.raw.type, event.raw.config) = (PERF_TYPE_TRACEPOINT.rawValue, identifier)
     return event
+  }
+
+  /// Reports each context switch, which an ordinary user may ask for; and every mapping, of data too.
+  package static func switches(withMappings: Bool) -> Self {
+    var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: false)
+    event.raw.context_switch = 1
+    if withMappings { (event.raw.mmap_data, event.raw.mmap2) = (1, 1) }
+    return event.traced(period: 0)
+  }
+
+  func traced(period: UInt64) -> Self {
+    var event = self
+    event.raw.sample_period = period
+    event.raw.sample_type |= SampleFields.raw.rawValue
+    return event
+  }
+
+  /// With the user's stack. The kernel's would only show the way to the tracepoint.
+  package func withUserStack(registers: UInt64, stackBytes: Int) -> Self {
+    var event = self
+    event.raw.sample_type |= SampleFields([.callChain, .userRegisters, .userStack]).rawValue
+    (event.raw.sample_regs_user, event.raw.exclude_callchain_kernel) = (registers, 1)
+    return event.copying(stackBytes: stackBytes)
   }
 
   package static var cycles: Self {
@@ -80,6 +103,8 @@ package struct EventAttributes: Sendable {
     event.raw.read_format |= UInt64(PERF_FORMAT_LOST.rawValue)
     return event
   }
+
+  package var countsLosses: Bool { raw.read_format & UInt64(PERF_FORMAT_LOST.rawValue) != 0 }
 
   /// Keeps each task's timer with that task (Linux 6.12). Otherwise the kernel swaps the timers of a parent and its
   /// child at a context switch, and a child that exits takes the parent's part of a period with it.

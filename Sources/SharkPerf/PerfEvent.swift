@@ -34,6 +34,13 @@ package struct PerfEvent: Sendable {
     try systemCall("set output") { shark_perf_set_output(file.number, ring.owner.file.number) }
   }
 
+  /// The ID in its records, and in those of its inherited copies.
+  package func identifier() throws(SystemError) -> UInt64 {
+    var identifier: UInt64 = 0
+    try systemCall("get ID") { shark_perf_identifier(file.number, &identifier) }
+    return identifier
+  }
+
   /// Limits a tracepoint to the events for which the kernel finds `filter` true.
   package func setFilter(_ filter: String) throws(SystemError) {
     try systemCall("set filter") { shark_perf_set_filter(file.number, filter) }

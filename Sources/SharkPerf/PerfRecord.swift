@@ -5,6 +5,7 @@ package struct PerfRecord {
   package enum Body {
     case sample(PerfSample)
     case task(TaskEvent)
+    case contextSwitch(isOut: Bool, isPreempted: Bool)
     case lost(Int64)
     case throttle
     case other
@@ -53,6 +54,8 @@ package struct PerfSample {
   package var registers = UnsafeRawBufferPointer(start: nil, count: 0)
   package var registerMask: UInt64 = 0
   package var is32Bit = false
+  /// A tracepoint's own fields.
+  package var raw = UnsafeRawBufferPointer(start: nil, count: 0)
   /// The bytes from the stack pointer up that the kernel could copy.
   package var stack = UnsafeRawBufferPointer(start: nil, count: 0)
 

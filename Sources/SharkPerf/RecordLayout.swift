@@ -1,4 +1,5 @@
 import CLinux
+import Glibc
 import SharkModel
 import SharkSystem
 
@@ -16,6 +17,7 @@ package struct SampleFields: OptionSet, Sendable {
   static var callChain: Self { Self(PERF_SAMPLE_CALLCHAIN) }
   static var eventID: Self { Self(PERF_SAMPLE_ID) }
   static var cpu: Self { Self(PERF_SAMPLE_CPU) }
+  static var raw: Self { Self(PERF_SAMPLE_RAW) }
   static var userRegisters: Self { Self(PERF_SAMPLE_REGS_USER) }
   static var userStack: Self { Self(PERF_SAMPLE_STACK_USER) }
 
@@ -70,6 +72,7 @@ package struct RecordLayout: Sendable {
         chain = chain.dropFirst(part.count)
       }
     }
+    if fields.contains(.raw) { sample.raw = try reader.take(try reader.read(UInt32.self)) }
     if fields.contains(.userRegisters), case let abi = try reader.read(UInt64.self),
       abi != PERF_SAMPLE_REGS_ABI_NONE.rawValue
     {
@@ -94,7 +97,8 @@ package struct RecordLayout: Sendable {
         range: RuntimeAddress(start)..<RuntimeAddress(start + length), fileOffset: offset, path: "")
       region.device = UInt64(try reader.read(UInt32.self)) << 32 | UInt64(try reader.read(UInt32.self))
       (region.inode, region.inodeGeneration) = (try reader.read(), try reader.read())
-      try reader.skip(8)
+      try reader.skip(4)
+      region.isShared = try reader.read(Int32.self) & MAP_SHARED != 0
       region.path = reader.zeroTerminatedString()
       return .task(.map(owner, region))
     case PERF_RECORD_COMM:
@@ -110,6 +114,9 @@ package struct RecordLayout: Sendable {
     case PERF_RECORD_LOST:
       try reader.skip(8)
       return .lost(try reader.read())
+    case PERF_RECORD_SWITCH, PERF_RECORD_SWITCH_CPU_WIDE:
+      return .contextSwitch(
+        isOut: flags & PERF_RECORD_MISC_SWITCH_OUT != 0, isPreempted: flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT != 0)
     case PERF_RECORD_THROTTLE: return .throttle
     default: return .other
     }
@@ -117,7 +124,8 @@ package struct RecordLayout: Sendable {
 
   /// Appends `record` to `bytes`. A sample leaves out the room that its stack copy did not fill, which is most of it.
   package func appendCompacted(_ record: UnsafeRawBufferPointer, to bytes: inout [UInt8]) {
-    guard case .sample(let sample) = (try? decode(record))?.body, let start = record.baseAddress,
+    guard fields.contains(.userStack), case .sample(let sample) = (try? decode(record))?.body,
+      let start = record.baseAddress,
       let stack = sample.stack.baseAddress
     else {
       bytes += record

@@ -30,9 +30,11 @@ package final class RingBuffer: @unchecked Sendable {
 
   package var waitingBytes: Int { Int(head - tail) }
 
-  /// Visits each waiting record, header and all, and gives its room back to the kernel.
-  package func drain(_ visit: (UnsafeRawBufferPointer) -> Void) {
-    let head = head
+  /// Visits each waiting record, header and all, and gives its room back to the kernel. Returns whether the ring
+  /// may have been full meanwhile: the kernel tells of a loss only with the next record that fits.
+  @discardableResult
+  package func drain(_ visit: (UnsafeRawBufferPointer) -> Void) -> Bool {
+    let (head, first) = (head, tail)
     var tail = tail
     while tail < head {
       // Records are multiples of 8 bytes, so a header never wraps.
@@ -51,5 +53,7 @@ package final class RingBuffer: @unchecked Sendable {
       shark_store_release(control + Self.tailOffset, tail)
     }
     shark_store_release(control + Self.tailOffset, head)
+    // Without a stack copy, the largest record is a mapping with a long path.
+    return Int(self.head - first) > size - Int(PATH_MAX) - 128
   }
 }

@@ -44,7 +44,7 @@ package struct Report {
     let view = try View.named(options.view)
     (self.view, column, total) = (view.name, profile.column, profile.total)
     base = options.percentOf == .session ? profile.sessionWeight : total
-    header = Header(profile, notices: notices)
+    header = Header(profile, notices: notices, coversAll: view.coversAllSeries)
     details = Self.details(of: profile)
 
     let fitsScreen = format.medium == .reader && !options.hasLimits
@@ -67,6 +67,7 @@ package struct Report {
 
     guard let groups, !groups.isEmpty else {
       sections = [Section(title: nil, weight: total, result: try view.make(profile, nil, context))]
+      details += sections[0].result.details
       return
     }
     let labels = Labels(profile.sites, of: profile.session, by: options.granularity)
@@ -98,6 +99,8 @@ package struct Report {
   }
 
   func heading(of section: Section) -> String? {
-    section.title.map { "\($0) · \(share(section.weight, of: base).percentage) · \(column.describe(section.weight))" }
+    section.title.map {
+      "\($0) · \(share(section.weight, of: base).percentage) · \(column.describe(section.weight, noun: header.noun))"
+    }
   }
 }

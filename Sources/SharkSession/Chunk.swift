@@ -25,6 +25,7 @@ package struct ChunkKind: Hashable, Sendable {
   static let frames = ChunkKind("FRAM")
   static let stacks = ChunkKind("STAK")
   static let events = ChunkKind("EVNT")
+  static let openEvents = ChunkKind("OPEN")
   static let joins = ChunkKind("JOIN")
   static let names = ChunkKind("NAME")
   static let note = ChunkKind("NOTE")

@@ -1,7 +1,7 @@
 import SharkModel
 import SharkSystem
 
-/// A `DESC` chunk: new and changed hosts, runs, processes, threads, images and series.
+/// A `DESC` chunk: new and changed hosts, runs, processes, threads, images, series and texts.
 enum DescriptionChunk {
   /// The payloads for an update: none where nothing changed, and several where much did.
   static func encode(_ update: SessionUpdate) -> [[UInt8]] {
@@ -24,6 +24,7 @@ enum DescriptionChunk {
     put(4, update.threads)
     put(5, update.images)
     put(6, update.series)
+    put(7, update.texts)
     return message.bytes.isEmpty ? payloads : payloads + [message.bytes]
   }
 
@@ -37,6 +38,7 @@ enum DescriptionChunk {
       case 4: try store(field, in: \.threads, of: &session)
       case 5: try store(field, in: \.images, of: &session)
       case 6: try store(field, in: \.series, of: &session)
+      case 7: try store(field, in: \.texts, of: &session)
       default: break
       }
     }

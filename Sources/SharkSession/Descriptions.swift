@@ -250,6 +250,12 @@ extension Series: Described {
         $0.putItem(2, column.unit.rawValue.utf8)
       }
     }
+    for detail in details {
+      message.putMessage(5) {
+        $0.putItem(1, detail.name.utf8)
+        $0.put(2, unsigned: detail.kind.rawValue)
+      }
+    }
   }
 
   mutating func decode(_ field: MessageField) throws(MalformedData) {
@@ -261,10 +267,21 @@ extension Series: Described {
       guard let unit = WeightUnit(rawValue: unitName.text) else { throw MalformedData("a weight has an unknown unit") }
       columns.append(WeightColumn(name: name, unit: unit))
       events.weights.append([])
+    case 5:
+      let (name, kind) = try field.pair()
+      details.append(DetailColumn(name, DetailColumn.Kind(rawValue: try kind.integer()) ?? .number))
+      events.details.append([])
     default: break
     }
   }
 
   /// A series is described once: describing it again would drop its events.
   func fits(_ session: Session, at id: Int) -> Bool { id == session.series.count && !columns.isEmpty }
+}
+
+extension String: Described {
+  static var blank: Self { "" }
+  func encode(to message: inout MessageWriter) { message.put(2, text: self) }
+  mutating func decode(_ field: MessageField) { if field.number == 2 { self = field.text } }
+  func fits(_ session: Session, at id: Int) -> Bool { true }
 }

@@ -1,7 +1,7 @@
 import SharkModel
 import SharkSystem
 
-/// An `EVNT` chunk: the next events of one series. Each column holds differences, which are small or zero.
+/// An `EVNT` or `OPEN` chunk: events of one series. Each column holds differences, which are small or zero.
 enum EventChunk {
   static func encode(_ events: EventTable, series: SeriesID) -> [UInt8] {
     var message = MessageWriter()
@@ -19,15 +19,14 @@ enum EventChunk {
     put(5, events.cpus) { Int64($0) }
     put(6, events.durations) { $0 }
     for column in events.weights { put(7, column) { $0 } }
+    for column in events.details { put(8, column) { $0 } }
     return message.bytes
   }
 
   /// `totals` holds the sum of each weight column of each series so far.
   static func decode(
-    _ payload: ByteReader, into session: inout Session, _ segment: Segment, totals: inout [Int: [Int64]]
-  )
-    throws(MalformedData)
-  {
+    _ payload: ByteReader, _ session: Session, _ segment: Segment, totals: inout [Int: [Int64]]
+  ) throws(MalformedData) -> (series: Int, events: EventTable) {
     let columns = try Columns(payload)
     guard let series = Int(exactly: columns.number(1)), series < session.series.count else { throw .danglingID }
     var events = EventTable(columnCount: 0)
@@ -40,9 +39,18 @@ enum EventChunk {
     events.durations = try column(columns[6], -1..<Limits.totalWeight) { $0 }
     for field in columns.all(7) { events.weights.append(try column(field.contents, 0..<Limits.totalWeight + 1) { $0 }) }
 
+    for (field, detail) in zip(columns.all(8), session.series[series].details) {
+      let values = try column(field.contents, nil) { $0 }
+      let (first, limit) = detail.kind == .stack ? (segment.firstStack, segment.stackCount) : (0, session.texts.count)
+      guard detail.kind == .number || values.allSatisfy({ $0 == .unknown || (0..<Int64(limit)).contains($0) }) else {
+        throw .danglingID
+      }
+      events.details.append(first == 0 ? values : values.map { $0 == .unknown ? $0 : $0 + Int64(first) })
+    }
     let count = events.count
     guard events.stacks.count == count, events.weights.count == session.series[series].columns.count,
-      events.weights.allSatisfy({ $0.count == count }),
+      (events.weights + events.details).allSatisfy({ $0.count == count }),
+      events.details.count == session.series[series].details.count,
       [events.times.count, events.cpus.count, events.durations.count].allSatisfy({ $0 == 0 || $0 == count })
     else { throw MalformedData("the columns of some events differ in length") }
     guard session.series[series].events.count + count <= Limits.tableEntries else { throw .tooManyEntries }
@@ -53,17 +61,17 @@ enum EventChunk {
       guard sums[index] <= Limits.totalWeight else { throw MalformedData("its weights add up to more than 2^61") }
     }
     totals[series] = sums
-    session.series[series].events.append(contentsOf: events)
+    return (series, events)
   }
 
-  private static func column<Value>(_ packed: ByteReader, _ range: Range<Int64>, _ make: (Int64) -> Value)
+  private static func column<Value>(_ packed: ByteReader, _ range: Range<Int64>?, _ make: (Int64) -> Value)
     throws(MalformedData) -> [Value]
   {
     var (reader, values, value) = (packed, [Value](), Int64(0))
     values.reserveCapacity(packed.remaining)
     while !reader.isAtEnd {
       value &+= try reader.signedVarint()
-      guard range.contains(value) else { throw MalformedData("an event holds a value out of range") }
+      guard range?.contains(value) != false else { throw MalformedData("an event holds a value out of range") }
       values.append(make(value))
     }
     return values

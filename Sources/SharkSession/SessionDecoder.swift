@@ -7,6 +7,8 @@ struct SessionDecoder {
   private var segments: [Segment] = []
   private var joins: [Join] = []
   private var weightTotals: [Int: [Int64]] = [:]
+  /// The events that were under way at the last update. They count only if nothing follows them.
+  private var open: (tables: [(series: Int, events: EventTable)], totals: [Int: [Int64]]) = ([], [:])
 
   /// Returns whether the chunk's kind is known.
   mutating func decode(_ chunk: Chunk) throws(MalformedData) -> Bool {
@@ -16,7 +18,13 @@ struct SessionDecoder {
       case .descriptions: try DescriptionChunk.decode(payload, into: &session)
       case .frames: try FrameChunk.decode(payload, into: &session, &segments[try current()])
       case .stacks: try StackChunk.decode(payload, into: &session.stacks.nodes, &segments[try current()])
-      case .events: try EventChunk.decode(payload, into: &session, segments[try current()], totals: &weightTotals)
+      case .events:
+        let (series, events) = try EventChunk.decode(payload, session, segments[try current()], totals: &weightTotals)
+        session.series[series].events.append(contentsOf: events)
+        open = ([], weightTotals)
+      case .openEvents where chunk.payload.isEmpty: open = ([], weightTotals)
+      case .openEvents:
+        open.tables.append(try EventChunk.decode(payload, session, segments[try current()], totals: &open.totals))
       case .joins: joins += try JoinChunk.decode(payload, session, segments[try current()])
       case .names: try NameChunk.decode(payload, into: &session.names, &segments)
       case .note: session.notes.append(String(decoding: chunk.payload, as: UTF8.self))
@@ -33,6 +41,7 @@ struct SessionDecoder {
   }
 
   consuming func finish() -> Session {
+    for (series, events) in open.tables { session.series[series].events.append(contentsOf: events) }
     session.apply(joins)
     return session
   }

@@ -59,7 +59,7 @@ package struct SessionFile: Sendable {
 
   /// What to tell the user about a file that is not whole.
   package var warning: String? {
-    damage.map { "\(name) \($0). Showing the \(session.sampleCount.counting("sample")) that could be read." }
+    damage.map { "\(name) \($0). Showing the \(session.sampleCount.counting(session.noun)) that could be read." }
   }
 
   private static let upgrade = "Open it with a newer Shark, such as the one that recorded it."

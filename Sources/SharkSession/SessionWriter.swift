@@ -9,6 +9,7 @@ package final class SessionWriter: SessionSink {
     var segmentCount = 0
     var stackCount = 0
     var framesUsed = 0
+    var hasOpenEvents = false
     var nameEncoders: [Int: NameEncoder] = [:]
     var byteCount = 0
     /// After a failed write the file ends inside a chunk, and nothing more can follow.
@@ -62,6 +63,11 @@ package final class SessionWriter: SessionSink {
           chunks.append(Chunk(.events, EventChunk.encode(table.selecting(rows), series: series)))
         }
       }
+      if state.hasOpenEvents && !update.events.isEmpty { chunks.append(Chunk(.openEvents)) }
+      for (series, table) in update.openEvents {
+        chunks.append(Chunk(.openEvents, EventChunk.encode(table, series: series)))
+      }
+      if !update.events.isEmpty { state.hasOpenEvents = !update.openEvents.isEmpty }
       if !update.joins.isEmpty { chunks.append(Chunk(.joins, JoinChunk.encode(update.joins))) }
       return chunks
     }
@@ -96,7 +102,7 @@ package final class SessionWriter: SessionSink {
     (update.processes, update.threads, update.series) = (
       numbered(session.processes), numbered(session.threads), numbered(session.series)
     )
-    (update.frames, update.stacks) = (session.frames, session.stacks.nodes)
+    (update.frames, update.stacks, update.texts) = (session.frames, session.stacks.nodes, numbered(session.texts))
     update.events = update.series.map { ($0.id, $0.value.events) }
     let segment = try beginSegment()
     try write(update)

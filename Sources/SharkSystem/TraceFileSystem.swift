@@ -1,17 +1,26 @@
 import CLinux
+import Glibc
+import SharkModel
 
-package enum TraceFileSystem {
-  /// The ID of a tracepoint such as `raw_syscalls/sys_enter`; nil without the privileges to know it. Where tracefs is
-  /// not mounted, it is read through a mount that is attached nowhere, so no one else sees any change.
-  package static func identifier(of tracepoint: String) -> UInt64? {
-    func read(under folder: String) -> UInt64? {
-      Files.text(at: "\(folder)/events/\(tracepoint)/id").flatMap { UInt64($0.trimmed) }
+/// tracefs, which describes the kernel's tracepoints. Where it is not mounted, it is read through a mount that is in
+/// an anonymous namespace of its own, so neither the target nor anyone else sees any change.
+package struct TraceFileSystem: Sendable {
+  private let root: FileDescriptor
+
+  package init() throws(SystemError) {
+    let mounted = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"].first { access($0 + "/events/sched", R_OK) == 0 }
+    if let mounted {
+      root = try FileDescriptor(handleOf: mounted)
+      return
     }
-    if let id = read(under: "/sys/kernel/tracing") { return id }
-    guard let context = try? FileDescriptor(systemCall("fsopen") { shark_fsopen("tracefs") }),
-      shark_fsconfig_create(context.number) == 0,
-      let mount = try? FileDescriptor(systemCall("fsmount") { shark_fsmount(context.number) })
-    else { return nil }
-    return withExtendedLifetime((context, mount)) { read(under: "/proc/self/fd/\(mount.number)") }
+    let context = FileDescriptor(try systemCall("fsopen") { shark_fsopen("tracefs") })
+    try systemCall("fsconfig") { shark_fsconfig_create(context.number) }
+    root = FileDescriptor(try systemCall("fsmount") { shark_fsmount(context.number) })
+    withExtendedLifetime(context) {}
+  }
+
+  /// The description of a tracepoint such as `raw_syscalls/sys_enter`; nil where the kernel lacks it.
+  package func format(of tracepoint: String) -> [UInt8]? {
+    withExtendedLifetime(root) { Files.bytes(at: "/proc/self/fd/\(root.number)/events/\(tracepoint)/format") }
   }
 }

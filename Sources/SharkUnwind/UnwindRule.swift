@@ -103,6 +103,9 @@ package struct SimpleRule: Sendable {
   /// Whether the frame is a link in the chain that the kernel walks.
   var keepsFramePointer: Bool { base == .framePointer && offset == 16 && slots[1] == -16 }
 
+  /// A Go function with any frame at all keeps its frame pointer just below the return address.
+  var heightOfGoFramePointer: UInt64? { base == .stackPointer && offset >= 16 ? UInt64(offset - 16) : nil }
+
   /// Whether the frame pointer points into this frame, and not a caller's.
   func ownsFramePointer(in registers: Registers) -> Bool {
     registers[base].map { $0 &+ UInt64(bitPattern: Int64(offset)) &- 16 } == registers[.framePointer]

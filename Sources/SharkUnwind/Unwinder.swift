@@ -6,6 +6,12 @@ package protocol CodeMap: AnyObject {
   func rule(at address: RuntimeAddress) -> UnwindRule?
   /// Whether `callee`, which has no rule, may have been called from just before `returnAddress`.
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool
+  /// How far above the stack pointer the frame pointer is at `address`, where the function's own code settles that.
+  func framePointerHeight(at address: RuntimeAddress) -> UInt64?
+}
+
+extension CodeMap {
+  package func framePointerHeight(at address: RuntimeAddress) -> UInt64? { nil }
 }
 
 package struct UnwoundFrame: Equatable, Sendable {
@@ -51,6 +57,9 @@ package struct Unwinder {
       let rule = code.rule(at: address)
       if rule == nil && !frames.isEmpty { break }
       frames.append(UnwoundFrame(address: address, stackPointer: stackPointer))
+      if registers[.framePointer] == nil {
+        registers[.framePointer] = framePointerHeight(at: address, rule: rule, in: code).map { stackPointer &+ $0 }
+      }
       lastRegisters = registers
       let wasInterrupted = !isReturnAddress
       isReturnAddress = true
@@ -91,6 +100,15 @@ package struct Unwinder {
     }
     copiedFrameCount = frames.count
     if !isWhole { follow(chain, from: start, stack: stack, in: code) }
+  }
+
+  /// `/proc` gives no frame pointer for a blocked thread. Where no callee has saved it either, it may be worked out.
+  private func framePointerHeight(at address: RuntimeAddress, rule: UnwindRule?, in code: some CodeMap) -> UInt64? {
+    switch rule {
+    case .simple(let rule) where rule.keepsFramePointer: code.framePointerHeight(at: address)
+    case .linked(let exact?): exact.heightOfGoFramePointer
+    default: nil
+    }
   }
 
   /// Goes on past the end of the copy with the kernel's chain, for as long as each frame keeps a frame pointer.

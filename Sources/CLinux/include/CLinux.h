@@ -14,21 +14,28 @@
 int shark_perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsigned long flags);
 int shark_perf_enable(int event);
 int shark_perf_disable(int event);
+int shark_perf_identifier(int event, uint64_t *identifier);
 int shark_perf_set_output(int event, int ring);
 int shark_perf_set_filter(int event, const char *filter);
 
+int shark_io_uring_setup(void);
+int shark_io_uring_register_files(int ring, const int *files, unsigned count);
 int shark_fsopen(const char *type);
 int shark_fsconfig_create(int context);
 int shark_fsmount(int context);
 
 uint64_t shark_load_acquire(const void *address);
 void shark_store_release(void *address, uint64_t value);
+void shark_add_atomically(void *address, int64_t amount);
 
 pid_t shark_fork(void);
 pid_t shark_gettid(void);
 int shark_pipe(int ends[2]);
 int shark_memfd_create(const char *name);
 int shark_become_subreaper(void);
+int shark_timer_slack(void);
+int shark_set_timer_slack(unsigned long slack);
+int shark_cannot_shrink(int file);
 int shark_name_thread(const char *name);
 int shark_get_affinity(void *mask, size_t size);
 int shark_set_affinity(pid_t thread, const void *mask, size_t size);

@@ -1,8 +1,10 @@
-// Lets a program tell Shark which stretches to record. It is one header, for C, C++ and Swift, with nothing to link.
+// Lets a program tell Shark which stretches to record, and mark its own events with signposts. It is one header, for
+// C, C++ and Swift, with nothing to link. Every call is safe in any thread and in a signal handler, leaves errno alone,
+// and does nothing without a recorder.
 //
-// Each call maps and unmaps an empty memory file whose name is the message. The kernel reports that to a recorder with
-// an exact time stamp, whether Shark launched the program or attached to it. With no recorder nothing comes of it.
-// A call takes a few microseconds, is safe in any thread and in a signal handler, and leaves errno alone.
+// A message maps and unmaps an empty memory file whose name is the message, in a few microseconds. The kernel reports
+// that to a recorder with an exact time stamp, whether Shark launched the program or attached to it. Signposts go into
+// a ring in shared memory, which the first one creates and a recorder finds among the process's descriptors.
 #ifndef SHARK_H
 #define SHARK_H
 
@@ -10,10 +12,13 @@
 
 static __inline__ long shark_system_call_(long number, long first, long second, long third, long flags, long file) {
   long result;
-  __asm__ __volatile__("movq %5, %%r10; movq %6, %%r8; xorl %%r9d, %%r9d; syscall"
+  register long r10 __asm__("r10") = flags;
+  register long r8 __asm__("r8") = file;
+  register long r9 __asm__("r9") = 0;
+  __asm__ __volatile__("syscall"
                        : "=a"(result)
-                       : "0"(number), "D"(first), "S"(second), "d"(third), "r"(flags), "r"(file)
-                       : "rcx", "r8", "r9", "r10", "r11", "cc", "memory");
+                       : "0"(number), "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+                       : "rcx", "r11", "cc", "memory");
   return result;
 }
 
@@ -42,10 +47,120 @@ static __inline__ void shark_heartbeat(void) {
   shark_send_("shark:heartbeat:", "");
 }
 
+struct shark_slot_ {
+  unsigned long sequence, time, thread, id;
+  long values[4];
+  unsigned char kind, count;
+  char name[62];
+};
+
+enum { shark_slot_count_ = 1 << 16 };
+
+struct shark_ring_ {
+  long pid, readers, generation, missed, expects_reader, unused[3];
+  unsigned long head, padding[7];
+  struct shark_slot_ slots[shark_slot_count_];
+};
+
+// One for each executable or library. It points to a page that holds the ring's address, and that a fork wipes.
+__attribute__((weak, visibility("hidden"))) extern long shark_page_;
+__attribute__((weak, visibility("hidden"))) long shark_page_ = 0;
+extern int shark_clock_(int clock, long *time) __asm__("clock_gettime");
+
+// Returns the ring's address, or -1 where there can be none.
+static __inline__ long shark_create_ring_(void) {
+  enum { close_ = 3, mmap_ = 9, munmap_ = 11, madvise_ = 28, getpid_ = 39, fcntl_ = 72, ftruncate_ = 77, prctl_ = 157 };
+  enum { memfd_create_ = 319, sealable_ = 3, add_seals_ = 1033, no_shrinking_ = 2, get_timer_slack_ = 30 };
+  enum { writable_ = 3, shared_ = 1, anonymous_ = 0x22, dont_fork_ = 10, wipe_on_fork_ = 18 };
+  long size = sizeof(struct shark_ring_), none = 0, ring = -1, file, page;
+  if (!__atomic_load_n(&shark_page_, __ATOMIC_ACQUIRE)) {
+    page = shark_system_call_(mmap_, 0, 4096, writable_, anonymous_, -1);
+    if (page > 0) shark_system_call_(madvise_, page, 4096, wipe_on_fork_, 0, 0);
+    if (!__atomic_compare_exchange_n(&shark_page_, &none, page, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) && page > 0)
+      shark_system_call_(munmap_, page, 4096, 0, 0, 0);
+  }
+  if ((page = __atomic_load_n(&shark_page_, __ATOMIC_ACQUIRE)) < 0) return -1;
+  file = shark_system_call_(memfd_create_, (long)"shark-signposts-1", sealable_, 0, 0, 0);
+  if (file >= 0 && shark_system_call_(ftruncate_, file, size, 0, 0, 0) == 0) {
+    shark_system_call_(fcntl_, file, add_seals_, no_shrinking_, 0, 0);
+    ring = shark_system_call_(mmap_, 0, size, writable_, shared_, file);
+  }
+  if (ring > 0) {
+    shark_system_call_(madvise_, ring, size, dont_fork_, 0, 0);
+    ((struct shark_ring_ *)ring)->pid = shark_system_call_(getpid_, 0, 0, 0, 0, 0);
+    // Shark marks what it launches by a timer slack that ends in 7 ns.
+    ((struct shark_ring_ *)ring)->expects_reader = shark_system_call_(prctl_, get_timer_slack_, 0, 0, 0, 0) % 1000 == 7;
+  }
+  none = 0;
+  if (__atomic_compare_exchange_n((long *)page, &none, ring, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) && ring > 0) {
+    shark_send_("shark:signposts:", "");
+    return ring;
+  }
+  if (ring > 0) shark_system_call_(munmap_, ring, size, 0, 0, 0);
+  if (file >= 0) shark_system_call_(close_, file, 0, 0, 0, 0);
+  return none ? none : -1;
+}
+
+// Returns the ring, if a recorder reads it.
+static __inline__ struct shark_ring_ *shark_read_ring_(void) {
+  enum { nanosleep_ = 35 };
+  long page = __atomic_load_n(&shark_page_, __ATOMIC_ACQUIRE), pause[2] = {0, 200000}, tries = 0;
+  long address = page > 0 ? __atomic_load_n((long *)page, __ATOMIC_ACQUIRE) : page;
+  struct shark_ring_ *ring;
+  if (!address) address = shark_create_ring_();
+  if (address < 0) return 0;
+  ring = (struct shark_ring_ *)address;
+  // A recorder that launched the program gets a moment to open the ring, so that it misses nothing.
+  while (__atomic_load_n(&ring->expects_reader, __ATOMIC_ACQUIRE)) {
+    if (__atomic_load_n(&ring->readers, __ATOMIC_ACQUIRE) || ++tries > 2000)
+      __atomic_store_n(&ring->expects_reader, 0, __ATOMIC_RELEASE);
+    else
+      shark_system_call_(nanosleep_, (long)pause, 0, 0, 0, 0);
+  }
+  if (__atomic_load_n(&ring->readers, __ATOMIC_ACQUIRE)) return ring;
+  // The count is for a recorder that is just about to open the ring. Past that, threads need not share the line.
+  if (__atomic_load_n(&ring->missed, __ATOMIC_RELAXED) < 1 << 20) __atomic_fetch_add(&ring->missed, 1, __ATOMIC_RELAXED);
+  return 0;
+}
+
+static __inline__ void shark_signpost_(int kind, const char *name, unsigned long id, int count, const long *values) {
+  // Its address stands for the thread. The message that gives it to each new recorder comes with the thread's ID.
+  static __thread long generation;
+  struct shark_ring_ *ring = shark_read_ring_();
+  struct shark_slot_ *slot;
+  unsigned long sequence, key = (unsigned long)&generation;
+  long now[2], current;
+  int index;
+  if (!ring) return;
+  if (generation != (current = __atomic_load_n(&ring->generation, __ATOMIC_ACQUIRE))) {
+    char digits[17] = {0};
+    for (index = 0; index < 16; index++) digits[index] = "0123456789abcdef"[key >> (60 - 4 * index) & 15];
+    shark_send_("shark:thread:", digits);
+    generation = current;
+  }
+  sequence = __atomic_fetch_add(&ring->head, 1, __ATOMIC_ACQ_REL);
+  slot = &ring->slots[sequence % shark_slot_count_];
+  __atomic_store_n(&slot->sequence, 0, __ATOMIC_RELAXED);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  shark_clock_(1 /* CLOCK_MONOTONIC */, now);
+  slot->time = (unsigned long)(now[0] * 1000000000 + now[1]);
+  slot->thread = key;
+  slot->id = id;
+  slot->kind = (unsigned char)kind;
+  slot->count = (unsigned char)count;
+  for (index = 0; index < count; index++) slot->values[index] = values[index];
+  for (index = 0; name && name[index] && index < (int)sizeof slot->name - 1; index++) slot->name[index] = name[index];
+  slot->name[index] = 0;
+  __atomic_store_n(&slot->sequence, sequence + 1, __ATOMIC_RELEASE);
+}
+
 #else
 
 static __inline__ void shark_send_(const char *message, const char *label) { (void)message, (void)label; }
 static __inline__ void shark_heartbeat(void) {}
+static __inline__ void shark_signpost_(int kind, const char *name, unsigned long id, int count, const long *values) {
+  (void)kind, (void)name, (void)id, (void)count, (void)values;
+}
 
 #endif
 
@@ -56,5 +171,26 @@ static __inline__ void shark_stop(void) { shark_send_("shark:stop:", ""); }
 
 // Saves the window, or what has been recorded so far, and goes on recording.
 static __inline__ void shark_snapshot(const char *label) { shark_send_("shark:snapshot:", label); }
+
+// Marks a moment. A signpost's name is copied, up to 61 bytes.
+static __inline__ void shark_point(const char *name) { shark_signpost_(1, name, 0, 0, 0); }
+// Marks an interval. With the ID 0 it ends on the same thread, and may nest. With any other, it ends at the
+// `shark_end` with the same name and ID, on any thread of the process.
+static __inline__ void shark_begin(const char *name, unsigned long id) { shark_signpost_(2, name, id, 0, 0); }
+static __inline__ void shark_end(const char *name, unsigned long id) { shark_signpost_(3, name, id, 0, 0); }
+
+// The same, with four values. Those at an interval's end replace those at its beginning.
+static __inline__ void shark_point4(const char *name, long a, long b, long c, long d) {
+  const long values[4] = {a, b, c, d};
+  shark_signpost_(1, name, 0, 4, values);
+}
+static __inline__ void shark_begin4(const char *name, unsigned long id, long a, long b, long c, long d) {
+  const long values[4] = {a, b, c, d};
+  shark_signpost_(2, name, id, 4, values);
+}
+static __inline__ void shark_end4(const char *name, unsigned long id, long a, long b, long c, long d) {
+  const long values[4] = {a, b, c, d};
+  shark_signpost_(3, name, id, 4, values);
+}
 
 #endif

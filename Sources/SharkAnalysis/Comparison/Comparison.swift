@@ -11,6 +11,8 @@ package struct ComparisonOptions: Sendable {
   /// As a share of the baseline's total.
   package var threshold = 0.02
   package var normalizes = false
+  /// The signpost by whose count each run is divided.
+  package var per: String?
   /// How many times the result is looked at as runs are added.
   package var looks = 1
   package var isGate = false
@@ -50,15 +52,23 @@ package struct Comparison {
     (self.pairing, self.profile, self.options) = (pairing, profile, options)
     let labels = Labels(profile.sites, of: profile.session, by: granularity)
     self.labels = labels
-    quantum = profile.column == .count ? 1 : Double(profile.sessionWeight) / Double(max(1, profile.series.sampleCount))
+    let shares =
+      try options.per.map { name throws(Failure) in try Self.shares(per: name, in: profile) }
+      ?? pairing.session.runs.map { _ in 1 }
+    quantum =
+      (profile.column == .count ? 1 : Double(profile.sessionWeight) / Double(max(1, profile.series.sampleCount)))
+      * (shares.max() ?? 1)
 
     var byRun = pairing.session.runs.map { _ in [Profile.Event]() }
     for event in profile.events {
       byRun[profile.session.process(of: profile.thread(of: event)).run.index].append(event)
     }
+    if options.gates { try Self.checkBothSidesAreInScope(pairing, profile) }
     let totals = byRun.map { Double($0.reduce(0) { $0 + $1.weight }) }
-    let baseline = Moments(Array(totals[..<pairing.beforeRunCount])).mean
-    let runs = zip(byRun, totals).map { (events: $0, scale: options.normalizes && $1 > 0 ? baseline / $1 : 1) }
+    let baseline = Moments(zip(totals, shares).prefix(pairing.beforeRunCount).map(*)).mean
+    let runs = byRun.indices.map {
+      (events: byRun[$0], scale: options.normalizes && totals[$0] > 0 ? baseline / totals[$0] : shares[$0])
+    }
     self.runs = runs
 
     var (selves, alls) = (
@@ -82,7 +92,7 @@ package struct Comparison {
     let (times, peaks) = (pairing.session.runs.compactMap(\.wallTime), pairing.session.runs.compactMap(\.peakMemory))
     let walls =
       times.count == runs.count && min(pairing.beforeRuns.count, pairing.afterRuns.count) > 1
-      ? sides(times.map { Double($0.count) }) : nil
+      ? sides(zip(times, shares).map { Double($0.count) * $1 }) : nil
     wallTime = walls.map {
       judge.compare($0.before, $0.after, quantum: 0, threshold: options.threshold * $0.before.mean)
     }
@@ -108,6 +118,26 @@ package struct Comparison {
     return (tree, nodes.map { judge.compare($0.before, $0.after, quantum: quantum, threshold: whole.threshold) })
   }
 
+  /// For each run, one over the number of its signposts with this name. An interval that was cut short is not counted.
+  private static func shares(per name: String, in profile: Profile) throws(Failure) -> [Double] {
+    let session = profile.session
+    var (series, rows) = try session.signposts(named: [name], flag: "--per")
+    var times = Scope()
+    let scope = profile.query.scope
+    (times.processes, times.from, times.to, times.during, times.slowerThan) = (
+      scope.processes, scope.from, scope.to, scope.during, scope.slowerThan
+    )
+    let (inScope, cuts) = (Set(try Selector(times, in: session).select(from: &series)), series[.cut])
+    rows.removeAll { !inScope.contains(Int32($0)) || cuts?[$0] == 1 }
+    var counts = session.runs.map { _ in 0.0 }
+    for row in rows { counts[session.process(of: series.events.threads[row]).run.index] += 1 }
+    if let empty = counts.firstIndex(of: 0) {
+      throw Failure(
+        "--per: a run of \(session.runs[empty].subject) has no signpost '\(name)'.", "Every run needs at least one.")
+    }
+    return counts.map { 1 / $0 }
+  }
+
   private static func add(_ weights: [Int64], scale: Double, to sides: inout [Sides], isBefore: Bool) {
     for index in weights.indices {
       if isBefore {
@@ -123,6 +153,25 @@ package struct Comparison {
     Judge(tests: quantities.count { max($0.before.mean, $0.after.mean) > threshold } + 2, looks: options.looks)
   }
 
+  /// A scope that misses a side, as by naming only the baseline's program, would pass for an improvement.
+  private static func checkBothSidesAreInScope(_ pairing: Pairing, _ profile: Profile) throws(Failure) {
+    let (session, scope) = (profile.session, profile.query.scope)
+    var (series, place) = (session.series(named: profile.series.name) ?? profile.series, Scope())
+    (place.processes, place.threads, place.cpus) = (scope.processes, scope.threads, scope.cpus)
+    (place.from, place.to, place.during) = (scope.from, scope.to, scope.during)
+    let isBefore = session.threads.map { session.processes[$0.process].run.index < pairing.beforeRunCount }
+    let rows = try Selector(place, in: session).select(from: &series)
+    for side in [true, false] where series.events.threads.contains(where: { isBefore[$0.index] == side }) {
+      guard !rows.contains(where: { isBefore[series.events.threads[Int($0)].index] == side }) else { continue }
+      throw Failure(
+        "cannot gate: the scope (\(place.parts.joined(separator: ", "))) leaves nothing of the \(side ? "baseline" : "second side").",
+        "Widen it. Where the two programs have different names, give --process for each.")
+    }
+    guard profile.events.isEmpty, profile.scopeWeight > 0 else { return }
+    throw Failure(
+      "cannot gate: the mining steps leave nothing of either side.", "Leave out the step that drops it all.")
+  }
+
   private static func checkComparable(_ pairing: Pairing, _ profile: Profile, _ options: ComparisonOptions)
     throws(Failure)
   {
@@ -130,7 +179,9 @@ package struct Comparison {
     if isTimed && profile.column == .count && profile.series.period == nil {
       throw Failure("cannot compare sample counts: the sessions have different intervals.", "Use --weight time.")
     }
-    if isTimed, options.gates, !options.allowsAnyCPU, let models = pairing.differingCPUs {
+    if isTimed || profile.column.unit == .nanoseconds, options.gates, !options.allowsAnyCPU,
+      let models = pairing.differingCPUs
+    {
       throw Failure(
         "cannot gate on time between different CPU models: \(models.joined(separator: " and ")).",
         "Keep the baseline's binary, and run both on one machine with 'shark bench'. --any-cpu compares them anyway.")

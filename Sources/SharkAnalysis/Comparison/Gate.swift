@@ -14,8 +14,11 @@ extension Comparison {
     var reasons: [String] = []
     if whole.verdict == .regressed { reasons.append("the whole run regressed") }
     if options.gatesWallTime && wallTime?.verdict == .regressed { reasons.append("the wall time regressed") }
-    // Total weights overlap, so only self weights can be added up.
-    let net = selfChanges.filter { $0.verdict == .regressed || $0.verdict == .improved }.reduce(0) { $0 + $1.amount }
+    // Total weights overlap, so only self weights can be added up. Shares always add up to nothing, so among them only
+    // a function that has vanished makes up for another's growth.
+    let net = selfChanges.filter {
+      $0.verdict == .regressed || ($0.verdict == .improved && (!options.normalizes || $0.after == 0))
+    }.reduce(0) { $0 + $1.amount }
     if net > whole.threshold { reasons.append("the functions that changed add up to more than the threshold") }
     let regressed = changes.count { $0.verdict == .regressed }
     if options.isStrict && regressed > 0 { reasons.append("\(regressed.counting("function")) regressed (--strict)") }
@@ -29,7 +32,8 @@ extension Comparison {
   /// An estimate of the runs a side that would bring every margin down to the threshold; nil for a threshold of zero.
   package var runsNeeded: Int? {
     guard whole.threshold > 0 else { return nil }
-    let ratio = detectableChange / whole.threshold
+    let wall = wallTime.flatMap { options.gatesWallTime && $0.threshold > 0 ? $0.margin / $0.threshold : nil }
+    let ratio = max(detectableChange / whole.threshold, wall ?? 0)
     return Int(min(1e6, (Double(min(pairing.beforeRuns.count, pairing.afterRuns.count)) * ratio * ratio).rounded(.up)))
   }
 }

@@ -54,6 +54,8 @@ package enum MiningStep: Hashable, Sendable {
     }
   }
 
+  package var mayDropStacks: Bool { definition.rewrite.map { $0.selects || $0 == .drop } ?? false }
+
   package var flag: String { definition.flag }
 
   package var argument: String? {

@@ -40,6 +40,9 @@ package struct CallTree: Sendable {
     links = ChildLinks(tree) { _ in true }
   }
 
+  /// The node for one of the profile's stacks that has weight.
+  package func node(of stack: StackID) -> NodeID { nodes[stack.index] }
+
   /// The self weight that some of the profile's events give each node.
   func selfWeights(of events: [Profile.Event]) -> [Int64] {
     Self.selfWeights(of: events, nodes: nodes, count: tree.count)

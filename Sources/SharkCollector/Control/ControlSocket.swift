@@ -35,8 +35,10 @@ final class ControlServer {
       guard let parts = connection.receive()?.split(separator: " ", maxSplits: 1, omittingEmptySubsequences: false)
       else { return false }
       guard let action = Request.Action(rawValue: String(parts[0])) else { return true }
+      let isFromCommand = connection.peer.map { LiveProcess($0.pid).ancestors.contains(getpid()) } ?? false
       requests.append(
-        Request(action: action, label: parts.count > 1 ? String(parts[1]) : "") { outcome in
+        Request(action: action, label: parts.count > 1 ? String(parts[1]) : "", isFromCommand: isFromCommand) {
+          outcome in
           switch outcome {
           case .success(let text): connection.send("ok " + text)
           case .failure(let failure): connection.send("error " + failure.description)

@@ -16,11 +16,13 @@ final class Director {
   /// False where the target is a whole machine or cgroup, whose programs and users are not all to be obeyed.
   private let hasOwnTargets: Bool
   private var label = ""
+  private var lastSlowEnd = Nanoseconds.zero
   private var scheduled = (start: Nanoseconds.never, stop: Nanoseconds.never)
   private var finishReplies: [(Result<String, Failure>) -> Void] = []
 
   private(set) var isKeeping: Bool
-  private(set) var wantsFinish = false
+  /// Set once it has been asked to finish.
+  private(set) var ending: Ending?
 
   init(
     files: RecordingFiles, options: RecordingOptions, period: Nanoseconds, targets: [Int32],
@@ -58,10 +60,22 @@ final class Director {
   /// The request in a message from `shark.h`, if there is one to act on.
   func request(from message: ProgramMessage, of task: TaskID, at time: Nanoseconds) -> Request? {
     switch message {
+    case .signpostRing, .thread: break
     case .heartbeat: stalls?.noteHeartbeat(of: task, at: time)
     case .request(let request): if hasOwnTargets && (obeysProgram || request.action == .snapshot) { return request }
     }
     return nil
+  }
+
+  /// The snapshot for a signpost interval that has just ended, if it was slow. Of those that overlap, the first has one.
+  func request(forInterval name: String, of task: TaskID, from start: Nanoseconds, to end: Nanoseconds) -> Request? {
+    guard isKeeping, let limit = options.slowLimits[name], end - start >= limit, start >= lastSlowEnd else {
+      return nil
+    }
+    lastSlowEnd = end
+    let mark = Mark(
+      name: "slow interval", detail: "'\(name)' took \(end - start)", start: start, end: end, tid: task.tid)
+    return Request(action: .snapshot, label: "slow", mark: mark)
   }
 
   /// The requests of scripts, the schedule and the triggers. All records up to `horizon` have been handled.
@@ -113,7 +127,7 @@ final class Director {
         return request.reply?(.failure(Failure("it is paused, so there is nothing to save."))) ?? ()
       case .snapshot: path = try save(request.label.isEmpty ? "snapshot" : request.label)
       case .finish, .toggle:
-        wantsFinish = true
+        ending = request.isFromCommand ? .finishedByCommand : .complete
         if !request.label.isEmpty { label = request.label }
         finishReplies += request.reply.map { [$0] } ?? []
         return

@@ -63,7 +63,7 @@ package final class RecordingFiles {
       let file = try OutputFile(output ?? SessionNames.next())
       let (writer, session) = (try SessionWriter(file), window.session)
       try writer.write(whole: session)
-      size = (writer.byteCount, session.eventCount)
+      size = (writer.byteCount, Int(session.sampleCount))
       try commit(file)
     }
   }

@@ -10,6 +10,8 @@ package struct Request {
   var label = ""
   /// What a trigger found, to be marked in the snapshot.
   var mark: Mark?
+  /// Whether it comes from a process that the recorder launched.
+  var isFromCommand = false
   /// Told the outcome once it has taken effect.
   var reply: ((Result<String, Failure>) -> Void)?
 }
@@ -18,6 +20,10 @@ package struct Request {
 enum ProgramMessage {
   case request(Request)
   case heartbeat
+  /// The process has made a ring for signposts.
+  case signpostRing
+  /// The key by which the thread signs its signposts.
+  case thread(key: UInt64)
 
   init?(mappedPath path: String) {
     guard path.hasPrefix("/memfd:shark:") else { return nil }
@@ -25,6 +31,10 @@ enum ProgramMessage {
       separator: ":", maxSplits: 1, omittingEmptySubsequences: false)
     if parts[0] == "heartbeat" {
       self = .heartbeat
+    } else if parts[0] == "signposts" {
+      self = .signpostRing
+    } else if parts[0] == "thread", let key = parts.last.flatMap({ UInt64($0, radix: 16) }) {
+      self = .thread(key: key)
     } else if let action = Request.Action(rawValue: String(parts[0])), action != .finish, parts.count == 2 {
       self = .request(Request(action: action, label: String(parts[1])))
     } else {

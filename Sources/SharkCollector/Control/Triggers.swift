@@ -106,7 +106,9 @@ private enum EventWaits {
   /// On x86-64: poll, select, epoll_wait, pselect6, ppoll, epoll_pwait and epoll_pwait2.
   static let numbers = [7, 23, 232, 270, 271, 281, 441]
 
-  static var tracepoint: UInt64? { TraceFileSystem.identifier(of: "raw_syscalls/sys_enter") }
+  static var tracepoint: UInt64? {
+    (try? TraceFileSystem()).flatMap { Tracepoint("raw_syscalls/sys_enter", in: $0)?.identifier }
+  }
 
   /// Nil once the thread has ended.
   static func isWaiting(_ task: TaskID) -> Bool? {

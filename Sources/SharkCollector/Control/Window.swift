@@ -12,6 +12,9 @@ package final class Window: SessionSink {
     /// The run as it stood at the segment's last update.
     var run = Run()
 
+    /// The events that were under way at its last update.
+    var open: [(series: SeriesID, table: EventTable)] = []
+
     var events: [EventTable] { updates.flatMap(\.events).map(\.table) }
   }
 
@@ -29,7 +32,7 @@ package final class Window: SessionSink {
     mutating func dropSegments(_ count: Int) {
       if count > 0 { start = segments[count - 1].run }
       segments.removeFirst(count)
-      let sampled = Set(segments.lazy.flatMap(\.events).flatMap(\.threads))
+      let sampled = Set(segments.lazy.flatMap { $0.events + $0.open.map(\.table) }.flatMap(\.threads))
       threads = threads.filter { $0.value.end == nil || sampled.contains($0.key) }
       let used = Set(threads.values.lazy.map(\.process))
       processes = processes.filter { used.contains($0.key) }
@@ -62,12 +65,14 @@ package final class Window: SessionSink {
       store(update.runs, in: &state.description.runs)
       store(update.images, in: &state.description.images)
       store(update.series, in: &state.description.series)
+      store(update.texts, in: &state.description.texts)
       for (id, process) in update.processes { state.processes[id] = process }
       for (id, thread) in update.threads { state.threads[id] = thread }
       guard let last = state.segments.indices.last else { return }
       var kept = SessionUpdate()
       (kept.frames, kept.stacks, kept.events, kept.joins) = (update.frames, update.stacks, update.events, update.joins)
-      if kept.events.contains(where: { $0.table.count > 0 }) || !kept.joins.isEmpty {
+      if !update.events.isEmpty { state.segments[last].open = update.openEvents }
+      if kept.events.contains(where: { $0.table.count > 0 }) || !kept.joins.isEmpty || !kept.stacks.isEmpty {
         state.segments[last].updates.append(kept)
       }
       state.segments[last].run = state.description.runs[0]
@@ -106,14 +111,14 @@ package final class Window: SessionSink {
     var session = Self.assemble(segments, of: state)
     var run = segments.last?.run ?? state.description.runs[0]
     run.anomalies = run.anomalies.merging(state.start.anomalies) { $0 - $1 }.filter { $0.value > 0 }
-    run.marks = mark.map { [$0] } ?? []
+    run.marks = (mark.map { [$0] } ?? []) + run.marks
     session.runs[0] = run
 
     var start = state.start.duration ?? .zero
     switch length {
     case .time(let time): start = max(start, (run.duration ?? .zero) - time)
     case .samples(let count):
-      if let times = session.series.first?.events.times, times.count > count {
+      if let times = session.series.first?.events.times.sorted(), times.count > count {
         start = Nanoseconds(times[times.count - count])
       }
     case nil: break
@@ -143,12 +148,13 @@ package final class Window: SessionSink {
       joins += segment.updates.flatMap(\.joins).map {
         Join(cut: $0.cut.shifted(by: firstStack), parent: $0.parent.shifted(by: firstStack))
       }
-      for (series, table) in segment.updates.flatMap(\.events) {
-        var events = table.selecting(table.threads.indices.filter { threadIDs[table.threads[$0]] != nil })
-        (events.threads, events.stacks) = (
-          events.threads.compactMap { threadIDs[$0] }, events.stacks.map { $0.shifted(by: firstStack) }
-        )
-        session.series[series].events.append(contentsOf: events)
+      let open = segment.number == segments.last?.number ? segment.open : []
+      for (series, table) in segment.updates.flatMap(\.events) + open {
+        var part = state.description.series[series]
+        part.events = table.selecting(table.threads.indices.filter { threadIDs[table.threads[$0]] != nil })
+        part.events.threads = part.events.threads.compactMap { threadIDs[$0] }
+        part.mapStacks { $0.shifted(by: firstStack) }
+        session.series[series].events.append(contentsOf: part.events)
       }
     }
     session.apply(joins)

@@ -16,6 +16,11 @@ final class EventSet {
   let period: Nanoseconds
   let timer: Timer
   let rings: RingSet
+  /// Nil unless the recording is a trace.
+  let probes: ProbeSet?
+  /// When the events were last switched on.
+  private(set) var enabledAt = Nanoseconds.now
+  private let samplesTime: Bool
   /// Whether the timers are CPU-wide though the target is not, so that their samples need filtering.
   let samplesOthers: Bool
   /// By thread; CPU-wide events are under `everything`.
@@ -28,21 +33,35 @@ final class EventSet {
   init(options: RecordingOptions) throws(Failure) {
     period = try Timer.period(for: options)
     timer = try Timer(period: period)
-    rings = try RingSet(options: options)
+    rings = try RingSet(options: options, includesKernel: timer.includesKernel)
+    probes = options.tracing == .none ? nil : try ProbeSet(options: options, timer: timer, stackBytes: rings.stackBytes)
+    samplesTime = options.tracing != .system
     samplesOthers = options.isPerCPU
     guard samplesOthers else { return }
-    do { watches[Self.everything] = try cpuWideWatch(.everything, tracksTasks: false) } catch {
+    do {
+      watches[Self.everything] = try cpuWideWatch(.everything, tracksTasks: false)
+      try probes?.watch(.everything, rings: rings, onlyCPUWide: true)
+    } catch {
       throw Refusal.explain(error, subject: .cpus)
     }
   }
 
   static func descriptorsPerThread(cpuCount: Int) -> Int { 2 * cpuCount + 1 }
 
-  var sampleAttributes: EventAttributes { timer.attributes.copying(stackBytes: rings.stackBytes) }
+  var descriptorsPerThread: Int {
+    Self.descriptorsPerThread(cpuCount: rings.cpus.count) + rings.cpus.count * (probes?.eventsPerCPU ?? 0)
+  }
+
+  /// A system trace takes no samples, so its timers only count.
+  var sampleAttributes: EventAttributes {
+    samplesTime ? timer.attributes.copying(stackBytes: rings.stackBytes) : .cpuTime
+  }
 
   /// Follows all that runs on any CPU, or only that in `cgroup`. The timers stay off until `setSampling`.
   func watchEverything(in cgroup: Cgroup?) throws(SystemError) {
-    watches[Self.everything] = try cpuWideWatch(cgroup.map { .cgroup($0.folder) } ?? .everything, tracksTasks: true)
+    let subject: PerfEvent.Subject = cgroup.map { .cgroup($0.folder) } ?? .everything
+    watches[Self.everything] = try cpuWideWatch(subject, tracksTasks: true)
+    try probes?.watch(subject, rings: rings)
   }
 
   private func cpuWideWatch(_ subject: PerfEvent.Subject, tracksTasks: Bool) throws(SystemError) -> Watch {
@@ -84,12 +103,15 @@ final class EventSet {
       watch.others.append(accounts)
     }
     watch.clock = try PerfEvent(.cpuTime, on: .thread(task.tid), cpu: nil)
-    watches[task.tid] = watch
+    try probes?.watch(.thread(task.tid), rings: rings, fromExec: samplingFromExec)
+    (watches[task.tid], enabledAt) = (watch, .now)
     if samplingFromExec { for event in watches[Self.everything]?.timers ?? [] { try event.enable() } }
   }
 
   func setSampling(_ isOn: Bool) throws(Failure) {
     try attempt("switch sampling \(isOn ? "on" : "off")") { () throws(SystemError) in
+      if isOn { enabledAt = .now }
+      try probes?.setRecording(isOn)
       for watch in watches.values {
         for event in watch.timers { try isOn ? event.enable() : event.disable() }
       }
@@ -119,5 +141,8 @@ final class EventSet {
   func isWatched(_ tid: Int32) -> Bool { watches[tid] != nil }
 
   /// Lets go of the target, which then runs as if Shark were not there.
-  func close() { watches = [:] }
+  func close() {
+    watches = [:]
+    probes?.close()
+  }
 }

@@ -40,6 +40,17 @@ enum Refusal {
       "Check the ID with ps, or find the process with --name NAME.")
   }
 
+  static let withoutRoot = "To see where threads wait without that, record with: --config all-thread-states"
+
+  static func systemTrace(_ error: SystemError) -> Failure {
+    if error.code == ENODEV {
+      return Failure("cannot record a system trace: this kernel has no tracefs (CONFIG_TRACING).", withoutRoot)
+    }
+    return Failure(
+      "cannot record a system trace: it needs root, or CAP_PERFMON with CAP_SYS_ADMIN or a readable tracefs (\(error)).",
+      Machine.isRoot ? "Start the container with: --cap-add SYS_ADMIN" : "Run with sudo.", withoutRoot)
+  }
+
   static var lockedMemory: Failure {
     let allowance = Machine.setting("kernel/perf_event_mlock_kb").map { "\($0) KiB a CPU" } ?? "unknown"
     return Failure(

@@ -8,6 +8,7 @@ import SharkSystem
 struct Timer {
   let attributes: EventAttributes
   let includesKernel: Bool
+  var countsLosses: Bool { attributes.countsLosses }
 
   /// The kernel's timer never fires faster than every 10 µs, whatever the sysctl says.
   static var shortestInterval: Nanoseconds {

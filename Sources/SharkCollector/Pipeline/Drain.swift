@@ -7,11 +7,39 @@ import Synchronization
 /// What one look at all the rings found.
 struct Harvest: Sendable {
   /// The records of one ring, end to end.
-  struct Load: Sendable {
+  final class Load: Sendable {
+    enum Contents { case samples, tasks, trace, stacks }
+
+    let contents: Contents
+    let cpu: Int32
     let layout: RecordLayout
-    let holdsSamples: Bool
-    var bytes: [UInt8] = []
-    var ends: [Int] = []
+    let bytes: [UInt8]
+    let ends: [Int]
+    /// Set where the ring may have been full, to a time by which it had room again.
+    let fullUntil: Nanoseconds?
+
+    /// Empties the ring; nil where it held nothing.
+    fileprivate init?(_ ring: RingBuffer?, _ contents: Contents, cpu: Int, layout: RecordLayout?) {
+      guard let ring, let layout, ring.waitingBytes > 0 else { return nil }
+      var (bytes, ends) = ([UInt8](), [Int]())
+      bytes.reserveCapacity(ring.waitingBytes)
+      let wasFull = ring.drain { record in
+        layout.appendCompacted(record, to: &bytes)
+        ends.append(bytes.count)
+      }
+      (self.contents, self.cpu, self.layout, self.bytes, self.ends) = (contents, Int32(cpu), layout, bytes, ends)
+      fullUntil = wasFull ? .now : nil
+    }
+
+    /// Returns false where the record is malformed.
+    func decode(_ index: Int, _ use: (PerfRecord) -> Void) -> Bool {
+      bytes.withUnsafeBytes { bytes in
+        let record = UnsafeRawBufferPointer(rebasing: bytes[(index == 0 ? 0 : ends[index - 1])..<ends[index]])
+        guard let decoded = try? layout.decode(record) else { return false }
+        use(decoded)
+        return true
+      }
+    }
   }
 
   var loads: [Load] = []
@@ -31,33 +59,53 @@ final class Drain {
   private let doorbell: Doorbell
   private let thread: WorkerThread
 
-  /// Past this backlog, samples are left to overflow their rings, where the kernel counts them as lost.
+  /// Past this backlog, records are left to overflow their rings, where the kernel counts them as lost. A trace gives
+  /// up its stacks long before.
   private static let backlogLimit = 256 << 20
   /// A record gets its time stamp a moment before it is visible in its ring.
   private static let slack = Nanoseconds.milliseconds(2)
 
-  init(rings: [RingSet.PerCPU], sampleLayout: RecordLayout) throws(SystemError) {
+  /// `shortestPause` spaces the harvests where every record would wake the thread.
+  init(events: EventSet, shortestPause: Nanoseconds) throws(SystemError) {
     (harvests, doorbell) = (try Channel(), try Doorbell())
+    let (rings, limiter) = (events.rings.cpus, events.probes?.limiter)
+    let layouts = (
+      samples: events.sampleAttributes.layout, trace: events.probes?.traceLayout, stacks: events.probes?.stackLayout
+    )
     thread = try WorkerThread(name: "shark-drain") { [harvests, doorbell, shared] in
       WorkerThread.preferCurrent()
-      let files = rings.flatMap { [$0.samples.owner.file, $0.tasks.owner.file] } + [doorbell.descriptor]
+      let files = rings.flatMap { [$0.samples, $0.tasks, $0.trace] + $0.stacks }.compactMap { $0?.owner.file }
       var isLast = false
       while !isLast {
         // The time varies, so that the late readings of stacks, which follow each harvest, cannot lock step with a program.
-        waitUntilReadable(files, timeout: .milliseconds(.random(in: 2...50)))
+        waitUntilReadable(files + [doorbell.descriptor], timeout: .milliseconds(.random(in: 2...50)))
         isLast = shared.isStopping.load(ordering: .acquiring)
         var harvest = Harvest(horizon: isLast ? .never : .now - Self.slack)
-        if isLast || shared.waitingBytes.load(ordering: .relaxed) < Self.backlogLimit {
-          harvest.loads += rings.compactMap { Self.empty($0.samples, layout: sampleLayout, holdsSamples: true) }
-        } else {
-          harvest.horizon = .zero
+        let backlog = isLast ? 0 : shared.waitingBytes.load(ordering: .relaxed)
+        var loads: [Harvest.Load?] = []
+        if let limiter {
+          let stacks = rings.flatMap { cpu in
+            cpu.stacks.compactMap { Harvest.Load($0, .stacks, cpu: cpu.cpu, layout: layouts.stacks) }
+          }
+          var identifiers: [UInt64] = []
+          for load in stacks {
+            for index in load.ends.indices { _ = load.decode(index) { identifiers.append($0.eventID) } }
+          }
+          limiter.charge(identifiers, isOverloaded: backlog > Self.backlogLimit / 4)
+          if backlog < Self.backlogLimit / 2 { loads += stacks }
         }
-        let others = rings.map(\.tasks) + rings.map(\.accounts)
-        harvest.loads += others.compactMap {
-          Self.empty($0, layout: EventAttributes.tracker.layout, holdsSamples: false)
+        for cpu in rings where backlog < Self.backlogLimit {
+          loads.append(Harvest.Load(cpu.samples, .samples, cpu: cpu.cpu, layout: layouts.samples))
+          loads.append(Harvest.Load(cpu.trace, .trace, cpu: cpu.cpu, layout: layouts.trace))
         }
+        if backlog >= Self.backlogLimit { harvest.horizon = .zero }
+        for ring in rings.map(\.tasks) + rings.map(\.accounts) {
+          loads.append(Harvest.Load(ring, .tasks, cpu: -1, layout: EventAttributes.tracker.layout))
+        }
+        harvest.loads = loads.compactMap { $0 }
         shared.waitingBytes.add(harvest.loads.reduce(0) { $0 + $1.bytes.count }, ordering: .relaxed)
         harvests.send(harvest)
+        if shortestPause > .zero { usleep(UInt32(shortestPause.count / 1000)) }
       }
       harvests.close()
     }
@@ -77,15 +125,5 @@ final class Drain {
     shared.isStopping.store(true, ordering: .releasing)
     doorbell.ring()
     thread.join()
-  }
-
-  private static func empty(_ ring: RingBuffer, layout: RecordLayout, holdsSamples: Bool) -> Harvest.Load? {
-    var load = Harvest.Load(layout: layout, holdsSamples: holdsSamples)
-    load.bytes.reserveCapacity(ring.waitingBytes)
-    ring.drain { record in
-      layout.appendCompacted(record, to: &load.bytes)
-      load.ends.append(load.bytes.count)
-    }
-    return load.ends.isEmpty ? nil : load
   }
 }

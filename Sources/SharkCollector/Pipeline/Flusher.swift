@@ -32,7 +32,8 @@ final class Flusher {
   }
 
   func flush(_ run: Run, isFinal: Bool = false, endingSegment: Bool = false) throws(Failure) {
-    var output = converter.takeOutput(isFinal: isFinal, endingSegment: endingSegment || segmentLength != nil)
+    var output = converter.takeOutput(
+      after: run.duration ?? .zero, isFinal: isFinal, endingSegment: endingSegment || segmentLength != nil)
     output.update.runs = [(RunID(0), run)]
     let number = if let segment { segment } else { try sink.beginSegment() }
     try sink.write(output.update)

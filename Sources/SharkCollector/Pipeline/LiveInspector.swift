@@ -1,3 +1,4 @@
+import SharkCode
 import SharkConvert
 import SharkModel
 import SharkPerf
@@ -7,6 +8,9 @@ import SharkSystem
 final class LiveInspector: ProcessInspector {
   let events: EventSet
   let storesArguments: Bool
+  let seesGlobalIDs = LiveProcess.current.isInFirstPIDNamespace
+  /// Only a trace has one.
+  let quotas: QuotaWatch?
   var round = 0
   /// The CPU time that threads with no clock of their own had used when Shark found them.
   private var baselines: [Int32: Nanoseconds] = [:]
@@ -16,6 +20,7 @@ final class LiveInspector: ProcessInspector {
   init(events: EventSet, storesArguments: Bool) {
     self.events = events
     self.storesArguments = storesArguments
+    quotas = events.probes == nil ? nil : QuotaWatch()
   }
 
   var cpuCount: Int { events.rings.cpus.count }
@@ -43,6 +48,17 @@ final class LiveInspector: ProcessInspector {
 
   func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8] {
     LiveProcess(task.tid).memory(at: address, count: count)
+  }
+
+  func regions(of pid: Int32) -> [MappedRegion] { LiveProcess(pid).regions }
+  func name(of task: TaskID) -> String? { LiveProcess(task.pid).name(ofThread: task.tid) }
+
+  func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool {
+    quotas?.wasThrottled(pid, during: times) ?? false
+  }
+
+  func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64? {
+    StackHeights(ofFunction: code)[offset]
   }
 
   func takeLaunchedCommand(of pid: Int32) -> [String]? { launched?.pid == pid ? launched.take()?.command : nil }

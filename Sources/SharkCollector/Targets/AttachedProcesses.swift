@@ -63,7 +63,7 @@ final class AttachedProcesses: RecordingTarget {
   private func watch(_ task: TaskID, events: EventSet, threadCount: Int) throws(Failure) -> Bool {
     // With every descriptor taken, Shark could read neither `/proc` nor any binary.
     let (needed, limit) = (
-      threadCount * EventSet.descriptorsPerThread(cpuCount: events.rings.cpus.count) + EventSet.otherDescriptors,
+      threadCount * events.descriptorsPerThread + EventSet.otherDescriptors,
       Machine.limit(of: .openFiles)
     )
     guard needed - EventSet.otherDescriptors * 7 / 8 <= limit else {

@@ -19,7 +19,7 @@ final class LaunchedCommand: RecordingTarget {
     self.command = command
     self.storesArguments = storesArguments
     child = try attempt("start a process") { () throws(SystemError) in
-      try ChildProcess(command, signalMask: signals.originalMask, output: output)
+      try ChildProcess(command, signalMask: signals.originalMask, output: output, isRecorded: true)
     }
   }
 
@@ -63,6 +63,7 @@ final class LaunchedCommand: RecordingTarget {
   func conclude(after ending: Ending, keepsRunning: Bool, signals: SignalQueue, tell: (String) -> Void) -> Int32 {
     switch ending {
     case .targetEnded: break
+    case .finishedByCommand: _ = waitForExit(upTo: .never, signals: signals)
     case .interrupted(let signal): pass(signal, signals: signals, tell: tell)
     case .complete where !keepsRunning:
       terminate(signals: signals, tell: tell)

@@ -1,6 +1,7 @@
 import SharkAnalysis
 import SharkConfig
 import SharkModel
+import SharkReport
 import SharkSystem
 
 struct BenchCommand: Command {
@@ -51,6 +52,9 @@ struct BenchCommand: Command {
     guard (1...2).contains(commands.count) else {
       throw Self.usageError("bench takes one or two commands, each in quotes, and got \(commands.count) words.")
     }
+    guard !commands.contains(where: \.trimmed.isEmpty) else {
+      throw Failure("a command is empty.", "If it comes from a shell variable, check that it is set.")
+    }
     guard maximumRuns ?? runs >= runs else {
       throw Failure("--max-runs is less than --runs, which is \(runs).", "Lower --runs too.")
     }
@@ -74,7 +78,13 @@ struct BenchCommand: Command {
   }
 
   private func saveBaseline(_ runner: inout BenchRunner) throws(Failure) -> Int32 {
-    guard flags.destination.path != "-", !flags.options.gates else {
+    guard !flags.options.gates else { throw Self.usageError("a gate needs two commands to compare.") }
+    if let format = Format.forFile(flags.destination.path) {
+      throw Failure(
+        "with one command, -o saves a session, and that name is for \(format.name).",
+        "End it in .shk, or give a second command.")
+    }
+    guard flags.destination.path != "-" else {
       throw Self.usageError(
         "with one command there is nothing to compare. Give a second, or save a baseline with -o FILE.")
     }

@@ -5,7 +5,7 @@ import SharkSystem
 
 struct RecordCommand: Command {
   private var target = TargetFlags()
-  private var configName = Config.defaultName
+  private var configName: String?
   private var output: String?
   private var options = RecordingOptions()
   private var search = SymbolSearch()
@@ -21,6 +21,8 @@ struct RecordCommand: Command {
   static let examples: [Example] = [
     ("shark record -- python3 script.py", "A command, with its children, until it exits"),
     ("shark record --pid 1234 --duration 10s", "A running process, which is left running"),
+    ("shark record --config all-thread-states --pid 1234", "Where its threads wait, as well as where they run"),
+    ("shark record --config system-trace -- make", "Every system call, fault and context switch, as root"),
     ("shark record --all --duration 5s", "The whole machine, as root"),
     ("shark record --pid 1234 --window 5s --on-stall 200ms", "Wait for a stall, and save the five seconds up to it"),
     (
@@ -49,7 +51,10 @@ struct RecordCommand: Command {
     OptionGroup(
       "Files",
       [
-        Option("config", "NAME|FILE", "What to record: a built-in config (time-profile) or a JSON5 file") {
+        Option(
+          "config", "NAME|FILE",
+          "What to record: time-profile (the default), all-thread-states, system-trace, or a JSON5 file"
+        ) {
           $0.configName = $1
         },
         Option(
@@ -64,6 +69,8 @@ struct RecordCommand: Command {
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
+    // A stalled thread is often blocked, which a time profile would not show.
+    let configName = configName ?? (self.options.stallLimit == nil ? Config.defaultName : "all-thread-states")
     var configured = Self()
     configured.options = try Config(named: configName).recording
     do { _ = try ReportCommand(defaults: configured.options.reportDefaults) } catch {

@@ -61,6 +61,15 @@ struct ReportCommand: Command {
       ?? []
     var command = try invocation.applied(to: try Self(defaults: defaults))
     command.layout.function = function.map { FunctionPattern($0) }
+    // A config's view gives way to flags that ask for stacks.
+    let asksForStacks =
+      query.series != nil || query.weight != nil || ["folded", "svg"].contains(format.name) || layout.grouping != nil
+    if command.layout.view == "summary" && asksForStacks
+      && !invocation.flags.contains(where: { $0.option.name == "view" })
+    {
+      command.layout.view = layout.view
+    }
+    command.query = try View.named(command.layout.view).adapt(command.query, to: opened.session)
 
     let profile: Profile
     do { profile = try Profile(opened.session, command.query, preferredWeight: format.preferredWeight) } catch {

@@ -40,7 +40,9 @@ struct TopCommand: Command {
           command.format = try Destination.format(named: text, among: Format.all.filter { $0.name != "svg" })
         },
       ] + ViewOptions.table.map { $0.within(\.layout) }),
-    OptionGroup("Measurement", RecordingOptions.samplingTable.filter { $0.name != "audit-joins" }, in: \.options),
+    OptionGroup(
+      "Measurement", RecordingOptions.samplingTable.filter { !["audit-joins", "stack-rate"].contains($0.name) },
+      in: \.options),
     OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
     OptionGroup("Names", SymbolSearch.table, in: \.search),
   ]

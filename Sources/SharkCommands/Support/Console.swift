@@ -11,7 +11,8 @@ enum Console {
 
   static func warn(about profile: Profile) {
     for warning in profile.warnings { warn(warning.message, more: warning.advice) }
-    if profile.events.isEmpty && profile.sessionWeight > 0 {
+    // A trace has several series, and a view may show others than this.
+    if profile.events.isEmpty && profile.sessionWeight > 0 && profile.series.traceKind == nil {
       warn("nothing is left after the scope and the mining steps.")
     }
   }

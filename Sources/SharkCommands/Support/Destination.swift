@@ -41,7 +41,7 @@ struct Destination {
     guard !path.baseName.dropFirst().contains(".") else {
       throw Failure(
         "cannot tell a format from the name \(path).",
-        "End it in .txt, .json, .csv, .md, .folded or .svg, or give --format.")
+        "End it in the format's extension, such as .txt, .json or .md, or give --format.")
     }
     return .text
   }

@@ -9,7 +9,7 @@ extension Progress {
   func line(of duration: Nanoseconds?) -> String {
     let time = (Double(elapsed.count) / 1e9).fixed(1) + " s" + (duration.map { " of \($0)" } ?? "")
     return
-      "\(state.rawValue) · \(time) · \(samples.counting("sample")) · \(lost.grouped) lost · Ctrl-C stops"
+      "\(state.rawValue) · \(time) · \(samples.counting(noun)) · \(lost.grouped) lost · Ctrl-C stops"
   }
 }
 
@@ -32,19 +32,22 @@ extension Recorder {
       return
     }
     let (sampleCount, byteCount) = (files.size.samples ?? sampleCount, files.size.bytes)
-    let written = "wrote \(name): \(sampleCount.counting("sample")), \(WeightUnit.bytes.describe(Int64(byteCount)))"
+    let written =
+      "wrote \(name): \(sampleCount.counting(run.settings["trace"] == nil ? "sample" : "event")), \(WeightUnit.bytes.describe(Int64(byteCount)))"
     guard let terminal = Terminal(.standardError), isRegular else {
-      let lost = run.anomalies[.lostSamples] ?? 0
+      let lost = run.anomalies.lostCount
       Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))
       if sampleCount == 0 { Console.warn(Report.adviceForNoSamples(in: [run])) }
       for warning in run.warnings { Console.warn(warning) }
       return
     }
     var options = ViewOptions()
-    options.top = 5
+    (options.top, options.view) = (5, run.settings["trace"] == Tracing.system.rawValue ? "summary" : options.view)
+    let session = try SessionFile(path: name).session
+    let query = try View.named(options.view).adapt(Query(), to: session)
     let display = Display(terminal: terminal)
     var report = try Report(
-      try Profile(try SessionFile(path: name).session, Query()), options, format: .text, display: display)
+      try Profile(session, query), options, format: .text, display: display)
     report.showsFootnotes = false
     Console.write("\n")
     try Format.text.render(report, display: display) { Console.write(String(decoding: $0, as: UTF8.self)) }

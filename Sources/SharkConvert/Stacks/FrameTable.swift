@@ -6,10 +6,12 @@ final class FrameTable {
   private let segment: Int
   private var kernelFrames = IndexMap()
   private var jitFrames: [ObjectIdentifier?: (process: JITProcess?, ids: IndexMap)] = [:]
-  private var newFrames: [Frame] = []
+  private var jitPlaces: [FrameID: (process: JITProcess?, address: RuntimeAddress)] = [:]
+  private var all: [Frame] = []
+  private var flushedCount = 0
   private var newOrigins: [(frame: FrameID, origin: FrameOrigin)] = []
   private var newImages: [(id: ImageID, value: Image)] = []
-  private(set) var count = 0
+  var count: Int { all.count }
   /// Images are numbered across segments.
   private(set) var imageCount: Int
 
@@ -23,23 +25,37 @@ final class FrameTable {
 
   func frame(at address: RuntimeAddress, in space: AddressSpace) -> FrameID {
     switch space[address] {
-    case nil: return unknown
-    case .jit(let process, _):
-      let id = jitFrames[process.map(ObjectIdentifier.init), default: (process, IndexMap())].ids.insert(
-        address.value, orUse: UInt32(count))
-      return id == count ? add(Frame(.name), origin: .jit(process, address)) : FrameID(rawValue: id)
-    case .image(let image, let bias):
-      if image.frames.segment != segment { image.frames = (segment, IndexMap()) }
-      let place = FileAddress(address.value &+ bias)
-      let id = image.frames.ids.insert(place.value, orUse: UInt32(count))
-      if id < count { return FrameID(rawValue: id) }
-      if !image.id.exists {
-        image.id = ImageID(imageCount)
-        imageCount += 1
-        newImages.append((image.id, image.binary.image))
-      }
-      return add(Frame(.code, image: image.id, address: place), origin: .image(image.binary, place))
+    case nil: unknown
+    case .jit(let process, _): frame(at: address, inJITOf: process)
+    case .image(let image, let bias): frame(at: FileAddress(address.value &+ bias), in: image)
     }
+  }
+
+  /// The frame of an earlier segment, in this one. `images` are those that are still loaded.
+  func carry(_ id: FrameID, from old: FrameTable, images: [ImageID: LoadedImage]) -> FrameID {
+    if let (process, address) = old.jitPlaces[id] { return frame(at: address, inJITOf: process) }
+    if old.isCut(id) { return cut }
+    return images[old.all[id].image].map { frame(at: old.all[id].address, in: $0) } ?? unknown
+  }
+
+  private func frame(at address: RuntimeAddress, inJITOf process: JITProcess?) -> FrameID {
+    let id = jitFrames[process.map(ObjectIdentifier.init), default: (process, IndexMap())].ids.insert(
+      address.value, orUse: UInt32(count))
+    if id < count { return FrameID(rawValue: id) }
+    jitPlaces[FrameID(rawValue: id)] = (process, address)
+    return add(Frame(.name), origin: .jit(process, address))
+  }
+
+  private func frame(at place: FileAddress, in image: LoadedImage) -> FrameID {
+    if image.frames.segment != segment { image.frames = (segment, IndexMap()) }
+    let id = image.frames.ids.insert(place.value, orUse: UInt32(count))
+    if id < count { return FrameID(rawValue: id) }
+    if !image.id.exists {
+      image.id = ImageID(imageCount)
+      imageCount += 1
+      newImages.append((image.id, image.binary.image))
+    }
+    return add(Frame(.code, image: image.id, address: place), origin: .image(image.binary, place))
   }
 
   var cut: FrameID {
@@ -56,15 +72,13 @@ final class FrameTable {
 
   /// Moves the new frames and images into `update`, and returns what their names are to be found from.
   func flush(into update: inout SessionUpdate) -> [(frame: FrameID, origin: FrameOrigin)] {
-    (update.frames, update.images) = (newFrames, newImages)
-    defer { (newFrames, newImages, newOrigins) = ([], [], []) }
+    (update.frames, update.images) = (Array(all[flushedCount...]), newImages)
+    defer { (flushedCount, newImages, newOrigins) = (count, [], []) }
     return newOrigins
   }
 
   private func add(_ frame: Frame, origin: FrameOrigin?) -> FrameID {
-    let id = FrameID(count)
-    count += 1
-    newFrames.append(frame)
+    let id = all.add(frame)
     if let origin { newOrigins.append((id, origin)) }
     return id
   }

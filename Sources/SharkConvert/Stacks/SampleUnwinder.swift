@@ -25,6 +25,22 @@ struct SampleUnwinder {
     stacks.add(kernelChain: sample.kernelChain, under: userStack(of: sample, in: entry, stacks: stacks))
   }
 
+  /// The stack of a blocked thread, of which `/proc` gives only the stack pointer and the program counter.
+  mutating func stack(of reading: ThreadReading, in entry: TaskTable.Entry, stacks: StackRecorder) -> StackID {
+    let (space, isLoading) = (entry.process.space, entry.process.isLoading)
+    guard case .blocked(_, let stackPointer, let counter) = reading.status, !reading.stack.isEmpty,
+      !isLoading || space[RuntimeAddress(counter)] != nil
+    else { return .absent }
+    var registers = Registers()
+    (registers[.stackPointer], registers[.programCounter]) = (stackPointer, counter)
+    reading.stack.withUnsafeBytes {
+      unwinder.unwind(
+        registers, stack: StackCopy(start: stackPointer, bytes: $0),
+        in: MeasuredAddressSpace(space, inspector: inspector))
+    }
+    return stacks.add(unwinder.frames, isWhole: unwinder.isWhole, thread: entry.thread.id, in: space)
+  }
+
   private mutating func userStack(of sample: PerfSample, in entry: TaskTable.Entry, stacks: StackRecorder) -> StackID {
     let (process, thread) = entry
     wasWhole = false

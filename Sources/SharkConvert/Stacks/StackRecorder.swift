@@ -61,6 +61,20 @@ final class StackRecorder {
     }
   }
 
+  /// A user stack of the segment before, with its joins, in this one.
+  func carry(_ stack: StackID, from old: StackRecorder, joins: [StackID: StackID], images: [ImageID: LoadedImage])
+    -> StackID
+  {
+    var (path, node) = ([FrameID](), stack)
+    while node.exists {
+      path.append(old.tree[node].label)
+      node = joins[node] ?? old.tree[node].parent
+    }
+    return path.reversed().reduce(.absent) {
+      builder.intern(frames.carry($1, from: old.frames, images: images), under: $0)
+    }
+  }
+
   /// True once a round for each thread.
   func mayReadLate(_ thread: ThreadID, round: Int) -> Bool {
     defer { trails[thread, default: Trail()].lastLateRound = round }

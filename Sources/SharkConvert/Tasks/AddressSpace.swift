@@ -10,6 +10,7 @@ final class LoadedImage {
   var id = ImageID.absent
   /// Its frames in the segment with this number, by address.
   var frames = (segment: -1, ids: IndexMap())
+  var framePointerHeights: [FileAddress: UInt64?] = [:]
 
   init(_ binary: ImageFile, finder: DebugFileFinder) {
     self.binary = binary
@@ -76,5 +77,30 @@ final class AddressSpace: CodeMap {
     case .jit: true
     case nil: false
     }
+  }
+}
+
+/// An address space that also works out frame pointers from the machine code, for a stack that comes without one.
+final class MeasuredAddressSpace: CodeMap {
+  private let space: AddressSpace
+  private let inspector: any ProcessInspector
+
+  init(_ space: AddressSpace, inspector: any ProcessInspector) { (self.space, self.inspector) = (space, inspector) }
+
+  func rule(at address: RuntimeAddress) -> UnwindRule? { space.rule(at: address) }
+
+  func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {
+    space.mayReturn(from: callee, to: returnAddress)
+  }
+
+  func framePointerHeight(at address: RuntimeAddress) -> UInt64? {
+    guard case .image(let image, let bias) = space[address] else { return nil }
+    let place = FileAddress(address.value &+ bias)
+    if let known = image.framePointerHeights[place] { return known }
+    let height = image.rules.function(around: place).flatMap {
+      inspector.framePointerHeight(inFunction: $0.code, at: $0.offset)
+    }
+    image.framePointerHeights[place] = .some(height)
+    return height
   }
 }

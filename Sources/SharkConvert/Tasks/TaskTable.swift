@@ -5,6 +5,8 @@ final class TrackedProcess {
   let id: ProcessID
   var record: RecordedProcess
   let space = AddressSpace()
+  /// Only a system trace keeps this.
+  var data: DataMap?
   var threads: [Int32: TrackedThread] = [:]
   /// Between `exec` and the new program's first instruction, the user registers are still the old program's.
   var isLoading = false

@@ -68,7 +68,7 @@ package final class TaskTracker {
   }
 
   /// `source` is what stands behind a mapping.
-  package func handle(_ event: TaskEvent, at time: Nanoseconds, source: CodeSource? = nil) {
+  func handle(_ event: TaskEvent, at time: Nanoseconds, source: CodeSource? = nil) {
     switch event {
     case .fork(let task, let parent): fork(task, from: parent, at: time)
     case .exec(let task, let name): exec(task, name: name, at: time)
@@ -119,6 +119,7 @@ package final class TaskTracker {
         ?? table.addProcess(pid: task.pid, name: creator.process.record.name, parent: creator.process, start: time)
       process.record.arguments = creator.process.record.arguments
       process.space.replace(with: creator.process.space)
+      process.data = creator.process.data.map { DataMap(copying: $0) }
     }
     if process.threads[task.tid] == nil {
       table.addThread(task, to: process, name: creator.thread.record.name, at: time, isNew: true)
@@ -145,6 +146,10 @@ package final class TaskTracker {
       images[ObjectIdentifier(binary)] = image
       process.space.map(.image(image, bias: binary.bias(of: region)), at: region.range)
     }
+  }
+
+  var imagesByID: [ImageID: LoadedImage] {
+    Dictionary(uniqueKeysWithValues: images.values.filter(\.id.exists).map { ($0.id, $0) })
   }
 
   func forgetIdleImages() {

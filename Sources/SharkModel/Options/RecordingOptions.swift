@@ -1,6 +1,9 @@
 /// What to measure and for how long: all that a config file can say about a recording.
 package struct RecordingOptions: Equatable, Sendable {
   package var configName = ""
+  package var tracing = Tracing.none
+  /// The stacks a second that a trace takes of each kind of event under a flood.
+  package var stackRate = 2000
   /// CPU time between samples.
   package var interval = Nanoseconds.milliseconds(1)
   /// Whether to shift the interval by a random amount under 1%, so that it cannot lock step with the program.
@@ -31,6 +34,8 @@ package struct RecordingOptions: Equatable, Sendable {
   package var stallLimit: Nanoseconds?
   /// As a share of one CPU.
   package var cpuLimit: Double?
+  /// By the name of a signpost interval.
+  package var slowLimits: [String: Nanoseconds] = [:]
   /// Also joins copies cut to this size, to measure joins against the truth.
   package var auditBytes: Int?
   /// The flags that a report of the recording starts from.
@@ -43,7 +48,9 @@ package struct RecordingOptions: Equatable, Sendable {
   /// The options that shape the measurement, by config key, to be stored with it.
   package var settings: [String: String] {
     let values: [String: String?] = [
-      "interval": interval.description, "fuzz": String(fuzz),
+      "interval": tracing == .system ? nil : interval.description, "fuzz": tracing == .system ? nil : String(fuzz),
+      "trace": tracing == .none ? nil : tracing.rawValue, "stack-rate": tracing == .none ? nil : String(stackRate),
+      "on-slow": slowLimits.isEmpty ? nil : slowLimits.map { "\($0)=\($1)" }.sorted().joined(separator: " "),
       "duration": duration?.description, "per-cpu": isPerCPU ? "true" : nil,
       "jit": namesJITCode ? "true" : nil,
       "paused": isPaused ? "true" : nil, "window": window?.description, "every": every?.description,
@@ -56,8 +63,12 @@ package struct RecordingOptions: Equatable, Sendable {
 
   /// Fills in what one option implies for another, and refuses those that contradict each other.
   package mutating func settle(isLaunched: Bool) throws(Failure) {
-    if stallLimit != nil || cpuLimit != nil {
-      window = window ?? .time(max(.seconds(5), (stallLimit ?? .zero) + (stallLimit ?? .zero)))
+    guard tracing != .system || cpuLimit == nil else {
+      throw Failure("--on-cpu needs timer samples, and a system trace has none.", "Use --config all-thread-states.")
+    }
+    if stallLimit != nil || cpuLimit != nil || !slowLimits.isEmpty {
+      let longest = max(stallLimit ?? .zero, slowLimits.values.max() ?? .zero)
+      window = window ?? .time(max(.seconds(5), longest + longest))
     }
     if let every {
       guard duration ?? every <= every else {
@@ -85,6 +96,15 @@ package struct RecordingOptions: Equatable, Sendable {
   package static let attachedDuration = Nanoseconds.seconds(30)
   /// A perf record's size is 16 bits, and the copy must be a multiple of 8.
   package static let largestStackCopy = 65_528
+}
+
+/// What is recorded exactly, and not by sampling.
+package enum Tracing: String, CaseIterable, Sendable {
+  case none
+  /// Context switches, beside the timer's samples.
+  case threadStates = "thread-states"
+  /// Context switches, system calls, faults and interrupts, with no timer.
+  case system
 }
 
 package enum WindowLength: Equatable, Sendable, CustomStringConvertible {

@@ -35,7 +35,7 @@ extension Session {
     }
     stacks = ordered
     for index in series.indices {
-      series[index].events.stacks = series[index].events.stacks.map { $0.exists ? renumbered[$0.index] : $0 }
+      series[index].mapStacks { renumbered[$0.index] }
     }
   }
 }

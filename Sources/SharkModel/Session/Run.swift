@@ -34,7 +34,7 @@ package struct Run: Equatable, Sendable {
   package init() {}
 }
 
-/// A stretch of a run in which a trigger found something.
+/// A stretch of a run in which a trigger found something, or the kernel dropped events.
 package struct Mark: Equatable, Sendable {
   package var name: String
   package var detail: String
@@ -60,6 +60,11 @@ package struct Anomaly: Hashable, Sendable {
 
   /// Samples that the kernel dropped because a ring was full.
   package static let lostSamples = Anomaly(name: "lost samples")
+  /// Events of a trace that the kernel dropped. The run's marks say where.
+  package static let lostEvents = Anomaly(name: "lost events")
+  package static let lostSignposts = Anomaly(name: "lost signposts")
+  /// Processes that ended before their signposts could be read.
+  package static let unreadSignpostRings = Anomaly(name: "processes with unread signposts")
   /// Dropped records of mappings, forks and exits.
   package static let lostTaskRecords = Anomaly(name: "lost task records")
   /// Times that the kernel paused sampling because it took too long.
@@ -67,4 +72,9 @@ package struct Anomaly: Hashable, Sendable {
   package static let malformedRecords = Anomaly(name: "malformed records")
   /// Lines of an imported file that could not be read.
   package static let skippedLines = Anomaly(name: "skipped lines")
+}
+
+extension [Anomaly: Int64] {
+  /// The samples and events that the kernel dropped.
+  package var lostCount: Int64 { (self[.lostSamples] ?? 0) + (self[.lostEvents] ?? 0) }
 }

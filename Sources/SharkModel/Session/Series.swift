@@ -4,13 +4,17 @@ package struct Series: Sendable {
   /// The nominal distance between samples, in the unit of the last column.
   package var period: Int64?
   package var columns: [WeightColumn]
+  /// What else each event says, such as a system call's name and result.
+  package var details: [DetailColumn]
   package var events: EventTable
 
-  package init(name: String, period: Int64?, columns: [WeightColumn]) {
+  package init(name: String, period: Int64?, columns: [WeightColumn], details: [DetailColumn] = []) {
+    self.details = details
     self.name = name
     self.period = period
     self.columns = columns
     events = EventTable(columnCount: columns.count)
+    events.details = details.map { _ in [] }
   }
 
   package static let cpuClockName = "cpu-clock"
@@ -21,6 +25,27 @@ package struct Series: Sendable {
   }
 
   package func column(named name: String) -> Int? { columns.firstIndex { $0.name == name } }
+
+  /// The values of one detail, by row; nil where the series does not have it.
+  package subscript(detail: DetailColumn) -> [Int64]? { details.firstIndex(of: detail).map { events.details[$0] } }
+
+  /// Replaces each known value in the details of one kind, as when the table that they refer to is renumbered.
+  package mutating func mapDetails(of kind: DetailColumn.Kind, _ transform: (Int) -> Int?) {
+    for index in details.indices where details[index].kind == kind {
+      events.details[index] = events.details[index].map {
+        $0 == .unknown ? $0 : transform(Int($0)).map(Int64.init) ?? .unknown
+      }
+    }
+  }
+
+  /// Renumbers the stacks of the events, and those in their details.
+  package mutating func mapStacks(_ transform: (StackID) -> StackID) {
+    events.stacks = events.stacks.map { $0.exists ? transform($0) : $0 }
+    mapDetails(of: .stack) { index in
+      let stack = transform(StackID(index))
+      return stack.exists ? stack.index : nil
+    }
+  }
 
   /// How many samples the events stand for. One imported event may stand for many.
   package var sampleCount: Int64 {
@@ -39,6 +64,27 @@ package struct WeightColumn: Hashable, Sendable {
 
   package static let count = WeightColumn(name: "count", unit: .count)
   package static let time = WeightColumn(name: "time", unit: .nanoseconds)
+  package static let cpuTime = WeightColumn(name: "cpu-time", unit: .nanoseconds)
+  package static let waitTime = WeightColumn(name: "wait-time", unit: .nanoseconds)
+}
+
+/// A value of each event that is not added up.
+package struct DetailColumn: Hashable, Sendable {
+  package enum Kind: UInt8, Sendable {
+    case number
+    /// An index into the session's texts, or its stacks.
+    case text, stack
+  }
+
+  package var name: String
+  package var kind: Kind
+
+  package init(_ name: String, _ kind: Kind = .number) { (self.name, self.kind) = (name, kind) }
+}
+
+extension Int64 {
+  /// In a detail, where -1 is an ordinary value.
+  @inlinable package static var unknown: Int64 { .min }
 }
 
 /// Events as columns. A column that no event has is empty; otherwise it has an entry for each, and -1 means unknown.
@@ -50,6 +96,7 @@ package struct EventTable: Equatable, Sendable {
   package var cpus: [Int32] = []
   package var durations: [Int64] = []
   package var weights: [[Int64]]
+  package var details: [[Int64]] = []
 
   package init(columnCount: Int) { weights = Array(repeating: [], count: columnCount) }
 
@@ -59,6 +106,9 @@ package struct EventTable: Equatable, Sendable {
     times.isEmpty || times[row] < 0 ? nil : Nanoseconds(times[row])
   }
 
+  package func duration(at row: Int) -> Nanoseconds? {
+    durations.isEmpty || durations[row] < 0 ? nil : Nanoseconds(durations[row])
+  }
   package func cpu(at row: Int) -> Int? { cpus.isEmpty || cpus[row] < 0 ? nil : Int(cpus[row]) }
 
   /// Appends events that have the same weight columns.
@@ -73,14 +123,20 @@ package struct EventTable: Equatable, Sendable {
     threads += other.threads
     stacks += other.stacks
     for column in weights.indices { weights[column] += other.weights[column] }
+    for column in details.indices { details[column] += other.details[column] }
   }
 
   /// The events in `rows`.
-  package func selecting(_ rows: some Collection<Int>) -> EventTable {
+  package func selecting(_ rows: [Int]) -> EventTable { cut(to: rows) }
+  package func selecting(_ rows: Range<Int>) -> EventTable { rows.count == count ? self : cut(to: rows) }
+
+  /// Private, so that it is specialised: another module would call a generic one through witness tables.
+  private func cut(to rows: some Collection<Int>) -> EventTable {
     func cut<Value>(_ column: [Value]) -> [Value] { column.isEmpty ? [] : rows.map { column[$0] } }
     var part = EventTable(columnCount: 0)
     (part.threads, part.stacks, part.weights) = (cut(threads), cut(stacks), weights.map(cut))
     (part.times, part.cpus, part.durations) = (cut(times), cut(cpus), cut(durations))
+    part.details = details.map(cut)
     return part
   }
 

@@ -9,6 +9,8 @@ package struct Session: Sendable {
   package var stacks = StackTree<Frame>()
   package var names = NameTable()
   package var series: [Series] = []
+  /// What the details of events refer to.
+  package var texts: [String] = []
   package var notes: [String] = []
 
   package init() {}
@@ -16,6 +18,11 @@ package struct Session: Sendable {
   package var eventCount: Int { series.reduce(0) { $0 + $1.events.count } }
 
   package var sampleCount: Int64 { series.reduce(0) { min($0 + $1.sampleCount, Limits.totalWeight) } }
+
+  package func series(named name: String) -> Series? { series.first { $0.name == name } }
+
+  /// The text that a detail stands for.
+  package func text(_ detail: Int64) -> String? { detail == .unknown ? nil : texts[Int(detail)] }
 
   package func process(of thread: ThreadID) -> RecordedProcess { processes[threads[thread].process] }
 }

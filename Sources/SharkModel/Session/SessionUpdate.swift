@@ -6,12 +6,15 @@ package struct SessionUpdate: Sendable {
   package var processes: [(id: ProcessID, value: RecordedProcess)] = []
   package var threads: [(id: ThreadID, value: RecordedThread)] = []
   package var images: [(id: ImageID, value: Image)] = []
+  package var texts: [(id: ID<String>, value: String)] = []
   /// Only their descriptions count; their events are in `events`.
   package var series: [(id: SeriesID, value: Series)] = []
 
   package var frames: [Frame] = []
   package var stacks: [StackNode<Frame>] = []
   package var events: [(series: SeriesID, table: EventTable)] = []
+  /// Events that are still under way, as they stand now. The next update that has `events` replaces them.
+  package var openEvents: [(series: SeriesID, table: EventTable)] = []
   package var joins: [Join] = []
 
   package init() {}

@@ -13,16 +13,40 @@ extension Session {
       (part.threads[index].start, part.threads[index].end) = (moved(thread.start), ended(thread.end))
       if moved(thread.start) == nil { part.threads[index].cpuTime = nil }
     }
-    for (index, events) in series.map(\.events).enumerated() {
-      part.series[index].events = events.selecting(events.times.indices.filter { events.times[$0] >= start.count })
-      part.series[index].events.times = part.series[index].events.times.map { $0 - start.count }
-    }
+    for index in series.indices { part.series[index].drop(before: start) }
     let run = runs[0]
     (part.runs[0].date, part.runs[0].duration) = (run.date.map { $0 + start }, ended(run.duration))
     (part.runs[0].cpuTime, part.runs[0].systemTime, part.runs[0].wallTime, part.runs[0].peakMemory) = (
       nil, nil, nil, nil
     )
-    part.runs[0].marks = run.marks.map { $0.shifted(by: .zero - start) }
+    part.runs[0].marks = run.marks.filter { $0.end >= start }.map { $0.shifted(by: .zero - start) }
     return part
+  }
+}
+
+extension Series {
+  /// Keeps only `overlap` of an event's duration, and as much of its times. It still counts once.
+  package mutating func shorten(row: Int, to overlap: Nanoseconds) {
+    for column in columns.indices where columns[column].unit == .nanoseconds {
+      events.weights[column][row] = events.weights[column][row].scaled(by: overlap.count, over: events.durations[row])
+    }
+    events.durations[row] = overlap.count
+    if let cut = details.firstIndex(of: .cut) { events.details[cut][row] = 1 }
+  }
+
+  fileprivate mutating func drop(before start: Nanoseconds) {
+    func end(_ row: Int) -> Int64 { events.times[row] + (events.duration(at: row)?.count ?? 0) }
+    events = events.selecting(events.times.indices.filter { events.times[$0] >= start.count || end($0) > start.count })
+    for row in events.times.indices {
+      if events.times[row] < start.count { shorten(row: row, to: Nanoseconds(end(row)) - start) }
+      events.times[row] = max(0, events.times[row] - start.count)
+    }
+  }
+}
+
+extension Int64 {
+  /// Exactly `self * part / whole`, for a part that is no more than the whole.
+  fileprivate func scaled(by part: Int64, over whole: Int64) -> Int64 {
+    whole.dividingFullWidth(multipliedFullWidth(by: part)).quotient
   }
 }

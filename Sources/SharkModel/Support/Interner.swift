@@ -7,6 +7,8 @@
 
   @inlinable package var values: [Value] { storage }
 
+  @inlinable package subscript(value: Value) -> ID<Value>? { known[value] }
+
   @inlinable package mutating func reserveCapacity(_ count: Int) {
     storage.reserveCapacity(count)
     known.reserveCapacity(count)

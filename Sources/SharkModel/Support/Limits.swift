@@ -8,6 +8,10 @@ package enum Limits {
   package static let nameBytes = 64 << 10
   /// The sum of a weight column. It leaves room to add sums without overflow.
   package static let totalWeight: Int64 = 1 << 61
+  /// Distinct names of signposts, threads and mappings in one trace; later ones share one name.
+  package static let traceTexts = 1 << 16
+  /// Signpost intervals that have begun and not ended.
+  package static let openSignposts = 1 << 16
   /// Bytes in a config file.
   package static let configBytes = 1 << 20
 }

@@ -1,4 +1,4 @@
-/// A stretch of executable memory, and the file behind it.
+/// A stretch of memory, and the file behind it.
 package struct MappedRegion: Equatable, Sendable {
   package var range: Range<RuntimeAddress>
   package var fileOffset: UInt64
@@ -8,6 +8,7 @@ package struct MappedRegion: Equatable, Sendable {
   package var inode: UInt64 = 0
   /// Zero where it is unknown.
   package var inodeGeneration: UInt64 = 0
+  package var isShared = false
 
   package init(range: Range<RuntimeAddress>, fileOffset: UInt64, path: String) {
     self.range = range

@@ -47,9 +47,12 @@ struct DiffSummary {
     var lines = [
       options.normalizes
         ? "Each run is scaled to the baseline's total, so shares are compared."
-        : line("Whole run", comparison.whole, in: unit)
+        : line(options.per.map { "Each '\($0)'" } ?? "Whole run", comparison.whole, in: unit)
     ]
-    if let wall = comparison.wallTime { lines.append(line("Wall time", wall, in: .nanoseconds)) }
+    if let wall = comparison.wallTime {
+      let isLeftOut = options.gates && !options.gatesWallTime
+      lines.append(line("Wall time", wall, in: .nanoseconds) + (isLeftOut ? " (only 'shark bench' gates on it)" : ""))
+    }
     if let peak = comparison.peakMemory {
       lines.append(
         "Peak memory: \(WeightUnit.bytes.describe(mean: peak.before)) → \(WeightUnit.bytes.describe(mean: peak.after))")
@@ -63,7 +66,10 @@ struct DiffSummary {
         $0 <= min(counts.before, counts.after)
           ? "; these runs are enough" : "; about \($0.grouped) runs a side would be enough"
       } ?? ""
-    lines.append("Smallest detectable change: \(smallest). The threshold is \(options.threshold.percentage)\(enough).")
+    let inWallTime = comparison.wallTime.flatMap { options.gatesWallTime && $0.margin > $0.threshold ? $0.margin : nil }
+    let wall = inWallTime.map { "; in wall time, \(WeightUnit.nanoseconds.describe(mean: $0))" } ?? ""
+    lines.append(
+      "Smallest detectable change: \(smallest)\(wall). The threshold is \(options.threshold.percentage)\(enough).")
     if options.gates {
       lines.append(
         comparison.failures.isEmpty ? "Gate: passed" : "Gate: FAILED: " + comparison.failures.joined(separator: "; "))
@@ -92,6 +98,7 @@ struct DiffSummary {
           ?? .null
       ),
       ("threshold", .number(options.threshold)), ("normalized", .boolean(options.normalizes)),
+      ("per", Value(options.per)),
       ("detectable_change", Value(mean: comparison.detectableChange)), ("runs_needed", Value(comparison.runsNeeded)),
       (
         "gate",

@@ -17,6 +17,7 @@ extension Format {
 private func csvField(_ value: Value) -> String {
   var text = value.plainText.printable
   if case .integer = value { return text }
+  if case .number = value { return text }
   if let first = text.unicodeScalars.first(where: { $0 != " " }), "=+-@".unicodeScalars.contains(first) {
     text = "'" + text
   }

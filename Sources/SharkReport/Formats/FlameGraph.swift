@@ -85,7 +85,7 @@ struct FlameGraph {
       let library = box.label.library?.name ?? ""
       let figures =
         box.change?.tooltip(in: report.column.unit) ?? [
-          report.column.describe(box.weight), share(box.weight, of: report.base).percentage,
+          report.column.describe(box.weight, noun: report.header.noun), share(box.weight, of: report.base).percentage,
         ]
       let tooltip = [TextLayout.cut(box.label.title, to: 2000), library] + figures
       let name = TextLayout.shorten(name: box.label.title.printable, to: 160)

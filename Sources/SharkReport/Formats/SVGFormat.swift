@@ -27,6 +27,11 @@ struct Canvas {
     "#f2b661", "#8ccbee", "#74cbb0", "#f2ea86", "#e2a7c8", "#eb9a68", "#8fa9de", "#bcd88a", "#c9b3e6", "#d9bf9f",
   ]
   static let neutral = "#cfd2d6"
+  /// What a trace's timeline shows has the same colour in every picture.
+  private static let fixed = [
+    "running": "#009e73", "runnable": "#e69f00", "blocked": neutral, "system call": "#0072b2", "fault": "#d55e00",
+    "interrupt": "#1c1e21", "signpost": "#cc79a7",
+  ]
 
   /// `keys` are the things to colour, the most important first.
   init(_ header: Header, notes: [String], keys: [String]) {
@@ -36,10 +41,11 @@ struct Canvas {
     }
     var used = 0.0
     for (index, key) in keys.filter({ !$0.isEmpty }).enumerated() {
-      colors[key] = Self.palette[index % Self.palette.count]
+      let color = Self.fixed[key] ?? Self.palette[index % Self.palette.count]
+      colors[key] = color
       let name = TextLayout.cut(key.printable, to: 28)
       used += Self.legendWidth(name)
-      if index < Self.palette.count && used < Self.width { legend.append((name, Self.palette[index])) }
+      if index < Self.palette.count && used < Self.width { legend.append((name, color)) }
     }
   }
 

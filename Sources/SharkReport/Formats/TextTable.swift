@@ -59,7 +59,9 @@ struct TextTable {
         ? values[cells.count - 1].paragraphs.flatMap {
           $0.hasPrefix("→ ") ? [$0] : TextLayout.wrap($0, to: widths[cells.count - 1])
         }
-        : [cells[cells.count - 1]]
+        : columns.last?.kind == .lines
+          ? values[cells.count - 1].paragraphs.map { TextLayout.cut($0, to: widths[cells.count - 1]) }
+          : [cells[cells.count - 1]]
       for line in lines {
         cells[cells.count - 1] = line
         try output.line(

@@ -32,8 +32,9 @@ struct TimelinePicture {
     }
     let canvas = Canvas(
       report.header, notes: notes, keys: extents.sorted { ($1.value, $0.key) < ($0.value, $1.key) }.map(\.key))
-    let isChart = lanes.contains { $0.marks.count > 1 }
-    let laneHeight = isChart ? Double(max(40, min(200, 500 / max(1, lanes.count)))) : 16
+    let isChart = lanes.contains(where: \.isChart)
+    let hasTiers = lanes.contains { $0.marks.contains { $0.lift > 0 } }
+    let laneHeight = isChart ? Double(max(40, min(200, 500 / max(1, lanes.count)))) : hasTiers ? 26 : 16
     let (top, bottom) = (canvas.top + 18, canvas.top + 18 + laneHeight * Double(lanes.count))
     try canvas.open(height: bottom + 12, in: &output)
     for tick in ticks {
@@ -52,7 +53,7 @@ struct TimelinePicture {
         let (start, height) = (x(mark.times.lowerBound), max(1, mark.height * (laneHeight - (isChart ? 6 : 2))))
         try output.line(
           """
-          <rect x="\(start.svg)" y="\((base - height).svg)" width="\(max(1, x(mark.times.upperBound) - start).svg)" height="\(height.svg)" \
+          <rect x="\(start.svg)" y="\((base - height - mark.lift * (laneHeight - 2)).svg)" width="\(max(1, x(mark.times.upperBound) - start).svg)" height="\(height.svg)" \
           fill="\(canvas.color(of: mark.colorKey))" shape-rendering="crispEdges"><title>\(mark.tooltip.xml)</title></rect>
           """)
       }

@@ -7,6 +7,9 @@ struct Header {
   var details: [String] = []
   /// Nil for a report that is not about a session.
   var quality: Quality?
+  /// What the series' events are called.
+  var noun = "sample"
+  private var isTrace = false
   /// What makes the quality poor, each with its remedy.
   var advice: [String] = []
   /// The scope and the mining steps.
@@ -14,31 +17,47 @@ struct Header {
 
   init(subject: String) { self.subject = subject }
 
-  init(_ session: Session, series: Series, notices: [String]) {
+  /// With `coversAll`, the quality of a trace is that of all its series.
+  init(_ session: Session, series: Series, notices: [String], coversAll: Bool = false) {
     let subjects = session.runs.map(\.subject)
     subject =
       subjects.count == 1 ? subjects[0] : "\(subjects.count) runs of \(Set(subjects).sorted().joined(separator: ", "))"
     let configs = Set(session.runs.map { $0.configName.isEmpty ? "imported" : $0.configName }).sorted()
     let date = session.runs.first?.date.map { $0.isoDate.dropLast(4).replacing("T", with: " ") + " UTC" }
     details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
-    let quality = Quality(of: series, in: session)
-    self.quality = quality
+    let isWholeTrace = coversAll && session[.running] != nil
+    let quality = isWholeTrace ? Quality(ofTrace: session) : Quality(of: series, in: session)
+    (self.quality, noun, isTrace) = (quality, isWholeTrace ? "event" : series.noun, series.traceKind != nil)
     details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
     advice =
       notices + session.runs.flatMap(\.marks).prefix(3).map(\.advice)
       + Remedies.all(for: quality, series: series, in: session)
   }
 
-  init(_ profile: Profile, notices: [String]) {
-    self.init(profile.session, series: profile.series, notices: notices)
+  init(_ profile: Profile, notices: [String], coversAll: Bool = false) {
+    let whole = profile.session.series(named: profile.series.name) ?? profile.series
+    self.init(profile.session, series: whole, notices: notices, coversAll: coversAll)
     func part(_ weight: Int64) -> String {
-      "\(profile.column.describe(weight)), \(share(weight, of: profile.sessionWeight).percentage)"
+      "\(profile.column.describe(weight, noun: noun)), \(share(weight, of: profile.sessionWeight).percentage)"
     }
     let scope = profile.query.scope.parts
     if !scope.isEmpty {
-      selection.append("Scope: \(scope.joined(separator: ", ")) (\(part(profile.scopeWeight)) of the session)")
+      let size = coversAll && isTrace ? "" : " (\(part(profile.scopeWeight)) of the session)"
+      selection.append("Scope: \(scope.joined(separator: ", "))\(size)")
+    }
+    if let signposts = profile.selector.signposts {
+      selection[selection.count - 1] += ", in \(signposts.count.counting("interval"))"
+      if signposts.overlappingCount > 0 {
+        advice.append(
+          "\(signposts.overlappingCount.grouped) of the intervals overlap another of their name on the same thread, so some of this work may be another's."
+        )
+      }
     }
     guard !profile.steps.isEmpty else { return }
+    if coversAll && isTrace {
+      selection.append("Steps: " + profile.steps.map(\.step.commandLine).joined(separator: ", "))
+      return
+    }
     let steps = profile.steps.map {
       "\($0.step.commandLine) (dropped \($0.droppedWeight == 0 ? "nothing" : part($0.droppedWeight)))"
     }
@@ -50,6 +69,7 @@ struct Header {
   /// The figures of the quality line.
   private var qualityParts: [String] {
     guard let quality else { return [] }
+    if isTrace { return traceParts(of: quality) }
     var parts = [quality.samples.counting("sample") + (quality.sampledTime.map { ", \($0) CPU" } ?? "")]
     if quality.samples > 0 {
       func percentage(_ count: Int64) -> String { share(count, of: quality.samples).percentage }
@@ -68,6 +88,21 @@ struct Header {
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))% unseen" } ?? "unseen share unknown")
     }
     return parts
+  }
+
+  private func traceParts(of quality: Quality) -> [String] {
+    var parts = [quality.samples.counting(noun)]
+    let stacks = quality.samples - quality.withoutStack
+    if quality.samples > 0 && noun != TraceSeries.signposts.noun {
+      parts.append("\(share(stacks, of: quality.samples).percentage) with a stack")
+    }
+    if stacks > 0 {
+      let joined = quality.joined > 0 ? " (\(share(quality.joined, of: stacks).percentage) joined)" : ""
+      parts.append("\(share(quality.whole, of: stacks).percentage) of those whole" + joined)
+      parts.append("\(share(stacks - quality.unnamed, of: stacks).percentage) named")
+    }
+    let lost = noun == TraceSeries.signposts.noun ? quality.anomalies[.lostSignposts] ?? 0 : quality.lost
+    return parts + ["\(lost.grouped) lost"]
   }
 
   /// The quality line, broken between its figures where it is too long.

@@ -11,13 +11,15 @@ struct Remedies {
     let remedies = Remedies(quality: quality, series: series, session: session)
     let rules = [
       remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen, remedies.truncated,
-      remedies.unnamed,
+      remedies.unnamed, remedies.missingStacks,
     ]
     let warnings = Set(session.runs.flatMap(\.warnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
     return rules.compactMap { $0() } + [Runtime.advice(for: quality, series: series, in: session)].compactMap { $0 }
       + warnings.prefix(more.isEmpty ? 3 : 2) + more
   }
+
+  private var isRecorded: Bool { quality.sampledTime != nil || series.traceKind != nil }
 
   private func part(_ count: Int64) -> Double { share(count, of: quality.samples) }
 
@@ -31,6 +33,11 @@ struct Remedies {
 
   private func losses() -> String? {
     guard quality.lost > 0 else { return nil }
+    if let count = quality.anomalies[.lostEvents], count > 0 {
+      let gaps = session.runs.flatMap(\.marks).count { $0.name == "gap" }
+      return "The recorder fell behind, and the kernel dropped \(count.counting("event")) in \(gaps.counting("gap")), "
+        + "which 'shark info' lists. Counts are too low, and no event is paired across a gap."
+    }
     let fix = session.runs.contains(where: \.excludesKernel) ? ", or allow larger rings with 'ulimit -l' or sudo" : ""
     return "The recorder fell behind and lost \(quality.lost.counting("sample")). Choose a longer --interval\(fix)."
   }
@@ -39,9 +46,12 @@ struct Remedies {
     let effects: [Anomaly: String] = [
       .throttles: "the kernel paused sampling, so choose a longer --interval",
       .lostTaskRecords: "short processes may lack names or stacks",
+      .lostSignposts: "they came faster than they could be read",
+      .unreadSignpostRings: "they ended too soon, or belong to another user",
       .skippedLines: "they could not be imported",
     ]
-    let found = quality.anomalies.filter { $0.key != .lostSamples && $0.value > 0 }.map { kind, count in
+    let found = quality.anomalies.filter { $0.key != .lostSamples && $0.key != .lostEvents && $0.value > 0 }.map {
+      kind, count in
       "\(kind.name.prefix(1).uppercased() + kind.name.dropFirst()): \(count.grouped)\(effects[kind].map { "; " + $0 } ?? "")."
     }
     return found.isEmpty ? nil : found.sorted().joined(separator: " ")
@@ -72,21 +82,36 @@ struct Remedies {
   }
 
   private func truncated() -> String? {
-    guard quality.sampledTime != nil, part(quality.truncated) > 0.05 else { return nil }
+    guard isRecorded, part(quality.truncated) > 0.05 else { return nil }
     let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
     if let copy = session.runs.compactMap({ $0.settings["stack-bytes"].flatMap { Int($0) } }).min(),
-      copy < RecordingOptions.largestStackCopy
+      copy < RecordingOptions.largestStackCopy, series.traceKind == nil
     {
       return
         "\(start). Samples copied only \(copy.grouped) bytes of stack; more locked memory ('ulimit -l', or sudo) allows 65,528."
     }
     return
-      "\(start): they outgrow the 64 KB that a sample copies, switch stacks, or pass through code with no unwind rules. For C and C++ of your own, -fno-omit-frame-pointer helps."
+      "\(start): they outgrow \(series.traceKind == nil ? "the 64 KB that a sample copies" : "their copy, have a frame of dynamic size"), switch stacks, or pass through code with no unwind rules. For C and C++ of your own, -fno-omit-frame-pointer helps."
+  }
+
+  private func missingStacks() -> String? {
+    guard let kind = series.traceKind, kind != .signposts else { return nil }
+
+    if session.runs.contains(where: \.excludesKernel) {
+      return quality.timeWithoutStack < 0.1 || kind == .running
+        ? nil
+        : "\(quality.timeWithoutStack.percentage) of this time shows as [no stack]. Without root, Shark sees none for time in the kernel, for a wait for a CPU, or for a wait too short to read; record with sudo."
+    }
+    guard part(quality.withoutStack) > 0.1, quality.withoutStack > 1000 else { return nil }
+    return
+      "\(part(quality.withoutStack).percentage) of the events show as [no stack]. Under a flood only some get one, which --stack-rate sets; counts and times are still exact."
   }
 
   private func unnamed() -> String? {
     let files = quality.unnamedLibraries.filter { $0.library?.kind == .executable || $0.library?.kind == .shared }
-    guard quality.sampledTime != nil, part(files.reduce(0) { $0 + $1.samples }) > 0.02 else { return nil }
+    let count = files.reduce(0) { $0 + $1.samples }
+    // A trace's first few events are in the loader's entry point, which has no name.
+    guard isRecorded, part(count) > 0.02, series.traceKind == nil || count > 20 else { return nil }
     let listed = files.prefix(3).map { "\($0.library?.name ?? "") (\(part($0.samples).percentage))" }.joined(
       separator: ", ")
     return

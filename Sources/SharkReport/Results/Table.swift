@@ -29,6 +29,8 @@ package struct Column {
     case name
     /// Text that wraps, in the last column.
     case paragraph
+    /// A list of lines, each cut to fit, in the last column.
+    case lines
     /// A number that is not a quantity, such as a process ID.
     case identifier
     case quantity(WeightUnit)
@@ -37,7 +39,7 @@ package struct Column {
     case share
     case lane
 
-    var isNumeric: Bool { ![.text, .name, .paragraph, .lane].contains(self) }
+    var isNumeric: Bool { ![.text, .name, .paragraph, .lines, .lane].contains(self) }
   }
 
   /// Its name in JSON and CSV; nil for a column that is only for reading.

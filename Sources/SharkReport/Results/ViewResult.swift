@@ -13,6 +13,8 @@ package struct ViewResult {
 
   let shape: Shape
   let makeTable: () throws(Failure) -> Table
+  /// Further members of the JSON object.
+  var details: [(key: String, value: Value)] = []
 
   init(_ shape: Shape = .table, makeTable: @escaping () throws(Failure) -> Table) {
     self.shape = shape
@@ -27,6 +29,8 @@ package struct Lane: Sendable {
     /// How busy the lane was, and how tall the mark is drawn; both from 0 to 1.
     var activity = 1.0
     var height = 1.0
+    /// How far above the lane's base it is drawn, from 0 to 1.
+    var lift = 0.0
     /// Marks with the same key have the same colour.
     let colorKey: String
     let tooltip: String
@@ -35,6 +39,8 @@ package struct Lane: Sendable {
   let title: String
   var level = 0
   var marks: [Mark] = []
+  /// Whether the heights of its marks are values, which need a tall lane.
+  var isChart = false
 }
 
 /// What a view needs to know beside its profile.
@@ -45,14 +51,14 @@ struct ViewContext {
   let base: Int64
   let minimumWeight: Int64
   /// The lines that the rows may take; nil where the report is not shortened to a screen.
-  let lineBudget: Int?
+  var lineBudget: Int?
   let width: Int
 
   /// The weight's columns: as a share for people, and as a number for everyone.
   func weightColumns(_ profile: Profile, weight: @escaping (Int) -> Int64) -> [Column] {
     [
       Column(nil, "Share", .share) { .number(share(weight($0), of: base)) },
-      Column("weight", profile.column.title, .quantity(profile.column.unit)) { .integer(weight($0)) },
+      Column("weight", profile.weightTitle, .quantity(profile.column.unit)) { .integer(weight($0)) },
     ]
   }
 }
@@ -62,9 +68,19 @@ enum Medium {
   case reader, program, picture
 }
 
+extension Profile {
+  var weightTitle: String {
+    let titles: [WeightColumn: String] = [
+      .count: series.traceKind == nil ? "Samples" : "Count", .cpuTime: "CPU time", .waitTime: "Waiting",
+    ]
+    return titles[column] ?? column.name.prefix(1).uppercased() + column.name.dropFirst()
+  }
+}
+
 extension WeightColumn {
-  var title: String { self == .count ? "Samples" : name.prefix(1).uppercased() + name.dropFirst() }
 
   /// A weight with its unit in words: `1.20 s`, `12 samples`.
-  func describe(_ weight: Int64) -> String { self == .count ? weight.counting("sample") : unit.describe(weight) }
+  func describe(_ weight: Int64, noun: String = "sample") -> String {
+    self == .count ? weight.counting(noun) : unit.describe(weight)
+  }
 }

@@ -76,7 +76,7 @@ private struct ChartView {
           colorKey: function.library?.name ?? "",
           tooltip: "\(bucket.times.lowerBound) · \(bucket.depth.counting("frame")) · \(function.name.prefix(300))")
       }
-      return .lane(Lane(title: groups[row].title, marks: marks))
+      return .lane(Lane(title: groups[row].title, marks: marks, isChart: true))
     }
     let heading = ["cpu": "CPU", "thread": "Thread"][(context.options.grouping ?? .thread).rawValue] ?? "Process"
     let columns =

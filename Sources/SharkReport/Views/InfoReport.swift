@@ -6,7 +6,7 @@ extension Report {
   package init(about session: Session, name: String, formatVersion: Int, byteCount: Int, notices: [String]) {
     let series = session.series.first ?? .timeProfile(period: nil)
     self.init(
-      view: "info", header: Header(session, series: series, notices: notices),
+      view: "info", header: Header(session, series: series, notices: notices, coversAll: true),
       column: series.columns[series.columns.count - 1], total: series.events.weights.last?.reduce(0, +) ?? 0)
 
     var facts = [("File", "\(name), \(WeightUnit.bytes.describe(Int64(byteCount))), format version \(formatVersion)")]
@@ -21,7 +21,7 @@ extension Report {
     facts += session.series.map { series in
       (
         "Series",
-        "\(series.name): \(series.sampleCount.counting("sample"))"
+        "\(series.name): \(series.sampleCount.counting(series.noun))"
           + (series.period.map { ", one every \(series.columns[series.columns.count - 1].describe($0))" } ?? "")
       )
     }
@@ -85,6 +85,7 @@ extension Report {
       ("CPU", host.map { "\($0.cpuCount) × \($0.cpuModel), \($0.architecture)" }), ("Shark", run.sharkVersion),
     ]
     return facts.compactMap { name, value in value.map { (name, $0) } } + run.warnings.map { ("Warning", $0) }
+      + run.marks.map { ("Mark", $0.advice) }
   }
 
   private static func value(of run: Run, in session: Session) -> Value {

@@ -22,7 +22,7 @@ extension View {
     let unit = profile.column.unit
     let columns = [
       Column("name", nil, .text) { .text(labels.all[ids[$0]].name) },
-      Column("self", profile.column.title, .quantity(unit)) { .integer(tree.selfWeights[ids[$0]]) },
+      Column("self", profile.weightTitle, .quantity(unit)) { .integer(tree.selfWeights[ids[$0]]) },
       Column("total", nil, .quantity(unit)) { .integer(tree.totals[ids[$0]]) },
       Column("named", nil, .quantity(unit)) { [named] in .integer(named[ids[$0]]) },
       Column(nil, "Self", .share) { .number(share(tree.selfWeights[ids[$0]], of: context.base)) },

@@ -29,7 +29,7 @@ struct OutlineTable {
     let totalShare = Column(nil, "Total", .share) {
       showsTotal($0) && rows[$0].label.exists ? .number(share(rows[$0].total, of: base)) : .null
     }
-    let amount = Column(nil, profile.column.title, .quantity(unit)) {
+    let amount = Column(nil, profile.weightTitle, .quantity(unit)) {
       rows[$0].label.exists ? .integer(leadsWithTotal ? rows[$0].total : rows[$0].selfWeight) : .null
     }
     let granularity = context.options.granularity

@@ -11,13 +11,7 @@ extension View {
     .sorted { $0.key < $1.key }.map(\.event)
     func thread(_ row: Int) -> ThreadID { profile.thread(of: events[row]) }
     func leaf(_ row: Int) -> Label { labels[labels[site: profile.tree[events[row].stack].label]] }
-    func stack(_ row: Int) -> [String] {
-      var path: [LabelID] = []
-      for site in profile.tree.path(to: events[row].stack) where !labels.mergesRuns || path.last != labels[site: site] {
-        path.append(labels[site: site])
-      }
-      return path.map { labels[$0].name }
-    }
+    func stack(_ row: Int) -> [String] { profile.names(of: events[row].stack, labels: labels) }
     let isRecorded = !profile.series.events.times.isEmpty
     let columns = [
       Column("run", session.runs.count > 1 ? "Run" : nil, .identifier) {
@@ -32,7 +26,7 @@ extension View {
       Column("process", nil, .text) { .text(session.process(of: thread($0)).name) },
       Column("tid", isRecorded ? "TID" : nil, .identifier) { Value(session.threads[thread($0)].tid) },
       Column("thread", isRecorded ? "Thread" : nil, .text) { .text(session.threads[thread($0)].name) },
-      Column("weight", isRecorded ? nil : profile.column.title, .quantity(profile.column.unit)) {
+      Column("weight", isRecorded ? nil : profile.weightTitle, .quantity(profile.column.unit)) {
         .integer(events[$0].weight)
       },
       Column("name", nil, .text) { .text(leaf($0).name) },

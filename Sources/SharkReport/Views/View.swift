@@ -7,12 +7,36 @@ package struct View: Sendable {
   package let summary: String
   /// Whether `--by` chooses its rows, and does not split it into sections.
   var groupsByItself = false
+  /// Whether it shows all the series of a trace together.
+  var coversAllSeries = false
+  /// The series that it shows unless `--series` says otherwise.
+  package var series: TraceSeries?
   /// Sections share their labels, which are costly to make.
   let make: @Sendable (Profile, Labels?, ViewContext) throws(Failure) -> ViewResult
 
-  package static let all: [View] = [.heavy, .tree, .callers, .processes, .threads, .libraries, .samples, .chart]
+  package static let all: [View] = [
+    .heavy, .tree, .callers, .processes, .threads, .libraries, .samples, .chart, .summary, .scheduler, .syscalls,
+    .faults, .waits, .trace, .timeline, .signposts,
+  ]
 
-  static func named(_ name: String) throws(Failure) -> View {
+  /// `query` with the series that the view is about. It fails where the session has none such.
+  package func adapt(_ query: Query, to session: Session) throws(Failure) -> Query {
+    guard let series else { return query }
+    guard session[series] != nil else {
+      let configs = [.running, .waits].contains(series) ? "system-trace or all-thread-states" : "system-trace"
+      throw Failure(
+        "the \(name) view needs \(series == .signposts ? "signposts" : "a trace"), and this session has none.",
+        series == .signposts ? "Mark points and intervals with shark.h." : "Record one with --config \(configs).")
+    }
+    guard query.series == nil || query.series == series.rawValue else {
+      throw Failure("the \(name) view shows the series \(series.rawValue).", "Leave out --series, or use --view heavy.")
+    }
+    var adapted = query
+    adapted.series = series.rawValue
+    return adapted
+  }
+
+  package static func named(_ name: String) throws(Failure) -> View {
     guard let view = all.first(where: { $0.name == name }) else {
       throw Failure("there is no view '\(name)'.", "Choose from: " + all.map(\.name).joined(separator: ", "))
     }

@@ -14,11 +14,11 @@ package struct Cgroup: Sendable {
   }
 
   /// From proc_pid_mountinfo(5): the root and the mount point are fields 4 and 5, and the type and options follow " - ".
-  private static var mount: Mount? {
+  private static func mount(of controller: Substring = "perf_event") -> Mount? {
     let mounts = (Files.text(at: "/proc/self/mountinfo") ?? "").split(separator: "\n").compactMap { line -> Mount? in
       let halves = line.split(separator: " - ").map { $0.split(separator: " ") }
       guard halves.count == 2, halves[0].count > 4, halves[1].count > 2 else { return nil }
-      let isVersion1 = halves[1][0] == "cgroup" && halves[1][2].split(separator: ",").contains("perf_event")
+      let isVersion1 = halves[1][0] == "cgroup" && halves[1][2].split(separator: ",").contains(controller)
       return isVersion1 || halves[1][0] == "cgroup2"
         ? Mount(point: String(halves[0][4]), root: String(halves[0][3]), isVersion1: isVersion1) : nil
     }
@@ -31,7 +31,7 @@ package struct Cgroup: Sendable {
 
   /// `name` is a folder, or a path within the hierarchy, as `/proc/PID/cgroup` and systemd show it.
   package init(named name: String) throws(Failure) {
-    guard let mount = Self.mount else { throw Self.notMounted }
+    guard let mount = Self.mount() else { throw Self.notMounted }
     let places = [name, mount.point + "/" + name]
     guard let path = places.first(where: { FileStatus(path: $0 + "/cgroup.procs") != nil }).flatMap(Files.resolved)
     else {
@@ -42,18 +42,33 @@ package struct Cgroup: Sendable {
   }
 
   package init(of process: LiveProcess) throws(Failure) {
-    guard let mount = Self.mount else { throw Self.notMounted }
+    guard let mount = Self.mount() else { throw Self.notMounted }
+    guard let folder = Self.folder(of: process, in: mount, controller: "perf_event") else {
+      throw Failure(
+        "cannot find the cgroup of process \(process.pid): there is no such process.", "Check the ID with ps.")
+    }
+    try self.init(named: folder)
+  }
+
+  private static func folder(of process: LiveProcess, in mount: Mount, controller: Substring) -> String? {
     let lines = (Files.text(at: process.path + "/cgroup") ?? "").split(separator: "\n").map {
       $0.split(separator: ":", maxSplits: 2, omittingEmptySubsequences: false)
     }
     let line = lines.first {
-      $0.count == 3 && (mount.isVersion1 ? $0[1].split(separator: ",").contains("perf_event") : $0[0] == "0")
+      $0.count == 3 && (mount.isVersion1 ? $0[1].split(separator: ",").contains(controller) : $0[0] == "0")
     }
-    guard let line else {
-      throw Failure(
-        "cannot find the cgroup of process \(process.pid): there is no such process.", "Check the ID with ps.")
+    return line.map { (mount.point + "/" + $0[2].trimmingPrefix(mount.root)).normalizedPath }
+  }
+
+  private static let cpuMount = mount(of: "cpu")
+
+  /// The folders of the process's cgroup and those above it that have a CPU quota.
+  package static func quotas(of process: LiveProcess) -> [String] {
+    guard let mount = cpuMount, let own = folder(of: process, in: mount, controller: "cpu") else { return [] }
+    return sequence(first: own) { $0.count > mount.point.count ? $0.directoryName : nil }.filter {
+      // With no quota, version 1 says "-1" and version 2 "max".
+      Files.text(at: $0 + (mount.isVersion1 ? "/cpu.cfs_quota_us" : "/cpu.max"))?.first?.isNumber == true
     }
-    try self.init(named: mount.point + "/" + line[2].trimmingPrefix(mount.root))
   }
 
   /// The processes in it and in the cgroups below it.

@@ -29,7 +29,8 @@ package final class ChildProcess {
   private var gate: FileDescriptor?
   private let report: FileDescriptor
 
-  package init(_ command: [String], signalMask: sigset_t, output: Output) throws(SystemError) {
+  package init(_ command: [String], signalMask: sigset_t, output: Output, isRecorded: Bool = false) throws(SystemError)
+  {
     // Nothing is allocated after the fork: another thread may hold the allocator's lock.
     let arguments = command.map { strdup($0) } + [nil]
     defer { for argument in arguments { free(argument) } }
@@ -54,6 +55,8 @@ package final class ChildProcess {
       var go: UInt8 = 0
       if read(gate.reader.number, &go, 1) != 1 { _exit(125) }
       for number in streams.indices { if let file = streams[number] { dup2(file.number, Int32(number)) } }
+      // `shark.h` learns of a recorder from the last digits of the timer slack, which every descendant inherits.
+      if isRecorded { _ = shark_set_timer_slack(UInt(max(0, shark_timer_slack())) / 1000 * 1000 + 7) }
       signal(SIGCHLD, childAction)
       sigprocmask(SIG_SETMASK, &mask, nil)
       execvp(program, arguments)

@@ -1,10 +1,10 @@
 import SharkModel
 
 extension MappedRegion {
-  /// Reads a line of `/proc/PID/maps`; nil unless the region is executable.
+  /// Reads a line of `/proc/PID/maps`; nil if it is malformed.
   package init?(mapsLine line: Substring) {
     let fields = line.split(separator: " ", maxSplits: 5)
-    guard fields.count >= 5, fields[1].contains("x") else { return nil }
+    guard fields.count >= 5 else { return nil }
     let bounds = fields[0].split(separator: "-").compactMap { UInt64($0, radix: 16) }
     let numbers = fields[3].split(separator: ":").compactMap { UInt32($0, radix: 16) }
     guard bounds.count == 2, bounds[0] < bounds[1], numbers.count == 2, let offset = UInt64(fields[2], radix: 16) else {
@@ -13,12 +13,17 @@ extension MappedRegion {
     let path = fields.count > 5 ? String(fields[5].drop { $0 == " " }) : ""
     self.init(range: RuntimeAddress(bounds[0])..<RuntimeAddress(bounds[1]), fileOffset: offset, path: path)
     device = UInt64(numbers[0]) << 32 | UInt64(numbers[1])
-    inode = UInt64(fields[4]) ?? 0
+    (inode, isShared) = (UInt64(fields[4]) ?? 0, fields[1].hasSuffix("s"))
   }
 }
 
 extension LiveProcess {
-  package var executableRegions: [MappedRegion] {
-    (Files.text(at: livePath + "/maps") ?? "").split(separator: "\n").compactMap(MappedRegion.init(mapsLine:))
+  package var executableRegions: [MappedRegion] { regions(withPermission: "x") }
+  package var regions: [MappedRegion] { regions(withPermission: nil) }
+
+  private func regions(withPermission letter: Character?) -> [MappedRegion] {
+    let lines = (Files.text(at: livePath + "/maps") ?? "").split(separator: "\n")
+    return lines.filter { line in letter.map { line.drop { $0 != " " }.prefix(5).contains($0) } ?? true }.compactMap(
+      MappedRegion.init(mapsLine:))
   }
 }

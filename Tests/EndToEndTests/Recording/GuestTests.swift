@@ -3,6 +3,37 @@ import Testing
 /// What needs a whole machine, other sysctl values or an older kernel runs in a guest. Its CPUs are emulated, so the
 /// programs there run slowly and the tolerances are wide.
 @Suite struct GuestTests {
+  @Test func tracesOfWholeMachinesQuotasAndYama() throws {
+    let work = try Workspace()
+    for name in ["calls", "waits"] { try work.build(name) }
+    try work.run(
+      "'\(projectRoot)/Scripts/run-in-guest' $P/guest_trace.sh .bin/shark calls waits $(command -v setpriv)",
+      timeout: 600)
+    func view(_ file: String, _ flags: String) throws -> JSON { try work.json("report \(file).shk --view \(flags)") }
+
+    #expect(try view("calls", "syscalls").row("getppid").count.number == 12_345)
+    #expect(try view("calls", "syscalls --only open_missing").row("openat").errors.number == 77)
+
+    let all = try view("all", "summary")
+    #expect(all.cpus.items.count == 2 && all.cpus.items.allSatisfy { $0.idle.number > 0.1e9 })
+    #expect(all.row("kthreadd").blocked.number > 0.9 * all.row("kthreadd").lifetime.number)
+    #expect(try view("all", "syscalls --process calls").row("getppid").count.number == 100)
+
+    #expect(try view("waker", "waits --event I/O").rows.items.first?.waker.text == "unknown")
+    #expect(try view("waker--per-cpu", "waits --event I/O").rows.items.first?.waker.text == "sh")
+
+    #expect(
+      try view("quota", "scheduler").rows.items.contains { $0.reason.text == "throttled" && $0.runnable.number > 0.3e9 }
+    )
+
+    #expect(try work.read("yama.txt").contains("kernel.yama.ptrace_scope is 1"))
+    let blocked = try view("yama", "waits")
+    #expect(
+      blocked.total.number > 1.9e9
+        && blocked.rows.items.allSatisfy { $0.call.text.contains("futex") && $0.name.text == "[no stack]" })
+    #expect(try work.stacks("--state blocked", of: "launched.shk").share("main", "serve", "rest") > 0.5)
+  }
+
   @Test func wholeMachinesCgroupsAndRefusals() throws {
     let work = try Workspace()
     for name in ["shares", "inlined", "forks"] { try work.build(name) }

@@ -6,6 +6,9 @@ let isRoot = geteuid() == 0
 /// Put before a command, it runs that as an ordinary user.
 let asOrdinaryUser = isRoot ? "setpriv --reuid=65534 --regid=65534 --clear-groups" : ""
 
+/// Root in a container may lack the right to mount tracefs.
+let canTrace = isRoot && (try? Workspace().json("doctor").row("tracefs").status.text) == "ok"
+
 struct Outcome {
   let status: Int32
   let output: String

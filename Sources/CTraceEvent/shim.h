@@ -1,0 +1,1 @@
+#include <traceevent/event-parse.h>

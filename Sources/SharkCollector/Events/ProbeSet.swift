@@ -1,0 +1,166 @@
+import Glibc
+import SharkConvert
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// The events of a trace. Each occurrence is recorded without a stack, on a ring that nothing else can fill. Its stack
+/// comes from a twin event on another ring, which can be switched off or overflow with no loss of counts or times.
+final class ProbeSet {
+  private struct Source {
+    /// Nil for the event that reports switches and mappings.
+    let probe: Probe?
+    let attributes: EventAttributes
+    var hasStack = false
+    /// The allowance that switches it; nil for one that is always on.
+    var limited: StackKind?
+    /// With `--per-cpu`, it is opened for each CPU and not for each thread.
+    var isCPUWide = false
+  }
+
+  let limiter: StackLimiter
+  let traceLayout = EventAttributes.switches(withMappings: false).layout
+  let stackLayout: RecordLayout
+  private var sources: [Source] = []
+  private var byIdentifier = IndexMap()
+  private var steady: [PerfEvent] = []
+  private var exact: [PerfEvent] = []
+  private var cpuWide: [PerfEvent] = []
+  private var oneOfEach: [Int: PerfEvent] = [:]
+
+  /// Even under a flood, this often an event has a stack. A round number would fall in step with a loop.
+  private static let steadyPeriod: UInt64 = 1009
+  private static let vectors = [
+    "local_timer": "timer", "reschedule": "reschedule", "call_function": "function call",
+    "call_function_single": "function call",
+  ]
+
+  init(options: RecordingOptions, timer: Timer, stackBytes: Int) throws(Failure) {
+    limiter = StackLimiter(rate: options.stackRate)
+    func stacked(_ attributes: EventAttributes) -> EventAttributes {
+      attributes.withUserStack(registers: Converter.registerMask, stackBytes: stackBytes)
+    }
+    stackLayout = stacked(.switches(withMappings: false)).layout
+    let isSystem = options.tracing == .system
+    let files = Self.tracefs(timer: timer)
+    if isSystem, case .failure(let error) = files { throw Refusal.systemTrace(error) }
+    var probes: [Probe] = []
+    if case .success(let files) = files { probes = try Self.probes(in: files, isSystem: isSystem) }
+
+    func counted(_ attributes: EventAttributes) -> EventAttributes {
+      timer.countsLosses ? attributes.countingLosses : attributes
+    }
+    sources = [Source(probe: nil, attributes: counted(.switches(withMappings: isSystem)))]
+    sources += probes.map {
+      Source(probe: $0, attributes: counted($0.attributes()), isCPUWide: options.isPerCPU && $0.kind == .waking)
+    }
+    // The kernel runs the newest event of a tracepoint first. So a stack comes just before its event, and the time
+    // that it takes to copy is not part of that event.
+    for probe in probes + (timer.includesKernel ? [Probe(.contextSwitch)] : []) {
+      guard let kind = Self.stackKind(of: probe) else { continue }
+      sources.append(Source(probe: probe, attributes: stacked(probe.attributes()), hasStack: true, limited: kind))
+      guard kind != .interrupt && kind != .wakeUp else { continue }
+      sources.append(
+        Source(probe: probe, attributes: stacked(probe.attributes(period: Self.steadyPeriod)), hasStack: true))
+    }
+  }
+
+  /// tracefs, if this user may also open tracepoints with their fields.
+  static func tracefs(timer: Timer) -> Result<TraceFileSystem, SystemError> {
+    guard timer.includesKernel else { return .failure(SystemError("perf_event_open", code: EACCES)) }
+    return Result { () throws(SystemError) in
+      let files = try TraceFileSystem()
+      guard files.format(of: "sched/sched_switch") != nil else { throw SystemError("open", code: EACCES) }
+      // The fields are kernel data, which takes the same right as a CPU-wide event.
+      _ = try PerfEvent(timer.attributes.disabled(inherited: false), on: .everything, cpu: Machine.onlineCPUs[0])
+      return files
+    }
+  }
+
+  private static func probes(in files: TraceFileSystem, isSystem: Bool) throws(Failure) -> [Probe] {
+    var needed: [(Probe.Kind, String)] = [(.leaving, "sched/sched_switch"), (.waking, "sched/sched_waking")]
+    guard isSystem else { return needed.compactMap { Probe($0, at: $1, in: files) } }
+    needed += [
+      (.callEntry, "raw_syscalls/sys_enter"), (.callExit, "raw_syscalls/sys_exit"),
+      (.faultEntry, "exceptions/page_fault_user"), (.faultEntry, "exceptions/page_fault_kernel"),
+      (.deviceEntry, "irq/irq_handler_entry"), (.interruptExit, "irq/irq_handler_exit"),
+      (.softEntry, "irq/softirq_entry"), (.interruptExit, "irq/softirq_exit"),
+    ]
+    // A kernel for one CPU lacks some of these.
+    for (vector, name) in vectors.sorted(by: <) where files.format(of: "irq_vectors/\(vector)_entry") != nil {
+      needed += [(.vectorEntry(name), "irq_vectors/\(vector)_entry"), (.interruptExit, "irq_vectors/\(vector)_exit")]
+    }
+    let found = try needed.map { kind, name throws(Failure) in
+      guard let probe = Probe(kind, at: name, in: files) else {
+        throw Failure("cannot record a system trace: this kernel lacks the tracepoint \(name).", Refusal.withoutRoot)
+      }
+      return probe
+    }
+    return found + [Probe(.minorFault), Probe(.majorFault)]
+  }
+
+  private static func stackKind(of probe: Probe) -> StackKind? {
+    switch probe.kind {
+    case .callEntry: .call
+    case .faultEntry: .fault
+    case .deviceEntry, .softEntry, .vectorEntry: .interrupt
+    case .contextSwitch: .contextSwitch
+    case .waking: .wakeUp
+    default: nil
+    }
+  }
+
+  var eventsPerCPU: Int { sources.count }
+  var seesWakeUps: Bool { sources.contains { $0.probe?.kind == .waking } }
+
+  /// Which source wrote a record, and its probe.
+  func source(of record: PerfRecord) -> (index: Int, probe: Probe?)? {
+    byIdentifier[record.eventID].map { (Int($0), sources[Int($0)].probe) }
+  }
+
+  /// Opens the events, disabled. `onlyCPUWide` is for the part of a per-thread trace that covers whole CPUs.
+  func watch(_ subject: PerfEvent.Subject, rings: RingSet, onlyCPUWide: Bool = false, fromExec: Bool = false)
+    throws(SystemError)
+  {
+    var isThread = false
+    if case .thread = subject { isThread = true }
+    for (index, source) in sources.enumerated() where isThread ? !source.isCPUWide : source.isCPUWide || !onlyCPUWide {
+      for cpu in rings.cpus {
+        let isOfWait = source.probe?.kind == .contextSwitch || source.probe?.kind == .waking
+        guard let ring = source.hasStack ? (isOfWait ? cpu.stacks.first : cpu.stacks.last) : cpu.trace else { continue }
+        let event = try PerfEvent(
+          source.attributes.disabled(inherited: isThread, untilExec: fromExec), on: subject, cpu: cpu.cpu)
+        try event.write(to: ring)
+        let identifier = try event.identifier()
+        _ = byIdentifier.insert(identifier, orUse: UInt32(index))
+        if let kind = source.limited {
+          limiter.add(event, identifier: identifier, kind: kind, isOn: fromExec)
+        } else if source.hasStack {
+          steady.append(event)
+        } else {
+          exact.append(event)
+          oneOfEach[index] = event
+          if onlyCPUWide { cpuWide.append(event) }
+        }
+      }
+    }
+    if fromExec { for event in cpuWide { try event.enable() } }
+  }
+
+  func setRecording(_ isOn: Bool) throws(SystemError) {
+    for event in exact + steady { try isOn ? event.enable() : event.disable() }
+    limiter.setRecording(isOn)
+  }
+
+  /// Since Linux 6.0, this includes those that no record has told of yet.
+  var lostCount: Int64 { exact.reduce(0) { $0 + ((try? $1.read().lost) ?? 0) } }
+
+  func close() {
+    try? setRecording(false)
+    // Closing the last event of a tracepoint waits out an RCU grace period, which for all of them takes over a second.
+    withExtendedLifetime(BackgroundCloser(oneOfEach.values.map(\.file))) {
+      limiter.close()
+      (exact, steady, cpuWide, oneOfEach) = ([], [], [], [:])
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import SharkModel
+
+/// All the memory of one process, by what is behind it. Unmapping is not followed: a new mapping replaces the old.
+final class DataMap {
+  enum Backing { case anonymous, sharedMemory, privateFile, sharedFile }
+  typealias Mapping = (backing: Backing, name: Int64)
+
+  private var regions = RangeMap<Mapping>()
+  /// A 32-bit process has its stack below 4 GiB, and other numbers for its system calls.
+  private(set) var is32Bit = false
+
+  init(copying other: DataMap? = nil) { (regions, is32Bit) = (other?.regions ?? RangeMap(), other?.is32Bit ?? false) }
+
+  subscript(address: RuntimeAddress) -> Mapping? { regions[address]?.value }
+
+  func insert(_ region: MappedRegion, name: (String) -> Int64) {
+    let path = region.path.hasSuffix(" (deleted)") ? String(region.path.dropLast(10)) : region.path
+    if path == "[stack]" { is32Bit = region.range.upperBound.value <= 1 << 32 }
+    let isMemory = ["/dev/zero", "/SYSV", "/memfd:", "/dev/shm/", "/anon_hugepage"].contains(where: path.hasPrefix)
+    let backing: Backing =
+      if path.isEmpty || path == "//anon" || (path.hasPrefix("[") && !path.hasPrefix("[v")) {
+        .anonymous
+      } else if isMemory {
+        region.isShared ? .sharedMemory : .anonymous
+      } else {
+        region.isShared ? .sharedFile : .privateFile
+      }
+    regions.insert((backing, name(path.isEmpty || path == "//anon" ? "[anonymous]" : path.baseName)), at: region.range)
+  }
+
+  func move(from old: UInt64, to new: UInt64, size: Int64) {
+    guard let mapping = self[RuntimeAddress(old)], size > 0 else { return }
+    regions.insert(mapping, at: RuntimeAddress(new)..<RuntimeAddress(new + UInt64(size)))
+  }
+}
+
+enum FaultKind: String {
+  case zeroFill = "zero-fill"
+  case copyOnWrite = "copy-on-write"
+  case cachedFile = "cached file"
+  case readFromDisk = "read from disk"
+  case sharedMemory = "shared memory"
+  case unresolved, unknown
+
+  init(in backing: DataMap.Backing?, isMajor: Bool, access: (isPresent: Bool, isWrite: Bool, isInKernel: Bool)) {
+    self =
+      switch backing {
+      case _ where isMajor: .readFromDisk
+      case .anonymous: !access.isPresent ? .zeroFill : access.isWrite ? .copyOnWrite : .unknown
+      case .privateFile: access.isWrite ? .copyOnWrite : .cachedFile
+      case .sharedFile: .cachedFile
+      case .sharedMemory: .sharedMemory
+      case nil: .unknown
+      }
+  }
+}

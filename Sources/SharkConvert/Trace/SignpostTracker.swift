@@ -1,0 +1,89 @@
+import SharkModel
+import SharkPerf
+
+/// A point, or one end of an interval, that a program marked through `shark.h`.
+package struct Signpost: Sendable {
+  package enum Kind: UInt8, Sendable {
+    case point = 1
+    case begin, end
+  }
+
+  package let kind: Kind
+  package let name: String
+  package let identifier: Int64
+  package let values: [Int64]
+
+  package init(_ kind: Kind, name: String, identifier: Int64, values: [Int64]) {
+    (self.kind, self.name, self.identifier, self.values) = (kind, name, identifier, values)
+  }
+}
+
+/// Pairs the ends of signpost intervals: within a process by name and ID, and with the ID 0 within a thread.
+final class SignpostTracker {
+  private struct Key: Hashable {
+    let process: ProcessID
+    let thread: ThreadID
+    let name: Int64
+    let identifier: Int64
+  }
+
+  private let log: TraceLog
+  private var open: [Key: [(row: TraceRow, process: TrackedProcess)]] = [:]
+  private var openCount = 0
+  /// Intervals that began while too many were open.
+  private(set) var droppedCount: Int64 = 0
+
+  init(log: TraceLog) { self.log = log }
+
+  /// Returns the start of the interval that this ends.
+  func add(_ signpost: Signpost, of entry: TaskTable.Entry, at time: Nanoseconds) -> Nanoseconds? {
+    let key = Key(
+      process: entry.process.id, thread: signpost.identifier == 0 ? entry.thread.id : .absent,
+      name: log.text(signpost.name), identifier: signpost.identifier)
+    var row = TraceRow(.signposts, key.name, thread: entry.thread.id, start: time)
+    if signpost.kind == .end {
+      // An interval that began before the recording has no known start.
+      guard let begun = open[key]?.popLast() else { return nil }
+      if open[key]?.isEmpty == true { open[key] = nil }
+      (row, openCount) = (begun.row, openCount - 1)
+      (row.end, row.details[Slot.endTID]) = (time, Int64(entry.thread.task.tid))
+    }
+    if signpost.kind != .point { row.details[Slot.identifier] = signpost.identifier }
+    for (index, value) in signpost.values.prefix(4).enumerated() { row.details[Slot.values + index] = value }
+    if signpost.kind != .begin {
+      log.add(row)
+    } else if openCount < Limits.openSignposts {
+      open[key, default: []].append((row, entry.process))
+      openCount += 1
+    } else {
+      droppedCount += 1
+    }
+    return signpost.kind == .end ? row.start : nil
+  }
+
+  /// The intervals under way, as they stand at `time`. Those of a process that has ended are logged for good.
+  func openRows(at time: Nanoseconds, origin: Nanoseconds) -> [TraceRow] {
+    for (key, intervals) in open {
+      guard let end = intervals[0].process.record.end else { continue }
+      for interval in intervals { log.add(interval.row.cut(at: origin + end)) }
+      (open[key], openCount) = (nil, openCount - intervals.count)
+    }
+    return open.values.joined().map { $0.row.cut(at: time) }.sorted { $0.start < $1.start }
+  }
+
+  /// Ends the kept stretch here, so that what is under way counts from now in the next.
+  func restart(at time: Nanoseconds, origin: Nanoseconds) {
+    for row in openRows(at: time, origin: origin) { log.add(row) }
+    for key in open.keys {
+      for index in open[key]?.indices ?? 0..<0 { open[key]?[index].row.restart(at: time) }
+    }
+  }
+
+  /// After a loss, an end could be that of another interval than the one that is open.
+  func abandon(in process: ProcessID, at time: Nanoseconds) {
+    for (key, intervals) in open where key.process == process {
+      for interval in intervals { log.add(interval.row.cut(at: time)) }
+      (open[key], openCount) = (nil, openCount - intervals.count)
+    }
+  }
+}

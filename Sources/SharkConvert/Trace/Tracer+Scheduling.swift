@@ -1,0 +1,208 @@
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// A look at a thread from outside, which holds only if the thread did not run between `time` and its turn in the records.
+package struct ThreadReading: Sendable {
+  package let task: TaskID
+  package let time: Nanoseconds
+  package let status: ThreadStatus
+  /// The bytes from a blocked thread's stack pointer up.
+  package let stack: [UInt8]
+
+  package init(task: TaskID, time: Nanoseconds, status: ThreadStatus, stack: [UInt8]) {
+    (self.task, self.time, self.status, self.stack) = (task, time, status, stack)
+  }
+}
+
+/// Running, runnable and blocked.
+extension Tracer {
+  /// Any record of a thread's own shows that it is on a CPU.
+  func noteRunning(_ thread: TracedThread, cpu: Int32, at time: Nanoseconds) {
+    if thread.state != .running {
+      let start = thread.silentSince ?? time
+      // Its switch onto the CPU went unseen, so when its absence ended is not known.
+      if thread.state != nil { close(thread, at: thread.charged) }
+      (thread.state, thread.silentSince, thread.charged, thread.lastCPU) = (.running, nil, start, cpu)
+      thread.run = thread.row(.running, .unknown, at: start)
+      thread.run?.isCut = true
+    }
+    if thread.lastCPU < 0 {
+      thread.lastCPU = cpu
+      thread.run?.cpu = cpu
+    }
+    thread.advance(to: time)
+  }
+
+  func switchOut(_ thread: TracedThread, isPreempted: Bool, at time: Nanoseconds) {
+    let (leaving, stack) = (thread.leaving.take(), thread.takeStack(.contextSwitch, at: time))
+    logUnsampledTime(of: thread, at: time, keeping: period)
+    // The low byte of `prev_state` has a bit for each way to sleep; 4 and 8 are those for a stop.
+    let isRunnable = leaving.map { $0.state & 0xFF == 0 } ?? isPreempted
+    let call = thread.callNumber.map { self.call(number: $0, of: thread) }
+    var cause = call.map { WaitCause(call: $0.call.name) } ?? (tracing == .system ? .other : .unknown)
+    if thread.fault != nil && !thread.faultAccess.isInKernel { cause = .pageFault }
+    if (leaving?.state ?? 0) & 0xC != 0 { cause = .stopped }
+    let name = log.text(isRunnable ? (call?.call.name == "sched_yield" ? "yielded" : "preempted") : cause.rawValue)
+    // In the kernel the user's stack stands still, so a call and a switch within it can share one.
+    let shared = stack.exists ? stack : thread.fault?.stack ?? thread.call?.stack ?? .absent
+    if thread.call?.stack.exists == false { thread.call?.stack = shared }
+    if thread.fault?.stack.exists == false { thread.fault?.stack = shared }
+    thread.run?.end = time
+    thread.run?.name = name
+    thread.run?.stack = shared
+    // The kernel's numbers are 100 more than those of `ps` and `top`.
+    thread.run?.details[Slot.priority] = leaving.map { $0.priority - 100 } ?? .unknown
+    if thread.isIdleTask || time < blindUntil { return close(thread, at: time) }
+    thread.run?.details[Slot.blocked] = 0
+    thread.run?.details[Slot.runnable] = 0
+    leave(thread, as: isRunnable ? .runnable : .blocked, name, at: time)
+    thread.absence?.stack = shared
+    if !isRunnable { thread.absence?.details[Slot.call] = call?.name ?? .unknown }
+  }
+
+  func leave(_ thread: TracedThread, as state: ThreadState, _ name: Int64, at time: Nanoseconds) {
+    (thread.state, thread.charged) = (state, time)
+    thread.absence = thread.row(state == .blocked ? .waits : .runnable, name, at: time)
+  }
+
+  func switchIn(_ thread: TracedThread, cpu: Int32, at time: Nanoseconds) {
+    if thread.state == .running { close(thread, at: thread.charged) }
+    if let start = thread.silentSince.take() {
+      let state: ThreadState = thread.wasRunnableAtFirst ? .runnable : .blocked
+      leave(thread, as: state, log.text(WaitCause.unknown.rawValue), at: start)
+      thread.absence?.isCut = true
+    }
+    if let early = thread.earlyWake.take(), let start = thread.absence?.start, start - early.time < .microseconds(50) {
+      endWait(of: thread, by: early.waker, at: start)
+    }
+    thread.advance(to: time)
+    if let absence = thread.absence, thread.state == .runnable,
+      inspector.wasThrottled(thread.entry.thread.task.pid, during: min(absence.start, time)..<time)
+    {
+      if thread.run?.name == absence.name { thread.run?.name = log.text("throttled") }
+      thread.absence?.name = log.text("throttled")
+    }
+    endAbsence(of: thread, at: time)
+    if let run = thread.run { log.add(run) }
+    let hasMigrated = thread.lastCPU >= 0 && thread.lastCPU != cpu
+    (thread.state, thread.charged, thread.lastCPU) = (.running, time, cpu)
+    thread.run = thread.row(.running, .unknown, at: time)
+    thread.run?.details[Slot.migrated] = hasMigrated ? 1 : 0
+  }
+
+  /// `source` is nil for a waker outside the target.
+  func wake(
+    _ id: Int32, name: String, by source: TracedThread?, task: TaskID, isFromInterrupt: Bool, at time: Nanoseconds
+  ) {
+    let woken = byGlobalID[id] ?? (inspector.seesGlobalIDs ? knownThread(id) : nil)
+    guard woken != nil || source != nil else { return }
+    let stack = source?.takeStack(.wakeUp, key: Int64(id), at: time) ?? .absent
+    // An interrupt only borrows the thread that it lands on.
+    let waker =
+      isFromInterrupt || task.tid == 0
+      ? Waker(name: log.text(isFromInterrupt ? "[interrupt]" : "[idle or outside the container]"))
+      : Waker(
+        name: log.text(source?.entry.thread.record.name ?? inspector.name(of: task) ?? "[ended]"),
+        tid: task.tid < 0 ? .unknown : Int64(task.tid), stack: stack)
+    if let source, !isFromInterrupt {
+      var row = source.row(.wakeups, log.text(name), at: time)
+      row.stack = stack
+      row.details[Slot.wokenTID] =
+        (woken?.entry.thread.task.tid ?? (inspector.seesGlobalIDs ? id : nil)).map(Int64.init) ?? .unknown
+      log.add(row)
+    }
+    guard let woken else { return }
+    if let start = woken.silentSince.take(), !woken.wasRunnableAtFirst {
+      leave(woken, as: .blocked, log.text(WaitCause.unknown.rawValue), at: start)
+      woken.absence?.isCut = true
+    }
+    woken.earlyWake = woken.state == .running ? (time, waker) : nil
+    endWait(of: woken, by: waker, at: time)
+  }
+
+  private func endWait(of thread: TracedThread, by waker: Waker, at time: Nanoseconds) {
+    guard thread.state == .blocked, let stack = thread.absence?.stack else { return }
+    thread.advance(to: time)
+    thread.absence?.details[Slot.waker] = waker.name
+    thread.absence?.details[Slot.wakerTID] = waker.tid
+    thread.run?.details[Slot.waker] = waker.name
+    thread.run?.details[Slot.wakerTID] = waker.tid
+    thread.absence?.details[Slot.wakerStack] = waker.stack.exists ? Int64(waker.stack.index) : .unknown
+    endAbsence(of: thread, at: time)
+    leave(thread, as: .runnable, log.text("woken"), at: max(time, thread.charged))
+    thread.absence?.stack = stack
+  }
+
+  private func endAbsence(of thread: TracedThread, at time: Nanoseconds) {
+    guard var absence = thread.absence.take() else { return }
+    absence.end = absence.start + absence.waitTime
+    thread.run?.details[absence.kind == .waits ? Slot.blocked : Slot.runnable] = absence.waitTime.count
+    for row in absenceRows(absence) { log.add(row) }
+  }
+
+  /// The row, and its like in the series that has all states together.
+  func absenceRows(_ row: TraceRow) -> [TraceRow] {
+    guard tracing == .threadStates else { return [row] }
+    let state: ThreadState = row.kind == .waits ? .blocked : .runnable
+    var copy = TraceRow(.threadStates, log.text(state.rawValue), thread: row.thread, start: row.start)
+    (copy.end, copy.cpu, copy.stack, copy.waitTime, copy.isCut) = (row.end, row.cpu, row.stack, row.waitTime, row.isCut)
+    return [row, copy]
+  }
+
+  func add(timerSample stack: StackID, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
+    guard let thread = thread(task, cpu: cpu) else { return }
+    noteRunning(thread, cpu: cpu, at: time)
+    thread.unsampled -= period
+    logRunning(thread, stack: stack, weight: period, at: time)
+    logUnsampledTime(of: thread, at: time, keeping: period)
+  }
+
+  /// Time on the CPU that the timer missed, as in the kernel without root, still counts, with no stack. `reserve` is
+  /// what the next sample may yet stand for.
+  func logUnsampledTime(of thread: TracedThread, at time: Nanoseconds, keeping reserve: Nanoseconds) {
+    guard tracing == .threadStates, thread.unsampled > reserve + reserve else { return }
+    logRunning(thread, stack: .absent, weight: thread.unsampled - reserve, at: time)
+    thread.unsampled = reserve
+  }
+
+  private func logRunning(_ thread: TracedThread, stack: StackID, weight: Nanoseconds, at time: Nanoseconds) {
+    var row = thread.row(.threadStates, log.text(ThreadState.running.rawValue), at: time)
+    (row.stack, row.cpuTime) = (stack, weight)
+    log.add(row)
+  }
+
+  /// `unwind` is called only if the reading holds, and the wait has no stack yet.
+  func add(_ reading: ThreadReading, unwind: (TaskTable.Entry) -> StackID) {
+    guard let thread = thread(reading.task) else { return }
+    if case .runnable = reading.status {
+      thread.wasRunnableAtFirst = true
+      return
+    }
+    let isFirst = thread.silentSince != nil
+    if let start = thread.silentSince.take() {
+      leave(thread, as: .blocked, .unknown, at: start)
+      thread.absence?.isCut = true
+    }
+    guard thread.state == .blocked, var wait = thread.absence, isFirst || wait.start <= reading.time else { return }
+    var cause = WaitCause.other
+    if case .blocked(let words, _, _) = reading.status {
+      if !wait.stack.exists { wait.stack = unwind(thread.entry) }
+      if let number = words.first {
+        let call = call(number: number, of: thread)
+        (cause, wait.details[Slot.call]) = (WaitCause(call: call.call.name), call.name)
+        if isFirst && tracing == .system {
+          resumeCall(thread, number: number, arguments: Array(words.dropFirst()), at: wait.start)
+          thread.call?.stack = wait.stack
+        }
+      }
+    } else if case .blockedInKernel(let function, _) = reading.status {
+      cause = function.isEmpty ? .unknown : WaitCause(kernelFunction: function)
+      wait.details[Slot.call] = function.isEmpty ? .unknown : log.text(function)
+    }
+    if isFirst || wait.name == log.text(WaitCause.unknown.rawValue) { wait.name = log.text(cause.rawValue) }
+    thread.absence = wait
+    thread.run?.name = wait.name
+    thread.run?.stack = wait.stack
+  }
+}

@@ -1,0 +1,175 @@
+import SharkModel
+import SharkPerf
+
+/// Follows each thread through the events of a trace, in time order, and logs its intervals as they end. The handlers
+/// are in `Tracer+Scheduling` and `Tracer+Kernel`.
+package final class Tracer {
+  let log: TraceLog
+  let tasks: TaskTracker
+  let inspector: any ProcessInspector
+  let tracing: Tracing
+  let period: Nanoseconds
+  var byGlobalID: [Int32: TracedThread] = [:]
+  var knownCalls: [Int64: (call: SystemCall, name: Int64)] = [:]
+  /// Until then, a thread that is off its CPU may run without a record.
+  private(set) var blindUntil = Nanoseconds.zero
+  private(set) var isOn = false
+  /// By thread ID. Every CPU has an idle task with the ID 0, so those are under -1 minus their CPU.
+  private var threads: [Int32: TracedThread] = [:]
+  private var latest: (key: Int32, thread: TracedThread)?
+
+  init(_ tracing: Tracing, period: Nanoseconds, log: TraceLog, tasks: TaskTracker, inspector: any ProcessInspector) {
+    (self.tracing, self.period, self.log, self.tasks, self.inspector) = (tracing, period, log, tasks, inspector)
+  }
+
+  /// Nil for a task that is not the target's, or has ended.
+  func thread(_ task: TaskID, cpu: Int32 = -1) -> TracedThread? {
+    let key = task.tid == 0 ? -1 - cpu : task.tid
+    if let latest, latest.key == key { return latest.thread }
+    guard isOn, task.tid >= 0, let thread = threads[key] ?? tasks.table.live(task).map(TracedThread.init) else {
+      return nil
+    }
+    (threads[key], latest) = (thread, (key, thread))
+    return thread
+  }
+
+  func knownThread(_ tid: Int32) -> TracedThread? { threads[tid] }
+
+  /// The events are on from now. Until a thread has a record, only a reading can say what it is doing.
+  package func begin(at time: Nanoseconds) {
+    isOn = true
+    for process in tasks.table.processes.values where !process.isHeld {
+      process.data = nil
+      for known in process.threads.values where known.task.tid != 0 { thread(known.task)?.silentSince = time }
+    }
+  }
+
+  package func end(at time: Nanoseconds) {
+    for thread in threads.values { close(thread, at: time) }
+    (threads, byGlobalID, latest, isOn) = ([:], [:], nil, false)
+  }
+
+  package func add(_ event: TraceEvent, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
+    let thread = thread(task, cpu: cpu)
+    if case .waking(let id, let name, let isFromInterrupt) = event {
+      if let thread { noteRunning(thread, cpu: cpu, at: time) }
+      return wake(id, name: name, by: thread, task: task, isFromInterrupt: isFromInterrupt, at: time)
+    }
+    guard let thread else { return }
+    if case .switchIn = event { return switchIn(thread, cpu: cpu, at: time) }
+    noteRunning(thread, cpu: cpu, at: time)
+    switch event {
+    case .callEntry(let number, let arguments): enterCall(thread, number: number, arguments: arguments, at: time)
+    case .callExit(let number, let result): leaveCall(thread, number: number, result: result, at: time)
+    case .faultEntry(let address, let isPresent, let isWrite, let isInKernel):
+      enterFault(thread, address: address, access: (isPresent, isWrite, isInKernel), at: time)
+    case .faultExit(let isMajor): leaveFault(thread, isMajor: isMajor, at: time)
+    case .interruptEntry(let name): enterInterrupt(thread, name: name, at: time)
+    case .interruptExit: leaveInterrupt(thread, at: time)
+    case .leaving(let id, let state, let priority):
+      if thread.globalID == nil { (thread.globalID, byGlobalID[id]) = (id, thread) }
+      thread.leaving = (state, priority)
+    case .switchOut(let isPreempted): switchOut(thread, isPreempted: isPreempted, at: time)
+    case .switchIn, .waking: break
+    }
+  }
+
+  /// Keeps a stack for the event that is about to follow it.
+  func add(_ stack: StackID, for event: TraceEvent, of thread: TracedThread, at time: Nanoseconds) {
+    let (kind, key): (StackKind, Int64) =
+      switch event {
+      case .callEntry(let number, _): (.call, number)
+      case .faultEntry(let address, _, _, _): (.fault, Int64(bitPattern: address))
+      case .interruptEntry: (.interrupt, 0)
+      case .waking(let id, _, _): (.wakeUp, Int64(id))
+      default: (.contextSwitch, 0)
+      }
+    thread.pendingStacks[kind.rawValue] = TracedThread.PendingStack(stack: stack, time: time, key: key)
+  }
+
+  /// Takes a fork or an `exec` after the task tracker has, and an exit before.
+  func handle(_ event: TaskEvent, at time: Nanoseconds) {
+    switch event {
+    case .fork(let task, _):
+      guard let thread = thread(task), thread.state == nil, thread.entry.thread.knownSince == time else { return }
+      leave(thread, as: .runnable, log.text("new"), at: time)
+    case .exec(let task, _):
+      guard let thread = thread(task) else { return }
+      thread.entry.process.data = DataMap()
+      guard thread.state == nil else { return }
+      // A launched command's events start in the middle of its `execve`.
+      noteRunning(thread, cpu: -1, at: time)
+      if tracing == .system { resumeCall(thread, number: 59, arguments: [], at: time) }
+    case .exit(let task):
+      if let thread = threads[task.tid] { forget(thread, at: time) }
+    default: break
+    }
+  }
+
+  /// A CPU's ring may have dropped events from `time` on. Any thread that is not known to be running elsewhere may
+  /// have had some of them, so nothing that it has open is paired with what comes later.
+  package func noteGap(onCPU cpu: Int32, from time: Nanoseconds, until end: Nanoseconds) {
+    blindUntil = max(blindUntil, end)
+    for thread in threads.values where thread.state != .running || thread.lastCPU == cpu { close(thread, at: time) }
+  }
+
+  /// Logs all that the thread has open as cut short, and forgets its state.
+  func close(_ thread: TracedThread, at time: Nanoseconds) {
+    for row in openRows(of: thread, at: time) { log.add(row) }
+    (thread.run, thread.absence, thread.call, thread.fault, thread.interrupts) = (nil, nil, nil, nil, [])
+    (thread.state, thread.silentSince, thread.callNumber, thread.hasEnteredCall) = (nil, nil, nil, false)
+    (thread.leaving, thread.earlyWake, thread.pendingStacks) = (nil, nil, InlineArray(repeating: nil))
+  }
+
+  private func forget(_ thread: TracedThread, at time: Nanoseconds) {
+    if thread.state == .running {
+      thread.advance(to: time)
+      logUnsampledTime(of: thread, at: time, keeping: .zero)
+      thread.run?.name = log.text("exit")
+      thread.run?.end = time
+      if let run = thread.run.take() { log.add(run) }
+    }
+    close(thread, at: time)
+    (threads[thread.entry.thread.task.tid], latest) = (nil, nil)
+    if let id = thread.globalID { byGlobalID[id] = nil }
+  }
+
+  /// The events that are under way, as they stand at `time`.
+  func openRows(at time: Nanoseconds) -> [TraceRow] {
+    // A lost record, or another thread's `exec`, can end a thread without an exit of its own.
+    for thread in threads.values where thread.entry.thread.record.end != nil { forget(thread, at: thread.charged) }
+    return threads.sorted { $0.key < $1.key }.flatMap { openRows(of: $0.value, at: time) }
+  }
+
+  private func openRows(of thread: TracedThread, at time: Nanoseconds) -> [TraceRow] {
+    thread.advance(to: time)
+    var rows = thread.run.map { [$0.end == nil ? $0.cut(at: time) : $0] } ?? []
+    rows += thread.absence.map { absenceRows($0.cut(at: time)) } ?? []
+    // A fault in the kernel is only a try until it is resolved.
+    let fault = thread.faultAccess.isInKernel && thread.fault?.waitTime == .zero ? nil : thread.fault
+    return rows + ([thread.call, fault].compactMap { $0 } + thread.interrupts).map { $0.cut(at: time) }
+  }
+
+  /// Ends the kept stretch here, if there is one, so that what is under way counts from now in the next.
+  func restart(at time: Nanoseconds) {
+    for thread in threads.values {
+      for row in openRows(of: thread, at: time) { log.add(row) }
+      if thread.run?.end != nil { thread.run = nil }
+      thread.updateOpenRows { $0.restart(at: time) }
+      (thread.unsampled, thread.silentSince) = (.zero, thread.silentSince.map { _ in time })
+    }
+  }
+
+  /// Gives the open events their stacks in the next segment.
+  func moveStacks(_ move: (StackID) -> StackID) {
+    for thread in threads.values {
+      thread.updateOpenRows { $0.stack = move($0.stack) }
+      if let early = thread.earlyWake { thread.earlyWake?.waker.stack = move(early.waker.stack) }
+      for index in thread.pendingStacks.indices {
+        thread.pendingStacks[index] = thread.pendingStacks[index].map {
+          TracedThread.PendingStack(stack: move($0.stack), time: $0.time, key: $0.key)
+        }
+      }
+    }
+  }
+}

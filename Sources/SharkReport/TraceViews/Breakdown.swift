@@ -1,0 +1,150 @@
+import SharkAnalysis
+import SharkModel
+
+/// A trace's events in groups, by one text after another, each last group opening to its callers.
+struct Breakdown {
+  struct Row {
+    let name: String
+    let depth: Int
+    /// The events of a group; none for a caller, which has only a weight.
+    var events: [Profile.Event] = []
+    let weight: Int64
+    var label: Label?
+    var isCaller: Bool { events.isEmpty }
+  }
+
+  let profile: Profile
+  let labels: Labels
+  let context: ViewContext
+  let keys: [DetailColumn]
+  let title: String
+  let noun: Noun
+  /// The view's own columns, which a caller's row leaves empty.
+  let figures: ([Row]) -> [Column]
+
+  func table() throws(Failure) -> Table {
+    let groups = self.groups(of: profile.events, depth: 0)
+    let top = try Table(rowCount: groups.count, columns: columns(for: groups)).arranged(for: context, noun: noun)
+    // On one screen, the heaviest groups open as far as there is room. A program gets callers only if it asks.
+    var room = context.lineBudget.map { max($0 - top.rows.count, $0 / 3) } ?? .max
+    var rows: [Row] = []
+    for group in top.rows.map({ groups[$0] }) {
+      let isTelling = context.lineBudget == nil || group.weight >= context.base / 50
+      let below = isTelling ? try open(group).prefix(context.lineBudget == nil ? .max : min(room, 4 * keys.count)) : []
+      rows += [group] + below
+      room -= below.count
+    }
+    let shown = context.lineBudget.map { Array(rows.prefix($0)) } ?? rows
+    var table = Table(rowCount: shown.count, columns: columns(for: shown))
+    let left = groups.count - shown.count { $0.depth == 0 }
+    if left > 0 { table.footnotes.append("Not shown: \(noun.more(left)). --top 0 shows all.") }
+    if context.options.depth == nil {
+      table.footnotes.append("--depth N opens each row to its callers (←), N levels deep.")
+    }
+    return table
+  }
+
+  private func groups(of events: [Profile.Event], depth: Int) -> [Row] {
+    let value = profile.detail(keys[depth])
+    return Dictionary(grouping: events, by: value).map { key, events in
+      Row(
+        name: key.flatMap(profile.session.text) ?? "[unknown]", depth: depth, events: events,
+        weight: events.reduce(0) { $0 + $1.weight })
+    }.sorted { ($1.weight, $1.events.count, $0.name) < ($0.weight, $0.events.count, $1.name) }
+  }
+
+  private func open(_ group: Row) throws(Failure) -> [Row] {
+    let depth = group.depth + 1
+    guard depth <= context.options.depth ?? (context.lineBudget == nil ? keys.count - 1 : .max) else { return [] }
+    let least = context.lineBudget == nil ? context.minimumWeight : group.weight / 20
+    if depth < keys.count {
+      let inner = groups(of: group.events, depth: depth).filter { $0.weight >= least }.prefix(
+        context.options.top ?? .max)
+      return try inner.map { row throws(Failure) in [row] + (try open(row)) }.flatMap { $0 }
+    }
+    let part = profile.keeping(group.events)
+    if context.lineBudget != nil {
+      let lines = Dictionary(grouping: part.events, by: \.stack).map {
+        ($1.reduce(0) { $0 + $1.weight }, part.line(of: $0, labels: labels))
+      }
+      let merged = Dictionary(lines.map { ($1, $0) }, uniquingKeysWith: +).filter { $1 >= least }
+      return merged.sorted { ($1.value, $0.key) < ($0.value, $1.key) }.prefix(keys.count == 1 ? 4 : 2).map {
+        Row(name: $0, depth: depth, weight: $1)
+      }
+    }
+    var limits = Outline.Limits(order: .selfWeight)
+    (limits.depth, limits.top) = ((context.options.depth ?? depth) - depth, context.options.top ?? .max)
+    limits.minimumWeight = context.minimumWeight
+    return HeavyTree(part, labels: labels).outline(limits, allBranches: false).rows.map {
+      Row(name: labels[$0.label].name, depth: depth + Int($0.depth), weight: $0.selfWeight, label: labels[$0.label])
+    }
+  }
+
+  private func columns(for rows: [Row]) -> [Column] {
+    [Column("depth", nil, .identifier) { Value(rows[$0].depth) }, Column("name", nil, .text) { .text(rows[$0].name) }]
+      + context.weightColumns(profile) { rows[$0].weight }
+      + figures(rows).map { column in
+        // The weight has its column already.
+        let title = column.key == profile.column.name.replacing("-", with: "_") ? nil : column.title
+        return Column(column.key, title, column.kind) { rows[$0].isCaller ? .null : column.cell($0) }
+      } + [
+        Column(nil, title, .text) {
+          .name(rows[$0].label?.title ?? rows[$0].name, level: rows[$0].depth, mark: rows[$0].isCaller ? "← " : "")
+        },
+        Column("library", nil, .text) { Value(rows[$0].label?.library?.name) },
+      ]
+  }
+}
+
+extension Profile {
+  /// The names in a stack, from its root.
+  func names(of stack: StackID, labels: Labels) -> [String] { path(of: stack, labels: labels).map { labels[$0].name } }
+
+  private func path(of stack: StackID, labels: Labels) -> [LabelID] {
+    var path: [LabelID] = []
+    for site in tree.path(to: stack) where !labels.mergesRuns || path.last != labels[site: site] {
+      path.append(labels[site: site])
+    }
+    return path
+  }
+
+  /// A stack on one line, from its leaf, without the inner workings of the C library at either end.
+  func line(of stack: StackID, labels: Labels) -> String {
+    var path = path(of: stack, labels: labels).map { labels[$0] }[...]
+    func isInC(_ label: Label?) -> Bool { label?.library?.name.hasPrefix("libc.so") == true }
+    if path.contains(where: { !isInC($0) && $0.name != "_start" }) {
+      while isInC(path.last) && isInC(path.dropLast().last) { path.removeLast() }
+      path = path.drop { isInC($0) || $0.name == "_start" }
+    }
+    return path.suffix(40).reversed().map { $0.name.withoutTemplateArguments(leaving: "<…>") }.joined(separator: " ← ")
+      + (path.count > 40 ? " ← …" : "")
+  }
+
+  /// The count of some events, and the sums of their times.
+  func sumColumns(_ events: @escaping (Int) -> [Event]) -> [Column] {
+    let sums: [(String, String, WeightColumn)] = [
+      ("count", "Count", .count), ("time", "Time", .time), ("cpu_time", "CPU", .cpuTime),
+      ("wait_time", "Waiting", .waitTime),
+    ]
+    return sums.filter { series.columns.contains($0.2) }.map { key, title, column in
+      let weight = weight(column)
+      return Column(key, title, .quantity(column.unit)) { .integer(events($0).reduce(0) { $0 + weight($1) }) }
+    }
+  }
+
+  /// The percentiles of the events' durations. Those that were cut short have no known one.
+  func latencyColumns(_ groups: [[Event]]) -> [Column] {
+    let isCut = detail(.cut)
+    let spreads = groups.map { events in
+      Distribution(events.compactMap { isCut($0) == 1 ? nil : series.events.duration(at: Int($0.row))?.count })
+    }
+    func column(_ key: String, _ title: String?, _ value: @escaping (Distribution) -> Int64?) -> Column {
+      Column(key, title, .quantity(.nanoseconds)) { Value(value(spreads[$0])) }
+    }
+    return [column("minimum", nil, \.minimum), column("mean", nil, \.mean)]
+      + [50, 90, 99].map { rank in
+        column("p\(rank)", rank == 90 && series.traceKind != .signposts ? nil : "p\(rank)") { $0.percentile(rank) }
+      }
+      + [column("maximum", "Max", \.maximum)]
+  }
+}

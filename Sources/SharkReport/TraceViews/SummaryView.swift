@@ -1,0 +1,76 @@
+import SharkAnalysis
+import SharkModel
+
+extension View {
+  static let summary = View(
+    name: "summary", summary: "Of a trace: each thread's time, by what it was doing", groupsByItself: true,
+    coversAllSeries: true, series: .running
+  ) { profile, _, context throws(Failure) in
+    try context.refuseGrouping(in: "summary")
+    let session = profile.session
+    let (all, idle) = try profile.threadTimes(of: try profile.threadsInScope())
+    let rows = all.sorted { ($1.running, $1.lifetime, $0.thread) < ($0.running, $0.lifetime, $1.thread) }
+    // What is left of a run interval is user time only while all the events in it are counted.
+    let isWhole = !profile.query.scope.picksEvents && profile.steps.allSatisfy { !$0.step.mayDropStacks }
+    let isSystem = session[.syscalls] != nil
+    func time(_ key: String, _ title: String?, isKnown: Bool = true, _ value: @escaping (ThreadTimes) -> Int64)
+      -> Column
+    {
+      Column(key, isKnown ? title : nil, .quantity(.nanoseconds)) { isKnown ? .integer(value(rows[$0])) : .null }
+    }
+    let hasUnknown = rows.contains { $0.unknown > $0.lifetime / 200 }
+    let columns =
+      [
+        time("lifetime", "Lifetime", \.lifetime), time("running", isSystem && isWhole ? nil : "Running", \.running),
+        time("user", "User", isKnown: isSystem && isWhole, \.user),
+        time("syscalls", "Syscalls", isKnown: isSystem, \.syscalls),
+        time("faults", "Faults", isKnown: isSystem, \.faults),
+        time("interrupts", "Interrupts", isKnown: isSystem, \.interrupts),
+        time("runnable", "Runnable", \.runnable), time("blocked", "Blocked", \.blocked),
+        time("unknown", hasUnknown ? "Unknown" : nil, isKnown: isWhole, \.unknown),
+      ] + session.threadColumns { rows[$0].thread }
+    var result = ViewResult { () throws(Failure) in
+      var table = try Table(rowCount: rows.count, columns: columns).arranged(
+        for: context, noun: "thread", measure: { .integer(rows[$0].lifetime) })
+      if !idle.isEmpty {
+        table.footnotes.append(
+          "Idle: " + idle.sorted(by: <).map { "CPU \($0) \(Nanoseconds($1))" }.joined(separator: ", ") + ".")
+      }
+      if !isWhole {
+        table.footnotes.append("Only the events that the flags keep are counted, so the parts do not add up.")
+      }
+      if isWhole && hasUnknown { table.footnotes.append("Unknown time fell in a pause or a gap of the recording.") }
+      table.footnotes.append(
+        session.wakeUpNote + " Next: --view " + (isSystem ? "syscalls, faults, " : "") + "waits, scheduler or timeline."
+      )
+      return table
+    }
+    result.details = [
+      ("cpus", .list(idle.sorted(by: <).map { .object([("cpu", Value($0)), ("idle", .integer($1))]) }))
+    ]
+    return result
+  }
+}
+
+extension Session {
+  /// The columns that say which thread a row is about.
+  func threadColumns(nameKey: String = "name", _ thread: @escaping (Int) -> ThreadID) -> [Column] {
+    [
+      Column("tid", "TID", .identifier) { Value(threads[thread($0)].tid) },
+      Column(nameKey, "Thread", .text) { .text(threads[thread($0)].name) },
+      Column("pid", nil, .identifier) { Value(process(of: thread($0)).pid) },
+      Column("process", nil, .text) { .text(process(of: thread($0)).name) },
+      Column("run", runs.count > 1 ? "Run" : nil, .identifier) { Value(process(of: thread($0)).run.index + 1) },
+    ]
+  }
+
+  /// Where the line between blocked and runnable is drawn.
+  var wakeUpNote: String {
+    if runs.contains(where: { $0.settings["wake-ups"] != "true" }) {
+      return "Wake-ups need root, so a thread counts as blocked until it runs again."
+    }
+    return runs.allSatisfy { $0.settings["per-cpu"] != nil } || threads.contains { $0.tid == 0 }
+      ? "Runnable is waiting for a CPU."
+      : "After an unknown waker, one outside the target, a thread counts as blocked until it runs; --per-cpu sees those too."
+  }
+}

@@ -1,0 +1,73 @@
+import Foundation
+import Testing
+
+@Suite struct ThreadStatesTests {
+  let work: Workspace
+  init() throws { work = try Workspace() }
+
+  static let users = Set(["", asOrdinaryUser]).sorted()
+
+  @Test(arguments: users, ["gcc", "gcc -fno-omit-frame-pointer", "clang -fno-omit-frame-pointer", "gcc -O0"])
+  func aLoopThatSleepsAndComputes(user: String, compiler: String) throws {
+    let words = compiler.split(separator: " ")
+    try work.build("waits", with: String(words[0]), words.dropFirst().joined())
+    try work.run("\(user) shark record -o a.shk --config all-thread-states -- ./waits loop")
+    // How long it waits for a CPU is up to the machine's other work.
+    let stacks = try work.stacks("--state running,blocked")
+    #expect(isNear(stacks.share("main", "serve", "rest"), 0.75, within: 0.05), "\(stacks.testDescription)")
+    #expect(isNear(stacks.share("main", "serve", "compute"), 0.25, within: 0.05), "\(stacks.testDescription)")
+    #expect(try work.stacks("--state running").share("compute") > 0.9)
+    #expect(try work.json("report a.shk --view waits").rows.items[0].cause.text == "sleep")
+  }
+
+  @Test func aFrameOfDynamicSizeIsNeverGuessed() throws {
+    try work.build("waits", "-fno-omit-frame-pointer")
+    try work.run("\(asOrdinaryUser) shark record -o a.shk --config all-thread-states -- ./waits dynamic")
+    let stacks = try work.stacks("--state blocked")
+    #expect(
+      stacks.share("[truncated]", "dynamic", "rest") + stacks.share("main", "dynamic", "rest") > 0.9,
+      "\(stacks.testDescription)")
+  }
+
+  @Test(arguments: users) func aDeadlockFromBeforeTheRecording(user: String) throws {
+    try work.build("waits")
+    try work.run(
+      """
+      \(user) ./waits deadlock & await test -e ready; sleep 0.1
+      \(user) shark record -o a.shk --config all-thread-states --pid $! --duration 300ms
+      \(user) shark record -o window.shk --config all-thread-states --pid $! --window 500ms --duration 2500ms
+      """)
+    for (file, length) in [("a.shk", 300e6), ("window.shk", 500e6)] {
+      let stacks = try work.stacks(of: file)
+      #expect(isNear(stacks.share("main", "forwards", "take"), 0.5, within: 0.01), "\(stacks.testDescription)")
+      #expect(isNear(stacks.share("backwards", "take"), 0.5, within: 0.01) && Double(stacks.total) >= 1.99 * length)
+      #expect(try work.json("report \(file) --view waits").rows.items.map(\.cause.text) == ["lock", "lock"])
+    }
+  }
+
+  @Test func aKilledRecorderKeepsTheWaitsThatWereUnderWay() throws {
+    try work.build("waits")
+    try work.run(
+      """
+      ./waits deadlock & await test -e ready
+      shark record -o a.shk --config all-thread-states --pid $! &
+      await 'shark report a.shk --format folded | grep -q backwards'
+      kill -KILL $!
+      """)
+    #expect(try work.json("report a.shk --view waits").rows.items.count { $0.cause.text == "lock" } >= 2)
+  }
+
+  @Test func threadsThatShareACPUAreRunnable() throws {
+    try work.build("waits")
+    try work.run("\(asOrdinaryUser) shark record -o a.shk --config all-thread-states -- ./waits compete")
+    #expect(try work.stacks("--state runnable").total > 200_000_000)
+    #expect(try work.json("report a.shk --view scheduler").rows.items.contains { $0.reason.text == "preempted" })
+  }
+
+  @Test func aSystemTraceWithoutPrivilegesOffersThis() throws {
+    let refusal = try work.attempt(
+      "\(asOrdinaryUser) shark record --config system-trace -- touch ran; s=$?; [ ! -e ran ] && exit $s")
+    #expect(
+      refusal.status == 125 && refusal.errors.contains("needs root") && refusal.errors.contains("all-thread-states"))
+  }
+}

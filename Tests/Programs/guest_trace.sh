@@ -1,0 +1,26 @@
+#!/bin/sh
+# Runs as root in the guest, in a folder whose files go back to the test.
+as_user="/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
+set -x
+
+shark record -o calls.shk --config system-trace -- calls
+shark record -o all.shk --config system-trace --all -- sh -c 'calls 100; sleep 1'
+
+mkfifo pipe
+for flags in "" --per-cpu; do
+  (sleep 2 && echo) >pipe &
+  shark record -o "waker$flags.shk" --config system-trace $flags -- cat pipe
+done
+
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/limited
+echo 20000 100000 >/sys/fs/cgroup/limited/cpu.max
+shark record -o quota.shk --config system-trace -- sh -c "echo \$\$ >/sys/fs/cgroup/limited/cgroup.procs; exec waits compete"
+
+sysctl kernel.perf_event_paranoid=2 kernel.yama.ptrace_scope=1
+$as_user waits deadlock &
+until [ -e ready ]; do sleep 0.1; done
+sleep 0.5
+$as_user shark record -o yama.shk --config all-thread-states --pid $! --duration 1s 2>yama.txt
+$as_user shark record -o launched.shk --config all-thread-states --interval 5ms -- waits loop
+kill $!
