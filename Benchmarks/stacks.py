@@ -48,14 +48,14 @@ def whole() -> None:
 
 def joins() -> None:
     two_callers = build(ROOT / "Tests" / "Programs" / "two_callers.c")
-    cases = [("clang", jobs()["clang"], 16384), ("python3", jobs()["python3"], 1024),
-             ("two callers", [two_callers, "shallow", "8"], 16384)]
+    cases = [("clang", jobs()["clang"], 16384), ("clang", jobs()["clang"], 32768),
+             ("python3", jobs()["python3"], 1024), ("two callers", [two_callers, "shallow", "8"], 16384)]
     rows = []
     for name, job, size in cases:
         command = [SHARK, "record", "-o", "a.shk", "--audit-joins", str(size), "--"] + job
         errors = subprocess.run(command, cwd=WORK, check=True, capture_output=True, text=True).stderr
         audit = next(line for line in errors.splitlines() if "join audit" in line)
         cut, joined, wrong = map(int, re.findall(r" (\d+) ", audit))
-        rows.append([name, f"{size:,} bytes", f"{cut:,}", f"{joined:,}", f"{wrong:,} ({wrong / cut:.2%})",
-                     verdict(wrong <= cut / 100)])
+        rows.append([name, f"{size:,} bytes", f"{cut:,}", f"{joined:,}", f"{wrong:,}",
+                     verdict(wrong <= joined / 100) if joined else "nothing was joined"])
     print_table("Joins against the truth", ["Job", "Cut at", "Stacks cut", "Joined", "Wrong", "At most 1%"], rows)

@@ -70,7 +70,7 @@ final class Recording {
     if let probes = events.probes { run.settings["wake-ups"] = String(probes.seesWakeUps) }
   }
 
-  var sampleCount: Int { converter.sampleCount }
+  var sampleCount: Int { converter.sampleCount + converter.openEventCount }
   var joinAudit: JoinAudit? { converter.joinAudit }
   private var runLosses: Int64 { queue.anomalies.lostCount }
 

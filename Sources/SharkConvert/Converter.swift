@@ -62,6 +62,7 @@ package final class Converter {
   package var joinAudit: JoinAudit? { auditor?.result }
   /// Timer samples, or all the events of a trace.
   package var sampleCount: Int { tracer == nil ? timerSampleCount : log.count }
+  package var openEventCount: Int { tracer == nil ? 0 : log.openCount }
   package var isKeeping: Bool { log.isKeeping }
   package var droppedSignpostCount: Int64 { signposts.droppedCount }
 

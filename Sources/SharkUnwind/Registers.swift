@@ -80,14 +80,23 @@ package enum Instructions {
 
   /// The calls and long jumps in `code` that lead to `target`, an offset from its start.
   package static func countOfBranches(in code: UnsafeRawBufferPointer, toOffset target: UInt64) -> Int {
-    var (count, wanted) = (0, UInt32(truncatingIfNeeded: target &- 5))
-    for place in 0..<max(0, code.count - 4) {
-      if code.loadUnaligned(fromByteOffset: place &+ 1, as: UInt32.self) == wanted && code[place] & 0xFE == 0xE8 {
-        count += 1
-      }
-      wanted &-= 1
+    func isBranch(at place: Int) -> Bool {
+      code[place] & 0xFE == 0xE8
+        && code.loadUnaligned(fromByteOffset: place &+ 1, as: UInt32.self)
+          == UInt32(truncatingIfNeeded: target &- 5 &- UInt64(place))
     }
-    return count
+    typealias Bytes = SIMD16<UInt8>
+    // An image can have 100 MB of code. The opcode and the displacement's low byte rule out 16 places at a time.
+    var lowBytes = Bytes(repeating: UInt8(truncatingIfNeeded: target &- 5)) &- Bytes(0..<16)
+    var (count, start) = (0, 0)
+    while start + 20 <= code.count {
+      let opcodes = code.loadUnaligned(fromByteOffset: start, as: Bytes.self) & 0xFE
+      let differences = (opcodes ^ 0xE8) | (code.loadUnaligned(fromByteOffset: start &+ 1, as: Bytes.self) ^ lowBytes)
+      let halves = unsafeBitCast(differences .== 0, to: (UInt64, UInt64).self)
+      if halves != (0, 0) { count += (start..<start + 16).count(where: isBranch) }
+      (start, lowBytes) = (start &+ 16, lowBytes &- 16)
+    }
+    return count + (start..<max(start, code.count - 4)).count(where: isBranch)
   }
 
   /// Where a PLT stub that begins with `code` keeps its destination, counted from the stub's start.

@@ -4,12 +4,13 @@ as_user="/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
 set -x
 
 shark record -o calls.shk --config system-trace -- calls
-shark record -o all.shk --config system-trace --all -- sh -c 'calls 100; sleep 1'
+shark record -o all.shk --config system-trace --all -- sh -c 'calls 100; sleep 4'
 
 mkfifo pipe
 for flags in "" --per-cpu; do
-  (sleep 2 && echo) >pipe &
-  shark record -o "waker$flags.shk" --config system-trace $flags -- cat pipe
+  (sleep 2 && echo && sleep 2 && true) >pipe &
+  shark record -o "waker$flags.shk" --config system-trace $flags -- head -n 1 pipe
+  wait
 done
 
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control

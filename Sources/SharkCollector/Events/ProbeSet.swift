@@ -26,7 +26,9 @@ final class ProbeSet {
   private var steady: [PerfEvent] = []
   private var exact: [PerfEvent] = []
   private var cpuWide: [PerfEvent] = []
-  private var oneOfEach: [Int: PerfEvent] = [:]
+  /// An event of each tracepoint, never enabled. The first to be opened and the last to be closed can take a second,
+  /// which must not be part of the recording.
+  private var anchors: [PerfEvent] = []
 
   /// Even under a flood, this often an event has a stack. A round number would fall in step with a loop.
   private static let steadyPeriod: UInt64 = 1009
@@ -63,6 +65,11 @@ final class ProbeSet {
       sources.append(
         Source(probe: probe, attributes: stacked(probe.attributes(period: Self.steadyPeriod)), hasStack: true))
     }
+    do throws(SystemError) {
+      for probe in probes {
+        anchors.append(try PerfEvent(probe.attributes().disabled(inherited: false), on: .thread(0), cpu: nil))
+      }
+    } catch { throw Refusal.explain(error, subject: .shark) }
   }
 
   /// tracefs, if this user may also open tracepoints with their fields.
@@ -124,6 +131,10 @@ final class ProbeSet {
   {
     var isThread = false
     if case .thread = subject { isThread = true }
+    // Taking in a stack makes the recorder fault, so stacks of its own faults would feed on themselves.
+    let notOfRecorder =
+      LiveProcess.current.isInFirstPIDNamespace
+      ? LiveProcess.current.threads.map { "common_pid != \($0)" }.joined(separator: " && ") : "!(comm ~ \"shark*\")"
     for (index, source) in sources.enumerated() where isThread ? !source.isCPUWide : source.isCPUWide || !onlyCPUWide {
       for cpu in rings.cpus {
         let isOfWait = source.probe?.kind == .contextSwitch || source.probe?.kind == .waking
@@ -131,6 +142,7 @@ final class ProbeSet {
         let event = try PerfEvent(
           source.attributes.disabled(inherited: isThread, untilExec: fromExec), on: subject, cpu: cpu.cpu)
         try event.write(to: ring)
+        if source.hasStack && !isThread && !isOfWait { try event.setFilter(notOfRecorder) }
         let identifier = try event.identifier()
         _ = byIdentifier.insert(identifier, orUse: UInt32(index))
         if let kind = source.limited {
@@ -139,7 +151,6 @@ final class ProbeSet {
           steady.append(event)
         } else {
           exact.append(event)
-          oneOfEach[index] = event
           if onlyCPUWide { cpuWide.append(event) }
         }
       }
@@ -158,9 +169,9 @@ final class ProbeSet {
   func close() {
     try? setRecording(false)
     // Closing the last event of a tracepoint waits out an RCU grace period, which for all of them takes over a second.
-    withExtendedLifetime(BackgroundCloser(oneOfEach.values.map(\.file))) {
+    withExtendedLifetime(BackgroundCloser(anchors.map(\.file))) {
       limiter.close()
-      (exact, steady, cpuWide, oneOfEach) = ([], [], [], [:])
+      (exact, steady, cpuWide, anchors) = ([], [], [], [])
     }
   }
 }

@@ -40,11 +40,11 @@ final class StackLimiter: Sendable {
 
   func setRecording(_ isOn: Bool) {
     state.withLock { $0.isRecording = isOn }
-    charge([], isOverloaded: false)
+    charge([], backlog: 0)
   }
 
-  /// Takes a token for each stack, by the ID of its event.
-  func charge(_ identifiers: [UInt64], isOverloaded: Bool) {
+  /// Takes a token for each stack, by the ID of its event. `backlog` is the share of the recorder's queue that is in use.
+  func charge(_ identifiers: [UInt64], backlog: Double) {
     state.withLock { state in
       for identifier in identifiers {
         if let kind = state.kinds[identifier] { state.buckets[Int(kind)].tokens -= 1 }
@@ -55,6 +55,9 @@ final class StackLimiter: Sendable {
       for (index, bucket) in state.buckets.enumerated() {
         // A debt of over a second would leave the events after a flood without stacks.
         let tokens = max(-rate, min(bucket.tokens + earned, rate * Self.depth))
+        // The stacks of waits go last, since a call that blocks can borrow that of its switch.
+        let isOfWait = index == StackKind.contextSwitch.rawValue || index == StackKind.wakeUp.rawValue
+        let isOverloaded = backlog > (isOfWait ? 0.6 : 0.25)
         let isOn = state.isRecording && !isOverloaded && tokens > (bucket.isOn ? 0 : rate / 20)
         (state.buckets[index].tokens, state.buckets[index].isOn) = (tokens, isOn)
         // An event that cannot be switched costs only stacks, and the report counts those that are missing.

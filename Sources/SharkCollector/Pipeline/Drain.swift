@@ -85,14 +85,19 @@ final class Drain {
         var loads: [Harvest.Load?] = []
         if let limiter {
           let stacks = rings.flatMap { cpu in
-            cpu.stacks.compactMap { Harvest.Load($0, .stacks, cpu: cpu.cpu, layout: layouts.stacks) }
+            cpu.stacks.enumerated().compactMap { index, ring in
+              Harvest.Load(ring, .stacks, cpu: cpu.cpu, layout: layouts.stacks).map {
+                (load: $0, isOfWaits: index == 0)
+              }
+            }
           }
           var identifiers: [UInt64] = []
-          for load in stacks {
+          for (load, _) in stacks {
             for index in load.ends.indices { _ = load.decode(index) { identifiers.append($0.eventID) } }
           }
-          limiter.charge(identifiers, isOverloaded: backlog > Self.backlogLimit / 4)
-          if backlog < Self.backlogLimit / 2 { loads += stacks }
+          let used = share(backlog, of: Self.backlogLimit)
+          limiter.charge(identifiers, backlog: used)
+          loads += stacks.filter { used < ($0.isOfWaits ? 0.75 : 0.4) }.map(\.load)
         }
         for cpu in rings where backlog < Self.backlogLimit {
           loads.append(Harvest.Load(cpu.samples, .samples, cpu: cpu.cpu, layout: layouts.samples))

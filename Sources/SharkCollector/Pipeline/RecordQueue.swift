@@ -85,7 +85,7 @@ final class RecordQueue {
     for (record, event) in taskRecords.sorted(by: { $0.record.time < $1.record.time }) { admit(event, of: record) }
     // After the last harvest, the target is no longer disturbed.
     let busyCPUs = Set(loads.filter { $0.contents != .tasks }.map(\.cpu))
-    if !busyCPUs.isEmpty || horizon == .never { placement.avoid(horizon == .never ? [] : busyCPUs) }
+    if horizon == .never { placement.useAllCPUs() } else if !busyCPUs.isEmpty { placement.noteUse(of: busyCPUs) }
     fetchArguments()
     pending += signposts.read().map { ($0.entry.time, .signpost($0.entry, pid: $0.pid)) }
     self.horizon = max(self.horizon, horizon)

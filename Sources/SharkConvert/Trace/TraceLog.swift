@@ -47,6 +47,8 @@ final class TraceLog {
   var isKeeping = true
   var limit = Int.max
   private(set) var count = 0
+  /// The events that were under way at the last flush.
+  private(set) var openCount = 0
   private let origin: Nanoseconds
   private var rows: [TraceRow] = []
   private var texts = Interner<String>()
@@ -75,6 +77,7 @@ final class TraceLog {
   func flush(into update: inout SessionUpdate, open: [TraceRow]) {
     update.events += tables(of: rows)
     update.openEvents = isKeeping && count < limit ? tables(of: open) : []
+    openCount = update.openEvents.reduce(0) { $0 + $1.table.count }
     // Open events are replaced only by an update that has events, if none but an empty table.
     if update.events.isEmpty, let first = seriesIDs.min(by: { $0.value < $1.value }) {
       update.events = [(first.value, first.key.blank.events)]

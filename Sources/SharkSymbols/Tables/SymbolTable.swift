@@ -72,7 +72,7 @@ final class SymbolTable {
     }
     guard let (rank, entry) = ranked.min(by: { $0.rank < $1.rank }) else { return nil }
     // gcc's link-time optimiser numbers the static functions of one name, and keeps no file for them.
-    if let mark = rank.3.firstRange(of: ".lto_priv.") {
+    if rank.3.utf8.contains(UInt8(ascii: ".")), let mark = rank.3.firstRange(of: ".lto_priv.") {
       return Symbol(
         name: rank.3, start: start, localFile: "lto_priv." + rank.3[mark.upperBound...].prefix(while: \.isNumber))
     }

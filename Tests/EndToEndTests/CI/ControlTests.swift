@@ -36,7 +36,7 @@ import Testing
       I=$P/../../Sources/CShark/include
       printf '#include <shark.h>\\nint main(void) { shark_start("c"); shark_heartbeat(); shark_stop(); return 0; }\\n' >main.c
       gcc -std=c99 -pedantic -Wall -Wextra -Werror -I$I main.c -o from-c
-      clang++ -x c++ -Wall -Wextra -Werror -O2 -I$I main.c -o from-cpp
+      clang++ -x c++ -masm=intel -Wall -Wextra -Werror -O2 -I$I main.c -o from-cpp
       printf 'import Shark\\nshark_start("swift")\\nshark_heartbeat()\\nshark_snapshot(nil)\\nshark_stop()\\n' >main.swift
       swiftc -I$I main.swift -o from-swift
       shark record --paused --batch -o out -- sh -c './from-c; ./from-cpp; ./from-swift'
@@ -59,6 +59,12 @@ import Testing
       """)
     #expect(Int(outcome.output.prefix(while: \.isNumber)) ?? 0 > 20 && outcome.output.hasSuffix("refused\n"))
     #expect(try files(in: "out") == ["last.shk", "load.shk", "session_001.shk", "snapshot.shk"])
+  }
+
+  @Test func aCommandThatFinishesItsOwnRecordingRunsOnAndKeepsItsStatus() throws {
+    let outcome = try work.attempt(
+      "shark record -o a.shk -- sh -c './shares 1; shark control finish; sleep 0.2; exit 7'")
+    #expect(try outcome.status == 7 && work.stacks().count("sixty") > 30)
   }
 
   @Test func aPausedRecordingKeepsOnlyWhatWasAskedFor() throws {
@@ -108,7 +114,7 @@ import Testing
     try work.build("inlined")
     let stacks = try work.record("sh -c './inlined; ./shares 25'", "--window 1s")
     #expect(stacks.count("outer") == 0 && (200...1050).contains(stacks.total))
-    #expect(try work.json("info a.shk").runs.items[0].duration.number == 1e9)
+    #expect(try work.json("info a.shk").runs[0].duration.number == 1e9)
     #expect(try work.record("sh -c './inlined; ./shares 15'", "--window 700").total == 700)
   }
 
@@ -117,7 +123,7 @@ import Testing
   ) throws {
     try work.build("event_loop")
     try work.run("\(user) shark record --on-stall 500ms -o a.shk -- ./event_loop \(mode)")
-    let mark = try #require(try work.json("info a_stall.shk").runs.items[0].marks.items.first)
+    let mark = try #require(try work.json("info a_stall.shk").runs[0].marks.items.first)
     let stalled = try work.stacks(
       "--from \(Int(mark.start.number))ns --thread \(Int(mark.tid.number))", of: "a_stall.shk")
     #expect(stalled.share("long_handler") > 0.7 && stalled.total > 100)

@@ -43,6 +43,17 @@ import Testing
     #expect(try work.attempt("head -c -30 base.shk >cut.shk; shark diff base.shk cut.shk --fail-above 2%").status == 2)
   }
 
+  @Test func aGateOnNothingIsAnErrorAndNoPass() throws {
+    try work.run("shark record -o old.shk -- ./old; shark record -o new.shk -- ./new")
+    for flags in ["--process old", "--remove /./"] {
+      let outcome = try work.attempt("shark diff old.shk new.shk --fail-above 2% \(flags)")
+      #expect(outcome.status == 2 && outcome.errors.contains("cannot gate"), "\(flags)")
+    }
+    #expect(try work.attempt("shark bench ./old ''").errors.contains("a command is empty"))
+    #expect(try work.attempt("shark bench ./old -o table.md").status == 2)
+    #expect(try !work.run("shark diff new.shk old.shk --format csv").output.contains("'-"))
+  }
+
   @Test func anAddedSleepFailsTheGate() throws {
     let outcome = try work.attempt("shark bench --runs 5 --fail-above 20% 'sleep 0.05' 'sleep 0.6'")
     #expect(outcome.status == 1 && outcome.output.contains("the wall time regressed"))

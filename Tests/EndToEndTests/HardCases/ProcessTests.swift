@@ -74,7 +74,7 @@ import Testing
       /usr/bin/python3 $P/check_formats.py *.json *.csv *.md *.svg *.folded
       if grep -l $'\\033' threads.* by.* chart.svg; then exit 1; fi
       """)
-    #expect(try work.json("report a.shk --view threads").rows.items[0].name.text == "=a b;) \n\u{FFFD}\u{1B}<\",|")
+    #expect(try work.json("report a.shk --view threads").rows[0].name.text == "=a b;) \n\u{FFFD}\u{1B}<\",|")
   }
 
   @Test func noLockedMemoryMeansSmallerRings() throws {
@@ -88,7 +88,7 @@ import Testing
       touch done; wait $first
       """)
     #expect(try work.stacks().share("main", "sixty") > 0.45)
-    #expect(try Int(work.json("info a.shk").runs.items[0].settings["stack-bytes"].text) ?? .max < 65_528)
+    #expect(try Int(work.json("info a.shk").runs[0].settings["stack-bytes"].text) ?? .max < 65_528)
     #expect(
       try second.output == "refused\n"
         ? second.errors.contains("RLIMIT_MEMLOCK") : work.stacks(of: "b.shk").count("main", "sixty") > 0)

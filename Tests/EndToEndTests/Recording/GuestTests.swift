@@ -8,14 +8,14 @@ import Testing
     for name in ["calls", "waits"] { try work.build(name) }
     try work.run(
       "'\(projectRoot)/Scripts/run-in-guest' $P/guest_trace.sh .bin/shark calls waits $(command -v setpriv)",
-      timeout: 600)
+      timeout: 240)
     func view(_ file: String, _ flags: String) throws -> JSON { try work.json("report \(file).shk --view \(flags)") }
 
     #expect(try view("calls", "syscalls").row("getppid").count.number == 12_345)
     #expect(try view("calls", "syscalls --only open_missing").row("openat").errors.number == 77)
 
     let all = try view("all", "summary")
-    #expect(all.cpus.items.count == 2 && all.cpus.items.allSatisfy { $0.idle.number > 0.1e9 })
+    #expect(all.cpus.items.count == 2 && all.cpus[0].idle.number + all.cpus[1].idle.number > 0.5e9)
     #expect(all.row("kthreadd").blocked.number > 0.9 * all.row("kthreadd").lifetime.number)
     #expect(try view("all", "syscalls --process calls").row("getppid").count.number == 100)
 
@@ -27,6 +27,7 @@ import Testing
     )
 
     #expect(try work.read("yama.txt").contains("kernel.yama.ptrace_scope is 1"))
+    #expect(try !work.read("yama.txt").contains("No samples"))
     let blocked = try view("yama", "waits")
     #expect(
       blocked.total.number > 1.9e9
@@ -39,7 +40,7 @@ import Testing
     for name in ["shares", "inlined", "forks"] { try work.build(name) }
     try work.run(
       "'\(projectRoot)/Scripts/run-in-guest' $P/guest.sh .bin/shark shares inlined forks $(command -v setpriv)",
-      timeout: 600)
+      timeout: 240)
 
     let all = try work.json("report all.shk --view processes --weight count")
     #expect(

@@ -98,7 +98,7 @@ import Testing
     try work.run("\(asOrdinaryUser) shark record -o a.shk -- dd if=/dev/zero of=/dev/null bs=1M count=6000")
     let info = try work.json("info a.shk")
     // A machine with kernel.perf_event_paranoid under 2 lets everyone sample the kernel.
-    let seesKernel = info.runs.items[0]["kernel_sampled"].number == 1
+    let seesKernel = info.runs[0]["kernel_sampled"].number == 1
     #expect(seesKernel ? info.quality.unseen.number < 0.2 : info.quality.unseen.number > 0.5)
     #expect(info.quality.advice.items.contains { $0.text.contains("sudo") } != seesKernel)
   }
@@ -107,7 +107,7 @@ import Testing
     try work.record("./shares 3")
     let before = try work.run("shark report a.shk --granularity line --format json").output
     #expect(try work.run("rm shares; shark report a.shk --granularity line --format json").output == before)
-    #expect(try JSON(before).rows.items[0].name.text == "sixty (shares.c:6)")
+    #expect(try JSON(before).rows[0].name.text == "sixty (shares.c:6)")
   }
 
   @Test func aKilledRecorderLeavesAFileThatOpens() throws {

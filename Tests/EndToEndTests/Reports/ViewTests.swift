@@ -68,9 +68,9 @@ import Testing
       try work.stacks("--granularity line").share("outer (inlined.c:10)", "middle (inlined.c:7)", "inner (inlined.c:4)")
         > 0.8)
     #expect(
-      try work.json("report a.shk --granularity file").rows.items[0].name.text == projectRoot
+      try work.json("report a.shk --granularity file").rows[0].name.text == projectRoot
         + "/Tests/Programs/inlined.c")
-    #expect(try work.json("report a.shk --granularity address").rows.items[0].address.text.hasPrefix("0x"))
+    #expect(try work.json("report a.shk --granularity address").rows[0].address.text.hasPrefix("0x"))
     #expect(try work.stacks("--charge-system --charge-no-debug-info").count { $0.first == "main" } > 250)
   }
 
@@ -116,8 +116,8 @@ import Testing
     try work.build("shares")
     try work.run("echo '{ view: \"tree\", mining: [{ focus: \"main\" }] }' >my.json5")
     try work.record("./shares 2", "--config my.json5")
-    #expect(try work.json("report a.shk").rows.items[0].name.text == "main")
-    #expect(try work.json("report a.shk --config time-profile").rows.items[0].name.text == "sixty")
+    #expect(try work.json("report a.shk").rows[0].name.text == "main")
+    #expect(try work.json("report a.shk --config time-profile").rows[0].name.text == "sixty")
   }
 
   @Test func aClosedPipeEndsOutputQuietly() throws {

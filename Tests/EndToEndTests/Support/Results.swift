@@ -38,6 +38,8 @@ struct JSON: CustomTestStringConvertible {
   subscript(dynamicMember key: String) -> JSON { JSON(value: (value as? [String: Any])?[key]) }
   subscript(key: String) -> JSON { self[dynamicMember: key] }
 
+  subscript(index: Int) -> JSON { items.indices.contains(index) ? items[index] : JSON(value: nil) }
+
   var number: Double { (value as? NSNumber)?.doubleValue ?? .nan }
   var text: String { value as? String ?? "" }
   var items: [JSON] { (value as? [Any] ?? []).map { JSON(value: $0) } }

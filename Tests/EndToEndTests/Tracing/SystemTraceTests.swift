@@ -27,7 +27,7 @@ import Testing
     #expect(opened.contains { $0.name.text == "open_missing" && $0.depth.number == 2 })
     let failed = try view("trace --errors --event openat --only open_missing").rows.items
     #expect(
-      failed.count == 77 && failed.allSatisfy { $0.error.text == "ENOENT" && $0.arguments.items[0].number == -100 })
+      failed.count == 77 && failed.allSatisfy { $0.error.text == "ENOENT" && $0.arguments[0].number == -100 })
     #expect(
       try view("trace --series syscalls --min-duration 45ms").rows.items.contains {
         $0.stack.items.map(\.text).contains("nap")
@@ -42,9 +42,10 @@ import Testing
 
   @Test func aFloodKeepsItsCountsAndTheSlowCallAfterItAStack() throws {
     try work.build("calls")
-    try trace("./calls 100000", "--stack-rate 100")
+    // A large environment makes every copy large.
+    try trace("env LARGE=$(printf %20000s | tr ' ' x) ./calls 100000", "--stack-rate 1000")
     let calls = try view("syscalls")
-    #expect(calls.row("getppid").count.number == 100_000 && calls.quality.no_stack.number > 80_000)
+    #expect(calls.row("getppid").count.number == 100_000 && calls.quality.no_stack.number > 50_000)
     #expect(try work.run("shark report a.shk --view syscalls").output.contains("with a stack"))
     #expect(try work.stacks("--series syscalls --event clock_nanosleep").count("main", "nap") == 1)
   }
@@ -64,7 +65,7 @@ import Testing
       if shape == "compete" { #expect(rows.count == 2 && rows.allSatisfy { $0.runnable.number > 100e6 }) }
       if shape == "loop" { #expect(rows[0].blocked.number > 740e6 && rows[0].running.number > 245e6) }
     }
-    let part = try view("summary --from 200ms --to 500ms").rows.items[0]
+    let part = try view("summary --from 200ms --to 500ms").rows[0]
     #expect(part.lifetime.number == 300e6 && part.running.number + part.runnable.number + part.blocked.number == 300e6)
   }
 
@@ -121,7 +122,7 @@ import Testing
     let (lost, seen) = (calls.quality.lost.number, calls.row("getppid").count.number)
     #expect(
       seen < 400_000 && lost >= 2 * (400_000 - seen)
-        && info.runs.items[0].marks.items.contains { $0.name.text == "gap" })
+        && info.runs[0].marks.items.contains { $0.name.text == "gap" })
     #expect(try work.run("shark report a.shk").output.contains("the kernel dropped"))
   }
 

@@ -17,7 +17,7 @@ import Testing
     #expect(isNear(stacks.share("main", "serve", "rest"), 0.75, within: 0.05), "\(stacks.testDescription)")
     #expect(isNear(stacks.share("main", "serve", "compute"), 0.25, within: 0.05), "\(stacks.testDescription)")
     #expect(try work.stacks("--state running").share("compute") > 0.9)
-    #expect(try work.json("report a.shk --view waits").rows.items[0].cause.text == "sleep")
+    #expect(try work.json("report a.shk --view waits").rows[0].cause.text == "sleep")
   }
 
   @Test func aFrameOfDynamicSizeIsNeverGuessed() throws {

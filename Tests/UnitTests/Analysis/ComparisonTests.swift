@@ -96,6 +96,12 @@ import Testing
     #expect(try compare(before, after) { $0.isStrict = true }.failures == ["1 function regressed (--strict)"])
   }
 
+  @Test func aNormalizedGateFailsOnGrowthAndNotOnARename() throws {
+    let before = [["a": 100_000, "b": 100_000]]
+    #expect(try compare(before, [["a": 200_000, "b": 100_000]]) { $0.normalizes = true }.failures.count == 1)
+    #expect(try compare(before, [["c": 100_000, "b": 100_000]]) { $0.normalizes = true }.failures == [])
+  }
+
   @Test func weakDataIsUnsureAndSaysHowManyRunsWouldDo() throws {
     let comparison = try compare([["a": 100]], [["a": 110]]) { $0.failsWhenUnsure = true }
     #expect(named(.unsure, in: comparison) == ["a"] && comparison.failures.count == 1)

@@ -1,5 +1,6 @@
 import SharkAnalysis
 import SharkModel
+import SharkReport
 import SharkSession
 import SharkSystem
 import Testing
@@ -57,8 +58,9 @@ import Testing
   }
 
   /// Damage with a right checksum, as a hostile or buggy writer would make it.
-  @Test func malformedPayloadsNeverCrashAReport() throws {
-    let (zstd, bytes) = (Zstandard(), try #require(Files.bytes(at: projectRoot + "/Sessions/version-1.shk")))
+  @Test(arguments: Files.entries(in: projectRoot + "/Sessions").filter { $0.hasSuffix(".shk") }.sorted())
+  func malformedPayloadsNeverCrashAReport(name: String) throws {
+    let (zstd, bytes) = (Zstandard(), try #require(Files.bytes(at: projectRoot + "/Sessions/" + name)))
     var (chunks, offset) = ([(kind: String, payload: [UInt8])](), 12)
     while offset < bytes.count {
       let sizes = [8, 12].map { field in
@@ -79,9 +81,8 @@ import Testing
       }
       guard let file = try? SessionFile(bytes: rebuilt) else { continue }
       damaged += file.damage == nil ? 0 : 1
-      _ = try? file.session.report("text") {
-        $0.view = ["heavy", "tree", "processes", "chart", "samples", "libraries"][round % 6]
-      }
+      let view = View.all[round % View.all.count]
+      _ = try? file.session.report("text", try view.adapt(Query(), to: file.session)) { $0.view = view.name }
     }
     #expect(damaged > 20)
   }

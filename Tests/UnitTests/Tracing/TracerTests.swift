@@ -6,7 +6,9 @@ import SharkSession
 import Testing
 
 private struct NoAnswers: ProcessInspector {
-  let (cpuCount, round, seesGlobalIDs) = (2, 0, true)
+  let cpuCount = 2
+  let round = 0
+  let seesGlobalIDs = true
   func snapshot(of pid: Int32) -> ProcessSnapshot? { nil }
   func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds? { nil }
   func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8] { [] }

@@ -121,4 +121,21 @@ import Testing
       #expect((0..<64).map { map[RuntimeAddress($0)]?.value } == naive)
     }
   }
+
+  @Test func everyBranchToATargetIsCountedWhereverItStands() {
+    var generator = SeededGenerator(state: 11)
+    for length in 5..<90 {
+      let target = Int.random(in: -300...300, using: &generator)
+      let places = stride(from: length % 5, through: length - 5, by: 5).filter { _ in .random(using: &generator) }
+      var code = [UInt8](repeating: 0x90, count: length)
+      for place in places {
+        let displacement = withUnsafeBytes(of: Int32(target - place - 5), Array.init)
+        code[place..<place + 5] = [place % 2 == 0 ? 0xE8 : 0xE9] + displacement[...]
+      }
+      for (offset, count) in [(0, places.count), (256, 0)] {
+        let wanted = UInt64(truncatingIfNeeded: target + offset)
+        #expect(code.withUnsafeBytes { Instructions.countOfBranches(in: $0, toOffset: wanted) } == count)
+      }
+    }
+  }
 }
