@@ -85,16 +85,20 @@ package enum Instructions {
         && code.loadUnaligned(fromByteOffset: place &+ 1, as: UInt32.self)
           == UInt32(truncatingIfNeeded: target &- 5 &- UInt64(place))
     }
-    typealias Bytes = SIMD16<UInt8>
-    // An image can have 100 MB of code. The opcode and the displacement's low byte rule out 16 places at a time.
-    var lowBytes = Bytes(repeating: UInt8(truncatingIfNeeded: target &- 5)) &- Bytes(0..<16)
+    // An image can have 100 MB of code. The opcode and the displacement's low byte rule out eight places at a time.
+    let ones: UInt64 = 0x0101_0101_0101_0101
+    let lowBytes = InlineArray<32, UInt64> { word in
+      let first = target &- 5 &- UInt64(8 * word)
+      return (UInt64(0)..<8).reversed().reduce(0) { (bytes: UInt64, place) in bytes << 8 | (first &- place) & 0xFF }
+    }
     var (count, start) = (0, 0)
-    while start + 20 <= code.count {
-      let opcodes = code.loadUnaligned(fromByteOffset: start, as: Bytes.self) & 0xFE
-      let differences = (opcodes ^ 0xE8) | (code.loadUnaligned(fromByteOffset: start &+ 1, as: Bytes.self) ^ lowBytes)
-      let halves = unsafeBitCast(differences .== 0, to: (UInt64, UInt64).self)
-      if halves != (0, 0) { count += (start..<start + 16).count(where: isBranch) }
-      (start, lowBytes) = (start &+ 16, lowBytes &- 16)
+    while start &+ 12 <= code.count {
+      let opcodes = code.loadUnaligned(fromByteOffset: start, as: UInt64.self) & ~ones
+      let next = code.loadUnaligned(fromByteOffset: start &+ 1, as: UInt64.self)
+      let differences = (opcodes ^ (ones &* 0xE8)) | (next ^ lowBytes[(start &>> 3) & 31])
+      let hasZeroByte = (differences &- ones) & ~differences & (ones &<< 7) != 0
+      if hasZeroByte { count += (start..<start + 8).count(where: isBranch) }
+      start &+= 8
     }
     return count + (start..<max(start, code.count - 4)).count(where: isBranch)
   }

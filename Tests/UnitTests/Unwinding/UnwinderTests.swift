@@ -124,7 +124,7 @@ import Testing
 
   @Test func everyBranchToATargetIsCountedWhereverItStands() {
     var generator = SeededGenerator(state: 11)
-    for length in 5..<90 {
+    for length in 5..<300 {
       let target = Int.random(in: -300...300, using: &generator)
       let places = stride(from: length % 5, through: length - 5, by: 5).filter { _ in .random(using: &generator) }
       var code = [UInt8](repeating: 0x90, count: length)
