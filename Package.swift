@@ -14,6 +14,11 @@ func module(_ name: String, _ dependencies: [Target.Dependency], embedding files
     swiftSettings: strict)
 }
 
+let configs = [
+  "time-profile", "time-profile-window", "system-trace", "all-thread-states", "cache-misses", "branch-misses", "ipc",
+  "memory-bandwidth", "page-faults", "context-switches",
+]
+
 let package = Package(
   name: "Shark",
   targets: [
@@ -23,6 +28,7 @@ let package = Package(
     .systemLibrary(name: "CCompression"),
     .systemLibrary(name: "CDemangle"),
     .systemLibrary(name: "CElfUtils"),
+    .systemLibrary(name: "CPfm"),
     .systemLibrary(name: "CTraceEvent"),
 
     .target(name: "SharkModel", swiftSettings: strict),
@@ -32,7 +38,7 @@ let package = Package(
     module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils"]),
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
     module("SharkCode", ["CCapstone"]),
-    module("SharkPerf", ["SharkSystem", "CLinux", "CTraceEvent"]),
+    module("SharkPerf", ["SharkSystem", "CLinux", "CPfm", "CTraceEvent"]),
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
     module(
       "SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode"]),
@@ -40,7 +46,7 @@ let package = Package(
     module("SharkAnalysis", []),
     module(
       "SharkConfig", ["SharkSystem", "SharkAnalysis"],
-      embedding: ["time-profile", "system-trace", "all-thread-states"].map { "../../Configs/\($0).json5" }),
+      embedding: configs.map { "../../Configs/\($0).json5" }),
     module("SharkReport", ["SharkAnalysis"], embedding: ["Formats/flame_graph.js"]),
     module(
       "SharkCommands",

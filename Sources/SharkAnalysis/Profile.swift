@@ -27,7 +27,7 @@ package struct Profile: Sendable {
   package let session: Session
   package let query: Query
   package let series: Series
-  package let column: WeightColumn
+  package private(set) var column: WeightColumn
   package let sites: SiteTable
   package let selector: Selector
   package private(set) var tree: StackTree<Frame>
@@ -55,6 +55,16 @@ package struct Profile: Sendable {
     }
   }
 
+  /// The same scope and steps on each other series that was sampled, where this is one.
+  package func companions() throws(Failure) -> [Profile] {
+    guard series.isSampled else { return [] }
+    var query = query
+    query.weight = nil
+    return try session.series.filter { $0.isSampled && $0.name != series.name }.map { series throws(Failure) in
+      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, selector: selector)
+    }
+  }
+
   /// The events with the stacks of a detail in place of their own. Those are carved alike, but no step drops them.
   package func withStacks(of detail: DetailColumn) throws(Failure) -> Profile {
     var (query, other) = (query, session.series(named: series.name) ?? series)
@@ -70,6 +80,15 @@ package struct Profile: Sendable {
   ) throws(Failure) {
     (self.session, self.query, self.sites, self.selector) = (session, query, sites, selector)
     let index = try Self.column(named: query.weight, preferring: preferredWeight, in: whole)
+    guard
+      !whole.isCounters
+        || (query.steps.isEmpty && query.scope.processes.isEmpty && query.scope.threads.isEmpty
+          && query.scope.cpus.isEmpty)
+    else {
+      throw Failure(
+        "the counters are of the whole target, so no mining step, --process, --thread or --cpu applies to them.",
+        "Use those with the heavy or tree view, which has a column for each counter.")
+    }
     column = whole.columns[index]
     var series = whole
     let rows = try selector.select(from: &series)
@@ -110,6 +129,14 @@ package struct Profile: Sendable {
     return { values?[Int($0.row)] ?? 0 }
   }
 
+  /// The same events, with the weights of another column.
+  package func weighted(by column: WeightColumn) -> Profile {
+    let weight = weight(column)
+    var other = self
+    (other.column, other.events) = (column, events.map { Event(row: $0.row, stack: $0.stack, weight: weight($0)) })
+    return other
+  }
+
   /// The same profile with only some of its events, and only their stacks.
   package func keeping(_ kept: [Event]) -> Profile {
     var (part, copies, path) = (self, IndexMap(), [StackID]())
@@ -147,7 +174,14 @@ package struct Profile: Sendable {
   private static func series(named name: String?, in session: Session) throws(Failure) -> Series {
     // A recorder that was killed in its first moments has described no series yet.
     guard let name else { return session.series.first ?? .timeProfile(period: nil) }
-    guard let series = session.series.first(where: { $0.name == name }) else {
+    guard
+      let series = session.series(named: name)
+        ?? session.series.first(where: { $0.name.lowercased() == name.lowercased() })
+    else {
+      if session.counters?.column(named: name) != nil {
+        throw Failure(
+          "--series: \(name) was counted, and has no stacks.", "See it with --view counters or --view totals.")
+      }
       throw Failure(
         "--series: the session has no series '\(name)'.",
         "It has: " + session.series.map(\.name).joined(separator: ", "))
@@ -160,6 +194,7 @@ package struct Profile: Sendable {
   {
     // The events of all thread states differ in length, so their number means little.
     guard let name else {
+      if series.isCounters { return 0 }
       return (series.traceKind == .threadStates ? nil : preferred.flatMap(series.column)) ?? series.columns.count - 1
     }
     guard let index = series.column(named: name.lowercased()) ?? series.column(named: name) else {

@@ -21,6 +21,9 @@ package struct Quality: Equatable, Sendable {
   /// The CPU time that the samples stand for, and that which the kernel accounted.
   package var sampledTime: Nanoseconds?
   package var accountedTime: Nanoseconds?
+  /// Of an event's samples: the occurrences that they stand for, and those that the kernel counted.
+  package var sampledEvents: Int64?
+  package var countedEvents: Int64?
 
   package struct LibraryCount: Equatable, Sendable {
     package let library: Library?
@@ -38,7 +41,7 @@ package struct Quality: Equatable, Sendable {
   /// Of all the events of a trace together.
   package init(ofTrace session: Session) {
     var all = Series(name: "", period: nil, columns: [])
-    for series in session.series where series.traceKind != .signposts && series.traceKind != .threadStates {
+    for series in session.series where ![nil, .signposts, .threadStates].contains(series.traceKind) {
       all.events.threads += series.events.threads
       all.events.stacks += series.events.stacks
     }
@@ -65,6 +68,12 @@ package struct Quality: Equatable, Sendable {
     countUnnamed(byLeaf, in: session)
 
     for run in session.runs { anomalies.merge(run.anomalies) { min($0 + $1, Limits.totalWeight) } }
+    if series.isOverflows {
+      sampledEvents = events.weights[1].reduce(0, +)
+      countedEvents = session.runs.reduce(0) { sum, run in
+        sum.flatMap { sum in run.eventCounts[series.name].map { min(sum + $0, Limits.totalWeight) } }
+      }
+    }
     guard let time = series.column(named: WeightColumn.time.name) else { return }
     guard series.name == Series.cpuClockName else {
       let hidden = zip(events.stacks, events.weights[time]).reduce(0) { $0 + ($1.0.exists ? 0 : $1.1) }
@@ -81,7 +90,13 @@ package struct Quality: Equatable, Sendable {
 
   /// The accounted CPU time that no sample stands for.
   package var unseenTime: Nanoseconds? { accountedTime.map { max(.zero, $0 - (sampledTime ?? .zero)) } }
-  package var unseenShare: Double? { unseenTime.map { share($0.count, of: accountedTime?.count ?? 0) } }
+  package var unseenShare: Double? {
+    unseenTime.map { share($0.count, of: accountedTime?.count ?? 0) }
+      ?? countedEvents.map { share(max(0, $0 - (sampledEvents ?? 0)), of: $0) }
+  }
+
+  /// Whether Shark sampled it. An import says nothing of losses, nor whether its stacks reach their roots.
+  package var isSampled: Bool { sampledTime != nil || sampledEvents != nil }
 
   private mutating func countUnnamed(_ byLeaf: [Int64], in session: Session) {
     var (byLibrary, all) = ([Library?: Int64](), [Library?: Int64]())

@@ -17,6 +17,9 @@ package struct Scope: Equatable, Sendable {
   package var events: [String] = []
   package var onlyErrors = false
   package var minimumDuration: Nanoseconds?
+  package var conditions: [Condition] = []
+  /// They pick nothing by themselves, but conditions may use them, and views show them.
+  package var equations: [Equation] = []
 
   package init() {}
 
@@ -25,6 +28,7 @@ package struct Scope: Equatable, Sendable {
     var parts = processes.map { "process \($0)" } + threads.map { "thread \($0)" }
     if !cpus.isEmpty { parts.append("CPU " + cpus.map(String.init).joined(separator: ", ")) }
     parts += states.map(\.rawValue) + events + (onlyErrors ? ["errors"] : []) + during.map { "during \($0)" }
+    parts += conditions.map { "where " + $0.text }
     let limits = [
       slowerThan.map { "intervals of \($0) or more" }, minimumDuration.map { "events of \($0) or more" },
       from.map { "from \($0)" }, to.map { "to \($0)" },
@@ -34,7 +38,7 @@ package struct Scope: Equatable, Sendable {
 
   /// Whether it picks events by what they are, and not only by thread and time.
   package var picksEvents: Bool {
-    !states.isEmpty || !events.isEmpty || onlyErrors || minimumDuration != nil || !cpus.isEmpty
+    !states.isEmpty || !events.isEmpty || onlyErrors || minimumDuration != nil || !cpus.isEmpty || !conditions.isEmpty
   }
 
   /// For each thread of the session, whether it is in scope.

@@ -8,6 +8,7 @@ package struct Selector: Sendable {
   private let textIsIn: [Bool]
   private let texts: [String]
   private let whole: Stretches
+  private let conditions: ConditionScope
 
   init(_ scope: Scope, in session: Session) throws(Failure) {
     if let from = scope.from, let to = scope.to, from >= to {
@@ -15,6 +16,7 @@ package struct Selector: Sendable {
     }
     (self.scope, texts, whole) = (scope, session.texts, Stretches([(scope.from ?? .zero)..<(scope.to ?? .never)]))
     (threadIsIn, signposts) = (try scope.threadFilter(in: session), try SignpostScope(scope, in: session))
+    conditions = try ConditionScope(scope, in: session)
     let names = scope.events.isEmpty ? [] : session.series.compactMap { $0[.name] }
     let needs = [
       (!scope.events.isEmpty && names.isEmpty, "--event", "system-trace"),
@@ -39,6 +41,7 @@ package struct Selector: Sendable {
 
   /// The rows that are in scope. An event that is only partly within its times is shortened to that part.
   func select(from series: inout Series) throws(Failure) -> [Int32] {
+    if series.isCounters { return intervals(of: series) }
     let isTimed = scope.from != nil || scope.to != nil || signposts != nil
     if isTimed && series.events.times.isEmpty && series.events.count > 0 {
       throw Failure(
@@ -52,7 +55,7 @@ package struct Selector: Sendable {
       threadIsIn[events.threads[Int($0)].index]
         && (wantedCPUs.isEmpty || wantedCPUs.contains(events.cpu(at: Int($0)) ?? -1))
     }
-    for test in tests(for: series) { rows.removeAll { !test(Int($0)) } }
+    for test in tests(for: series) + conditions.tests(for: series) { rows.removeAll { !test(Int($0)) } }
     guard isTimed else { return rows }
     return rows.filter { index in
       let (row, thread) = (Int(index), events.threads[Int(index)])
@@ -73,6 +76,16 @@ package struct Selector: Sendable {
     }
   }
 
+  /// The counters are of the whole target, and a count cannot be cut in proportion, so an interval goes by its start.
+  private func intervals(of series: Series) -> [Int32] {
+    let tests = conditions.tests(for: series)
+    let during = signposts.map { Stretches($0.byThread.values.flatMap(\.ranges)) }
+    return (0..<series.events.count).filter { row in
+      guard let start = series.events.time(at: row) else { return false }
+      return whole.contains(start) && during?.contains(start) != false && tests.allSatisfy { $0(row) }
+    }.map(Int32.init)
+  }
+
   /// What a row must pass for the flags that pick events by what they are.
   private func tests(for series: Series) -> [(Int) -> Bool] {
     let names = series[.name]
@@ -90,10 +103,11 @@ package struct Selector: Sendable {
     let (own, isWanted) = (
       states[series.traceKind], texts.map { ThreadState(rawValue: $0).map(scope.states.contains) == true }
     )
-    return tests + [
-      series.traceKind == .threadStates
-        ? { name($0).map { isWanted[$0] } ?? false } : { _ in own.map(scope.states.contains) ?? false }
-    ]
+    if series.traceKind == .threadStates { return tests + [{ name($0).map { isWanted[$0] } ?? false }] }
+    if let own { return tests + [{ _ in scope.states.contains(own) }] }
+    // A call or a fault runs, and may wait too.
+    let waits = series.column(named: WeightColumn.waitTime.name).map { series.events.weights[$0] }
+    return scope.states.contains(.running) ? tests : tests + [{ waits?[$0] ?? 0 > 0 }]
   }
 }
 

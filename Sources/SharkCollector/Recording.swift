@@ -51,7 +51,8 @@ final class Recording {
     (origin, run.date) = (.now, .since1970)
     inspector = LiveInspector(events: events, storesArguments: options.storesArguments)
     let converter = Converter(
-      origin: origin, period: events.period, options: options, inspector: inspector, search: search)
+      origin: origin, period: events.period, sampled: events.series, options: options, inspector: inspector,
+      search: search)
     self.converter = converter
     queue = RecordQueue(
       converter: converter, inspector: inspector, options: options, expectsDuplicates: target is AttachedProcesses)
@@ -66,7 +67,7 @@ final class Recording {
     (run.excludesKernel, run.reportDefaults) = (!events.timer.includesKernel, options.reportDefaults)
     var inForce = options
     inForce.stackBytes = events.rings.stackBytes
-    run.settings = inForce.settings
+    (run.settings, run.warnings) = (inForce.settings, events.notes)
     if let probes = events.probes { run.settings["wake-ups"] = String(probes.seesWakeUps) }
   }
 
@@ -89,6 +90,7 @@ final class Recording {
     try target.start(events: events, inspector: inspector, tasks: converter.tasks, samplesAtOnce: isSampling)
     if isSampling { queue.noteTracing(true, at: events.enabledAt) }
     queue.adoptSignposts()
+    converter.chooseCounterOwner()
   }
 
   /// Records until something ends the recording, or `progress` returns false, and writes all of it.
@@ -180,11 +182,14 @@ final class Recording {
     try flusher.flush(run, isFinal: true)
 
     let totals = try events.totals(without: queue.inheritors)
-    if totals.lost > run.anomalies[.lostSamples] ?? 0 { run.anomalies[.lostSamples] = totals.lost }
+    let lost =
+      totals.lost + events.overflows.describe(in: &run, without: queue.inheritors, isWhole: !queue.hasDroppedOverflows)
+    if lost > run.anomalies[.lostSamples] ?? 0 { run.anomalies[.lostSamples] = lost }
     if let lost = events.probes?.lostCount, lost > run.anomalies[.lostEvents] ?? 0 { run.anomalies[.lostEvents] = lost }
     // What ran during a pause, or after the limit was reached, is not part of the recording.
     run.cpuTime = max(.zero, totals.time - Nanoseconds(queue.surplus * events.period.count))
-    target.describe(in: &run, wasSampledThroughout: options.delay == .zero && queue.surplus == 0)
+    target.describe(
+      in: &run, wasSampledThroughout: options.delay == .zero && queue.surplus == 0 && !queue.hasDroppedOverflows)
     events.close()
     run.warnings += flusher.finishNames()
     try flusher.describe(run)

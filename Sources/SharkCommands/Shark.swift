@@ -7,7 +7,7 @@ package enum Shark {
   static let commands: [any Command.Type] = [
     RecordCommand.self, ReportCommand.self, TopCommand.self, DiffCommand.self, BenchCommand.self, ControlCommand.self,
     InfoCommand.self, SymbolicateCommand.self,
-    MergeCommand.self, ImportCommand.self, ExportCommand.self, DoctorCommand.self,
+    MergeCommand.self, ImportCommand.self, ExportCommand.self, ListCommand.self, DoctorCommand.self,
   ]
 
   /// Returns the exit status.

@@ -2,72 +2,100 @@ import SharkAnalysis
 import SharkModel
 import SharkSystem
 
-/// A config file: recording options, and the flags that a report starts from.
+/// A config: recording options, and the flags that a report starts from. No key names a command.
 package struct Config: Sendable {
   package private(set) var recording = RecordingOptions()
+  package private(set) var summary = ""
 
   package static let defaultName = "time-profile"
-  /// The files of `Configs/`.
-  package static let builtIn: [String: [UInt8]] = [
-    "time-profile": PackageResources.time_profile_json5, "system-trace": PackageResources.system_trace_json5,
-    "all-thread-states": PackageResources.all_thread_states_json5,
-  ]
 
   /// Keys that stand for flags of `report`. A list repeats its flag.
-  private static let reportKeys = ["view": "view", "system-libraries": "system-library"]
+  private static let reportKeys = [
+    "view": "view", "system-libraries": "system-library", "series": "series", "weight": "weight", "where": "where",
+  ]
+  private static let listKeys = ["event", "counters", "equation", "on-slow", "system-libraries", "where", "mining"]
+  private static let longestChain = 16
 
-  /// A built-in config by its name, or a file by its path.
-  package init(named name: String) throws(Failure) {
-    if let bytes = Self.builtIn[name.lowercased()] {
-      try self.init(bytes, name: name.lowercased())
-      return
-    }
-    guard FileStatus(path: name) != nil else {
-      let guess = nearestNames(to: name, among: Self.builtIn.keys).first.map { " Did you mean '\($0)'?" } ?? ""
-      throw Failure(
-        "there is no config or file named '\(name)'.\(guess)",
-        "The built-in configs: \(Self.builtIn.keys.sorted().joined(separator: ", "))")
-    }
-    let file = try Files.openInput(name)
-    let bytes = try attempt("read \(name)") { () throws(SystemError) in try file.read(upTo: Limits.configBytes + 1) }
-    guard bytes.count <= Limits.configBytes else {
-      throw Failure("\(name) is over 1 MiB, so it is not a config.", "Give a JSON5 file, or a built-in name.")
-    }
-    try self.init(bytes, name: name)
+  package init(named name: String) throws(Failure) { try self.init(try ConfigFile(named: name)) }
+
+  package init(_ file: ConfigFile) throws(Failure) {
+    try load(file, extendedBy: [])
+    recording.configName = file.name
   }
 
-  package init(_ bytes: [UInt8], name: String) throws(Failure) {
-    recording.configName = name.baseName
+  private mutating func load(_ file: ConfigFile, extendedBy others: [String]) throws(Failure) {
+    let identity = file.path.flatMap(Files.resolved) ?? file.name
     do throws(Failure) {
-      guard case .object(let entries) = try ConfigValue(json5: bytes) else {
-        throw Failure("it is not an object.", "Put the keys between { and }.")
+      guard !others.contains(identity), others.count < Self.longestChain else {
+        throw Failure("it extends itself, or ends a chain of over \(Self.longestChain).", "Remove an 'extends' key.")
       }
-      var seen: Set<String> = []
-      for (key, value) in entries.sorted(by: { $0.key < $1.key }) {
-        let known = try Self.known(
-          key, among: ["description", "mining"] + Self.reportKeys.keys + RecordingOptions.table.map(\.name))
-        guard seen.insert(known).inserted else {
-          throw Failure("the key '\(known)' is given twice.", "Keep one of them.")
-        }
-        do throws(Failure) { try set(known, to: value) } catch { throw error.about("key '\(key)'") }
+      for (key, typed, value) in try Self.entries(of: file) {
+        do throws(Failure) {
+          guard key == "extends" else {
+            try set(key, to: value)
+            continue
+          }
+          let base = try ConfigFile(named: try Self.text(of: value, isSwitch: false), in: file.path?.directoryName)
+          try load(base, extendedBy: others + [identity])
+          summary = ""
+        } catch { throw error.about("key '\(typed)'") }
       }
     } catch {
-      throw error.about("config \(name)")
+      throw error.about("config \(file.path ?? file.name)")
     }
+  }
+
+  /// With `extends` first, so that the others override it.
+  private static func entries(of file: ConfigFile) throws(Failure) -> [(key: String, typed: String, value: ConfigValue)]
+  {
+    guard case .object(let members) = try ConfigValue(json5: file.bytes) else {
+      throw Failure("it is not an object.", "Put the keys between { and }.")
+    }
+    let keys = ["extends", "description", "mining"] + reportKeys.keys + RecordingOptions.table.map(\.name)
+    var entries: [(key: String, typed: String, value: ConfigValue)] = []
+    for (typed, value) in members.sorted(by: { $0.key < $1.key }) {
+      let key = try known(["events": "event", "equations": "equation"][typed.lowercased()] ?? typed, among: keys)
+      let rival = ["period": "frequency", "frequency": "period"][key]
+      if let other = entries.first(where: { $0.key == key || $0.key == rival }) {
+        throw Failure("the keys '\(other.typed)' and '\(typed)' set the same thing.", "Keep one of them.")
+      }
+      entries.insert((key, typed, value), at: key == "extends" ? 0 : entries.count)
+    }
+    return entries
   }
 
   private mutating func set(_ key: String, to value: ConfigValue) throws(Failure) {
-    if let option = RecordingOptions.table.first(where: { $0.name == key }) {
-      try option.apply(&recording, try Self.text(of: value, isSwitch: option.placeholder == nil))
-    } else if let flag = Self.reportKeys[key] {
-      for item in Self.items(of: value) {
+    var items = [value]
+    if case .list(let list) = value, Self.listKeys.contains(key) { items = list }
+    if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
+    recording.forgetList(named: key)
+    for item in items {
+      if let option = RecordingOptions.table.first(where: { $0.name == key }) {
+        try option.apply(&recording, try Self.text(of: item, isSwitch: option.placeholder == nil))
+      } else if let flag = Self.reportKeys[key] {
         recording.reportDefaults.append("--\(flag)=\(try Self.text(of: item, isSwitch: false))")
+      } else if key == "mining" {
+        recording.reportDefaults.append(try Self.miningFlag(item))
+      } else {
+        summary = try Self.text(of: item, isSwitch: false)
       }
-    } else if key == "mining" {
-      for item in Self.items(of: value) { recording.reportDefaults.append(try Self.miningFlag(item)) }
-    } else {
-      _ = try Self.text(of: value, isSwitch: false)
     }
+  }
+
+  /// An object's members have no order, so each equation is put after those that it uses.
+  private static func equations(_ members: [String: ConfigValue]) throws(Failure) -> [ConfigValue] {
+    var waiting: [Equation] = []
+    for (name, value) in members.sorted(by: { $0.key < $1.key }) {
+      try waiting.define(try Equation(parsing: "\(name)=\(try text(of: value, isSwitch: false))"))
+    }
+    var ordered: [ConfigValue] = []
+    while !waiting.isEmpty {
+      let names = Set(waiting.map { $0.name.lowercased() })
+      let next = waiting.remove(
+        at: waiting.firstIndex { names.isDisjoint(with: $0.formula.names.map { $0.lowercased() }) } ?? 0)
+      ordered.append(.text("\(next.name)=\(next.text)"))
+    }
+    return ordered
   }
 
   /// A step is `"charge-system"` or `{ focus: "main" }`.
@@ -90,12 +118,9 @@ package struct Config: Sendable {
   private static func known(_ key: String, among names: [String]) throws(Failure) -> String {
     func plain(_ name: String) -> String { name.lowercased().filter(\.isLetter) }
     if let name = names.first(where: { plain($0) == plain(key) }) { return name }
-    let guess = nearestNames(to: key, among: names).first.map { " Did you mean '\($0)'?" } ?? ""
-    throw Failure("unknown key '\(key)'.\(guess)", "The keys: \(names.sorted().joined(separator: ", "))")
-  }
-
-  private static func items(of value: ConfigValue) -> [ConfigValue] {
-    if case .list(let items) = value { items } else { [value] }
+    throw Failure(
+      "unknown key '\(key)'." + suggestion(for: key, among: names),
+      "The keys: \(names.sorted().joined(separator: ", "))")
   }
 
   private static func text(of value: ConfigValue, isSwitch: Bool) throws(Failure) -> String {
@@ -104,5 +129,13 @@ package struct Config: Sendable {
     case .text(let text) where !isSwitch, .number(let text) where !isSwitch: return text
     default: throw Failure("it takes \(isSwitch ? "true or false" : "text or a number"), not \(value.kind).")
     }
+  }
+}
+
+extension RecordingOptions {
+  /// A list of events replaces the one that it overrides, and does not add to it.
+  package mutating func forgetList(named name: String) {
+    if name == "event" { events = [] }
+    if name == "counters" { counters = [] }
   }
 }

@@ -67,8 +67,8 @@ package enum Parse {
   /// One of `names`, in any letter case.
   package static func choice(_ text: String, among names: [String]) throws(Failure) -> String {
     if let name = names.first(where: { $0 == text.trimmed.lowercased() }) { return name }
-    let guess = nearestNames(to: text, among: names).first.map { " Did you mean '\($0)'?" } ?? ""
-    throw Failure("there is no '\(text)'.\(guess)", "Choose from: \(names.joined(separator: ", "))")
+    throw Failure(
+      "there is no '\(text)'." + suggestion(for: text, among: names), "Choose from: \(names.joined(separator: ", "))")
   }
 
   package static func choice<Choice: CaseIterable & RawRepresentable<String>>(_ text: String) throws(Failure) -> Choice
@@ -76,6 +76,22 @@ package enum Parse {
     let name = try choice(text, among: Choice.allCases.map(\.rawValue))
     guard let value = Choice(rawValue: name) else { throw Failure("there is no '\(text)'.") }
     return value
+  }
+
+  /// Adds the events of a list. Between the slashes of `cpu/event=1,umask=2/`, a comma is part of the name.
+  package static func events(_ text: String, into list: inout [String]) throws(Failure) {
+    var isInSlashes = false
+    let parts = text.split(omittingEmptySubsequences: false) {
+      if $0 == "/" { isInSlashes.toggle() }
+      return $0 == "," && !isInSlashes
+    }
+    guard list.count + parts.count <= Limits.counters, text.utf8.count <= Limits.counters * 200 else {
+      throw Failure("that is too many events.", "The most is \(Limits.counters).")
+    }
+    for part in parts.map(\.trimmed) where !part.isEmpty || parts.count == 1 {
+      let event = try name(part.lowercased() == Series.cpuClockName ? Series.cpuClockName : part)
+      if !list.contains(event) { list.append(event) }
+    }
   }
 
   package static func name(_ text: String) throws(Failure) -> String {

@@ -49,7 +49,15 @@ extension Query {
     Option("min-duration", "TIME", "In a trace: only events of at least this length") { query, text throws(Failure) in
       query.scope.minimumDuration = try Nanoseconds(parsing: text)
     },
-    Option("series", "NAME", "Which kind of event, such as a trace's syscalls, faults or waits") { $0.series = $1 },
+    Option("where", "TEST", "Only the intervals or events for which this holds, such as 'ipc<0.5' or 'duration>10ms'") {
+      query, text throws(Failure) in query.scope.conditions.append(try Condition(parsing: text))
+    },
+    Option("equation", "NAME=FORMULA", "A column that is worked out from counters, such as 'ipc=instructions/cycles'") {
+      query, text throws(Failure) in try query.scope.equations.define(try Equation(parsing: text))
+    },
+    Option("series", "NAME", "Which kind of event: one that was sampled, or a trace's syscalls, faults or waits") {
+      $0.series = $1
+    },
     Option("weight", "WEIGHT", "count or time (time; for folded output, count); in a trace also cpu-time, wait-time") {
       $0.weight = $1
     },

@@ -1,11 +1,13 @@
+import SharkAnalysis
 import SharkModel
 
 extension RecordingOptions {
   /// The flags of `record` that describe the measurement. Each is a config key too.
-  package static let table = samplingTable + keepingTable
+  package static let table = samplingTable + eventTable + keepingTable
 
   package static let samplingTable: [Option<Self>] = [
-    Option("interval", "TIME", "CPU time between samples (1ms)") { options, text throws(Failure) in
+    Option("interval", "TIME", "CPU time between samples, and wall time between readings of --counters (1ms)") {
+      options, text throws(Failure) in
       options.interval = try Parse.positiveDuration(text)
     },
     Option("duration", "TIME", "Stop after this long (a command: when it exits; otherwise 30s)") {
@@ -42,6 +44,26 @@ extension RecordingOptions {
     Option("audit-joins", "N", "Also cut each stack at N bytes, join those, and count the wrong joins") {
       options, text throws(Failure) in
       options.auditBytes = try Parse.integer(text, in: 64...RecordingOptions.largestStackCopy)
+    },
+  ]
+
+  package static let eventTable: [Option<Self>] = [
+    Option("event", letter: "e", "NAME", "Take stacks on this event, and not on the timer; a list, and may repeat") {
+      options, text throws(Failure) in try Parse.events(text, into: &options.events)
+    },
+    Option("period", "N", "Take a stack at every Nth occurrence (1, for software events and tracepoints)") {
+      options, text throws(Failure) in options.rate = .period(Int64(try Parse.integer(text, in: 1...1 << 40)))
+    },
+    Option("frequency", "N", "Take N stacks in each second of CPU time (one an interval, for hardware events)") {
+      options, text throws(Failure) in options.rate = .frequency(Int64(try Parse.integer(text, in: 1...1_000_000)))
+    },
+    Option("counters", "A,B", "Read these at every interval; 'shark list events' shows them") {
+      options, text throws(Failure) in try Parse.events(text, into: &options.counters)
+    },
+    Option("equation", "NAME=FORMULA", "A column for the reports, such as 'ipc=instructions/cycles'; may repeat") {
+      options, text throws(Failure) in
+      _ = try Equation(parsing: text)
+      options.reportDefaults.append("--equation=" + text)
     },
   ]
 

@@ -17,7 +17,6 @@ package final class Converter {
   package let tasks: TaskTracker
   /// Nil unless the recording is a trace.
   package let tracer: Tracer?
-  private var timerSampleCount = 0
   private let origin: Nanoseconds
   private let log: TraceLog
   private let signposts: SignpostTracker
@@ -27,16 +26,22 @@ package final class Converter {
   private var stacks = StackRecorder(frames: FrameTable(segment: 0, imageCount: 0))
   private var auditor: JoinAuditor?
   private var segment = 0
-  private var events = EventTable(columnCount: 2)
-  private var isSeriesDescribed = false
+  private var samples: SampleLog
+  private let timerIndex: Int?
+  /// The rows of the counters are of the whole target, and are filed under one of its threads.
+  private var counterOwner: TrackedThread?
 
   /// The registers that a sample must bring to be unwound.
   package static let registerMask = Registers.perfMask
+  /// Those that say where a thread is, from which a join can give it callers.
+  package static let placeMask = Registers.perfPlaceMask
   /// A segment ends at this many table entries, some 25 MB, so that memory stays bounded however long the run is.
   private static let segmentSize = 1 << 20
 
+  /// `sampled` are the series that are not a trace's: the timer's, those of other events, and the counters.
   package init(
-    origin: Nanoseconds, period: Nanoseconds, options: RecordingOptions, inspector: any ProcessInspector,
+    origin: Nanoseconds, period: Nanoseconds, sampled: [Series] = [], options: RecordingOptions,
+    inspector: any ProcessInspector,
     search: SymbolSearch
   ) {
     (self.period, self.origin) = (period, origin)
@@ -48,7 +53,9 @@ package final class Converter {
       case .threadStates: [.threadStates] + scheduling
       case .system: [.syscalls, .faults, .interrupts] + scheduling
       }
-    log = TraceLog(origin: origin, series: series, firstID: series.isEmpty ? 1 : 0)
+    log = TraceLog(origin: origin, series: series, otherSeriesCount: sampled.count)
+    samples = SampleLog(sampled, firstID: series.count)
+    timerIndex = samples.index(of: Series.cpuClockName)
     signposts = SignpostTracker(log: log)
     tracer =
       series.isEmpty ? nil : Tracer(options.tracing, period: period, log: log, tasks: tasks, inspector: inspector)
@@ -61,7 +68,7 @@ package final class Converter {
 
   package var joinAudit: JoinAudit? { auditor?.result }
   /// Timer samples, or all the events of a trace.
-  package var sampleCount: Int { tracer == nil ? timerSampleCount : log.count }
+  package var sampleCount: Int { tracer == nil ? samples.sampleCount : log.count }
   package var openEventCount: Int { tracer == nil ? 0 : log.openCount }
   package var isKeeping: Bool { log.isKeeping }
   package var droppedSignpostCount: Int64 { signposts.droppedCount }
@@ -79,13 +86,38 @@ package final class Converter {
     let stack = unwinder.stack(of: sample, in: entry, stacks: stacks)
     auditor?.add(sample, in: entry, whole: unwinder.wasWhole ? stack : nil)
     if let tracer { return tracer.add(timerSample: stack, of: record.task, cpu: record.cpu, at: record.time) }
-    events.threads.append(entry.thread.id)
-    events.stacks.append(stack)
-    events.times.append(tasks.table.elapsed(at: record.time).count)
-    events.cpus.append(record.cpu)
-    events.weights[0].append(1)
-    events.weights[1].append(period.count)
-    timerSampleCount += 1
+    if let timerIndex { log(stack, in: timerIndex, weight: period.count, of: record, entry.thread) }
+  }
+
+  /// An event's sample. One that comes with no stack has that of its twin, or else only its own place.
+  package func add(overflow sample: PerfSample, of record: PerfRecord, series: Int, weight: Int64) {
+    let entry = tasks.entry(for: record.task, at: record.time)
+    let stack =
+      samples.takeStack(of: sample, for: series, thread: entry.thread.id, at: record.time)
+      ?? unwinder.stack(of: sample, in: entry, stacks: stacks)
+    log(stack, in: series, weight: weight, of: record, entry.thread)
+  }
+
+  package func add(twin sample: PerfSample, of record: PerfRecord, series: Int) {
+    let entry = tasks.entry(for: record.task, at: record.time)
+    let stack = unwinder.stack(of: sample, in: entry, stacks: stacks)
+    samples.hold(stack, of: sample, for: series, thread: entry.thread.id, at: record.time)
+  }
+
+  private func log(_ stack: StackID, in series: Int, weight: Int64, of record: PerfRecord, _ thread: TrackedThread) {
+    samples.add(
+      to: series, stack, weight: weight, thread: thread.id, cpu: record.cpu, at: tasks.table.elapsed(at: record.time))
+  }
+
+  package func add(_ row: CounterRow) {
+    if counterOwner == nil || counterOwner?.record.end != nil { chooseCounterOwner() }
+    guard isKeeping, let counterOwner else { return }
+    samples.add(row, thread: counterOwner.id, at: tasks.table.elapsed(at: row.times.lowerBound))
+  }
+
+  /// Call it while the target is still there, since it may have ended by its first row.
+  package func chooseCounterOwner() {
+    counterOwner = tasks.table.processes.values.flatMap(\.threads.values).min { $0.id < $1.id } ?? counterOwner
   }
 
   /// Takes the stack of a trace's event, which itself follows without one.
@@ -108,8 +140,8 @@ package final class Converter {
     tasks.table.liveOrJustEnded(task).flatMap { signposts.add(signpost, of: $0, at: time) }
   }
 
-  package func abandonSignposts(of pid: Int32, at time: Nanoseconds) {
-    if let process = tasks.table.processes[pid] { signposts.abandon(in: process.id, at: time) }
+  package func abandonSignposts(of pid: Int32) {
+    if let process = tasks.table.processes[pid] { signposts.abandon(in: process.id) }
   }
 
   /// Starts or ends a kept stretch of the trace's events and the signposts.
@@ -123,22 +155,19 @@ package final class Converter {
   package func takeOutput(after duration: Nanoseconds, isFinal: Bool, endingSegment: Bool) -> Output {
     let time = origin + duration
     var output = Output()
-    if tracer == nil && !isSeriesDescribed {
-      output.update.series = [(SeriesID(0), .timeProfile(period: period))]
-      isSeriesDescribed = true
-    }
     stacks.forget(tasks.table.flush(into: &output.update, isFinal: isFinal))
     tasks.forgetIdleImages()
     output.origins = stacks.frames.flush(into: &output.update)
     output.update.stacks = stacks.takeNewNodes()
-    if tracer == nil { output.update.events = [(SeriesID(0), events)] }
+    samples.flush(into: &output.update)
     let open = (tracer?.openRows(at: time) ?? []) + signposts.openRows(at: time, origin: origin)
     log.flush(into: &output.update, open: open)
-    events = EventTable(columnCount: 2)
+    output.update.series.sort { $0.id < $1.id }
     output.endsSegment = isFinal || endingSegment || stacks.size > Self.segmentSize
     if output.endsSegment {
       output.update.joins = stacks.joins
       segment += 1
+      samples.endSegment()
       let frames = FrameTable(segment: segment, imageCount: stacks.frames.imageCount)
       auditor?.endSegment(truth: stacks.tree, next: frames)
       let (old, parents) = (stacks, Dictionary(output.update.joins.map { ($0.cut, $0.parent) }) { first, _ in first })

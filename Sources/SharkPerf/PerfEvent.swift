@@ -11,6 +11,28 @@ package struct PerfEvent: Sendable {
     case cgroup(FileDescriptor)
   }
 
+  package struct Reading: Equatable, Sendable {
+    package var count: Int64
+    /// The nanoseconds for which it was meant to count, and for which it did.
+    package var enabled: Int64
+    package var running: Int64
+    /// Records that did not fit their ring.
+    package var lost: Int64
+
+    package init(count: Int64 = 0, enabled: Int64 = 0, running: Int64 = 0, lost: Int64 = 0) {
+      (self.count, self.enabled, self.running, self.lost) = (count, enabled, running, lost)
+    }
+
+    /// Of events that share one thread's time among them, each on some of the CPUs.
+    package init(sharingTime parts: [Reading]) {
+      self = parts.reduce(Reading()) {
+        Reading(
+          count: $0.count + $1.count, enabled: max($0.enabled, $1.enabled), running: $0.running + $1.running,
+          lost: $0.lost + $1.lost)
+      }
+    }
+  }
+
   package let file: FileDescriptor
 
   /// With no `cpu`, the event follows its thread everywhere.
@@ -46,10 +68,13 @@ package struct PerfEvent: Sendable {
     try systemCall("set filter") { shark_perf_set_filter(file.number, filter) }
   }
 
-  /// The count, with that of inherited copies, and the records lost if the event counts those.
-  package func read() throws(SystemError) -> (count: Int64, lost: Int64) {
-    var values: [Int64] = [0, 0]
-    try systemCall("read") { Glibc.read(file.number, &values, 16) }
-    return (values[0], values[1])
+  /// With the counts and times of its inherited copies. What the event was not opened to give is zero.
+  package func read() throws(SystemError) -> Reading {
+    var values: [Int64] = [0, 0, 0, 0]
+    // Shark asks for both times or neither, and they come before the losses.
+    let hasTimes = try systemCall("read") { Glibc.read(file.number, &values, 32) } > 16
+    return hasTimes
+      ? Reading(count: values[0], enabled: values[1], running: values[2], lost: values[3])
+      : Reading(count: values[0], lost: values[1])
   }
 }

@@ -46,6 +46,8 @@ package enum TaskEvent: Equatable, Sendable {
 package struct PerfSample {
   package var address = RuntimeAddress(0)
   package var isInKernel = false
+  /// How many occurrences it stands for, where the event says.
+  package var period: Int64?
   /// The kernel's stack, leaf first.
   package var kernelChain = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
   /// The user's program counter, and then the return addresses that frame pointers lead to.

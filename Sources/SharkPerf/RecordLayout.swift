@@ -17,6 +17,7 @@ package struct SampleFields: OptionSet, Sendable {
   static var callChain: Self { Self(PERF_SAMPLE_CALLCHAIN) }
   static var eventID: Self { Self(PERF_SAMPLE_ID) }
   static var cpu: Self { Self(PERF_SAMPLE_CPU) }
+  static var period: Self { Self(PERF_SAMPLE_PERIOD) }
   static var raw: Self { Self(PERF_SAMPLE_RAW) }
   static var userRegisters: Self { Self(PERF_SAMPLE_REGS_USER) }
   static var userStack: Self { Self(PERF_SAMPLE_STACK_USER) }
@@ -42,6 +43,7 @@ package struct RecordLayout: Sendable {
       sample.isInKernel = flags & PERF_RECORD_MISC_CPUMODE_MASK == PERF_RECORD_MISC_KERNEL
       if fields.contains(.address) { sample.address = RuntimeAddress(try reader.read()) }
       try readIdentity(&reader, into: &record)
+      if fields.contains(.period) { sample.period = Int64(clamping: try reader.read(UInt64.self)) }
       try readStacks(&reader, into: &sample)
       record.body = .sample(sample)
     } else {

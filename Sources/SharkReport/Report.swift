@@ -60,10 +60,13 @@ package struct Report {
     let room =
       (display.height - header.height(at: display.width) - footnotes.count - 1) / max(1, groups?.count ?? 1)
       - (groups == nil ? 5 : 4)
-    let context = ViewContext(
+    var context = ViewContext(
       options: options, medium: format.medium, base: base,
       minimumWeight: try options.minimumWeight?.weight(of: base, in: column.unit) ?? 0,
       lineBudget: fitsScreen ? max(groups == nil ? 8 : 3, room) : nil, width: display.width)
+    if ["heavy", "tree"].contains(view.name) && format.medium != .picture && format.name != "folded" {
+      context.companions = try profile.companions()
+    }
 
     guard let groups, !groups.isEmpty else {
       sections = [Section(title: nil, weight: total, result: try view.make(profile, nil, context))]
@@ -71,7 +74,9 @@ package struct Report {
       return
     }
     let labels = Labels(profile.sites, of: profile.session, by: options.granularity)
+    let others = context.companions.map { other in (other, options.grouping.map(other.groups) ?? []) }
     for group in groups {
+      context.companions = others.map { $0.keeping($1.first { $0.index == group.index }?.events ?? []) }
       sections.append(
         Section(
           title: group.title, weight: group.weight,

@@ -11,6 +11,15 @@ protocol Described {
 }
 
 extension MessageWriter {
+  fileprivate mutating func put(_ field: Int, counts: [(name: String, count: Int64)]) {
+    for (name, count) in counts.sorted(by: <) {
+      putMessage(field) {
+        $0.putItem(1, name.utf8)
+        $0.put(2, signed: count)
+      }
+    }
+  }
+
   fileprivate mutating func put(_ field: Int, time: Nanoseconds?) { put(field, signed: time?.count) }
   fileprivate mutating func put<Element>(_ field: Int, id: ID<Element>) {
     put(field, unsigned: id.exists ? id.rawValue : nil)
@@ -99,12 +108,7 @@ extension Run: Described {
     message.put(11, time: systemTime)
     message.put(12, unsigned: excludesKernel ? 1 : nil)
     message.put(13, unsigned: exitStatus)
-    for (anomaly, count) in anomalies.sorted(by: { $0.key.name < $1.key.name }) {
-      message.putMessage(14) {
-        $0.putItem(1, anomaly.name.utf8)
-        $0.put(2, signed: count)
-      }
-    }
+    message.put(14, counts: anomalies.map { ($0.name, $1) })
     for warning in warnings { message.putItem(15, warning.utf8) }
     for word in reportDefaults { message.putItem(16, word.utf8) }
     message.put(17, time: wallTime)
@@ -119,6 +123,7 @@ extension Run: Described {
         $0.put(5, unsigned: mark.tid)
       }
     }
+    message.put(21, counts: eventCounts.map { ($0, $1) })
   }
 
   mutating func decode(_ field: MessageField) throws(MalformedData) {
@@ -146,6 +151,9 @@ extension Run: Described {
     case 18: peakMemory = try field.amount()
     case 19: label = field.text
     case 20: marks.append(try field.mark())
+    case 21:
+      let (name, count) = try field.pair()
+      eventCounts[name] = try count.amount()
     default: break
     }
   }

@@ -19,6 +19,15 @@ package struct TraceFileSystem: Sendable {
     withExtendedLifetime(context) {}
   }
 
+  /// The name of each, as `sched:sched_switch`.
+  package var tracepoints: [String] {
+    let folder = "/proc/self/fd/\(root.number)/events/"
+    defer { withExtendedLifetime(root) {} }
+    return Files.entries(in: folder).flatMap { system in
+      Files.entries(in: folder + system).filter { $0 != "enable" && $0 != "filter" }.map { system + ":" + $0 }
+    }.sorted()
+  }
+
   /// The description of a tracepoint such as `raw_syscalls/sys_enter`; nil where the kernel lacks it.
   package func format(of tracepoint: String) -> [UInt8]? {
     withExtendedLifetime(root) { Files.bytes(at: "/proc/self/fd/\(root.number)/events/\(tracepoint)/format") }

@@ -26,6 +26,8 @@ package struct Registers: Sendable {
 
   /// The registers to ask perf for, by their bits in `enum perf_event_x86_regs`: all general ones, and rip.
   package static let perfMask: UInt64 = 0xFF_01FF
+  /// Only rsp and rip.
+  package static let perfPlaceMask: UInt64 = 0x180
 
   /// Reads the registers of a perf sample, which come in the order of their bits in `mask`.
   package init(perfValues: UnsafeRawBufferPointer, mask: UInt64) {

@@ -53,8 +53,14 @@ package struct Unwinder {
     var signalFrames = 0
     while let counter = registers[.programCounter], let stackPointer = registers[.stackPointer] {
       // A return address points past the call, which may be the function's last instruction.
-      let address = RuntimeAddress(isReturnAddress ? counter &- 1 : counter)
-      let rule = code.rule(at: address)
+      var address = RuntimeAddress(isReturnAddress ? counter &- 1 : counter)
+      var rule = code.rule(at: address)
+      // A signal's trampoline ends with its system call, so during that call the counter is past its rules.
+      if frames.isEmpty, case .missing = rule, case .general(let before) = code.rule(at: RuntimeAddress(counter &- 1)),
+        before.isSignalFrame
+      {
+        (address, rule) = (RuntimeAddress(counter &- 1), .general(before))
+      }
       if rule == nil && !frames.isEmpty { break }
       frames.append(UnwoundFrame(address: address, stackPointer: stackPointer))
       if registers[.framePointer] == nil {
@@ -78,7 +84,7 @@ package struct Unwinder {
         // The interrupted code may be on another stack, so its stack pointer need not be higher.
         guard hasCaller, description.isSignalFrame, signalFrames < 64 else { break }
         // No call led here, so the trampoline is known by its own first byte.
-        frames[frames.count - 1].address = RuntimeAddress(counter)
+        if !wasInterrupted { frames[frames.count - 1].address = RuntimeAddress(counter) }
         (isReturnAddress, signalFrames) = (false, signalFrames + 1)
         continue
       case .linked(let exact?) where wasInterrupted && !exact.ownsFramePointer(in: registers):

@@ -14,7 +14,8 @@ for path in sys.argv[1:]:
         elif path.endswith(".csv"):
             assert len({len(row) for row in csv.reader(file, strict=True)}) == 1
         elif path.endswith(".md"):
-            assert len({len(re.findall(r"(?<!\\)\|", line)) for line in file if line.startswith("|")}) == 1
+            tables = [block.splitlines() for block in file.read().split("\n\n") if block.startswith("|")]
+            assert tables and all(len({len(re.findall(r"(?<!\\)\|", row)) for row in rows}) == 1 for rows in tables)
         elif path.endswith(".folded"):
             assert all(re.fullmatch(r".+ \d+\n", line) for line in file)
         else:

@@ -6,6 +6,8 @@ set -x
 shark record -o calls.shk --config system-trace -- calls
 shark record -o all.shk --config system-trace --all -- sh -c 'calls 100; sleep 4'
 
+shark record -o counted.shk --all --counters page-faults,rss --interval 50ms -- pages
+
 mkfifo pipe
 for flags in "" --per-cpu; do
   (sleep 2 && echo && sleep 2 && true) >pipe &

@@ -39,6 +39,8 @@ package struct Comparison {
   /// Known where every run is of a launched command that ran to its end, and each side has several.
   package let wallTime: Change?
   package let peakMemory: (before: Double, after: Double)?
+  /// Whether many events of a trace have no stack. Unless mining needs the stacks, rows are then the events' names.
+  package let hasFewStacks: Bool
   /// By label.
   package let selfChanges: [Change]
   package let totalChanges: [Change]
@@ -47,7 +49,12 @@ package struct Comparison {
   private let quantum: Double
 
   package init(_ pairing: Pairing, query: Query, granularity: Granularity, options: ComparisonOptions) throws(Failure) {
-    let profile = try Profile(pairing.session, query)
+    var profile = try Profile(pairing.session, query)
+    // Which events got a stack differs from run to run, so their functions would seem to change.
+    hasFewStacks = profile.series.traceKind.map { $0 != .threadStates } == true && profile.shareWithoutStack > 0.01
+    if hasFewStacks && query.steps.isEmpty {
+      profile = try Profile(pairing.session.namingEvents(of: profile.series.name), query)
+    }
     try Self.checkComparable(pairing, profile, options)
     (self.pairing, self.profile, self.options) = (pairing, profile, options)
     let labels = Labels(profile.sites, of: profile.session, by: granularity)
@@ -55,9 +62,7 @@ package struct Comparison {
     let shares =
       try options.per.map { name throws(Failure) in try Self.shares(per: name, in: profile) }
       ?? pairing.session.runs.map { _ in 1 }
-    quantum =
-      (profile.column == .count ? 1 : Double(profile.sessionWeight) / Double(max(1, profile.series.sampleCount)))
-      * (shares.max() ?? 1)
+    quantum = profile.quantum * (shares.max() ?? 1)
 
     var byRun = pairing.session.runs.map { _ in [Profile.Event]() }
     for event in profile.events {
@@ -176,8 +181,10 @@ package struct Comparison {
     throws(Failure)
   {
     let isTimed = profile.series.name == Series.cpuClockName
-    if isTimed && profile.column == .count && profile.series.period == nil {
-      throw Failure("cannot compare sample counts: the sessions have different intervals.", "Use --weight time.")
+    if profile.series.isSampled && profile.column == .count && profile.series.period == nil {
+      throw Failure(
+        "cannot compare sample counts: the samples have different periods.",
+        "Use --weight \(isTimed ? "time" : "events").")
     }
     if isTimed || profile.column.unit == .nanoseconds, options.gates, !options.allowsAnyCPU,
       let models = pairing.differingCPUs

@@ -63,7 +63,10 @@ package final class RecordingFiles {
       let file = try OutputFile(output ?? SessionNames.next())
       let (writer, session) = (try SessionWriter(file), window.session)
       try writer.write(whole: session)
-      size = (writer.byteCount, Int(session.sampleCount))
+      size = (
+        writer.byteCount,
+        Int(session.sampleCount - (session[.running] == nil ? session[.signposts]?.sampleCount ?? 0 : 0))
+      )
       try commit(file)
     }
   }

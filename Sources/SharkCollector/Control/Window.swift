@@ -16,6 +16,9 @@ package final class Window: SessionSink {
     var open: [(series: SeriesID, table: EventTable)] = []
 
     var events: [EventTable] { updates.flatMap(\.events).map(\.table) }
+    var firstSeriesCount: Int {
+      updates.flatMap(\.events).reduce(0) { $0 + ($1.series.index == 0 ? $1.table.count : 0) }
+    }
   }
 
   private struct State {
@@ -90,7 +93,7 @@ package final class Window: SessionSink {
         switch length {
         case .time(let time):
           (state.segments[old].run.duration ?? .zero) + time <= state.segments[index].run.duration ?? .zero
-        case .samples(let count): counts[(old + 1)...].reduce(0, +) >= count
+        case .samples(let count): state.segments[(old + 1)...index].reduce(0) { $0 + $1.firstSeriesCount } >= count
         case nil: false
         }
       }

@@ -18,6 +18,12 @@ final class EventSet {
   let rings: RingSet
   /// Nil unless the recording is a trace.
   let probes: ProbeSet?
+  let overflows: OverflowSet
+  /// Nil unless there are counters to read.
+  let counters: CounterReader?
+  /// The series that are not a trace's.
+  let series: [Series]
+  private var plan: EventPlan?
   /// When the events were last switched on.
   private(set) var enabledAt = Nanoseconds.now
   private let samplesTime: Bool
@@ -33,9 +39,15 @@ final class EventSet {
   init(options: RecordingOptions) throws(Failure) {
     period = try Timer.period(for: options)
     timer = try Timer(period: period)
-    rings = try RingSet(options: options, includesKernel: timer.includesKernel)
+    let plan = try EventPlan(options: options, period: period, includesKernel: timer.includesKernel)
+    (self.plan, series) = (plan, plan.series)
+    overflows = OverflowSet(plan.sampled, countsLosses: timer.countsLosses)
+    rings = try RingSet(options: options, includesKernel: timer.includesKernel, lanes: Array(overflows.layouts.keys))
     probes = options.tracing == .none ? nil : try ProbeSet(options: options, timer: timer, stackBytes: rings.stackBytes)
-    samplesTime = options.tracing != .system
+    counters = try attempt("start the recorder's threads") { () throws(SystemError) in
+      plan.counters.isEmpty ? nil : try CounterReader(plan.counters, interval: options.interval)
+    }
+    samplesTime = options.samplesTime
     samplesOthers = options.isPerCPU
     guard samplesOthers else { return }
     do {
@@ -49,10 +61,13 @@ final class EventSet {
   static func descriptorsPerThread(cpuCount: Int) -> Int { 2 * cpuCount + 1 }
 
   var descriptorsPerThread: Int {
-    Self.descriptorsPerThread(cpuCount: rings.cpus.count) + rings.cpus.count * (probes?.eventsPerCPU ?? 0)
+    Self.descriptorsPerThread(cpuCount: rings.cpus.count) + rings.cpus.count
+      * ((probes?.eventsPerCPU ?? 0) + overflows.eventsPerCPU) + (counters?.eventsPerThread ?? 0)
   }
 
-  /// A system trace takes no samples, so its timers only count.
+  var notes: [String] { plan?.notes ?? [] }
+
+  /// Where nothing is sampled by time, the timers only count.
   var sampleAttributes: EventAttributes {
     samplesTime ? timer.attributes.copying(stackBytes: rings.stackBytes) : .cpuTime
   }
@@ -62,6 +77,8 @@ final class EventSet {
     let subject: PerfEvent.Subject = cgroup.map { .cgroup($0.folder) } ?? .everything
     watches[Self.everything] = try cpuWideWatch(subject, tracksTasks: true)
     try probes?.watch(subject, rings: rings)
+    try overflows.watch(subject, rings: rings)
+    try counters?.watch(subject)
   }
 
   private func cpuWideWatch(_ subject: PerfEvent.Subject, tracksTasks: Bool) throws(SystemError) -> Watch {
@@ -104,6 +121,8 @@ final class EventSet {
     }
     watch.clock = try PerfEvent(.cpuTime, on: .thread(task.tid), cpu: nil)
     try probes?.watch(.thread(task.tid), rings: rings, fromExec: samplingFromExec)
+    try overflows.watch(.thread(task.tid), rings: rings, fromExec: samplingFromExec)
+    try counters?.watch(.thread(task.tid), fromExec: samplingFromExec)
     (watches[task.tid], enabledAt) = (watch, .now)
     if samplingFromExec { for event in watches[Self.everything]?.timers ?? [] { try event.enable() } }
   }
@@ -112,6 +131,8 @@ final class EventSet {
     try attempt("switch sampling \(isOn ? "on" : "off")") { () throws(SystemError) in
       if isOn { enabledAt = .now }
       try probes?.setRecording(isOn)
+      try overflows.setSampling(isOn)
+      try counters?.setCounting(isOn)
       for watch in watches.values {
         for event in watch.timers { try isOn ? event.enable() : event.disable() }
       }
@@ -130,8 +151,9 @@ final class EventSet {
       var totals = (time: Nanoseconds.zero, lost: Int64(0))
       for (tid, watch) in watches where !inheritors.contains(tid) {
         for event in watch.timers {
-          let (count, lost) = try event.read()
-          totals = (totals.time + Nanoseconds(samplesOthers && tid == Self.everything ? 0 : count), totals.lost + lost)
+          let reading = try event.read()
+          totals.time += Nanoseconds(samplesOthers && tid == Self.everything ? 0 : reading.count)
+          totals.lost += reading.lost
         }
       }
       return totals
@@ -144,5 +166,10 @@ final class EventSet {
   func close() {
     watches = [:]
     probes?.close()
+    withExtendedLifetime(BackgroundCloser(plan?.anchors.map(\.file) ?? [])) {
+      overflows.close()
+      counters?.close()
+      plan = nil
+    }
   }
 }

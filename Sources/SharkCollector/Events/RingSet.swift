@@ -16,6 +16,7 @@ struct RingSet {
     let trace: RingBuffer?
     /// The stacks of switches and wake-ups; and in a system trace, those of the rest, whose floods must not crowd them out.
     let stacks: [RingBuffer]
+    let overflows: [OverflowSet.Lane: RingBuffer]
   }
 
   let cpus: [PerCPU]
@@ -25,19 +26,20 @@ struct RingSet {
   private static let smallest = 32 << 10
 
   /// Takes the largest rings that the user may lock, up to about 64 ms of full samples.
-  init(options: RecordingOptions, includesKernel: Bool = false) throws(Failure) {
+  init(options: RecordingOptions, includesKernel: Bool = false, lanes: [OverflowSet.Lane] = []) throws(Failure) {
     let online = Machine.onlineCPUs
     let (isSystem, isTrace) = (options.tracing == .system, options.tracing != .none)
     let wanted =
-      isSystem
+      isSystem || !lanes.isEmpty
       ? Int.max : options.stackBytes * Int(max(16, Nanoseconds.milliseconds(64).count / options.interval.count))
     var size = Self.smallest
     while size < wanted && size < 32 << 20 && (size < 1 << 20 || size * online.count < 128 << 20) { size *= 2 }
     while true {
+      let timerSize = !options.samplesTime ? Self.smallest : lanes.isEmpty ? size : min(size, 4 << 20)
       do throws(SystemError) {
         cpus = try online.map { cpu throws(SystemError) in
           PerCPU(
-            cpu: cpu, samples: try RingBuffer(cpu: cpu, size: isSystem ? Self.smallest : size, watermark: size / 4),
+            cpu: cpu, samples: try RingBuffer(cpu: cpu, size: timerSize, watermark: timerSize / 4),
             tasks: try RingBuffer(cpu: cpu, size: min(size / 4, 512 << 10), watermark: 1),
             accounts: try RingBuffer(cpu: cpu, size: min(size / 8, 128 << 10), watermark: size),
             // Where stacks are read from blocked threads, each switch wakes the recorder.
@@ -45,7 +47,12 @@ struct RingSet {
             stacks: try (isSystem ? [size / 4, size] : isTrace && includesKernel ? [size] : []).map {
               size throws(SystemError) in
               try RingBuffer(cpu: cpu, size: size, watermark: size / 16)
-            })
+            },
+            overflows: Dictionary(
+              uniqueKeysWithValues: try lanes.map { lane throws(SystemError) in
+                let size = lane == .occurrences ? size / 2 : size
+                return (lane, try RingBuffer(cpu: cpu, size: size, watermark: size / 16))
+              }))
         }
         stackBytes = min(options.stackBytes, size / 16)
         return

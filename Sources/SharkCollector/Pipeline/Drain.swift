@@ -8,7 +8,10 @@ import Synchronization
 struct Harvest: Sendable {
   /// The records of one ring, end to end.
   final class Load: Sendable {
-    enum Contents { case samples, tasks, trace, stacks }
+    enum Contents: Equatable {
+      case samples, tasks, trace, stacks
+      case overflows(OverflowSet.Lane)
+    }
 
     let contents: Contents
     let cpu: Int32
@@ -70,11 +73,13 @@ final class Drain {
     (harvests, doorbell) = (try Channel(), try Doorbell())
     let (rings, limiter) = (events.rings.cpus, events.probes?.limiter)
     let layouts = (
-      samples: events.sampleAttributes.layout, trace: events.probes?.traceLayout, stacks: events.probes?.stackLayout
+      samples: events.sampleAttributes.layout, trace: events.probes?.traceLayout, stacks: events.probes?.stackLayout,
+      overflows: events.overflows.layouts
     )
     thread = try WorkerThread(name: "shark-drain") { [harvests, doorbell, shared] in
       WorkerThread.preferCurrent()
-      let files = rings.flatMap { [$0.samples, $0.tasks, $0.trace] + $0.stacks }.compactMap { $0?.owner.file }
+      let files = rings.flatMap { [$0.samples, $0.tasks, $0.trace] + $0.stacks + Array($0.overflows.values) }.compactMap
+      { $0?.owner.file }
       var isLast = false
       while !isLast {
         // The time varies, so that the late readings of stacks, which follow each harvest, cannot lock step with a program.
@@ -102,7 +107,12 @@ final class Drain {
         for cpu in rings where backlog < Self.backlogLimit {
           loads.append(Harvest.Load(cpu.samples, .samples, cpu: cpu.cpu, layout: layouts.samples))
           loads.append(Harvest.Load(cpu.trace, .trace, cpu: cpu.cpu, layout: layouts.trace))
+          for (lane, ring) in cpu.overflows where lane != .twins || backlog < Self.backlogLimit / 4 {
+            loads.append(Harvest.Load(ring, .overflows(lane), cpu: cpu.cpu, layout: layouts.overflows[lane]))
+          }
         }
+        // A ring that stayed full would hand over stale stacks later, so they are dropped.
+        for cpu in rings where backlog >= Self.backlogLimit / 4 { cpu.overflows[.twins]?.drain { _ in } }
         if backlog >= Self.backlogLimit { harvest.horizon = .zero }
         for ring in rings.map(\.tasks) + rings.map(\.accounts) {
           loads.append(Harvest.Load(ring, .tasks, cpu: -1, layout: EventAttributes.tracker.layout))

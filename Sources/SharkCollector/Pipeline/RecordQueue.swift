@@ -21,6 +21,7 @@ final class RecordQueue {
   private let converter: Converter
   private let inspector: LiveInspector
   let trace: TraceIntake?
+  private var overflows: OverflowSet { inspector.events.overflows }
   private let signposts = SignpostReader()
   private var pending: [(time: Nanoseconds, item: Item)] = []
   /// Processes whose new arguments the kernel had not set up yet.
@@ -39,6 +40,7 @@ final class RecordQueue {
   private(set) var horizon = Nanoseconds.zero
   /// Samples of the target that were not kept.
   private(set) var surplus: Int64 = 0
+  private(set) var hasDroppedOverflows = false
   /// Watched threads whose fork was reported, so that they also have their parent's events.
   private(set) var inheritors: Set<Int32> = []
 
@@ -88,8 +90,14 @@ final class RecordQueue {
     if horizon == .never { placement.useAllCPUs() } else if !busyCPUs.isEmpty { placement.noteUse(of: busyCPUs) }
     fetchArguments()
     pending += signposts.read().map { ($0.entry.time, .signpost($0.entry, pid: $0.pid)) }
+    overflows.rescale()
+    // A row takes its turn at its end, which is when it is known. The last one ends after the recording.
+    for row in inspector.events.counters?.takeRows() ?? [] where row.times.lowerBound < deadline {
+      pending.append((min(row.times.upperBound, deadline), .action { converter, _ in converter.add(row) }))
+    }
     self.horizon = max(self.horizon, horizon)
     try release(upTo: horizon, perform: perform)
+    inspector.events.counters?.follow(converter.tasks.livePIDsInOrder)
   }
 
   private func receive(_ load: Harvest.Load, taskRecords: inout [(record: PerfRecord, event: TaskEvent)]) {
@@ -99,17 +107,19 @@ final class RecordQueue {
         latest = record.time
         switch (record.body, load.contents) {
         // The report counts the events that have no stack.
-        case (.lost, .stacks), (.other, _): break
+        case (.lost, .stacks), (.lost, .overflows(.twins)), (.other, _): break
         case (.lost(let count), .trace):
           counts[.lostEvents, default: 0] += count
           trace?.noteLoss(of: count, onCPU: load.cpu, at: record.time)
         case (.lost(let count), _):
-          counts[load.contents == .samples ? .lostSamples : .lostTaskRecords, default: 0] += count
+          counts[load.contents == .tasks ? .lostTaskRecords : .lostSamples, default: 0] += count
           needsRescan = needsRescan || load.contents == .tasks
         case (.throttle, _): counts[.throttles, default: 0] += 1
         case (.task(let event), .tasks): taskRecords.append((record, event))
         // CPU-wide timers are never doubled.
         case (_, .samples) where !inspector.events.samplesOthers && duplicates?.accepts(record, kind: 1) == false: break
+        case (_, .overflows)
+        where duplicates?.accepts(record, kind: 2 + (overflows.source(of: record)?.index ?? 0)) == false: break
         default:
           if load.contents == .trace { trace?.preview(record) }
           pending.append((record.time, .record(load, index)))
@@ -136,6 +146,7 @@ final class RecordQueue {
       source = converter.tasks.code.source(of: region, in: task, mappedAt: record.time)
     case .fork(let task, _) where inspector.events.isWatched(task.tid):
       inheritors.insert(task.tid)
+      inspector.events.counters?.forget(task.tid)
       trace?.expectsDuplicates = true
     case .exec(let task, _):
       converter.tasks.code.forget(task.pid)
@@ -180,7 +191,7 @@ final class RecordQueue {
       case .message(.thread(let key), let task): signposts.noteThread(task, key: key)
       case .message(let message, let task): request = director?.request(from: message, of: task, at: time)
       case .signpost(let entry, let pid):
-        if entry.followsLoss { converter.abandonSignposts(of: pid, at: time) }
+        if entry.followsLoss { converter.abandonSignposts(of: pid) }
         guard let task = signposts.task(of: entry, in: pid),
           let start = converter.add(entry.signpost, of: task, at: time)
         else { break }
@@ -193,6 +204,7 @@ final class RecordQueue {
   }
 
   private func handle(_ record: PerfRecord, from load: Harvest.Load) {
+    if case .overflows = load.contents { return handleOverflow(record) }
     guard load.contents == .samples else { return trace?.handle(record, hasStack: load.contents == .stacks) ?? () }
     guard case .sample(let sample) = record.body,
       !inspector.events.samplesOthers || converter.tasks.follows(record.task, isInKernel: sample.isInKernel)
@@ -202,6 +214,16 @@ final class RecordQueue {
     } else {
       surplus += 1
     }
+  }
+
+  private func handleOverflow(_ record: PerfRecord) {
+    guard case .sample(let sample) = record.body, let source = overflows.source(of: record)?.source else { return }
+    guard converter.sampleCount < limit, record.time <= deadline, director?.isKeeping != false else {
+      hasDroppedOverflows = true
+      return
+    }
+    if source.lane == .twins { return converter.add(twin: sample, of: record, series: source.series) }
+    converter.add(overflow: sample, of: record, series: source.series, weight: source.weight(of: sample))
   }
 
   /// After a loss of task records, what Shark knows of each process may be stale, so it looks again.

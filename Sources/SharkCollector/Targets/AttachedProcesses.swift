@@ -55,6 +55,7 @@ final class AttachedProcesses: RecordingTarget {
       if let snapshot = inspector.snapshot(of: process.pid) { tasks.adopt(snapshot) }
     }
     guard !tasks.livePIDs.isEmpty else { throw Refusal.noSuchProcess(roots[0]) }
+    events.counters?.follow(tasks.livePIDsInOrder)
     systemTimeAtStart = systemTime ?? .zero
     if samplesAtOnce { try events.setSampling(true) }
   }

@@ -29,6 +29,7 @@ final class WholeMachine: RecordingTarget {
       if let snapshot = inspector.snapshot(of: process.pid) { tasks.adopt(snapshot) }
     }
     if cgroup == nil { tasks.adoptIdleTask(seesAllProcesses: LiveProcess.current.isInFirstPIDNamespace) }
+    events.counters?.follow(tasks.livePIDsInOrder)
     if samplesAtOnce { try events.setSampling(true) }
     try command?.release(inspector: inspector)
   }

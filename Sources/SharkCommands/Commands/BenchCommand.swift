@@ -41,7 +41,9 @@ struct BenchCommand: Command {
             $0.recordFlags.append("--config=" + $1)
           },
         ]
-          + RecordingOptions.table.filter { ["interval", "jit", "per-cpu", "no-arguments"].contains($0.name) }.map {
+          + RecordingOptions.table.filter {
+            ["interval", "period", "frequency", "counters", "jit", "per-cpu", "no-arguments"].contains($0.name)
+          }.map {
             option in
             Option(option.name, option.placeholder, option.help) { $0.recordFlags.append("--\(option.name)=\($1)") }
           })

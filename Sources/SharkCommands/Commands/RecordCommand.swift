@@ -1,3 +1,4 @@
+import SharkAnalysis
 import SharkCollector
 import SharkConfig
 import SharkModel
@@ -23,6 +24,8 @@ struct RecordCommand: Command {
     ("shark record --pid 1234 --duration 10s", "A running process, which is left running"),
     ("shark record --config all-thread-states --pid 1234", "Where its threads wait, as well as where they run"),
     ("shark record --config system-trace -- make", "Every system call, fault and context switch, as root"),
+    ("shark record --event page-faults -- ./job", "A stack for every page fault"),
+    ("shark record --counters cycles,instructions -- ./job", "A time profile, with counters over time and by function"),
     ("shark record --all --duration 5s", "The whole machine, as root"),
     ("shark record --pid 1234 --window 5s --on-stall 200ms", "Wait for a stall, and save the five seconds up to it"),
     (
@@ -35,17 +38,6 @@ struct RecordCommand: Command {
     "Ctrl-C ends a recording with a complete file. Shark exits with the command's status, or with 125 where Shark itself fails, 126 where the command cannot be run, and 127 where it is not found.",
   ]
 
-  private static let eventOption = Option<RecordingOptions>(
-    "event", "NAME", "What to sample on: cpu-clock, which needs no hardware counters"
-  ) { _, name throws(Failure) in
-    guard name != Series.cpuClockName else { return }
-    let isHardware = ["cycles", "instructions", "cache-", "branch-", "cpu-cycles"].contains(where: name.hasPrefix)
-    let cause =
-      isHardware && !Machine.hasHardwareCounters
-      ? "this machine has no hardware counters" : "this version of Shark samples only cpu-clock"
-    throw Failure("cannot sample '\(name)': \(cause).", "Leave out --event for a time profile.")
-  }
-
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("Target", TargetFlags.table, in: \.target),
     OptionGroup(
@@ -53,7 +45,7 @@ struct RecordCommand: Command {
       [
         Option(
           "config", "NAME|FILE",
-          "What to record: time-profile (the default), all-thread-states, system-trace, or a JSON5 file"
+          "What to record: time-profile (the default), another of 'shark list configs', or a JSON5 file"
         ) {
           $0.configName = $1
         },
@@ -63,20 +55,25 @@ struct RecordCommand: Command {
           command.output = try Parse.name(text)
         },
       ]),
-    OptionGroup("Measurement", RecordingOptions.samplingTable + [Self.eventOption], in: \.options),
+    OptionGroup("Measurement", RecordingOptions.samplingTable, in: \.options),
+    OptionGroup("Events and counters", RecordingOptions.eventTable, in: \.options),
     OptionGroup("Windows, batches and triggers", RecordingOptions.keepingTable, in: \.options),
     OptionGroup("Names", SymbolSearch.table, in: \.search),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     // A stalled thread is often blocked, which a time profile would not show.
-    let configName = configName ?? (self.options.stallLimit == nil ? Config.defaultName : "all-thread-states")
+    let isForStalls = self.options.stallLimit != nil && self.options.events.isEmpty
     var configured = Self()
-    configured.options = try Config(named: configName).recording
-    do { _ = try ReportCommand(defaults: configured.options.reportDefaults) } catch {
-      throw error.about("config \(configName)")
+    configured.options = try Config(checking: configName ?? (isForStalls ? "all-thread-states" : Config.defaultName))
+      .recording
+    let given = Set(invocation.flags.map(\.option.name))
+    guard !given.isSuperset(of: ["period", "frequency"]) else {
+      throw Failure("--period and --frequency set the same thing.", "Keep one of them.")
     }
+    for name in given { configured.options.forgetList(named: name) }
     var options = try invocation.applied(to: configured).options
+    if configName == nil && !options.samplesTime && options.tracing == .none { options.configName = "event-profile" }
     guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
       throw Self.usageError("there is nothing to record.")
     }
@@ -86,7 +83,11 @@ struct RecordCommand: Command {
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
     let recorder = try Recorder(chosen, options: options, commandOutput: toStandardOutput ? .standardError : .untouched)
     let files = try RecordingFiles(output: output, options: options)
-    do { try recorder.start(files: files, search: search) { Console.say($0) } } catch {
+    let equations = try ReportCommand(defaults: options.reportDefaults).query.scope.equations
+    do throws(Failure) {
+      if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: options)) }
+      try recorder.start(files: files, search: search) { Console.say($0) }
+    } catch {
       Console.report(error)
       return recorder.launchFailureStatus ?? Self.failureStatus
     }

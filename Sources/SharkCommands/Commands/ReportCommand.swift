@@ -5,8 +5,8 @@ import SharkReport
 import SharkSystem
 
 struct ReportCommand: Command {
-  private var query = Query()
-  private var layout = ViewOptions()
+  private(set) var query = Query()
+  private(set) var layout = ViewOptions()
   private var destination = Destination()
   private var search = SymbolSearch()
   private var configName: String?
@@ -57,19 +57,24 @@ struct ReportCommand: Command {
     let format = try destination.format()
     let opened = try OpenedSession(words.first, search: search)
     let defaults =
-      try configName.map(Config.init(named:))?.recording.reportDefaults ?? opened.session.runs.first?.reportDefaults
+      try configName.map(Config.init(checking:))?.recording.reportDefaults ?? opened.session.runs.first?.reportDefaults
       ?? []
     var command = try invocation.applied(to: try Self(defaults: defaults))
     command.layout.function = function.map { FunctionPattern($0) }
     // A config's view gives way to flags that ask for stacks.
     let asksForStacks =
       query.series != nil || query.weight != nil || ["folded", "svg"].contains(format.name) || layout.grouping != nil
-    if command.layout.view == "summary" && asksForStacks
-      && !invocation.flags.contains(where: { $0.option.name == "view" })
-    {
+    let isOwnView = invocation.flags.contains { $0.option.name == "view" }
+    let isChart = command.layout.view == "counters" && format.name == "svg"
+    if ["summary", "counters", "totals"].contains(command.layout.view) && asksForStacks && !isOwnView && !isChart {
       command.layout.view = layout.view
     }
-    command.query = try View.named(command.layout.view).adapt(command.query, to: opened.session)
+    let view = try View.named(command.layout.view)
+    // Nor do its steps, series and weight get in the way of a view or a series that they were not meant for.
+    if !view.hasStacks { command.query.steps = query.steps }
+    if !view.hasStacks || view.series != nil { command.query.series = query.series }
+    if !view.hasStacks || view.series != nil || query.series != nil { command.query.weight = query.weight }
+    command.query = try view.adapt(command.query, to: opened.session)
 
     let profile: Profile
     do { profile = try Profile(opened.session, command.query, preferredWeight: format.preferredWeight) } catch {
@@ -99,9 +104,19 @@ struct ReportCommand: Command {
 }
 
 extension ReportCommand {
-  /// The settings that a config's flags give. A session may come from a stranger, so they reach only the view and the mining steps.
+  /// The settings that a config's flags give. A session may come from a stranger, so they reach no file.
   init(defaults: [String]) throws(Failure) {
-    self = try Invocation<Self>(defaults, options: [Self.viewOption] + Query.miningTable.map { $0.within(\.query) })
+    let allowed =
+      Query.miningTable + Query.scopeTable.filter { ["equation", "where", "series", "weight"].contains($0.name) }
+    self = try Invocation<Self>(defaults, options: [Self.viewOption] + allowed.map { $0.within(\.query) })
       .applied(to: Self())
+  }
+}
+
+extension Config {
+  /// The config, once its flags for a report are known to be valid too.
+  init(checking name: String) throws(Failure) {
+    try self.init(named: name)
+    do { _ = try ReportCommand(defaults: recording.reportDefaults) } catch { throw error.about("config \(name)") }
   }
 }

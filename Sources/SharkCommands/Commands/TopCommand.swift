@@ -41,9 +41,12 @@ struct TopCommand: Command {
         },
       ] + ViewOptions.table.map { $0.within(\.layout) }),
     OptionGroup(
-      "Measurement", RecordingOptions.samplingTable.filter { !["audit-joins", "stack-rate"].contains($0.name) },
+      "Measurement",
+      RecordingOptions.samplingTable.filter { !["audit-joins", "stack-rate"].contains($0.name) }
+        + RecordingOptions.eventTable.filter { ["event", "period", "frequency"].contains($0.name) },
       in: \.options),
-    OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
+    OptionGroup("Scope", Query.scopeTable.filter { $0.name != "event" }, in: \.query),
+    OptionGroup("Mining", Query.miningTable, in: \.query),
     OptionGroup("Names", SymbolSearch.table, in: \.search),
   ]
 

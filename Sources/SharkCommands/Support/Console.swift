@@ -12,7 +12,9 @@ enum Console {
   static func warn(about profile: Profile) {
     for warning in profile.warnings { warn(warning.message, more: warning.advice) }
     // A trace has several series, and a view may show others than this.
-    if profile.events.isEmpty && profile.sessionWeight > 0 && profile.series.traceKind == nil {
+    if profile.events.isEmpty && profile.sessionWeight > 0 && profile.series.traceKind == nil
+      && profile.session[.signposts] == nil
+    {
       warn("nothing is left after the scope and the mining steps.")
     }
   }

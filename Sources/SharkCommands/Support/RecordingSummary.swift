@@ -41,10 +41,11 @@ extension Recorder {
       for warning in run.warnings { Console.warn(warning) }
       return
     }
-    var options = ViewOptions()
+    var (options, query) = (ViewOptions(), Query())
     (options.top, options.view) = (5, run.settings["trace"] == Tracing.system.rawValue ? "summary" : options.view)
     let session = try SessionFile(path: name).session
-    let query = try View.named(options.view).adapt(Query(), to: session)
+    query.scope.equations = try ReportCommand(defaults: run.reportDefaults).query.scope.equations
+    query = try View.named(options.view).adapt(query, to: session)
     let display = Display(terminal: terminal)
     var report = try Report(
       try Profile(session, query), options, format: .text, display: display)
@@ -52,6 +53,10 @@ extension Recorder {
     Console.write("\n")
     try Format.text.render(report, display: display) { Console.write(String(decoding: $0, as: UTF8.self)) }
     Console.write("\n")
-    Console.say(written + ". Next, run:", more: ["shark report \(name.shellQuoted)"])
+    Console.say(
+      written + ". Next, run:",
+      more: ([""] + (session.counters == nil ? [] : [" --view totals", " --view counters"])).map {
+        "shark report " + name.shellQuoted + $0
+      })
   }
 }

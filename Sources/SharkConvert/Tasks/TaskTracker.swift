@@ -22,6 +22,9 @@ package final class TaskTracker {
 
   package var livePIDs: [Int32] { Array(table.processes.keys) }
 
+  /// The live processes, each after its parent.
+  package var livePIDsInOrder: [Int32] { table.processes.sorted { $0.value.id < $1.value.id }.map(\.key) }
+
   package var liveThreads: [TaskID] { table.processes.values.flatMap { $0.threads.values.map(\.task) } }
 
   /// Takes on a process that was there before, or brings a known one up to date after records were lost.

@@ -30,6 +30,8 @@ final class SignpostTracker {
   private let log: TraceLog
   private var open: [Key: [(row: TraceRow, process: TrackedProcess)]] = [:]
   private var openCount = 0
+  /// When each process with open intervals was last heard from.
+  private var latest: [ProcessID: Nanoseconds] = [:]
   /// Intervals that began while too many were open.
   private(set) var droppedCount: Int64 = 0
 
@@ -40,6 +42,7 @@ final class SignpostTracker {
     let key = Key(
       process: entry.process.id, thread: signpost.identifier == 0 ? entry.thread.id : .absent,
       name: log.text(signpost.name), identifier: signpost.identifier)
+    latest[key.process] = time
     var row = TraceRow(.signposts, key.name, thread: entry.thread.id, start: time)
     if signpost.kind == .end {
       // An interval that began before the recording has no known start.
@@ -68,6 +71,8 @@ final class SignpostTracker {
       for interval in intervals { log.add(interval.row.cut(at: origin + end)) }
       (open[key], openCount) = (nil, openCount - intervals.count)
     }
+    let busy = Set(open.keys.map(\.process))
+    latest = latest.filter { busy.contains($0.key) }
     return open.values.joined().map { $0.row.cut(at: time) }.sorted { $0.start < $1.start }
   }
 
@@ -79,10 +84,11 @@ final class SignpostTracker {
     }
   }
 
-  /// After a loss, an end could be that of another interval than the one that is open.
-  func abandon(in process: ProcessID, at time: Nanoseconds) {
+  /// After a loss, an end could be that of another interval than the one that is open. That one is known to have
+  /// lasted only until the loss.
+  func abandon(in process: ProcessID) {
     for (key, intervals) in open where key.process == process {
-      for interval in intervals { log.add(interval.row.cut(at: time)) }
+      for interval in intervals { log.add(interval.row.cut(at: latest[process] ?? interval.row.start)) }
       (open[key], openCount) = (nil, openCount - intervals.count)
     }
   }

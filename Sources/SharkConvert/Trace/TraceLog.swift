@@ -55,12 +55,13 @@ final class TraceLog {
   private var flushedTextCount = 0
   private var seriesIDs: [TraceSeries: SeriesID] = [:]
   private var undescribed: [(id: SeriesID, value: Series)] = []
-  private var seriesCount: Int
+  private var seriesCount = 0
 
-  /// `series` are described even if they stay empty, and are numbered from `firstID`.
-  init(origin: Nanoseconds, series: [TraceSeries], firstID: Int) {
-    (self.origin, seriesCount) = (origin, firstID)
+  /// `series` are described even if they stay empty, and come first. Others that turn up follow the recording's other series.
+  init(origin: Nanoseconds, series: [TraceSeries], otherSeriesCount: Int) {
+    self.origin = origin
     for kind in series { _ = id(of: kind) }
+    seriesCount += otherSeriesCount
   }
 
   func text(_ text: String) -> Int64 {

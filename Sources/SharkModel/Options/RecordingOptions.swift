@@ -4,7 +4,13 @@ package struct RecordingOptions: Equatable, Sendable {
   package var tracing = Tracing.none
   /// The stacks a second that a trace takes of each kind of event under a flood.
   package var stackRate = 2000
-  /// CPU time between samples.
+  /// What to take stacks on; with none, the timer.
+  package var events: [String] = []
+  /// Nil leaves it to the kind of event.
+  package var rate: SamplingRate?
+  /// What to read at every interval.
+  package var counters: [String] = []
+  /// CPU time between the timer's samples, and wall time between the readings of counters.
   package var interval = Nanoseconds.milliseconds(1)
   /// Whether to shift the interval by a random amount under 1%, so that it cannot lock step with the program.
   package var fuzz = true
@@ -56,15 +62,22 @@ package struct RecordingOptions: Equatable, Sendable {
       "paused": isPaused ? "true" : nil, "window": window?.description, "every": every?.description,
       "on-stall": stallLimit?.description, "on-cpu": cpuLimit.map { ($0 * 100).fixed(0) + "%" },
       "delay": delay == .zero ? nil : delay.description, "limit": limit.map(String.init),
-      "stack-bytes": String(stackBytes),
+      "stack-bytes": String(stackBytes), "event": events.isEmpty ? nil : events.joined(separator: ","),
+      "counters": counters.isEmpty ? nil : counters.joined(separator: ","), "period": rate?.period.map(String.init),
+      "frequency": rate?.frequency.map(String.init),
     ]
     return values.compactMapValues { $0 }
   }
 
+  package var samplesTime: Bool { tracing != .system && (events.isEmpty || events.contains(Series.cpuClockName)) }
+
   /// Fills in what one option implies for another, and refuses those that contradict each other.
   package mutating func settle(isLaunched: Bool) throws(Failure) {
-    guard tracing != .system || cpuLimit == nil else {
-      throw Failure("--on-cpu needs timer samples, and a system trace has none.", "Use --config all-thread-states.")
+    try settleEvents()
+    guard samplesTime || cpuLimit == nil else {
+      throw Failure(
+        "--on-cpu needs timer samples, and this recording has none.",
+        events.isEmpty ? "Use --config all-thread-states." : "Add --event cpu-clock.")
     }
     if stallLimit != nil || cpuLimit != nil || !slowLimits.isEmpty {
       let longest = max(stallLimit ?? .zero, slowLimits.values.max() ?? .zero)
@@ -93,6 +106,18 @@ package struct RecordingOptions: Equatable, Sendable {
     if window != nil { segmentLength = segmentLength ?? .seconds(1) }
   }
 
+  private mutating func settleEvents() throws(Failure) {
+    guard tracing == .none || events.allSatisfy({ $0 == Series.cpuClockName }) else {
+      throw Failure("a trace cannot also sample --event \(events[0]).", "Read it with --counters, or record it apart.")
+    }
+    // Where the timer is all that samples, a rate is its interval.
+    guard let rate, counters.isEmpty, events.allSatisfy({ $0 == Series.cpuClockName }) else { return }
+    guard rate.period == nil || !events.isEmpty else {
+      throw Failure("--period needs an event to count.", "Give --event NAME, or set the timer with --interval.")
+    }
+    (interval, self.rate) = (Nanoseconds(rate.period ?? 1_000_000_000 / (rate.frequency ?? 1)), nil)
+  }
+
   package static let attachedDuration = Nanoseconds.seconds(30)
   /// A perf record's size is 16 bits, and the copy must be a multiple of 8.
   package static let largestStackCopy = 65_528
@@ -105,6 +130,16 @@ package enum Tracing: String, CaseIterable, Sendable {
   case threadStates = "thread-states"
   /// Context switches, system calls, faults and interrupts, with no timer.
   case system
+}
+
+package enum SamplingRate: Equatable, Sendable {
+  /// Occurrences between samples.
+  case period(Int64)
+  /// Samples in each second that a thread runs; the kernel adjusts the period.
+  case frequency(Int64)
+
+  package var period: Int64? { if case .period(let period) = self { period } else { nil } }
+  package var frequency: Int64? { if case .frequency(let frequency) = self { frequency } else { nil } }
 }
 
 package enum WindowLength: Equatable, Sendable, CustomStringConvertible {

@@ -18,6 +18,8 @@ package struct Run: Equatable, Sendable {
   package var cpuTime: Nanoseconds?
   /// The part of `cpuTime` that was spent in the kernel.
   package var systemTime: Nanoseconds?
+  /// How often each sampled event occurred, by the kernel's own count.
+  package var eventCounts: [String: Int64] = [:]
   /// Whether the recorder was not allowed to sample the kernel.
   package var excludesKernel = false
   package var exitStatus: Int?

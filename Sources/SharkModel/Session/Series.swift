@@ -49,7 +49,8 @@ package struct Series: Sendable {
 
   /// How many samples the events stand for. One imported event may stand for many.
   package var sampleCount: Int64 {
-    column(named: WeightColumn.count.name).map { events.weights[$0].reduce(0, +) } ?? Int64(events.count)
+    isCounters
+      ? 0 : column(named: WeightColumn.count.name).map { events.weights[$0].reduce(0, +) } ?? Int64(events.count)
   }
 }
 

@@ -19,6 +19,7 @@ extension Session {
     (part.runs[0].cpuTime, part.runs[0].systemTime, part.runs[0].wallTime, part.runs[0].peakMemory) = (
       nil, nil, nil, nil
     )
+    part.runs[0].eventCounts = [:]
     part.runs[0].marks = run.marks.filter { $0.end >= start }.map { $0.shifted(by: .zero - start) }
     return part
   }
@@ -35,7 +36,8 @@ extension Series {
   }
 
   fileprivate mutating func drop(before start: Nanoseconds) {
-    func end(_ row: Int) -> Int64 { events.times[row] + (events.duration(at: row)?.count ?? 0) }
+    // A count cannot be cut in proportion, so an interval of the counters goes by its start.
+    func end(_ row: Int) -> Int64 { events.times[row] + (isCounters ? 0 : events.duration(at: row)?.count ?? 0) }
     events = events.selecting(events.times.indices.filter { events.times[$0] >= start.count || end($0) > start.count })
     for row in events.times.indices {
       if events.times[row] < start.count { shorten(row: row, to: Nanoseconds(end(row)) - start) }

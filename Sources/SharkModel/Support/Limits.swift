@@ -12,6 +12,10 @@ package enum Limits {
   package static let traceTexts = 1 << 16
   /// Signpost intervals that have begun and not ended.
   package static let openSignposts = 1 << 16
+  /// Events and counters of one recording, and equations of one report.
+  package static let counters = 64
+  /// Bytes in an equation or a condition.
+  package static let formulaBytes = 1000
   /// Bytes in a config file.
   package static let configBytes = 1 << 20
 }

@@ -32,6 +32,14 @@ extension Double {
   /// With three significant digits, for values under a thousand.
   package var threeDigits: String { fixed(abs(self) < 9.995 ? 2 : abs(self) < 99.95 ? 1 : 0) }
 
+  /// With at least three significant digits, or whole where it is so.
+  package var readable: String {
+    if let whole = Int64(exactly: rounded()), self == rounded() || abs(self) >= 999.5 { return whole.grouped }
+    guard abs(self) < 1 else { return abs(self) < 999.5 ? threeDigits : description }
+    let zeros = sequence(first: abs(self) * 10) { $0 * 10 }.prefix { $0 < 1 }.count
+    return zeros < 12 ? fixed(zeros + 3) : description
+  }
+
   /// A share as a percentage. Only all is `100%`, and only nothing is `0%`.
   package var percentage: String {
     if self == 0 || self == 1 { return (self * 100).fixed(0) + "%" }

@@ -15,6 +15,11 @@ package func nearestNames(to typed: String, among candidates: some Sequence<Stri
   return scored.sorted { $0 < $1 }.prefix(limit).map(\.name)
 }
 
+/// A sentence that offers the nearest name, to follow another; empty where none is near.
+package func suggestion(for typed: String, among candidates: some Sequence<String>) -> String {
+  nearestNames(to: typed, among: candidates).first.map { " Did you mean '\($0)'?" } ?? ""
+}
+
 /// Insertions, deletions, substitutions and swaps of neighbours that turn one text into the other.
 private func editDistance(_ left: [UInt8], _ right: [UInt8]) -> Int {
   var twoBack = [Int](repeating: 0, count: right.count + 1)

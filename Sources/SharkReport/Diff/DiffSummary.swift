@@ -23,7 +23,16 @@ struct DiffSummary {
 
   var cautions: [String] {
     var found: [String] = []
-    if counts == (1, 1) {
+    if comparison.hasFewStacks {
+      found.append(
+        comparison.profile.query.steps.isEmpty
+          ? "Not every event has a stack, so the rows are the events' own names."
+          : "Not every event has a stack, and which do differs from run to run, so the rows and the mining steps mislead. Leave the steps out."
+      )
+    }
+    if counts == (1, 1) && comparison.profile.quantum == 0 {
+      found.append("These are exact counts. One run a side does not show how much they vary between runs.")
+    } else if counts == (1, 1) {
       found.append(
         "With one run a side, the intervals cover sampling noise only, not the variation between runs. For that, use 'shark bench' or folders of runs."
       )

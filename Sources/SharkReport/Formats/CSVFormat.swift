@@ -5,7 +5,9 @@ extension Format {
     for (index, section) in report.sections.enumerated() {
       let table = try section.result.makeTable()
       let (columns, group) = (table.dataColumns, section.title.map { [csvField(.text($0))] } ?? [])
-      if index == 0 { try output.line((columns.map(\.key) + group.map { _ in "group" }).joined(separator: ",")) }
+      if index == 0 {
+        try output.line((columns.map { csvField(.text($0.key)) } + group.map { _ in "group" }).joined(separator: ","))
+      }
       for row in table.rows {
         try output.line((columns.map { csvField($0.column.cell(row)) } + group).joined(separator: ","))
       }

@@ -23,13 +23,17 @@ extension Format {
       let group =
         section.title.map { title in [(key: "group", column: Column(nil, nil, .text) { _ in .text(title) })] } ?? []
       let columns = (table.dataColumns + group).enumerated().map {
-        (opening: "\($0 == 0 ? "    {" : ", ")\"\($1.key)\": ", cell: $1.column.cell)
+        index, entry in
+        var opening = Output { _ in }
+        opening.add(index == 0 ? "    {" : ", ")
+        opening.add(json: .text(entry.key))
+        return (opening: opening.bytes + ": ".utf8, cell: entry.column.cell)
       }
       for row in table.rows {
         try output.line(isFirst ? "" : ",")
         isFirst = false
         for (opening, cell) in columns {
-          output.add(opening)
+          output.bytes += opening
           output.add(json: cell(row))
         }
         output.add("}")

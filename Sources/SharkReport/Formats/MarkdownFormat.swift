@@ -12,13 +12,16 @@ extension Format {
       var times = Nanoseconds.zero..<Nanoseconds.zero
       if case .timeline(let range) = section.result.shape { times = range }
       if let heading = report.heading(of: section) { try output.line("\n### " + escaped(heading)) }
-      let columns = table.shownColumns
       func row(_ cells: [String]) throws(Failure) { try output.line("| " + cells.joined(separator: " | ") + " |") }
-      try output.line()
-      try row(columns.map { $0.kind == .lane ? "\(times.lowerBound) to \(times.upperBound)" : escaped($0.title ?? "") })
-      try row(columns.map { $0.kind.isNumeric ? "--:" : "---" })
-      for index in table.rows {
-        try row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: display.width) })
+      for part in table.prefaces + [table] {
+        let columns = part.shownColumns
+        try output.line()
+        try row(
+          columns.map { $0.kind == .lane ? "\(times.lowerBound) to \(times.upperBound)" : escaped($0.title ?? "") })
+        try row(columns.map { $0.kind.isNumeric ? "--:" : "---" })
+        for index in part.rows {
+          try row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: display.width) })
+        }
       }
       for note in table.footnotes { try output.line("\n" + escaped(note)) }
     }

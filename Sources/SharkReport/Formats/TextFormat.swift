@@ -27,6 +27,10 @@ extension Format {
             ? "Nothing is left after the scope and the mining steps." : "No row reaches the limits that were given.")
         continue
       }
+      for preface in table.prefaces {
+        try TextTable(preface, shape: section.result.shape, display: display).write(to: &output)
+        try output.line()
+      }
       try TextTable(table, shape: section.result.shape, display: display).write(to: &output)
       guard report.showsFootnotes else { continue }
       if section.title == nil && !table.footnotes.isEmpty { try output.line() }

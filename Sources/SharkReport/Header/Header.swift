@@ -10,6 +10,8 @@ struct Header {
   /// What the series' events are called.
   var noun = "sample"
   private var isTrace = false
+  /// What the samples of an event stand for, in words.
+  private var occurrences: String?
   /// What makes the quality poor, each with its remedy.
   var advice: [String] = []
   /// The scope and the mining steps.
@@ -28,6 +30,7 @@ struct Header {
     let isWholeTrace = coversAll && session[.running] != nil
     let quality = isWholeTrace ? Quality(ofTrace: session) : Quality(of: series, in: session)
     (self.quality, noun, isTrace) = (quality, isWholeTrace ? "event" : series.noun, series.traceKind != nil)
+    occurrences = quality.sampledEvents.map { "\(series.columns[1].unit.describe($0)) \(series.name)" }
     details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
     advice =
       notices + session.runs.flatMap(\.marks).prefix(3).map(\.advice)
@@ -70,20 +73,23 @@ struct Header {
   private var qualityParts: [String] {
     guard let quality else { return [] }
     if isTrace { return traceParts(of: quality) }
-    var parts = [quality.samples.counting("sample") + (quality.sampledTime.map { ", \($0) CPU" } ?? "")]
+    if noun == "interval" { return [quality.samples.counting(noun)] }
+    var parts = [
+      quality.samples.counting("sample")
+        + (quality.sampledTime.map { ", \($0) CPU" } ?? occurrences.map { ", " + $0 } ?? "")
+    ]
     if quality.samples > 0 {
       func percentage(_ count: Int64) -> String { share(count, of: quality.samples).percentage }
       let kinds = [(quality.joined, "joined"), (quality.async, "async")].filter { $0.0 > 0 }.map {
         "\(percentage($0.0)) \($0.1)"
       }
-      // An import does not say whether its stacks reach their roots.
-      if quality.sampledTime != nil || quality.whole < quality.samples {
+      if quality.isSampled || quality.whole < quality.samples {
         parts.append(
           "\(percentage(quality.whole)) whole stacks" + (kinds.isEmpty ? "" : " (\(kinds.joined(separator: ", ")))"))
       }
       parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
     }
-    if quality.sampledTime != nil {
+    if quality.isSampled {
       parts.append("\(quality.lost.grouped) lost")
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))% unseen" } ?? "unseen share unknown")
     }

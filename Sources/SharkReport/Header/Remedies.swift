@@ -19,11 +19,15 @@ struct Remedies {
       + warnings.prefix(more.isEmpty ? 3 : 2) + more
   }
 
-  private var isRecorded: Bool { quality.sampledTime != nil || series.traceKind != nil }
+  private var isRecorded: Bool { quality.isSampled || series.traceKind != nil }
 
   private func part(_ count: Int64) -> Double { share(count, of: quality.samples) }
 
   private func fewSamples() -> String? {
+    if series.isOverflows && series.period != 1 && quality.samples < 30 && quality.countedEvents != 0 {
+      return "So few samples give only a rough picture. Record for longer, or with a shorter --period."
+    }
+    if series.isOverflows && quality.samples == 0 { return "No samples: \(series.name) did not occur." }
     guard quality.sampledTime != nil, quality.samples < 30 else { return nil }
     if quality.samples > 0 {
       return "So few samples give only a rough picture. Record for longer, or sample faster with --interval 100us."
@@ -39,14 +43,15 @@ struct Remedies {
         + "which 'shark info' lists. Counts are too low, and no event is paired across a gap."
     }
     let fix = session.runs.contains(where: \.excludesKernel) ? ", or allow larger rings with 'ulimit -l' or sudo" : ""
-    return "The recorder fell behind and lost \(quality.lost.counting("sample")). Choose a longer --interval\(fix)."
+    return
+      "The recorder fell behind and lost \(quality.lost.counting("sample")). Choose a longer \(session.series.contains(where: \.isOverflows) ? "--period" : "--interval")\(fix)."
   }
 
   private func otherAnomalies() -> String? {
     let effects: [Anomaly: String] = [
       .throttles: "the kernel paused sampling, so choose a longer --interval",
       .lostTaskRecords: "short processes may lack names or stacks",
-      .lostSignposts: "they came faster than they could be read",
+      .lostSignposts: "they came faster than they could be read, or before the recorder had found their ring",
       .unreadSignpostRings: "they ended too soon, or belong to another user",
       .skippedLines: "they could not be imported",
     ]
@@ -58,6 +63,10 @@ struct Remedies {
   }
 
   private func unseen() -> String? {
+    if series.isOverflows, let unseen = quality.unseenShare, unseen >= 0.1, quality.lost == 0, quality.samples >= 30 {
+      return
+        "\((unseen * 100).fixed(0))% of the \(series.name) have no samples: each thread leaves part of a period over on each CPU. Choose a shorter --period."
+    }
     guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime, let period = series.period,
       unseenShare >= 0.1,
       unseen.count / 10 > period, unseen > .milliseconds(5), quality.lost < unseen.count / max(1, period) / 2
@@ -84,6 +93,10 @@ struct Remedies {
   private func truncated() -> String? {
     guard isRecorded, part(quality.truncated) > 0.05 else { return nil }
     let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
+    if series.isOverflows && series.period == 1 {
+      return
+        "\(start): they came faster than stacks could be copied, or outgrow their copy. Counts by function are still exact; a longer --period gives more callers."
+    }
     if let copy = session.runs.compactMap({ $0.settings["stack-bytes"].flatMap { Int($0) } }).min(),
       copy < RecordingOptions.largestStackCopy, series.traceKind == nil
     {
@@ -91,7 +104,7 @@ struct Remedies {
         "\(start). Samples copied only \(copy.grouped) bytes of stack; more locked memory ('ulimit -l', or sudo) allows 65,528."
     }
     return
-      "\(start): they outgrow \(series.traceKind == nil ? "the 64 KB that a sample copies" : "their copy, have a frame of dynamic size"), switch stacks, or pass through code with no unwind rules. For C and C++ of your own, -fno-omit-frame-pointer helps."
+      "\(start): they outgrow \(series.traceKind == nil ? "the 64 KB that a sample copies" : "their copy, have a frame of dynamic size"), switch stacks, or pass through code with no unwind rules. \(series.traceKind != nil && session.runs.contains(where: \.excludesKernel) ? "Recording with sudo" : "For C and C++ of your own, -fno-omit-frame-pointer") helps."
   }
 
   private func missingStacks() -> String? {
@@ -104,7 +117,7 @@ struct Remedies {
     }
     guard part(quality.withoutStack) > 0.1, quality.withoutStack > 1000 else { return nil }
     return
-      "\(part(quality.withoutStack).percentage) of the events show as [no stack]. Under a flood only some get one, which --stack-rate sets; counts and times are still exact."
+      "\(part(quality.withoutStack).percentage) of the events show as [no stack]. In a burst, stacks can outrun the recorder, and in a flood --stack-rate limits them\(quality.lost > 0 ? "" : "; counts and times are still exact")."
   }
 
   private func unnamed() -> String? {
@@ -122,6 +135,9 @@ struct Remedies {
 
 extension Report {
   package static func adviceForNoSamples(in runs: [Run]) -> String {
+    if let events = runs.compactMap({ $0.settings["event"] }).first(where: { !$0.contains(Series.cpuClockName) }) {
+      return "No samples: \(events) did not occur, or not for a whole period."
+    }
     if runs.contains(where: { $0.settings["paused"] != nil || $0.settings["window"] != nil }) {
       return
         "No samples: the recording was paused, or the target was idle in this stretch. A time profile sees only threads that run."

@@ -15,6 +15,7 @@ package enum Value: Sendable {
   case lane(Lane)
 
   init(_ number: (some BinaryInteger)?) { self = number.map { .integer(Int64($0)) } ?? .null }
+  init(_ number: Double?) { self = number.map(Value.number) ?? .null }
   init(_ time: Nanoseconds?) { self.init(time?.count) }
   /// Empty text is unknown.
   init(_ text: String?) { self = text.flatMap { $0.isEmpty ? nil : .text($0) } ?? .null }
@@ -37,6 +38,8 @@ package struct Column {
     /// A time since the start of the run.
     case instant
     case share
+    /// Of any size, and not whole.
+    case number
     case lane
 
     var isNumeric: Bool { ![.text, .name, .paragraph, .lines, .lane].contains(self) }
@@ -60,6 +63,8 @@ package struct Table {
   var rows: [Int]
   /// What was left out, and how to see it.
   var footnotes: [String] = []
+  /// Tables that a reader sees before this one.
+  var prefaces: [Table] = []
 
   init(rowCount: Int, columns: [Column]) {
     self.columns = columns
@@ -96,14 +101,17 @@ package struct Table {
   private func sorted(_ rows: [Int], by key: String) throws(Failure) -> [Int] {
     let wanted =
       ["self", "total"].contains(key) && !columns.contains { $0.key == key } ? "weight" : key.replacing("-", with: "_")
-    guard let column = columns.first(where: { $0.key == wanted }) else {
+    guard let column = columns.first(where: { $0.key == wanted || $0.key?.lowercased() == key }) else {
       throw Failure(
         "--sort: this view has no column '\(key)'.", "Choose from: " + dataColumns.map(\.key).joined(separator: ", "))
     }
     let sign: Int64 = column.kind == .identifier || column.kind == .instant ? 1 : -1
-    let keyed = rows.map { row -> (key: (Int64, String), row: Int) in
-      if case .integer(let value) = column.cell(row) { return ((sign * value, ""), row) }
-      return ((.max, column.cell(row).plainText), row)
+    let keyed = rows.map { row -> (key: (Int64, Double, String), row: Int) in
+      switch column.cell(row) {
+      case .integer(let value): ((sign * value, 0, ""), row)
+      case .number(let value): ((0, -value, ""), row)
+      case let other: ((.max, 0, other.plainText), row)
+      }
     }
     return keyed.sorted { $0.key < $1.key }.map(\.row)
   }
@@ -146,6 +154,9 @@ extension Value {
     case (.integer(let value), .quantity(let unit)): unit.describe(value)
     case (.integer(let value), .instant): (Double(value) / 1e9).fixed(3) + " s"
     case (.number(let value), .share): value.percentage
+    case (.number(let value), .quantity(let unit)) where unit != .count && abs(value) < 1e18:
+      unit.describe(Int64(value.rounded()))
+    case (.number(let value), _): value.readable
     default: plainText.printable
     }
   }

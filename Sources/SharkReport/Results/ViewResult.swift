@@ -53,6 +53,8 @@ struct ViewContext {
   /// The lines that the rows may take; nil where the report is not shortened to a screen.
   var lineBudget: Int?
   let width: Int
+  /// The other sampled series, as far as they are in this section.
+  var companions: [Profile] = []
 
   /// The weight's columns: as a share for people, and as a number for everyone.
   func weightColumns(_ profile: Profile, weight: @escaping (Int) -> Int64) -> [Column] {
@@ -73,6 +75,7 @@ extension Profile {
     let titles: [WeightColumn: String] = [
       .count: series.traceKind == nil ? "Samples" : "Count", .cpuTime: "CPU time", .waitTime: "Waiting",
     ]
+    if series.isOverflows && column != .count { return series.name }
     return titles[column] ?? column.name.prefix(1).uppercased() + column.name.dropFirst()
   }
 }

@@ -62,6 +62,7 @@ struct EventDescriber {
       let (values, id) = (arguments(of: event), number(.identifier, of: event) ?? 0)
       return "signpost \(name)" + (id == 0 ? "" : " #\(UInt64(bitPattern: id))")
         + (values.isEmpty ? "" : " (\(values.map(String.init).joined(separator: ", ")))")
+        + (number(.cut, of: event) == 1 ? ", cut short" : "")
     }
   }
 }

@@ -39,6 +39,11 @@ extension View {
       if !isWhole {
         table.footnotes.append("Only the events that the flags keep are counted, so the parts do not add up.")
       }
+      // At a few microseconds for each, this many events are a tenth of the time.
+      if isSystem && session.sampleCount * 30_000 > rows.reduce(0, { $0 + $1.running }) {
+        table.footnotes.append(
+          "Events are so dense here that tracing them takes much of the time; most of that shows as User.")
+      }
       if isWhole && hasUnknown { table.footnotes.append("Unknown time fell in a pause or a gap of the recording.") }
       table.footnotes.append(
         session.wakeUpNote + " Next: --view " + (isSystem ? "syscalls, faults, " : "") + "waits, scheduler or timeline."
@@ -71,6 +76,6 @@ extension Session {
     }
     return runs.allSatisfy { $0.settings["per-cpu"] != nil } || threads.contains { $0.tid == 0 }
       ? "Runnable is waiting for a CPU."
-      : "After an unknown waker, one outside the target, a thread counts as blocked until it runs; --per-cpu sees those too."
+      : "A waker is unknown if it is outside the target, or exiting; the thread then counts as blocked until it runs. --per-cpu sees those too."
   }
 }

@@ -35,6 +35,8 @@ private struct ChartView {
   private let groups: [EventGroup]
   private var depths: [UInt32] = []
   private let bucketLength: Int64
+  /// The time that a sample stands for; zero for other events.
+  private let period: Int64
 
   init(profile: Profile, context: ViewContext) {
     (self.profile, self.context, times) = (profile, context, profile.times)
@@ -43,7 +45,8 @@ private struct ChartView {
     for node in profile.tree.nodes { depths.append(node.parent.exists ? depths[node.parent.index] + 1 : 1) }
     // A bucket shorter than the time between samples would show gaps that are not there.
     let count: Int64 = context.medium == .program ? 100 : 1000
-    bucketLength = max(1, profile.series.period ?? 0, ((times.upperBound - times.lowerBound).count + count - 1) / count)
+    period = profile.series.name == Series.cpuClockName ? profile.series.period ?? 0 : 0
+    bucketLength = max(1, period, ((times.upperBound - times.lowerBound).count + count - 1) / count)
   }
 
   private func buckets(of group: EventGroup) -> [Bucket] {
@@ -65,7 +68,6 @@ private struct ChartView {
 
   func laneTable() throws(Failure) -> Table {
     let deepest = profile.events.map { depths[$0.stack.index] }.max() ?? 1
-    let period = profile.series.period ?? 0
     func lane(_ row: Int) -> Value {
       let marks = buckets(of: groups[row]).map { bucket in
         let function = profile.sites.function(at: bucket.site)
@@ -87,7 +89,7 @@ private struct ChartView {
     table.footnotes.append(
       context.medium == .picture
         ? "Height is stack depth, up to \(deepest.counting("frame")); colour is the innermost function's library."
-        : "A full block is one busy CPU.")
+        : period == 0 ? "A block's height is the share of its time that has events." : "A full block is one busy CPU.")
     return table
   }
 

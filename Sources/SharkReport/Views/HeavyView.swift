@@ -23,10 +23,19 @@ private struct HeavyView {
     limits.depth = context.options.depth ?? (context.lineBudget == nil ? 0 : 3)
     if let budget = context.lineBudget { (limits.top, limits.minimumWeight) = (budget, context.base / 1000) }
     let tree = HeavyTree(profile, labels: labels)
-    var outline = tree.outline(limits, allBranches: allBranches)
+    var whole = Outline.Limits(order: limits.order)
+    whole.depth = limits.depth
+    var others = EventColumns(profile, labels: labels, context: context) {
+      HeavyTree($0, labels: labels).outline(whole, allBranches: allBranches)
+    }
+    if let totals = others?.totals(labels: labels) { others?.outline.setTotalsOfTopLevel(totals) }
+    func list() -> Outline {
+      others?.outline.outline(limits, measure: weight) ?? tree.outline(limits, allBranches: allBranches)
+    }
+    var outline = list()
     if outline.rows.isEmpty && context.lineBudget != nil {
       (limits.minimumWeight, limits.depth) = (0, 0)
-      outline = tree.outline(limits, allBranches: allBranches)
+      outline = list()
     }
 
     var (rows, omitted) = (outline.rows, outline.omittedRoots)
@@ -53,6 +62,7 @@ private struct HeavyView {
     if !left.isEmpty {
       table.footnotes = ["Not shown: \(left.joined(separator: ", and ")). See --top, --depth and --min-weight."]
     }
+    others?.add(to: &table, rows: rows, showsTotals: allBranches)
     return table
   }
 

@@ -5,7 +5,11 @@ extension View {
   static let tree = View(name: "tree", summary: "The call tree, top down") { profile, labels, context in
     let labels = labels ?? context.labels(for: profile)
     return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
-      let (tree, limits) = (CallTree(profile, labels: labels), try context.limits(order: .total))
+      let limits = try context.limits(order: .total)
+      let others = EventColumns(profile, labels: labels, context: context) {
+        CallTree($0, labels: labels).outline(Outline.Limits(order: .total))
+      }
+      let tree = others.map { TreeView.Source($0.outline) } ?? TreeView.Source(CallTree(profile, labels: labels))
       let (rows, footnotes) =
         context.lineBudget.map { TreeView.fitted(tree, limits: limits, base: context.base, lines: $0) }
         ?? TreeView.whole(tree, limits: limits)
@@ -14,23 +18,32 @@ extension View {
         showsSelf: { rows[$0].selfWeight > 0 }
       ).table
       table.footnotes = footnotes
+      others?.add(to: &table, rows: rows, showsTotals: true)
       return table
     }
   }
 }
 
 private enum TreeView {
-  static func whole(_ tree: CallTree, limits: Outline.Limits) -> ([Outline.Row], [String]) {
+  struct Source {
+    let count: Int
+    let outline: (Outline.Limits) -> Outline
+
+    init(_ tree: CallTree) { (count, outline) = (tree.tree.count, tree.outline) }
+    init(_ tree: CombinedOutline) { (count, outline) = (tree.count, { tree.outline($0, measure: \.total) }) }
+  }
+
+  static func whole(_ tree: Source, limits: Outline.Limits) -> ([Outline.Row], [String]) {
     let outline = tree.outline(limits)
-    let count = tree.tree.count - outline.rows.count
+    let count = tree.count - outline.rows.count
     return (
       outline.rows, count > 0 ? ["Not shown: \(count.counting("more row")). See --top, --depth and --min-weight."] : []
     )
   }
 
   /// The tree at the lowest threshold at which it fits.
-  static func fitted(_ tree: CallTree, limits: Outline.Limits, base: Int64, lines: Int) -> ([Outline.Row], [String]) {
-    if tree.tree.count <= lines { return whole(tree, limits: limits) }
+  static func fitted(_ tree: Source, limits: Outline.Limits, base: Int64, lines: Int) -> ([Outline.Row], [String]) {
+    if tree.count <= lines { return whole(tree, limits: limits) }
     var (limits, best, threshold) = (limits, [Outline.Row](), 0.0)
     for share in [0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5] {
       limits.minimumWeight = Int64((Double(base) * share).rounded(.up))

@@ -11,16 +11,28 @@ package struct View: Sendable {
   var coversAllSeries = false
   /// The series that it shows unless `--series` says otherwise.
   package var series: TraceSeries?
+  var showsCounters = false
   /// Sections share their labels, which are costly to make.
   let make: @Sendable (Profile, Labels?, ViewContext) throws(Failure) -> ViewResult
 
   package static let all: [View] = [
     .heavy, .tree, .callers, .processes, .threads, .libraries, .samples, .chart, .summary, .scheduler, .syscalls,
-    .faults, .waits, .trace, .timeline, .signposts,
+    .faults, .waits, .trace, .timeline, .signposts, .counters, .totals,
   ]
+
+  /// Whether its rows are made of stacks, so that a config's mining steps apply.
+  package var hasStacks: Bool { !showsCounters }
 
   /// `query` with the series that the view is about. It fails where the session has none such.
   package func adapt(_ query: Query, to session: Session) throws(Failure) -> Query {
+    if showsCounters {
+      guard session.counters != nil else {
+        throw Failure("the \(name) view needs counters, and this session has none.", "Record with --counters A,B.")
+      }
+      var adapted = query
+      adapted.series = Series.countersName
+      return adapted
+    }
     guard let series else { return query }
     guard session[series] != nil else {
       let configs = [.running, .waits].contains(series) ? "system-trace or all-thread-states" : "system-trace"

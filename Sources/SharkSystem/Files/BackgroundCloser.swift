@@ -7,7 +7,7 @@ package struct BackgroundCloser {
 
   /// Nil where io_uring is not allowed.
   package init?(_ files: [FileDescriptor]) {
-    guard let ring = try? FileDescriptor(systemCall("io_uring_setup") { shark_io_uring_setup() }),
+    guard !files.isEmpty, let ring = try? FileDescriptor(systemCall("io_uring_setup") { shark_io_uring_setup() }),
       shark_io_uring_register_files(ring.number, files.map(\.number), UInt32(files.count)) == 0
     else { return nil }
     self.ring = ring

@@ -95,6 +95,12 @@ package struct LiveProcess: Hashable, Sendable {
     return first.flatMap { Int64($0) }.map(Nanoseconds.init)
   }
 
+  package var residentBytes: Int64? {
+    Files.text(at: path + "/statm")?.split(separator: " ").dropFirst().first.flatMap { Int64($0) }.map {
+      $0 * Int64(Machine.pageSize)
+    }
+  }
+
   /// The folder that the process sees as `/`.
   package var root: FileDescriptor? { try? FileDescriptor(handleOf: livePath + "/root") }
 

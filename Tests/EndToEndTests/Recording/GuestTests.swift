@@ -5,9 +5,9 @@ import Testing
 @Suite struct GuestTests {
   @Test func tracesOfWholeMachinesQuotasAndYama() throws {
     let work = try Workspace()
-    for name in ["calls", "waits"] { try work.build(name) }
+    for name in ["calls", "waits", "pages"] { try work.build(name) }
     try work.run(
-      "'\(projectRoot)/Scripts/run-in-guest' $P/guest_trace.sh .bin/shark calls waits $(command -v setpriv)",
+      "'\(projectRoot)/Scripts/run-in-guest' $P/guest_trace.sh .bin/shark calls waits pages $(command -v setpriv)",
       timeout: 240)
     func view(_ file: String, _ flags: String) throws -> JSON { try work.json("report \(file).shk --view \(flags)") }
 
@@ -18,6 +18,9 @@ import Testing
     #expect(all.cpus.items.count == 2 && all.cpus[0].idle.number + all.cpus[1].idle.number > 0.5e9)
     #expect(all.row("kthreadd").blocked.number > 0.9 * all.row("kthreadd").lifetime.number)
     #expect(try view("all", "syscalls --process calls").row("getppid").count.number == 100)
+
+    #expect(try view("counted", "totals").row("page-faults").total.number > 3000)
+    #expect(try view("counted", "heavy --series page-faults --process pages").row("touch")["self"].number == 3000)
 
     #expect(try view("waker", "waits --event I/O").rows.items.first?.waker.text == "unknown")
     #expect(try view("waker--per-cpu", "waits --event I/O").rows.items.first?.waker.text == "sh")

@@ -153,6 +153,26 @@ import Testing
     #expect(try work.stacks("--series waits").count("backwards", "take") == 1)
   }
 
+  @Test func aDiffOfEqualFloodsFindsNothing() throws {
+    try work.build("calls")
+    try work.run(
+      "for n in 1 900; do shark record -o $n.shk --config system-trace --stack-rate $n -- ./calls 30000; done")
+    let diff = try work.json("diff 1.shk 900.shk --series syscalls --weight count")
+    #expect(
+      diff.row("getppid").before.number == 30_000 && diff.rows.items.allSatisfy { $0.verdict.text == "unchanged" })
+    #expect(try view("syscalls --state blocked", of: "1.shk").row("clock_nanosleep").count.number == 1)
+  }
+
+  @Test func theReturnFromASignalHasItsWholeStack() throws {
+    try work.run(
+      """
+      printf '#include <signal.h>\\nvoid h(int s) {}\\nint main() { signal(SIGUSR1, h); return raise(SIGUSR1); }' >s.c
+      gcc -O0 s.c -o s
+      """)
+    try trace("./s")
+    #expect(try work.stacks("--series syscalls --event rt_sigreturn").count("main", "raise") == 1)
+  }
+
   @Test func diffComparesTheSeriesOfATrace() throws {
     try work.build("calls")
     try work.run("for n in 100 300; do shark record -o $n.shk --config system-trace -- ./calls $n; done")

@@ -4,11 +4,14 @@ import SharkSystem
 import Testing
 
 @Suite struct ConfigTests {
-  func config(_ text: String) throws -> RecordingOptions { try Config(Array(text.utf8), name: "my.json5").recording }
+  func config(_ text: String) throws -> RecordingOptions {
+    try Config(ConfigFile(name: "my.json5", path: nil, bytes: Array(text.utf8))).recording
+  }
 
   @Test func everyFileInConfigsIsBuiltIn() throws {
     let files = Files.entries(in: projectRoot + "/Configs")
-    #expect(Set(files) == Set(Config.builtIn.keys.map { $0 + ".json5" }))
+    #expect(Set(files) == Set(ConfigFile.builtIn.keys.map { $0 + ".json5" }))
+    for name in ConfigFile.builtIn.keys { #expect(try !Config(named: name).summary.isEmpty) }
     #expect(try Config(named: "Time-Profile").recording.interval == .milliseconds(1))
   }
 

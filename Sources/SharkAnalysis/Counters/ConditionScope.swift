@@ -1,0 +1,68 @@
+import SharkModel
+
+/// The conditions of `--where`, looked up in one session. One on counters picks intervals, and with them all that began
+/// in those. Any other is about each event's own columns.
+struct ConditionScope: Sendable {
+  private var ofEvents: [Condition] = []
+  /// By run; nil where no condition is about counters.
+  private var intervals: [Stretches]?
+  private let runOfThread: [Int]
+
+  init(_ scope: Scope, in session: Session) throws(Failure) {
+    if !scope.equations.isEmpty { try scope.equations.check(against: session.series.counterNames) }
+    runOfThread = scope.conditions.isEmpty ? [] : session.threads.map { session.processes[$0.process].run.index }
+    if scope.conditions.isEmpty { return }
+    let counters = session.counters
+    var rows = Array(0..<(counters?.events.count ?? 0))
+    let sheet = counters.map { CounterSheet($0, rows: rows, equations: scope.equations).quantities } ?? Quantities()
+    let own = session.series.map(Self.columns)
+    for condition in scope.conditions {
+      func knowsAll(_ quantities: Quantities) -> Bool { condition.names.allSatisfy { quantities[$0] != nil } }
+      if counters != nil && knowsAll(sheet) {
+        rows = rows.filter(condition.test { sheet[$0] })
+      } else if own.contains(where: knowsAll) {
+        ofEvents.append(condition)
+      } else {
+        throw Self.refusal(of: condition, scope, known: sheet.names + Set(own.flatMap(\.names)).sorted(), in: session)
+      }
+    }
+    guard let events = counters?.events, ofEvents.count < scope.conditions.count else { return }
+    let byRun = Dictionary(grouping: rows) { [runOfThread] in runOfThread[events.threads[$0].index] }
+    intervals = session.runs.indices.map { Stretches((byRun[$0] ?? []).compactMap(events.extent)) }
+  }
+
+  private static func refusal(of condition: Condition, _ scope: Scope, known: [String], in session: Session) -> Failure
+  {
+    let (place, sampled) = (
+      "--where \(condition.text.shellQuoted)", session.series.counterNames + scope.equations.map(\.name)
+    )
+    if let name = condition.names.first(where: { sampled.contains($0) && !known.contains($0) }) {
+      return Failure("\(place): \(name) was not read at intervals.", "Record with --counters, and not only --event.")
+    }
+    do { try checkNames(condition.names, among: known, in: place) } catch { return error }
+    return Failure("\(place): no one kind of event has all those columns.", "Give --where once for each.")
+  }
+
+  private static func columns(of series: Series) -> Quantities {
+    var quantities = Quantities()
+    let events = series.events
+    if !events.durations.isEmpty { quantities.add("duration") { events.duration(at: $0).map { Double($0.count) } } }
+    if series.isCounters { return quantities }
+    if !events.cpus.isEmpty { quantities.add("cpu") { events.cpu(at: $0).map(Double.init) } }
+    for (column, values) in zip(series.columns, events.weights) { quantities.add(column.name) { Double(values[$0]) } }
+    for (detail, values) in zip(series.details, events.details) where detail.kind == .number {
+      quantities.add(detail.name) { values[$0] == .unknown ? nil : Double(values[$0]) }
+    }
+    return quantities
+  }
+
+  /// What a row of `series` must pass.
+  func tests(for series: Series) -> [(Int) -> Bool] {
+    let (own, events) = (ofEvents.isEmpty ? Quantities() : Self.columns(of: series), series.events)
+    let tests = ofEvents.map { $0.test { own[$0] } }
+    guard let intervals else { return tests }
+    return tests + [
+      { row in events.time(at: row).map(intervals[runOfThread[events.threads[row].index]].contains) == true }
+    ]
+  }
+}

@@ -1,0 +1,135 @@
+import SharkModel
+
+/// A quantity of the user's own, worked out from counters and earlier equations.
+package struct Equation: Equatable, Sendable {
+  package let name: String
+  package let formula: Formula
+  package let text: String
+
+  /// The length of an interval, or a function's CPU time.
+  package static let seconds = "seconds"
+  /// Rows have these keys already.
+  private static let reserved: Set<String> = [
+    seconds, "name", "self", "total", "depth", "library", "file", "line", "parameters", "function", "address", "start",
+    "duration", "run", "group",
+  ]
+
+  package init(parsing typed: String) throws(Failure) {
+    let parts = typed.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+    name = parts[0].trimmed.filter { $0 != "{" && $0 != "}" }
+    guard parts.count == 2, name.first?.isLetter == true,
+      name.allSatisfy({ $0.isLetter || $0.isNumber || "_-".contains($0) })
+    else {
+      throw Failure(
+        "'\(typed.prefix(100))' is not NAME=FORMULA.",
+        "A name has letters, digits, _ and -, as in: ipc=instructions/cycles")
+    }
+    guard !Self.reserved.contains(name.lowercased()) else {
+      throw Failure("'\(name)' is the name of a column that reports have already.", "Choose another name.")
+    }
+    (formula, text) = (try Formula(parts[1]), parts[1].trimmed)
+  }
+}
+
+/// What `--where` takes: a comparison of two formulas.
+package struct Condition: Equatable, Sendable {
+  package let text: String
+  private let sides: [Formula]
+  private let sign: String
+
+  package init(parsing typed: String) throws(Failure) {
+    var isInBraces = false
+    let start = typed.firstIndex {
+      if $0 == "{" || $0 == "}" { isInBraces = $0 == "{" }
+      return !isInBraces && "<>=!".contains($0)
+    }
+    let sign = start.map { typed[$0...].prefix { "<>=!".contains($0) } } ?? ""
+    guard ["<", "<=", ">", ">=", "=", "==", "!="].contains(sign) else {
+      throw Failure(
+        "'\(typed.prefix(100))' is not a comparison.",
+        "Use < <= > >= == or !=, and quote it for the shell: --where 'ipc<0.5'")
+    }
+    sides = [try Formula(typed[..<sign.startIndex]), try Formula(typed[sign.endIndex...])]
+    (text, self.sign) = (typed.trimmed, String(sign))
+  }
+
+  var names: [String] { sides.flatMap(\.names) }
+
+  /// It does not hold where a side is unknown.
+  package func test(resolving resolve: (String) -> Formula.Values?) -> (Int) -> Bool {
+    let (left, right) = (sides[0].values(resolving: resolve), sides[1].values(resolving: resolve))
+    let compare: (Double, Double) -> Bool =
+      switch sign {
+      case "<": (<)
+      case "<=": (<=)
+      case ">": (>)
+      case ">=": (>=)
+      case "!=": (!=)
+      default: (==)
+      }
+    return { row in left(row).flatMap { left in right(row).map { compare(left, $0) } } ?? false }
+  }
+}
+
+/// Named quantities of some rows, to which equations add their own.
+package struct Quantities {
+  private var known: [String: Formula.Values] = [:]
+  package private(set) var names: [String] = []
+
+  package init() {}
+
+  /// Letter case does not matter.
+  package subscript(name: String) -> Formula.Values? { known[name.lowercased()] }
+
+  package mutating func add(_ name: String, _ values: @escaping Formula.Values) {
+    if known.updateValue(values, forKey: name.lowercased()) == nil { names.append(name) }
+  }
+
+  /// Adds each equation whose names are all known.
+  package mutating func add(_ equations: [Equation]) {
+    for equation in equations where equation.formula.names.allSatisfy({ self[$0] != nil }) {
+      // Without the last result at hand, a chain of equations that each use the one before twice would never end.
+      var last: (row: Int, value: Double?) = (-1, nil)
+      let values = equation.formula.values { self[$0] }
+      add(equation.name) { row in
+        if last.row != row { last = (row, values(row)) }
+        return last.value
+      }
+    }
+  }
+}
+
+extension [Equation] {
+  /// Of several with one name, the last stands in the place of the first.
+  package mutating func define(_ equation: Equation) throws(Failure) {
+    if let index = firstIndex(where: { $0.name.lowercased() == equation.name.lowercased() }) {
+      self[index] = equation
+    } else {
+      guard count < Limits.counters else { throw Failure("there are over \(Limits.counters) equations.") }
+      append(equation)
+    }
+  }
+
+  /// Checks that each uses only `counters`, `seconds` and the equations before it.
+  package func check(against counters: [String]) throws(Failure) {
+    var known = counters + [Equation.seconds]
+    for equation in self {
+      guard !known.contains(where: { $0.lowercased() == equation.name.lowercased() }) else {
+        throw Failure("--equation: '\(equation.name)' is the name of a counter.", "Choose another name.")
+      }
+      try checkNames(equation.formula.names, among: known, in: "--equation \(equation.name)")
+      known.append(equation.name)
+    }
+  }
+}
+
+func checkNames(_ names: [String], among known: [String], in place: String) throws(Failure) {
+  guard let name = names.first(where: { name in !known.contains { $0.lowercased() == name.lowercased() } }) else {
+    return
+  }
+  let whole = known.first { $0.split { "-/".contains($0) }.first?.lowercased() == name.lowercased() }
+  throw Failure(
+    "\(place): there is no counter, column or earlier equation '\(name)'."
+      + (whole.map { " Write it in braces: {\($0)}" } ?? suggestion(for: name, among: known)),
+    "The names here: " + known.joined(separator: ", "), "A counter must be recorded, with --counters or --event.")
+}

@@ -1,0 +1,74 @@
+import SharkCollector
+import SharkConfig
+import SharkModel
+import SharkReport
+import SharkSystem
+
+struct ListCommand: Command {
+  private var destination = Destination()
+
+  static let name = "list"
+  static let summary = "Show the configs or the events, and which of them work on this machine"
+  static let usage = ["configs [NAME] [FLAGS]", "events [TEXT] [FLAGS]"]
+  static let examples: [Example] = [
+    ("shark list configs", "The built-in configs, and your own"),
+    ("shark list configs ipc >mine.json5", "One config's text, to start from"),
+    ("shark list events", "What --event and --counters take"),
+    ("shark list events sched:", "The events whose names contain this"),
+    ("shark list events cycles:u", "One event, with its encoding"),
+  ]
+  static let groups: [OptionGroup<Self>] = [
+    OptionGroup("Flags", Destination.table(offering: Destination.tableFormats), in: \.destination)
+  ]
+
+  func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
+    guard (1...2).contains(invocation.words.count) else {
+      throw Self.usageError("list takes 'configs' or 'events', and at most one name.")
+    }
+    let (view, name) = (
+      try Parse.choice(invocation.words[0], among: ["configs", "events"]), invocation.words.dropFirst().first
+    )
+    let report: Report
+    if view == "events" {
+      report = Report(
+        offers: try Survey.events(matching: name), view: view, subject: "Events for --event and --counters",
+        note: "'counts' works only with --counters. Add :u or :k for user code or the kernel alone.")
+    } else if let name, try destination.path.hasSuffix(".json5") ? true : destination.format().name == "text" {
+      return try copy(try ConfigFile(named: name))
+    } else {
+      let names = name.map { [$0] } ?? ConfigFile.builtIn.keys.sorted() + ConfigFile.ofUser.map(\.path).sorted()
+      if let name { _ = try ConfigFile(named: name) }
+      report = Report(
+        offers: names.map(Self.offer), view: view, subject: "Configs for 'shark record --config'",
+        note:
+          "'shark list configs NAME' prints one. Your own go in \(ConfigFile.userFolder ?? "$XDG_CONFIG_HOME/shark/configs")."
+      )
+    }
+    try destination.write(inputs: []) { _ in report }
+    return 0
+  }
+
+  private func copy(_ config: ConfigFile) throws(Failure) -> Int32 {
+    let file = try OutputFile(destination.path, sparing: config.path.map { [$0] } ?? [])
+    let lines = String(decoding: TextDecoding.utf8(from: config.bytes), as: UTF8.self).split(
+      omittingEmptySubsequences: false, whereSeparator: \.isNewline)
+    try file.write(
+      Array(lines.map { $0.replacing("\t", with: "  ") }.map { String($0).printable }.joined(separator: "\n").utf8))
+    try file.commit()
+    return 0
+  }
+
+  /// A config with a mistake is listed with it, so that it does not hide the others.
+  private static func offer(_ name: String) -> Offer {
+    let own = ConfigFile.ofUser.first { $0.path == name }
+    let (shown, source) = (own?.name ?? name, (try? ConfigFile(named: name)).map { $0.path ?? "built in" } ?? name)
+    do throws(Failure) {
+      let config = try Config(checking: name)
+      let isHidden = own.map { ConfigFile.builtIn[$0.name.lowercased()] != nil } == true
+      return Offer(
+        name: shown, kind: source, summary: config.summary,
+        obstacle: isHidden
+          ? "a built-in config has its name, so it works only by its path." : Survey.obstacle(to: config.recording))
+    } catch { return Offer(name: shown, kind: source, summary: "", obstacle: error.message) }
+  }
+}
