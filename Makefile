@@ -4,11 +4,23 @@ SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh)
 PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js)
 TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 
-.PHONY: build demo test lint format bench clean
+AGENTS := $(patsubst Agents/%,.build/release/libshark-%.so,$(wildcard Agents/*))
+# Bound at once, so that the loader is never entered from inside the allocator.
+AGENT_FLAGS := -O2 -g -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -fno-builtin -Wl,-z,now,-z,nodelete
+
+.PHONY: build agents demo test lint format bench clean
 
 build:
 	@Scripts/install-packages build
 	swift build -c release --static-swift-stdlib --product shark
+	@$(MAKE) --no-print-directory agents
+
+# SwiftPM would link the Swift and C++ runtimes into them.
+agents: $(AGENTS)
+
+.SECONDEXPANSION:
+.build/release/libshark-%.so: $$(wildcard Agents/$$*/*.[ch] Agents/$$*/*/*.h)
+	$(CC) $(AGENT_FLAGS) $(filter %.c,$^) -o $@
 
 demo: build
 	@mkdir -p .build/demo

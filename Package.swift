@@ -16,7 +16,7 @@ func module(_ name: String, _ dependencies: [Target.Dependency], embedding files
 
 let configs = [
   "time-profile", "time-profile-window", "system-trace", "all-thread-states", "cache-misses", "branch-misses", "ipc",
-  "memory-bandwidth", "page-faults", "context-switches",
+  "memory-bandwidth", "page-faults", "context-switches", "malloc-trace",
 ]
 
 let package = Package(
@@ -28,6 +28,7 @@ let package = Package(
     .systemLibrary(name: "CCompression"),
     .systemLibrary(name: "CDemangle"),
     .systemLibrary(name: "CElfUtils"),
+    .systemLibrary(name: "CHeapProtocol", path: "Agents/heap/protocol"),
     .systemLibrary(name: "CPfm"),
     .systemLibrary(name: "CTraceEvent"),
 
@@ -42,6 +43,7 @@ let package = Package(
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
     module(
       "SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode"]),
+    module("SharkAgents", ["SharkSystem", "SharkCollector", "SharkBinary", "CHeapProtocol"]),
     module("SharkExchange", ["SharkSystem"]),
     module("SharkAnalysis", []),
     module(
@@ -52,7 +54,7 @@ let package = Package(
       "SharkCommands",
       [
         "SharkSystem", "SharkSession", "SharkSymbols", "SharkCollector", "SharkExchange", "SharkAnalysis",
-        "SharkConfig", "SharkReport",
+        "SharkAgents", "SharkConfig", "SharkReport",
       ]),
     .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
 

@@ -6,6 +6,7 @@ from typing import Callable
 
 import analysis
 import gate
+import heap
 import naming
 import recording
 import stacks
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "naming": naming.naming,
     "gate": gate.gate,
     "tracing": tracing.tracing,
+    "heap": heap.heap,
 }
 
 

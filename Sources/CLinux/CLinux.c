@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
@@ -72,6 +73,22 @@ ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, siz
   struct iovec local = {buffer, count};
   struct iovec remote = {(void *)address, count};
   return process_vm_readv(pid, &local, 1, &remote, 1, 0);
+}
+
+int shark_pass_credentials(int socket) { return setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)); }
+
+ssize_t shark_receive(int socket, void *buffer, size_t size, pid_t *sender, int *file) {
+  // The credentials come first, and leave room for just one descriptor.
+  _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_LEN(sizeof(int))];
+  struct msghdr message = {
+      .msg_iov = &(struct iovec){buffer, size}, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+  ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  *file = -1;
+  for (struct cmsghdr *part = length < 0 ? NULL : CMSG_FIRSTHDR(&message); part; part = CMSG_NXTHDR(&message, part)) {
+    if (part->cmsg_type == SCM_CREDENTIALS) *sender = ((struct ucred *)CMSG_DATA(part))->pid;
+    if (part->cmsg_type == SCM_RIGHTS) *file = *(int *)CMSG_DATA(part);
+  }
+  return length;
 }
 
 int shark_set_signal_action(int signal, void (*handler)(int, siginfo_t *, void *)) {

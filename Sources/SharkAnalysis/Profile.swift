@@ -79,6 +79,7 @@ package struct Profile: Sendable {
     selector: Selector
   ) throws(Failure) {
     (self.session, self.query, self.sites, self.selector) = (session, query, sites, selector)
+    let whole = try whole.addingHeapWeight(named: query.weight, scope: query.scope, in: session)
     let index = try Self.column(named: query.weight, preferring: preferredWeight, in: whole)
     guard
       !whole.isCounters
@@ -91,14 +92,15 @@ package struct Profile: Sendable {
     }
     column = whole.columns[index]
     var series = whole
-    let rows = try selector.select(from: &series)
+    let rows = try selector.select(from: &series, fromAnyTime: column == .peakBytes)
     self.series = series
     let (allWeights, allStacks) = (series.events.weights[index], series.events.stacks)
     let weights = rows.map { allWeights[Int($0)] }
     (sessionWeight, scopeWeight) = (whole.events.weights[index].reduce(0, +), weights.reduce(0, +))
 
     var miner = try Miner(sites, systemLibraries: query.systemLibraries)
-    let recorded = sites.expand(rows.map { allStacks[Int($0)] }, of: session, isExact: query.isExact)
+    var recorded = sites.expand(rows.map { allStacks[Int($0)] }, of: session, isExact: query.isExact)
+    if series.isAllocations { recorded.trimAllocators(sites: sites) }
     let (mined, outcomes) = try miner.apply(query.steps, to: recorded, weights: weights)
     (tree, steps, warnings) = (mined.tree, outcomes, miner.warnings)
     events = rows.indices.compactMap {
@@ -200,7 +202,7 @@ package struct Profile: Sendable {
     guard let index = series.column(named: name.lowercased()) ?? series.column(named: name) else {
       throw Failure(
         "--weight: the session has no weight '\(name)'.",
-        "It has: " + series.columns.map(\.name).joined(separator: ", "))
+        "It has: " + (series.columns + (series.isAllocations ? [.liveBytes, .peakBytes] : [])).map(\.name).joined(separator: ", "))
     }
     return index
   }

@@ -23,7 +23,9 @@ package struct Quality: Equatable, Sendable {
   package var accountedTime: Nanoseconds?
   /// Of an event's samples: the occurrences that they stand for, and those that the kernel counted.
   package var sampledEvents: Int64?
+  /// Of allocations, they are the growth of resident memory that the heap explains, and all of that growth.
   package var countedEvents: Int64?
+  package var allocatedBytes: Int64?
 
   package struct LibraryCount: Equatable, Sendable {
     package let library: Library?
@@ -68,6 +70,12 @@ package struct Quality: Equatable, Sendable {
     countUnnamed(byLeaf, in: session)
 
     for run in session.runs { anomalies.merge(run.anomalies) { min($0 + $1, Limits.totalWeight) } }
+    if series.isAllocations {
+      func sum(_ key: String) -> Int64? {
+        session.runs.reduce(0) { sum, run in sum.flatMap { sum in run.eventCounts[key].map { min(sum + $0, Limits.totalWeight) } } }
+      }
+      (allocatedBytes, sampledEvents, countedEvents) = (events.weights[2].reduce(0, +), sum(Run.tracedGrowth) ?? 0, sum(Run.residentGrowth))
+    }
     if series.isOverflows {
       sampledEvents = events.weights[1].reduce(0, +)
       countedEvents = session.runs.reduce(0) { sum, run in

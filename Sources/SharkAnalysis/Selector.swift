@@ -40,7 +40,8 @@ package struct Selector: Sendable {
   }
 
   /// The rows that are in scope. An event that is only partly within its times is shortened to that part.
-  func select(from series: inout Series) throws(Failure) -> [Int32] {
+  /// `fromAnyTime` keeps those from before `--from` too.
+  func select(from series: inout Series, fromAnyTime: Bool = false) throws(Failure) -> [Int32] {
     if series.isCounters { return intervals(of: series) }
     let isTimed = scope.from != nil || scope.to != nil || signposts != nil
     if isTimed && series.events.times.isEmpty && series.events.count > 0 {
@@ -57,11 +58,12 @@ package struct Selector: Sendable {
     }
     for test in tests(for: series) + conditions.tests(for: series) { rows.removeAll { !test(Int($0)) } }
     guard isTimed else { return rows }
+    let goesByStart = series.goesByStart
     return rows.filter { index in
       let (row, thread) = (Int(index), events.threads[Int(index)])
       guard let times = events.extent(at: row) else { return false }
-      if times.isEmpty {
-        return whole.contains(times.lowerBound)
+      if times.isEmpty || goesByStart {
+        return (fromAnyTime || whole.contains(times.lowerBound))
           && signposts.map { $0.byThread[thread]?.contains(times.lowerBound) == true } ?? true
       }
       let parts = parts(of: times, on: thread)

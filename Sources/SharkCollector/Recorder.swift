@@ -9,10 +9,11 @@ package final class Recorder {
   private let signals: SignalQueue
   private let command: LaunchedCommand?
   private let target: any RecordingTarget
+  private let source: (any EventSource)?
   private var recording: Recording?
 
-  /// `options` must have been settled.
-  package init(_ target: Target, options: RecordingOptions, commandOutput: ChildProcess.Output) throws(Failure) {
+  /// `options` must have been settled. With no `source`, the events are the kernel's.
+  package init(_ target: Target, options: RecordingOptions, source: (any EventSource)? = nil, commandOutput: ChildProcess.Output) throws(Failure) {
     #if !arch(x86_64)
       throw Failure(
         "cannot record on this machine: Shark unwinds only x86-64 stacks.", "Sessions recorded elsewhere open here.")
@@ -39,7 +40,7 @@ package final class Recorder {
       self.target = WholeMachine(cgroup: cgroup, while: command)
       options.isPerCPU = false
     }
-    self.options = options
+    (self.options, self.source) = (options, source)
     // Only now, so that a launched command keeps the limits that it would have had.
     Machine.raiseLimit(of: .openFiles)
     Machine.raiseLimit(of: .lockedMemory)
@@ -53,17 +54,22 @@ package final class Recorder {
   package var launchFailureStatus: Int32? { command?.failedStatus }
 
   package func start(sink: any SessionSink, search: SymbolSearch) throws(Failure) {
-    let recording = try Recording(target: target, options: options, search: search, sink: sink)
+    let recording = try makeRecording(sink: sink, search: search)
     try recording.start()
     self.recording = recording
   }
 
   /// Starts a recording that takes requests and writes `files`. `tell` hears of each file and warning.
   package func start(files: RecordingFiles, search: SymbolSearch, tell: @escaping (String) -> Void) throws(Failure) {
-    let recording = try Recording(target: target, options: options, search: search, sink: files.sink)
+    let recording = try makeRecording(sink: files.sink, search: search)
     recording.acceptRequests(files: files, tell: tell)
     try recording.start()
     self.recording = recording
+  }
+
+  private func makeRecording(sink: any SessionSink, search: SymbolSearch) throws(Failure) -> Recording {
+    let source = if let source { source } else { try PerfSource(options: options) }
+    return try Recording(target: target, source: source, options: options, search: search, sink: sink)
   }
 
   /// Starts or stops keeping samples, as SIGUSR1 does.

@@ -70,6 +70,7 @@ package struct Config: Sendable {
     if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
     recording.forgetList(named: key)
     for item in items {
+      if case .number = item, Self.listKeys.contains(key) { throw Failure("it takes text or a list, not a number.") }
       if let option = RecordingOptions.table.first(where: { $0.name == key }) {
         try option.apply(&recording, try Self.text(of: item, isSwitch: option.placeholder == nil))
       } else if let flag = Self.reportKeys[key] {

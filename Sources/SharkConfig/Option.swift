@@ -54,6 +54,14 @@ package enum Parse {
     return duration
   }
 
+  /// Bytes: `4096`, `512k`, `1.5 MiB`.
+  package static func size(_ text: String) throws(Failure) -> Int64 {
+    guard let size = Int64(bytes: text), (1...1 << 40).contains(size) else {
+      throw Failure("'\(text)' is not a size.", "Give bytes, or a number and k, M or G, such as 512k.")
+    }
+    return size
+  }
+
   /// A percentage, as a share. The sign is needed, since `2` could mean 2% or 200%.
   package static func share(_ text: String, upTo limit: Double = 100) throws(Failure) -> Double {
     guard text.trimmed.hasSuffix("%"), let percent = Double(text.trimmed.dropLast().trimmed),
@@ -88,7 +96,7 @@ package enum Parse {
     guard list.count + parts.count <= Limits.counters, text.utf8.count <= Limits.counters * 200 else {
       throw Failure("that is too many events.", "The most is \(Limits.counters).")
     }
-    for part in parts.map(\.trimmed) where !part.isEmpty || parts.count == 1 {
+    for part in parts.map(\.trimmed) where !part.isEmpty || parts.allSatisfy(\.trimmed.isEmpty) {
       let event = try name(part.lowercased() == Series.cpuClockName ? Series.cpuClockName : part)
       if !list.contains(event) { list.append(event) }
     }

@@ -35,11 +35,14 @@ extension RecordingOptions {
       options, text throws(Failure) in
       options.stackBytes = try Parse.integer(text, in: 512...RecordingOptions.largestStackCopy) & ~7
     },
-    Option("trace", "WHAT", "What to record exactly: none, thread-states or system, as the built-in configs do") {
+    Option("trace", "WHAT", "What to record exactly: none, thread-states, system or malloc, as the built-in configs do") {
       options, text throws(Failure) in options.tracing = try Parse.choice(text)
     },
     Option("stack-rate", "N", "The stacks a second that a trace takes of each kind of event under a flood (2000)") {
       options, text throws(Failure) in options.stackRate = try Parse.integer(text, in: 1...10_000_000)
+    },
+    Option("sample-bytes", "SIZE", "In a malloc trace, keep about one allocation for each SIZE, such as 512k") {
+      options, text throws(Failure) in options.sampleBytes = try Parse.size(text)
     },
     Option("audit-joins", "N", "Also cut each stack at N bytes, join those, and count the wrong joins") {
       options, text throws(Failure) in

@@ -17,6 +17,8 @@ package final class Converter {
   package let tasks: TaskTracker
   /// Nil unless the recording is a trace.
   package let tracer: Tracer?
+  /// Nil unless it is a malloc trace.
+  package let heap: HeapTracker?
   private let origin: Nanoseconds
   private let log: TraceLog
   private let signposts: SignpostTracker
@@ -49,7 +51,7 @@ package final class Converter {
     let scheduling: [TraceSeries] = [.waits, .running, .runnable, .wakeups]
     let series: [TraceSeries] =
       switch options.tracing {
-      case .none: []
+      case .none, .malloc: []
       case .threadStates: [.threadStates] + scheduling
       case .system: [.syscalls, .faults, .interrupts] + scheduling
       }
@@ -57,6 +59,7 @@ package final class Converter {
     samples = SampleLog(sampled, firstID: series.count)
     timerIndex = samples.index(of: Series.cpuClockName)
     signposts = SignpostTracker(log: log)
+    heap = options.tracing == .malloc ? HeapTracker(origin: origin, options: options) : nil
     tracer =
       series.isEmpty ? nil : Tracer(options.tracing, period: period, log: log, tasks: tasks, inspector: inspector)
     if tracer != nil { log.limit = options.limit ?? .max }
@@ -68,7 +71,11 @@ package final class Converter {
 
   package var joinAudit: JoinAudit? { auditor?.result }
   /// Timer samples, or all the events of a trace.
-  package var sampleCount: Int { tracer == nil ? samples.sampleCount : log.count }
+  package var sampleCount: Int { heap?.count ?? (tracer == nil ? samples.sampleCount : log.count) }
+  /// Those that count towards `--limit`: of several sampled events, the first.
+  package var limitedCount: Int { heap?.count ?? (tracer == nil ? samples.firstSeriesCount : log.count) }
+  /// Whether so much is waiting that it should be written before its time.
+  package var isFull: Bool { heap?.isFull == true }
   package var openEventCount: Int { tracer == nil ? 0 : log.openCount }
   package var isKeeping: Bool { log.isKeeping }
   package var droppedSignpostCount: Int64 { signposts.droppedCount }
@@ -111,7 +118,7 @@ package final class Converter {
 
   package func add(_ row: CounterRow) {
     if counterOwner == nil || counterOwner?.record.end != nil { chooseCounterOwner() }
-    guard isKeeping, let counterOwner else { return }
+    guard let counterOwner else { return }
     samples.add(row, thread: counterOwner.id, at: tasks.table.elapsed(at: row.times.lowerBound))
   }
 
@@ -129,6 +136,22 @@ package final class Converter {
     default: break
     }
     tracer.add(unwinder.stack(of: sample, in: thread.entry, stacks: stacks), for: event, of: thread, at: record.time)
+  }
+
+  package func thread(_ task: TaskID, of heap: ProcessHeap, at time: Nanoseconds) -> HeapThread {
+    HeapThread(tasks.entry(for: task, at: time), heap: heap)
+  }
+
+  /// The stack is that of `sample`, taken as the allocator returned; with none, it is the thread's `addresses`.
+  package func allocate(_ address: UInt64, size: Int64, by thread: HeapThread, at time: Nanoseconds, sample: PerfSample? = nil) {
+    guard let heap else { return }
+    var stack = StackID.absent
+    if heap.wantsStacks, let sample {
+      stack = unwinder.userStack(of: sample, in: thread.entry, stacks: stacks, hasJustReturned: true)
+    } else if heap.wantsStacks {
+      stack = stacks.stack(of: thread, segment: segment)
+    }
+    heap.allocate(address, size: size, stack: stack, by: thread, at: time)
   }
 
   package func add(_ reading: ThreadReading) {
@@ -149,6 +172,7 @@ package final class Converter {
     tracer?.restart(at: time)
     signposts.restart(at: time, origin: origin)
     log.isKeeping = isKeeping
+    heap?.isKeeping = isKeeping
   }
 
   /// All records of the run's first `duration` have been added.
@@ -160,6 +184,7 @@ package final class Converter {
     output.origins = stacks.frames.flush(into: &output.update)
     output.update.stacks = stacks.takeNewNodes()
     samples.flush(into: &output.update)
+    heap?.flush(into: &output.update)
     let open = (tracer?.openRows(at: time) ?? []) + signposts.openRows(at: time, origin: origin)
     log.flush(into: &output.update, open: open)
     output.update.series.sort { $0.id < $1.id }

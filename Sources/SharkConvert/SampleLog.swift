@@ -12,6 +12,7 @@ struct SampleLog {
   }
 
   private(set) var sampleCount = 0
+  private(set) var firstSeriesCount = 0
   private var series: [Series]
   private let firstID: Int
   private var isDescribed = false
@@ -31,6 +32,7 @@ struct SampleLog {
     series[index].events.weights[0].append(1)
     series[index].events.weights[1].append(weight)
     sampleCount += 1
+    if index == 0 { firstSeriesCount += 1 }
   }
 
   mutating func add(_ row: CounterRow, thread: ThreadID, at time: Nanoseconds) {

@@ -15,8 +15,16 @@ package final class RingBuffer: @unchecked Sendable {
 
   /// A ring for the events of one CPU. An event on Shark itself owns it, so it outlives any thread of the target.
   /// `size` is a power of two, and at least a page. The kernel answers EPERM where the user may not lock that much.
-  package init(cpu: Int, size: Int, watermark: Int) throws(SystemError) {
-    let owner = try PerfEvent(.ringOwner(watermark: watermark), on: .thread(0), cpu: cpu)
+  package convenience init(cpu: Int, size: Int, watermark: Int) throws(SystemError) {
+    try self.init(owner: try PerfEvent(.ringOwner(watermark: watermark), on: .thread(0), cpu: cpu), size: size)
+  }
+
+  /// A ring for the events that follow one thread on every CPU.
+  package convenience init(thread: Int32, size: Int) throws(SystemError) {
+    try self.init(owner: try PerfEvent(.ringOwner(watermark: size), on: .thread(thread), cpu: nil), size: size)
+  }
+
+  private init(owner: PerfEvent, size: Int) throws(SystemError) {
     guard let start = mmap(nil, Machine.pageSize + size, PROT_READ | PROT_WRITE, MAP_SHARED, owner.file.number, 0),
       start != MAP_FAILED
     else { throw SystemError("mmap") }

@@ -43,6 +43,7 @@ struct SessionDecoder {
   consuming func finish() -> Session {
     for (series, events) in open.tables { session.series[series].events.append(contentsOf: events) }
     session.apply(joins)
+    session.applyReleases()
     return session
   }
 }

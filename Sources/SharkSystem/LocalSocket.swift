@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import SharkModel
 
@@ -7,10 +8,10 @@ package struct LocalSocket: Sendable {
 
   private init(_ file: FileDescriptor) { self.file = file }
 
-  private init(_ operation: String, name: String, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32)
+  private init(_ operation: String, name: String, kind: __socket_type = SOCK_SEQPACKET, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32)
     throws(SystemError)
   {
-    let type = Int32(SOCK_SEQPACKET.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue)
+    let type = Int32(kind.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue)
     let file = FileDescriptor(try systemCall("socket") { socket(AF_UNIX, type, 0) })
     var address = sockaddr_un()
     address.sun_family = sa_family_t(AF_UNIX)
@@ -27,6 +28,25 @@ package struct LocalSocket: Sendable {
   package init(listeningAs name: String) throws(SystemError) {
     try self.init("bind", name: name, bind)
     try systemCall("listen") { listen(file.number, 16) }
+  }
+
+  /// Takes datagrams from anyone, without connections.
+  package init(receivingAs name: String) throws(SystemError) {
+    try self.init("bind", name: name, kind: SOCK_DGRAM, bind)
+    try systemCall("setsockopt") { shark_pass_credentials(file.number) }
+  }
+
+  /// The next datagram, with its sender's ID by the kernel's word, and the descriptor that it brought.
+  package func receiveDatagram() -> (bytes: [UInt8], sender: Int32, file: FileDescriptor?)? {
+    var (buffer, sender, passed) = ([UInt8](repeating: 0, count: 256), Int32(0), Int32(-1))
+    let count = shark_receive(file.number, &buffer, buffer.count, &sender, &passed)
+    return count < 0 ? nil : (Array(buffer[..<count]), sender, passed < 0 ? nil : FileDescriptor(passed))
+  }
+
+  /// From now on, senders fail and do not wait.
+  package func refuseMore() {
+    shutdown(file.number, Int32(SHUT_RD))
+    while receiveDatagram()?.file != nil {}
   }
 
   package init(connectingTo name: String) throws(SystemError) { try self.init("connect", name: name, connect) }

@@ -7,6 +7,8 @@ package struct Register: Equatable, Sendable {
   package static var count: Int { 17 }
   package static var framePointer: Register { Register(6) }
   package static var stackPointer: Register { Register(7) }
+  package static var result: Register { Register(0) }
+  package static var arguments: [Register] { [Register(5), Register(4), Register(1)] }
   /// In call frame information, this column holds the return address.
   package static var programCounter: Register { Register(16) }
 
@@ -26,6 +28,8 @@ package struct Registers: Sendable {
 
   /// The registers to ask perf for, by their bits in `enum perf_event_x86_regs`: all general ones, and rip.
   package static let perfMask: UInt64 = 0xFF_01FF
+  /// The result, the first three arguments, rsp and rip.
+  package static let perfCallMask: UInt64 = 0x1B9
   /// Only rsp and rip.
   package static let perfPlaceMask: UInt64 = 0x180
 

@@ -127,3 +127,7 @@ package struct SimpleRule: Sendable {
     return true
   }
 }
+
+extension UnwindRule {
+  package var isOutermost: Bool { if case .outermost = self { true } else { false } }
+}

@@ -14,10 +14,10 @@ NOINLINE void long_handler(void) { SPIN(1500); }
 int main(int count, char **arguments) {
   if (count < 2) return 2;
   int is_busy = strcmp(arguments[1], "busy") == 0;
-  for (int round = 0; round < (is_busy ? 800 : 100); round++) {
-    if (strcmp(arguments[1], "heartbeat") == 0) shark_heartbeat(); else poll(NULL, 0, round < 100 ? 5 : 0);
+  for (int round = 0; round < (is_busy ? 800 : 220); round++) {
+    if (strcmp(arguments[1], "heartbeat") == 0) shark_heartbeat(); else poll(NULL, 0, round < 100 || !is_busy ? 5 : 0);
     short_handler();
-    if (round == 90 && !is_busy) long_handler();
+    if (round == 210 && !is_busy) long_handler();
   }
   return 0;
 }

@@ -20,8 +20,8 @@ shark record -o cgroup.shk --cgroup service --interval 10ms -- \
   sh -c 'inlined; inlined; sh -c "echo \$\$ >/sys/fs/cgroup/service/cgroup.procs; /bin/forks 3 100000"'
 shark record -o cgroup-of.shk --cgroup-of $service --interval 10ms -- sh -c 'inlined; inlined; inlined'
 
-shark record -o per-thread.shk --interval 100ms -- /bin/forks 150 30000
-shark record -o per-cpu.shk --per-cpu --interval 100ms -- /bin/forks 150 30000
+shark record -o per-thread.shk --interval 300ms -- /bin/forks 100 70000
+shark record -o per-cpu.shk --per-cpu --interval 300ms -- /bin/forks 100 70000
 kill $service
 
 sysctl kernel.perf_event_paranoid=3

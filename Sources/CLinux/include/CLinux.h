@@ -46,6 +46,10 @@ int shark_open_path(int directory, const char *path);
 int shark_open_path_in_root(int root, const char *path);
 ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t count);
 
+// Has a socket say who sent each message. The second returns a message's length, with its sender and its descriptor or -1.
+int shark_pass_credentials(int socket);
+ssize_t shark_receive(int socket, void *buffer, size_t size, pid_t *sender, int *file);
+
 int shark_set_signal_action(int signal, void (*handler)(int, siginfo_t *, void *));
 void *shark_fault_address(const siginfo_t *information);
 

@@ -27,9 +27,16 @@ static __inline__ void shark_send_(const char *message, const char *label) {
   char name[224];
   unsigned length = 0;
   long file, address;
+  void (*agent)(const char *);
   while (*message) name[length++] = *message++;
   while (label && *label && length < sizeof name - 1) name[length++] = *label++;
   name[length] = 0;
+  // A malloc trace has no perf events, and listens through its agent. Only by the offset table does an executable that
+  // is not position-independent find a weak function.
+  __asm__(".weak shark_agent_message_\n\t"
+          "{movq shark_agent_message_@GOTPCREL(%%rip), %0|mov %0, qword ptr [rip + shark_agent_message_@GOTPCREL]}"
+          : "=r"(agent));
+  if (agent) agent(name);
   file = shark_system_call_(memfd_create_, (long)name, close_on_exec_, 0, 0, 0);
   if (file < 0) return;
   address = shark_system_call_(mmap_, 0, 4096, executable_, private_, file);

@@ -3,6 +3,11 @@ import SharkModel
 extension Profile {
   /// The weight of one sample; zero where every occurrence was counted, so that there is no sampling noise.
   package var quantum: Double {
+    if series.isAllocations {
+      guard session.runs.contains(where: { $0.settings["sample-bytes"] != nil }) else { return 0 }
+      // Samples differ in weight, and the heavy ones make the noise.
+      return events.reduce(0) { $0 + Double($1.weight) * Double($1.weight) } / Double(max(1, total))
+    }
     let isCounted = series.traceKind != nil && series.traceKind != .threadStates && column.unit != .nanoseconds
     if isCounted || series.isCounters || (series.isOverflows && series.period == 1) { return 0 }
     return column == .count ? 1 : Double(sessionWeight) / Double(max(1, series.sampleCount))

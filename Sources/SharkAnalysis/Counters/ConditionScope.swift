@@ -48,6 +48,8 @@ struct ConditionScope: Sendable {
     let events = series.events
     if !events.durations.isEmpty { quantities.add("duration") { events.duration(at: $0).map { Double($0.count) } } }
     if series.isCounters { return quantities }
+    // A block that is never freed outlives any limit.
+    if series.isAllocations { quantities.add("lifetime") { Double((events.duration(at: $0) ?? .never).count) } }
     if !events.cpus.isEmpty { quantities.add("cpu") { events.cpu(at: $0).map(Double.init) } }
     for (column, values) in zip(series.columns, events.weights) { quantities.add(column.name) { Double(values[$0]) } }
     for (detail, values) in zip(series.details, events.details) where detail.kind == .number {

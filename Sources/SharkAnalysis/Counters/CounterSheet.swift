@@ -50,7 +50,7 @@ package struct CounterSheet {
       func count(_ index: Int) -> Int64? {
         let value = isLevel ? group(index).lazy.map { weights[$0] }.max() : total(index)
         // Memory reads as zero once the processes have gone.
-        return value == 0 && (isLevel || ran(index) == 0) ? nil : value
+        return value == 0 && (isLevel || ran(index) == 0 || group(index).isEmpty) ? nil : value
       }
       let value: Formula.Values = { count($0).map(Double.init) }
       columns.append(

@@ -100,10 +100,12 @@ package struct Quantities {
 }
 
 extension [Equation] {
-  /// Of several with one name, the last stands in the place of the first.
+  /// Of several with one name, the last stands in the place of the first, unless it uses one that follows.
   package mutating func define(_ equation: Equation) throws(Failure) {
     if let index = firstIndex(where: { $0.name.lowercased() == equation.name.lowercased() }) {
-      self[index] = equation
+      let usesLater = self[(index + 1)...].contains { equation.formula.names.contains($0.name) }
+      remove(at: index)
+      insert(equation, at: usesLater ? count : index)
     } else {
       guard count < Limits.counters else { throw Failure("there are over \(Limits.counters) equations.") }
       append(equation)

@@ -38,10 +38,16 @@ package struct CombinedOutline {
 
   /// Each row's `node` is its place in `weights`.
   package func outline(_ limits: Outline.Limits, measure: (Outline.Row) -> Int64) -> Outline {
+    let roots = links.children(of: .absent)
+    let sums = weights.map { weights in roots.reduce(0) { $0 &+ weights[$1.index].own } }
     func children(of parent: CallTree.NodeID) -> [(row: Outline.Row, node: CallTree.NodeID)] {
       links.children(of: parent).map {
         let (own, total) = weights[0][$0.index]
-        return (Outline.Row(label: tree[$0].label, depth: 0, selfWeight: own, total: total, node: $0), $0)
+        var row = Outline.Row(label: tree[$0].label, depth: 0, selfWeight: own, total: total, node: $0)
+        for index in weights.indices.dropFirst() where !parent.exists {
+          row.otherWeight = max(row.otherWeight, Int64(Double(sums[0]) * min(1, share(weights[index][$0.index].own, of: sums[index]))))
+        }
+        return (row, $0)
       }
     }
     return Outline(roots: children(of: .absent), limits: limits, labels: labels, measure: measure, children: children)

@@ -9,6 +9,8 @@ package struct Outline: Sendable {
     package var total: Int64
     /// For a row of a call tree, its node there.
     package var node: CallTree.NodeID
+    /// Its largest share of another series, as a weight of this one. It orders rows that are otherwise equal.
+    package var otherWeight: Int64 = 0
 
     package init(label: LabelID, depth: Int32, selfWeight: Int64, total: Int64, node: CallTree.NodeID = .absent) {
       self.node = node
@@ -84,7 +86,8 @@ package struct Outline: Sendable {
       case .total: ((right.total, right.selfWeight), (left.total, left.selfWeight))
       case .name: ((Int64(0), Int64(0)), (Int64(0), Int64(0)))
       }
-    return first != second
-      ? first < second : (labels.all[left.label].name, left.label) < (labels.all[right.label].name, right.label)
+    if first != second { return first < second }
+    if order != .name && left.otherWeight != right.otherWeight { return left.otherWeight > right.otherWeight }
+    return (labels.all[left.label].name, left.label) < (labels.all[right.label].name, right.label)
   }
 }

@@ -161,6 +161,7 @@ package final class Window: SessionSink {
       }
     }
     session.apply(joins)
+    session.applyReleases()
     return session
   }
 }

@@ -12,6 +12,8 @@ final class CounterReader: Sendable {
     let tid: Int32?
     let events: [PerfEvent]
     var multiplexing = Multiplexing()
+
+    var reading: PerfEvent.Reading? { try? PerfEvent.Reading(sharingTime: events.map { try $0.read() }) }
   }
 
   private struct State {
@@ -20,6 +22,7 @@ final class CounterReader: Sendable {
     /// The start of the interval; nil while nothing is counted.
     var start: Nanoseconds?
     var origin = Nanoseconds.zero
+    var lastCost = Nanoseconds.zero
     var rows: [CounterRow] = []
     var isClosed = false
   }
@@ -123,17 +126,23 @@ final class CounterReader: Sendable {
 
   private func read(_ state: inout State) {
     guard let start = state.start else { return }
-    var row = CounterRow(times: start..<max(start, .now))
+    var (readings, time) = ([[PerfEvent.Reading?]](), Nanoseconds.zero)
+    // A reader that was held up does not know when it read, so it reads again.
+    for _ in 0..<3 {
+      let before = Nanoseconds.now
+      readings = state.groups.map { $0.map(\.reading) }
+      time = .now
+      defer { state.lastCost = time - before }
+      if time - before < .microseconds(100) + state.lastCost + state.lastCost { break }
+    }
+    var row = CounterRow(times: start..<max(start, time))
     let system = state.system.advance()
     for (index, counter) in counters.enumerated() {
       switch counter {
       case .system(let counter): row.values.append(system[counter] ?? 0)
       case .event(let source):
         var sum = (count: Int64(0), enabled: Int64(0), missed: Int64(0))
-        for place in state.groups[index].indices {
-          let parts = state.groups[index][place].events.compactMap { try? $0.read() }
-          guard parts.count == state.groups[index][place].events.count else { continue }
-          var reading = PerfEvent.Reading(sharingTime: parts)
+        for case (let place, var reading?) in readings[index].enumerated() {
           if !source.event.isOnEveryCore { reading.running = reading.enabled }
           let part = state.groups[index][place].multiplexing.advance(to: reading)
           sum = (sum.count + part.count, sum.enabled + part.enabled, sum.missed + part.missed)

@@ -39,6 +39,11 @@ struct EventPlan {
     if options.events.isEmpty && options.counters.isEmpty { return }
     try Self.check(options.rate)
     let chooser = EventChooser(includesKernel: includesKernel)
+    if let period = options.rate?.period, period < Timer.shortestInterval.count,
+      (options.events + options.counters).allSatisfy({ (try? chooser.catalog.event(named: $0))?.kind == .clock })
+    {
+      throw Failure("a clock's period is in nanoseconds, and the shortest is \(Timer.shortestInterval.count).", "Use --interval.")
+    }
     func onlyCounts(_ name: String) -> Failure {
       Failure("cannot sample '\(name)': it can count, but cannot take stacks.", "Read it with: --counters \(name)")
     }

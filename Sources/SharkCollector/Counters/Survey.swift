@@ -6,6 +6,7 @@ import SharkSystem
 package enum Survey {
   /// Why a recording with these options would be refused; nil where it would not.
   package static func obstacle(to options: RecordingOptions) -> String? {
+    if options.tracing == .malloc { return nil }
     do throws(Failure) {
       let timer = try Timer(period: options.interval)
       if options.tracing == .system, case .failure(let error) = ProbeSet.tracefs(timer: timer) {
@@ -45,6 +46,8 @@ package enum Survey {
     var offers = chooser.catalog.names.filter { isWanted($0.name) }.compactMap { name, summary in
       (try? chooser.catalog.event(named: name)).map { offer($0, summary: summary) }
     }
+    // A CPU has hundreds of events of its own, which are only noise where none can work.
+    if pattern == nil && !Machine.hasHardwareCounters { offers.removeAll { $0.obstacle != nil && $0.name.contains("_") } }
     for counter in SystemCounter.allCases where isWanted(counter.rawValue) {
       offers.append(Offer(name: counter.rawValue, kind: "system", summary: counter.summary))
       offers[offers.count - 1].samples = false

@@ -6,7 +6,7 @@ import Synchronization
 
 /// What one look at all the rings found.
 struct Harvest: Sendable {
-  /// The records of one ring, end to end.
+  /// The records of one ring.
   final class Load: Sendable {
     enum Contents: Equatable {
       case samples, tasks, trace, stacks
@@ -15,33 +15,14 @@ struct Harvest: Sendable {
 
     let contents: Contents
     let cpu: Int32
-    let layout: RecordLayout
-    let bytes: [UInt8]
-    let ends: [Int]
+    let records: RecordBatch
     /// Set where the ring may have been full, to a time by which it had room again.
     let fullUntil: Nanoseconds?
 
     /// Empties the ring; nil where it held nothing.
     fileprivate init?(_ ring: RingBuffer?, _ contents: Contents, cpu: Int, layout: RecordLayout?) {
-      guard let ring, let layout, ring.waitingBytes > 0 else { return nil }
-      var (bytes, ends) = ([UInt8](), [Int]())
-      bytes.reserveCapacity(ring.waitingBytes)
-      let wasFull = ring.drain { record in
-        layout.appendCompacted(record, to: &bytes)
-        ends.append(bytes.count)
-      }
-      (self.contents, self.cpu, self.layout, self.bytes, self.ends) = (contents, Int32(cpu), layout, bytes, ends)
-      fullUntil = wasFull ? .now : nil
-    }
-
-    /// Returns false where the record is malformed.
-    func decode(_ index: Int, _ use: (PerfRecord) -> Void) -> Bool {
-      bytes.withUnsafeBytes { bytes in
-        let record = UnsafeRawBufferPointer(rebasing: bytes[(index == 0 ? 0 : ends[index - 1])..<ends[index]])
-        guard let decoded = try? layout.decode(record) else { return false }
-        use(decoded)
-        return true
-      }
+      guard let ring, let layout, let records = RecordBatch(ring, layout: layout) else { return nil }
+      (self.contents, self.cpu, self.records, fullUntil) = (contents, Int32(cpu), records, records.wasFull ? .now : nil)
     }
   }
 
@@ -98,7 +79,7 @@ final class Drain {
           }
           var identifiers: [UInt64] = []
           for (load, _) in stacks {
-            for index in load.ends.indices { _ = load.decode(index) { identifiers.append($0.eventID) } }
+            for index in load.records.indices { load.records.decode(index) { identifiers.append($0.eventID) } }
           }
           let used = share(backlog, of: Self.backlogLimit)
           limiter.charge(identifiers, backlog: used)
@@ -118,7 +99,7 @@ final class Drain {
           loads.append(Harvest.Load(ring, .tasks, cpu: -1, layout: EventAttributes.tracker.layout))
         }
         harvest.loads = loads.compactMap { $0 }
-        shared.waitingBytes.add(harvest.loads.reduce(0) { $0 + $1.bytes.count }, ordering: .relaxed)
+        shared.waitingBytes.add(harvest.loads.reduce(0) { $0 + $1.records.byteCount }, ordering: .relaxed)
         harvests.send(harvest)
         if shortestPause > .zero { usleep(UInt32(shortestPause.count / 1000)) }
       }
@@ -131,7 +112,7 @@ final class Drain {
   /// What has been harvested since the last call.
   func take() -> [Harvest] {
     let taken = harvests.takeAll() ?? []
-    shared.waitingBytes.subtract(taken.flatMap(\.loads).reduce(0) { $0 + $1.bytes.count }, ordering: .relaxed)
+    shared.waitingBytes.subtract(taken.flatMap(\.loads).reduce(0) { $0 + $1.records.byteCount }, ordering: .relaxed)
     return taken
   }
 

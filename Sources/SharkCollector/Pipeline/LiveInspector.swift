@@ -5,61 +5,64 @@ import SharkPerf
 import SharkSystem
 
 /// Asks the running system what the perf records leave out.
-final class LiveInspector: ProcessInspector {
-  let events: EventSet
-  let storesArguments: Bool
-  let seesGlobalIDs = LiveProcess.current.isInFirstPIDNamespace
+package final class LiveInspector: ProcessInspector {
+  private let events: EventSet?
+  package let storesArguments: Bool
+  package let seesGlobalIDs = LiveProcess.current.isInFirstPIDNamespace
   /// Only a trace has one.
   let quotas: QuotaWatch?
-  var round = 0
+  package var round = 0
   /// The CPU time that threads with no clock of their own had used when Shark found them.
   private var baselines: [Int32: Nanoseconds] = [:]
   /// A short command may be gone before its arguments can be read, so they are kept for its first `exec`.
   var launched: (pid: Int32, command: [String])?
 
-  init(events: EventSet, storesArguments: Bool) {
+  /// For a source that has no timers.
+  package convenience init(storesArguments: Bool) { self.init(events: nil, storesArguments: storesArguments) }
+
+  init(events: EventSet?, storesArguments: Bool) {
     self.events = events
     self.storesArguments = storesArguments
-    quotas = events.probes == nil ? nil : QuotaWatch()
+    quotas = events?.probes == nil ? nil : QuotaWatch()
   }
 
-  var cpuCount: Int { events.rings.cpus.count }
+  package var cpuCount: Int { events?.rings.cpus.count ?? 0 }
 
-  func snapshot(of pid: Int32) -> ProcessSnapshot? {
+  package func snapshot(of pid: Int32) -> ProcessSnapshot? {
     let process = LiveProcess(pid)
     guard let summary = process.summary, summary.isAlive else { return nil }
     var snapshot = ProcessSnapshot(pid: pid, name: summary.name)
     (snapshot.parent, snapshot.arguments) = (summary.parent, storesArguments ? process.arguments : [])
     snapshot.threads = process.liveThreads.map { ($0, process.name(ofThread: $0) ?? "") }
     snapshot.time = .now
-    for (tid, _) in snapshot.threads where !events.isWatched(tid) && baselines[tid] == nil {
+    for (tid, _) in snapshot.threads where events?.isWatched(tid) != true && baselines[tid] == nil {
       baselines[tid] = process.cpuTime(ofThread: tid)
     }
     snapshot.code = process.executableRegions
     return snapshot
   }
 
-  func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds? {
+  package func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds? {
     let baseline = baselines.removeValue(forKey: task.tid)
-    if let time = events.takeCPUTime(of: task.tid) { return time }
+    if let time = events?.takeCPUTime(of: task.tid) { return time }
     guard let before = isNew ? .zero : baseline else { return nil }
     return LiveProcess(task.pid).cpuTime(ofThread: task.tid).map { max(.zero, $0 - before) }
   }
 
-  func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8] {
+  package func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8] {
     LiveProcess(task.tid).memory(at: address, count: count)
   }
 
-  func regions(of pid: Int32) -> [MappedRegion] { LiveProcess(pid).regions }
-  func name(of task: TaskID) -> String? { LiveProcess(task.pid).name(ofThread: task.tid) }
+  package func regions(of pid: Int32) -> [MappedRegion] { LiveProcess(pid).regions }
+  package func name(of task: TaskID) -> String? { LiveProcess(task.pid).name(ofThread: task.tid) }
 
-  func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool {
+  package func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool {
     quotas?.wasThrottled(pid, during: times) ?? false
   }
 
-  func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64? {
+  package func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64? {
     StackHeights(ofFunction: code)[offset]
   }
 
-  func takeLaunchedCommand(of pid: Int32) -> [String]? { launched?.pid == pid ? launched.take()?.command : nil }
+  package func takeLaunchedCommand(of pid: Int32) -> [String]? { launched?.pid == pid ? launched.take()?.command : nil }
 }

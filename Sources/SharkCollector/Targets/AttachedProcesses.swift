@@ -5,7 +5,7 @@ import SharkPerf
 import SharkSystem
 
 /// Running processes, with their threads and descendants. They are never stopped or signalled.
-final class AttachedProcesses: RecordingTarget {
+final class AttachedProcesses: PerfTarget {
   private let roots: [Int32]
   let subject: String
   private var systemTimeAtStart = Nanoseconds.zero
@@ -84,11 +84,13 @@ final class AttachedProcesses: RecordingTarget {
     }
   }
 
+  func release(inspector: LiveInspector) {}
+
   func hasEnded(tasks: TaskTracker) -> Bool { tasks.livePIDs.isEmpty }
 
   func describe(in run: inout Run, wasSampledThroughout: Bool) {
     run.warnings += warnings
-    guard wasSampledThroughout else { return }
+    guard wasSampledThroughout, !attached.isEmpty else { return }
     run.systemTime = systemTime.map { min(max(.zero, $0 - systemTimeAtStart), run.cpuTime ?? .never) }
   }
 

@@ -5,7 +5,7 @@ import SharkPerf
 import SharkSystem
 
 /// A command that Shark starts, with all its descendants.
-final class LaunchedCommand: RecordingTarget {
+final class LaunchedCommand: PerfTarget {
   private let command: [String]
   private let storesArguments: Bool
   private let child: ChildProcess

@@ -4,7 +4,7 @@ import SharkPerf
 import SharkSystem
 
 /// Everything that runs on any CPU, or all of that which is in one cgroup.
-final class WholeMachine: RecordingTarget {
+final class WholeMachine: PerfTarget {
   private let cgroup: Cgroup?
   /// A command whose life sets the length of the recording.
   private let command: LaunchedCommand?
@@ -31,8 +31,10 @@ final class WholeMachine: RecordingTarget {
     if cgroup == nil { tasks.adoptIdleTask(seesAllProcesses: LiveProcess.current.isInFirstPIDNamespace) }
     events.counters?.follow(tasks.livePIDsInOrder)
     if samplesAtOnce { try events.setSampling(true) }
-    try command?.release(inspector: inspector)
+    try release(inspector: inspector)
   }
+
+  func release(inspector: LiveInspector) throws(Failure) { try command?.release(inspector: inspector) }
 
   func hasEnded(tasks: TaskTracker) -> Bool { command?.hasEnded(tasks: tasks) ?? false }
 

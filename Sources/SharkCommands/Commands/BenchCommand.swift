@@ -42,7 +42,7 @@ struct BenchCommand: Command {
           },
         ]
           + RecordingOptions.table.filter {
-            ["interval", "period", "frequency", "counters", "jit", "per-cpu", "no-arguments"].contains($0.name)
+            ["interval", "period", "frequency", "counters", "sample-bytes", "jit", "per-cpu", "no-arguments"].contains($0.name)
           }.map {
             option in
             Option(option.name, option.placeholder, option.help) { $0.recordFlags.append("--\(option.name)=\($1)") }
@@ -60,13 +60,18 @@ struct BenchCommand: Command {
     guard maximumRuns ?? runs >= runs else {
       throw Failure("--max-runs is less than --runs, which is \(runs).", "Lower --runs too.")
     }
+    var (flags, recordFlags) = (flags, recordFlags)
+    // Only a config can ask for a trace, so without one --event says what to sample.
+    if !recordFlags.contains(where: { $0.hasPrefix("--config=") }) {
+      recordFlags += exchange(&flags.query.scope.events, with: []).map { "--event=" + $0 }
+    }
+    recordFlags += flags.query.scope.equations.map { "--equation=\($0.name)=\($0.text)" }
     var runner = try BenchRunner(commands: commands, recordFlags: recordFlags)
     if commands.count == 1 { return try saveBaseline(&runner) }
 
     // The count doubles from one look at the verdicts to the next, and each look takes its part of the 5% for error.
     let limit = maximumRuns ?? runs
     let stages = Array(sequence(first: runs) { $0 < limit ? min($0 * 2, limit) : nil })
-    var flags = flags
     (flags.options.gatesWallTime, flags.options.looks) = (true, stages.count)
     _ = (try flags.destination.format(), try OutputFile(flags.destination.path))
     try runner.warmUp(rounds: warmUps)

@@ -41,7 +41,7 @@ struct ExportCommand: Command {
     let opened = try OpenedSession(try invocation.onlyWord(), search: search)
     let file = try OutputFile(output, sparing: [opened.path])
     try file.refuseTerminal(for: "a pprof profile")
-    let profile = try Profile(opened.session, query)
+    let profile = try Profile(opened.session, try query.withEquations(of: opened.session))
     Console.warn(about: profile)
     try file.write(try PprofExport.encode(profile.minedSession))
     try file.commit()

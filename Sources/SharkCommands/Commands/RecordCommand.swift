@@ -1,3 +1,4 @@
+import SharkAgents
 import SharkAnalysis
 import SharkCollector
 import SharkConfig
@@ -24,6 +25,7 @@ struct RecordCommand: Command {
     ("shark record --pid 1234 --duration 10s", "A running process, which is left running"),
     ("shark record --config all-thread-states --pid 1234", "Where its threads wait, as well as where they run"),
     ("shark record --config system-trace -- make", "Every system call, fault and context switch, as root"),
+    ("shark record --config malloc-trace -- ./job", "Who allocates, and who leaks"),
     ("shark record --event page-faults -- ./job", "A stack for every page fault"),
     ("shark record --counters cycles,instructions -- ./job", "A time profile, with counters over time and by function"),
     ("shark record --all --duration 5s", "The whole machine, as root"),
@@ -81,14 +83,16 @@ struct RecordCommand: Command {
 
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
-    let recorder = try Recorder(chosen, options: options, commandOutput: toStandardOutput ? .standardError : .untouched)
+    let source = options.tracing == .malloc ? try HeapTrace.source(for: chosen, options: options) : nil
+    let recorder = try Recorder(chosen, options: options, source: source, commandOutput: toStandardOutput ? .standardError : .untouched)
     let files = try RecordingFiles(output: output, options: options)
     let equations = try ReportCommand(defaults: options.reportDefaults).query.scope.equations
     do throws(Failure) {
       if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: options)) }
       try recorder.start(files: files, search: search) { Console.say($0) }
     } catch {
-      Console.report(error)
+      let isFromConfig = recorder.launchFailureStatus == nil && given.isDisjoint(with: ["event", "counters", "equation"])
+      Console.report(configName.flatMap { isFromConfig && !(options.events + options.counters + options.reportDefaults).isEmpty ? error.about("config \($0)") : nil } ?? error)
       return recorder.launchFailureStatus ?? Self.failureStatus
     }
 

@@ -59,6 +59,18 @@ struct ReportCommand: Command {
     let defaults =
       try configName.map(Config.init(checking:))?.recording.reportDefaults ?? opened.session.runs.first?.reportDefaults
       ?? []
+    do { return try report(on: opened, invocation, defaults: defaults, function: function, format: format) } catch {
+      let stored = try Self(defaults: defaults)
+      guard (try? Profile(opened.session, try View.named(stored.layout.view).adapt(stored.query, to: opened.session))) == nil
+      else { throw error }
+      throw Failure(
+        error.message, advice: error.advice + ["The config gave these flags: \(defaults.shellCommand)", "Leave them out with: --config time-profile"])
+    }
+  }
+
+  private func report(on opened: OpenedSession, _ invocation: Invocation<Self>, defaults: [String], function: String?, format: Format)
+    throws(Failure) -> Int32
+  {
     var command = try invocation.applied(to: try Self(defaults: defaults))
     command.layout.function = function.map { FunctionPattern($0) }
     // A config's view gives way to flags that ask for stacks.
@@ -118,5 +130,15 @@ extension Config {
   init(checking name: String) throws(Failure) {
     try self.init(named: name)
     do { _ = try ReportCommand(defaults: recording.reportDefaults) } catch { throw error.about("config \(name)") }
+  }
+}
+
+extension Query {
+  /// With the equations that were stored in the session, before its own.
+  func withEquations(of session: Session) throws(Failure) -> Query {
+    var result = self
+    result.scope.equations = try ReportCommand(defaults: session.runs.first?.reportDefaults ?? []).query.scope.equations
+    for equation in scope.equations { try result.scope.equations.define(equation) }
+    return result
   }
 }

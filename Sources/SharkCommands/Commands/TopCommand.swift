@@ -1,3 +1,4 @@
+import SharkAgents
 import SharkAnalysis
 import SharkCollector
 import SharkConfig
@@ -42,7 +43,7 @@ struct TopCommand: Command {
       ] + ViewOptions.table.map { $0.within(\.layout) }),
     OptionGroup(
       "Measurement",
-      RecordingOptions.samplingTable.filter { !["audit-joins", "stack-rate"].contains($0.name) }
+      RecordingOptions.samplingTable.filter { !["audit-joins", "stack-rate", "sample-bytes"].contains($0.name) }
         + RecordingOptions.eventTable.filter { ["event", "period", "frequency"].contains($0.name) },
       in: \.options),
     OptionGroup("Scope", Query.scopeTable.filter { $0.name != "event" }, in: \.query),
@@ -59,8 +60,9 @@ struct TopCommand: Command {
     for step in query.steps { try step.validate() }
     let chosen = try target.resolve(command: invocation.words, for: Self.self) ?? .machine(cgroup: nil, while: [])
     try options.settle(isLaunched: chosen.isLaunched)
+    let source = options.tracing == .malloc ? try HeapTrace.source(for: chosen, options: options) : nil
     let (recorder, window) = (
-      try Recorder(chosen, options: options, commandOutput: .discarded), Window(length: options.window)
+      try Recorder(chosen, options: options, source: source, commandOutput: .discarded), Window(length: options.window)
     )
     try recorder.start(sink: window, search: search)
 

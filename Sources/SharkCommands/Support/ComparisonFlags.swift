@@ -7,7 +7,7 @@ import SharkReport
 struct ComparisonFlags {
   var options = ComparisonOptions()
   var destination = Destination()
-  private var query = Query()
+  var query = Query()
   private var layout = ViewOptions()
 
   private static let viewTable: [Option<ViewOptions>] =
@@ -29,7 +29,7 @@ struct ComparisonFlags {
 
   func compare(_ before: Session, _ after: Session) throws(Failure) -> Comparison {
     try Comparison(
-      try Pairing(before: before, after: after), query: query, granularity: layout.granularity, options: options)
+      try Pairing(before: before, after: after), query: try query.withEquations(of: before), granularity: layout.granularity, options: options)
   }
 
   /// Writes the report, and returns the exit status.

@@ -33,19 +33,19 @@ extension Recorder {
     }
     let (sampleCount, byteCount) = (files.size.samples ?? sampleCount, files.size.bytes)
     let written =
-      "wrote \(name): \(sampleCount.counting(run.settings["trace"] == nil ? "sample" : "event")), \(WeightUnit.bytes.describe(Int64(byteCount)))"
+      "wrote \(name): \(sampleCount.counting(run.noun)), \(WeightUnit.bytes.describe(Int64(byteCount)))"
     guard let terminal = Terminal(.standardError), isRegular else {
       let lost = run.anomalies.lostCount
       Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))
+      if let advice = HeapAdvice.advice(for: run) { Console.warn(advice) }
       if sampleCount == 0 { Console.warn(Report.adviceForNoSamples(in: [run])) }
       for warning in run.warnings { Console.warn(warning) }
       return
     }
-    var (options, query) = (ViewOptions(), Query())
+    var options = ViewOptions()
     (options.top, options.view) = (5, run.settings["trace"] == Tracing.system.rawValue ? "summary" : options.view)
     let session = try SessionFile(path: name).session
-    query.scope.equations = try ReportCommand(defaults: run.reportDefaults).query.scope.equations
-    query = try View.named(options.view).adapt(query, to: session)
+    let query = try View.named(options.view).adapt(try Query().withEquations(of: session), to: session)
     let display = Display(terminal: terminal)
     var report = try Report(
       try Profile(session, query), options, format: .text, display: display)

@@ -41,13 +41,15 @@ struct SampleUnwinder {
     return stacks.add(unwinder.frames, isWhole: unwinder.isWhole, thread: entry.thread.id, in: space)
   }
 
-  private mutating func userStack(of sample: PerfSample, in entry: TaskTable.Entry, stacks: StackRecorder) -> StackID {
+  /// `hasJustReturned` says that the program counter is a return address.
+  mutating func userStack(of sample: PerfSample, in entry: TaskTable.Entry, stacks: StackRecorder, hasJustReturned: Bool = false) -> StackID {
     let (process, thread) = entry
     wasWhole = false
     let registers = Registers(perfValues: sample.registers, mask: sample.registerMask)
     guard let counter = registers[.programCounter], let stackPointer = registers[.stackPointer] else { return .absent }
     if !sample.isInKernel { process.isLoading = false }
     if process.isLoading && (sample.stack.isEmpty || process.space[RuntimeAddress(counter)] == nil) { return .absent }
+    process.isLoading = false
     if sample.is32Bit {
       // The rules and registers are those of x86-64, so all that is known here is where the program was.
       let leaf = UnwoundFrame(address: RuntimeAddress(counter), stackPointer: stackPointer)
@@ -55,7 +57,7 @@ struct SampleUnwinder {
     }
     let copy = StackCopy(start: stackPointer, bytes: sample.stack).prefix(copyLimit)
     unwinder.unwind(
-      registers, stack: copy, chain: UnsafeBufferPointer(rebasing: sample.userChain.dropFirst()), in: process.space)
+      registers, stack: copy, chain: UnsafeBufferPointer(rebasing: sample.userChain.dropFirst()), startsAtCaller: hasJustReturned, in: process.space)
     wasWhole = unwinder.isWhole
     if !wasWhole && unwinder.ranPastCopy && stacks.mayReadLate(thread.id, round: inspector.round) {
       readLate(entry, stacks: stacks)

@@ -54,6 +54,25 @@ final class StackRecorder {
     return node
   }
 
+  /// The stack that the thread's return addresses make. It is whole only from a frame that has no caller.
+  func stack(of thread: HeapThread, segment: Int) -> StackID {
+    let space = thread.entry.process.space
+    if thread.nodesAreOf != (segment, space.version) { (thread.nodes, thread.nodesAreOf) = ([], (segment, space.version)) }
+    var node = thread.nodes.last ?? .absent
+    while thread.nodes.count < thread.addresses.count {
+      let address = RuntimeAddress(thread.addresses[thread.nodes.count] &- 1)
+      if space[address] == nil {
+        // What the unwinder found above an address that is not code cannot be trusted.
+        node = .absent
+      } else {
+        if !node.exists, !(space.rule(at: address)?.isOutermost ?? false) { node = builder.intern(frames.cut, under: .absent) }
+        node = builder.intern(frames.frame(at: address, in: space), under: node)
+      }
+      thread.nodes.append(node)
+    }
+    return node
+  }
+
   /// `chain` runs from the leaf.
   func add(kernelChain chain: UnsafeBufferPointer<UInt64>, under caller: StackID) -> StackID {
     chain.indices.reversed().reduce(caller) { node, index in

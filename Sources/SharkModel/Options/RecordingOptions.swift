@@ -4,6 +4,8 @@ package struct RecordingOptions: Equatable, Sendable {
   package var tracing = Tracing.none
   /// The stacks a second that a trace takes of each kind of event under a flood.
   package var stackRate = 2000
+  /// A malloc trace keeps about one allocation for each this many bytes; nil keeps all.
+  package var sampleBytes: Int64?
   /// What to take stacks on; with none, the timer.
   package var events: [String] = []
   /// Nil leaves it to the kind of event.
@@ -54,22 +56,24 @@ package struct RecordingOptions: Equatable, Sendable {
   /// The options that shape the measurement, by config key, to be stored with it.
   package var settings: [String: String] {
     let values: [String: String?] = [
-      "interval": tracing == .system ? nil : interval.description, "fuzz": tracing == .system ? nil : String(fuzz),
-      "trace": tracing == .none ? nil : tracing.rawValue, "stack-rate": tracing == .none ? nil : String(stackRate),
+      "interval": hasTimer ? interval.description : nil, "fuzz": hasTimer ? String(fuzz) : nil,
+      "sample-bytes": sampleBytes.map(String.init),
+      "trace": tracing == .none ? nil : tracing.rawValue, "stack-rate": tracing == .none || tracing == .malloc ? nil : String(stackRate),
       "on-slow": slowLimits.isEmpty ? nil : slowLimits.map { "\($0)=\($1)" }.sorted().joined(separator: " "),
       "duration": duration?.description, "per-cpu": isPerCPU ? "true" : nil,
       "jit": namesJITCode ? "true" : nil,
       "paused": isPaused ? "true" : nil, "window": window?.description, "every": every?.description,
       "on-stall": stallLimit?.description, "on-cpu": cpuLimit.map { ($0 * 100).fixed(0) + "%" },
       "delay": delay == .zero ? nil : delay.description, "limit": limit.map(String.init),
-      "stack-bytes": String(stackBytes), "event": events.isEmpty ? nil : events.joined(separator: ","),
+      "event": events.isEmpty ? nil : events.joined(separator: ","),
       "counters": counters.isEmpty ? nil : counters.joined(separator: ","), "period": rate?.period.map(String.init),
       "frequency": rate?.frequency.map(String.init),
     ]
     return values.compactMapValues { $0 }
   }
 
-  package var samplesTime: Bool { tracing != .system && (events.isEmpty || events.contains(Series.cpuClockName)) }
+  private var hasTimer: Bool { tracing == .none || tracing == .threadStates }
+  package var samplesTime: Bool { hasTimer && (events.isEmpty || events.contains(Series.cpuClockName)) }
 
   /// Fills in what one option implies for another, and refuses those that contradict each other.
   package mutating func settle(isLaunched: Bool) throws(Failure) {
@@ -107,6 +111,12 @@ package struct RecordingOptions: Equatable, Sendable {
   }
 
   private mutating func settleEvents() throws(Failure) {
+    guard tracing == .malloc || sampleBytes == nil else {
+      throw Failure("--sample-bytes is for a malloc trace.", "Add --config malloc-trace.")
+    }
+    guard tracing != .malloc || (events.isEmpty && counters.isEmpty && !isPerCPU) else {
+      throw Failure("a malloc trace takes no --event, --counters or --per-cpu.", "Record those apart.")
+    }
     guard tracing == .none || events.allSatisfy({ $0 == Series.cpuClockName }) else {
       throw Failure("a trace cannot also sample --event \(events[0]).", "Read it with --counters, or record it apart.")
     }
@@ -130,6 +140,8 @@ package enum Tracing: String, CaseIterable, Sendable {
   case threadStates = "thread-states"
   /// Context switches, system calls, faults and interrupts, with no timer.
   case system
+  /// Allocations and releases, with no timer.
+  case malloc
 }
 
 package enum SamplingRate: Equatable, Sendable {

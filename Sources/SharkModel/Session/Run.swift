@@ -67,6 +67,8 @@ package struct Anomaly: Hashable, Sendable {
   package static let lostSignposts = Anomaly(name: "lost signposts")
   /// Processes that ended before their signposts could be read.
   package static let unreadSignpostRings = Anomaly(name: "processes with unread signposts")
+  /// Threads and children that began during a malloc trace by uprobes, and ran for a moment before they had theirs.
+  package static let lateProbes = Anomaly(name: "threads probed late")
   /// Dropped records of mappings, forks and exits.
   package static let lostTaskRecords = Anomaly(name: "lost task records")
   /// Times that the kernel paused sampling because it took too long.

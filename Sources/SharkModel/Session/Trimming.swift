@@ -26,6 +26,9 @@ extension Session {
 }
 
 extension Series {
+  /// Whether an event belongs wholly to the time at which it began. Counts and sizes cannot be cut in proportion.
+  package var goesByStart: Bool { isCounters || isAllocations }
+
   /// Keeps only `overlap` of an event's duration, and as much of its times. It still counts once.
   package mutating func shorten(row: Int, to overlap: Nanoseconds) {
     for column in columns.indices where columns[column].unit == .nanoseconds {
@@ -36,8 +39,8 @@ extension Series {
   }
 
   fileprivate mutating func drop(before start: Nanoseconds) {
-    // A count cannot be cut in proportion, so an interval of the counters goes by its start.
-    func end(_ row: Int) -> Int64 { events.times[row] + (isCounters ? 0 : events.duration(at: row)?.count ?? 0) }
+    let goesByStart = goesByStart
+    func end(_ row: Int) -> Int64 { events.times[row] + (goesByStart ? 0 : events.duration(at: row)?.count ?? 0) }
     events = events.selecting(events.times.indices.filter { events.times[$0] >= start.count || end($0) > start.count })
     for row in events.times.indices {
       if events.times[row] < start.count { shorten(row: row, to: Nanoseconds(end(row)) - start) }

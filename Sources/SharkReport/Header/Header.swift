@@ -31,6 +31,10 @@ struct Header {
     let quality = isWholeTrace ? Quality(ofTrace: session) : Quality(of: series, in: session)
     (self.quality, noun, isTrace) = (quality, isWholeTrace ? "event" : series.noun, series.traceKind != nil)
     occurrences = quality.sampledEvents.map { "\(series.columns[1].unit.describe($0)) \(series.name)" }
+    if let bytes = quality.allocatedBytes {
+      let isSampled = session.runs.contains { $0.settings["sample-bytes"] != nil }
+      occurrences = WeightUnit.bytes.describe(bytes) + (isSampled ? " (estimates from samples)" : "")
+    }
     details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
     advice =
       notices + session.runs.flatMap(\.marks).prefix(3).map(\.advice)
@@ -75,7 +79,7 @@ struct Header {
     if isTrace { return traceParts(of: quality) }
     if noun == "interval" { return [quality.samples.counting(noun)] }
     var parts = [
-      quality.samples.counting("sample")
+      quality.samples.counting(noun)
         + (quality.sampledTime.map { ", \($0) CPU" } ?? occurrences.map { ", " + $0 } ?? "")
     ]
     if quality.samples > 0 {
@@ -91,7 +95,8 @@ struct Header {
     }
     if quality.isSampled {
       parts.append("\(quality.lost.grouped) lost")
-      parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))% unseen" } ?? "unseen share unknown")
+      let whole = quality.allocatedBytes == nil ? "" : " of the memory's growth"
+      parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))%\(whole) unseen" } ?? "unseen share unknown")
     }
     return parts
   }

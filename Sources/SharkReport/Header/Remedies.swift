@@ -11,7 +11,7 @@ struct Remedies {
     let remedies = Remedies(quality: quality, series: series, session: session)
     let rules = [
       remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen, remedies.truncated,
-      remedies.unnamed, remedies.missingStacks,
+      remedies.unnamed, remedies.missingStacks, { HeapAdvice.advice(for: quality, in: session) },
     ]
     let warnings = Set(session.runs.flatMap(\.warnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
@@ -27,7 +27,7 @@ struct Remedies {
     if series.isOverflows && series.period != 1 && quality.samples < 30 && quality.countedEvents != 0 {
       return "So few samples give only a rough picture. Record for longer, or with a shorter --period."
     }
-    if series.isOverflows && quality.samples == 0 { return "No samples: \(series.name) did not occur." }
+    if series.isOverflows && quality.samples == 0 { return "No samples: \(series.name) did not occur in what was recorded." }
     guard quality.sampledTime != nil, quality.samples < 30 else { return nil }
     if quality.samples > 0 {
       return "So few samples give only a rough picture. Record for longer, or sample faster with --interval 100us."
@@ -37,6 +37,9 @@ struct Remedies {
 
   private func losses() -> String? {
     guard quality.lost > 0 else { return nil }
+    if series.isAllocations {
+      return "\(quality.lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."
+    }
     if let count = quality.anomalies[.lostEvents], count > 0 {
       let gaps = session.runs.flatMap(\.marks).count { $0.name == "gap" }
       return "The recorder fell behind, and the kernel dropped \(count.counting("event")) in \(gaps.counting("gap")), "
@@ -53,6 +56,7 @@ struct Remedies {
       .lostTaskRecords: "short processes may lack names or stacks",
       .lostSignposts: "they came faster than they could be read, or before the recorder had found their ring",
       .unreadSignpostRings: "they ended too soon, or belong to another user",
+      .lateProbes: "their first allocations and releases are missing",
       .skippedLines: "they could not be imported",
     ]
     let found = quality.anomalies.filter { $0.key != .lostSamples && $0.key != .lostEvents && $0.value > 0 }.map {
@@ -93,6 +97,9 @@ struct Remedies {
   private func truncated() -> String? {
     guard isRecorded, part(quality.truncated) > 0.05 else { return nil }
     let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
+    if series.isAllocations {
+      return "\(start): " + (session.runs.contains { $0.settings["probes"] != nil } ? "probes copy 16 KB of stack, and can outrun the recorder. A launched, dynamically linked command gets whole stacks." : "they pass through code with no unwind rules, or are over 4,096 frames deep.")
+    }
     if series.isOverflows && series.period == 1 {
       return
         "\(start): they came faster than stacks could be copied, or outgrow their copy. Counts by function are still exact; a longer --period gives more callers."
@@ -135,6 +142,7 @@ struct Remedies {
 
 extension Report {
   package static func adviceForNoSamples(in runs: [Run]) -> String {
+    if runs.contains(where: { $0.settings["trace"] == Tracing.malloc.rawValue }) { return HeapAdvice.noAllocations }
     if let events = runs.compactMap({ $0.settings["event"] }).first(where: { !$0.contains(Series.cpuClockName) }) {
       return "No samples: \(events) did not occur, or not for a whole period."
     }

@@ -38,7 +38,7 @@ struct Runtime: Sendable {
 
   /// The advice for a profile that is mostly an interpreter or JIT code, and has no names from a perf map.
   static func advice(for quality: Quality, series: Series, in session: Session) -> String? {
-    guard quality.isSampled, quality.samples >= 30,
+    guard quality.isSampled, !series.isAllocations, quality.samples >= 30,
       !session.names.functions.contains(where: { $0.isNamed && $0.library?.kind == .jit })
     else { return nil }
     var byProcess = [Int](repeating: 0, count: session.processes.count)

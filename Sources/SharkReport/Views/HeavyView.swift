@@ -29,8 +29,11 @@ private struct HeavyView {
       HeavyTree($0, labels: labels).outline(whole, allBranches: allBranches)
     }
     if let totals = others?.totals(labels: labels) { others?.outline.setTotalsOfTopLevel(totals) }
+    // On one screen, a function that matters to another event has a row too.
+    func interest(_ row: Outline.Row) -> Int64 { max(weight(row), context.lineBudget == nil ? 0 : row.otherWeight) }
+    if others != nil && context.lineBudget != nil { limits.top = .max }
     func list() -> Outline {
-      others?.outline.outline(limits, measure: weight) ?? tree.outline(limits, allBranches: allBranches)
+      others?.outline.outline(limits, measure: interest) ?? tree.outline(limits, allBranches: allBranches)
     }
     var outline = list()
     if outline.rows.isEmpty && context.lineBudget != nil {
@@ -40,11 +43,12 @@ private struct HeavyView {
 
     var (rows, omitted) = (outline.rows, outline.omittedRoots)
     if let budget = context.lineBudget {
-      let kept = mostTelling(rows, count: budget, weight: weight)
+      let kept = mostTelling(rows, count: budget, weight: interest)
       for index in rows.indices where rows[index].depth == 0 && !kept.contains(index) {
-        omitted = (omitted.count + 1, omitted.weight &+ weight(rows[index]))
+        omitted.count += 1
       }
       rows = kept.sorted().map { rows[$0] }
+      omitted.weight = rows.reduce(profile.total) { $0 &- ($1.depth == 0 ? $1.selfWeight : 0) }
     }
 
     var table = OutlineTable(
@@ -61,6 +65,9 @@ private struct HeavyView {
     if limits.depth == 0 && context.options.depth == nil { left.append("callers") }
     if !left.isEmpty {
       table.footnotes = ["Not shown: \(left.joined(separator: ", and ")). See --top, --depth and --min-weight."]
+    }
+    if profile.series.isAllocations && profile.query.weight == nil {
+      table.footnotes.append("Next: --weight live-bytes (leaks), peak-bytes, count or temporary; --view heap or allocations.")
     }
     others?.add(to: &table, rows: rows, showsTotals: allBranches)
     return table

@@ -1,0 +1,101 @@
+// The allocator's functions. Each passes its call on to the next library that has it: glibc, jemalloc or another.
+// A block is reported after it is handed out, and its release before it is handed back, so no two overlap.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent.h"
+
+#define CALLER __builtin_return_address(0)
+
+static struct {
+  void *(*malloc)(size_t), *(*valloc)(size_t), *(*pvalloc)(size_t);
+  void *(*calloc)(size_t, size_t), *(*aligned_alloc)(size_t, size_t), *(*memalign)(size_t, size_t);
+  void *(*realloc)(void *, size_t);
+  int (*posix_memalign)(void **, size_t, size_t);
+  void (*free)(void *);
+} next;
+
+// Looking the functions up can itself allocate, which is served from here.
+static _Alignas(16) char early[4096];
+static size_t early_used;
+
+static bool is_early(void *block) { return (uintptr_t)block - (uintptr_t)early < sizeof early; }
+
+static void *allocate_early(size_t size) {
+  if (size >= sizeof early - early_used) return errno = ENOMEM, NULL;
+  void *block = early + early_used;
+  early_used += (size + 16) & ~(size_t)15;
+  return block;
+}
+
+// False only within its own first call, which comes before there are threads.
+static bool has_next(void) {
+  static bool is_looking;
+  if (next.free) return true;
+  if (is_looking) return false;
+  is_looking = true;
+#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
+  FIND(malloc), FIND(valloc), FIND(pvalloc), FIND(calloc), FIND(aligned_alloc), FIND(memalign), FIND(realloc);
+  FIND(posix_memalign), FIND(free);
+  return true;
+}
+
+#define ALLOCATE(size, call) \
+  if (!has_next()) return allocate_early(size); \
+  if (!enter()) return next.call; \
+  void *block = next.call; \
+  note_allocation(block, size, CALLER); \
+  leave(); \
+  return block
+
+EXPORTED void *malloc(size_t size) { ALLOCATE(size, malloc(size)); }
+EXPORTED void *valloc(size_t size) { ALLOCATE(size, valloc(size)); }
+EXPORTED void *pvalloc(size_t size) { ALLOCATE(size, pvalloc(size)); }
+EXPORTED void *calloc(size_t count, size_t size) { ALLOCATE(count * size, calloc(count, size)); }
+EXPORTED void *aligned_alloc(size_t alignment, size_t size) { ALLOCATE(size, aligned_alloc(alignment, size)); }
+EXPORTED void *memalign(size_t alignment, size_t size) { ALLOCATE(size, memalign(alignment, size)); }
+
+EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
+  if (!has_next()) return ENOMEM;
+  if (!enter()) return next.posix_memalign(block, alignment, size);
+  int error = next.posix_memalign(block, alignment, size);
+  if (!error) note_allocation(*block, size, CALLER);
+  leave();
+  return error;
+}
+
+EXPORTED void free(void *block) {
+  if (!block || is_early(block) || !has_next()) return;
+  if (!enter()) return next.free(block);
+  note_release(SHARK_HEAP_RELEASE, block, CALLER);
+  next.free(block);
+  leave();
+}
+
+static void *resize(void *old, size_t size, void *caller) {
+  if (is_early(old) || !has_next()) {
+    size_t room = old ? (size_t)(early + sizeof early - (char *)old) : 0;
+    void *block = has_next() ? next.malloc(size) : allocate_early(size);
+    return block && old ? memmove(block, old, size < room ? size : room) : block;
+  }
+  if (!enter()) return next.realloc(old, size);
+  bool is_known = old && note_release(SHARK_HEAP_RESIZING, old, caller);
+  void *block = next.realloc(old, size);
+  // With a size of zero, no block means that the old one was freed.
+  if (is_known) note_resized(old, !block && size);
+  note_allocation(block, size, caller);
+  leave();
+  return block;
+}
+
+EXPORTED void *realloc(void *old, size_t size) { return resize(old, size, CALLER); }
+
+EXPORTED void *reallocarray(void *old, size_t count, size_t size) {
+  size_t product;
+  if (__builtin_mul_overflow(count, size, &product)) return errno = ENOMEM, NULL;
+  return resize(old, product, CALLER);
+}

@@ -1,0 +1,24 @@
+import Glibc
+import SharkModel
+import SharkSystem
+
+/// A library that Shark has a launched command load.
+struct AgentLibrary {
+  private let path: String
+  private let file: FileDescriptor
+
+  /// It is beside the binary in a checkout, and in `lib/shark` under the prefix once installed.
+  init(_ name: String) throws(Failure) {
+    let folder = (LiveProcess.current.executable ?? ".").directoryName
+    let places = [folder, folder.directoryName + "/lib/shark"].map { "\($0)/libshark-\(name).so" }
+    guard let path = places.first(where: { FileStatus(path: $0) != nil }) else {
+      throw Failure(
+        "cannot find the agent: there is no \(places.joined(separator: ", and no ")).",
+        "Build it with 'make', and copy it along with the binary.")
+    }
+    (self.path, file) = (path, try Files.openInput(path))
+  }
+
+  /// The loader splits its list at spaces and colons, with no way to escape them.
+  var loaderPath: String { path.contains { ": ".contains($0) } ? "/proc/\(getpid())/fd/\(file.number)" : path }
+}

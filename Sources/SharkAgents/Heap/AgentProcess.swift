@@ -1,0 +1,136 @@
+import CHeapProtocol
+import SharkCollector
+import SharkConvert
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// One program in one process, from its agent's greeting until it ends or calls `exec`.
+final class AgentProcess {
+  private final class Thread {
+    let task: TaskID
+    let heap: HeapThread
+    var text: [UInt8] = []
+
+    init(_ task: TaskID, _ heap: HeapThread) { (self.task, self.heap) = (task, heap) }
+  }
+
+  let pid: Int32
+  let start: Nanoseconds
+  let isFork: Bool
+  let heap = ProcessHeap()
+  let ring: HeapRing
+  private(set) var snapshot: ProcessSnapshot
+  var growth = MemoryGrowth()
+  /// A time by which it had stopped writing, and whether that was by `exec`.
+  var end: (time: Nanoseconds, isExec: Bool)?
+  var hasBegun = false
+  /// How many looks in a row have found it running another program than its agent told of.
+  var strangeLooks = 0
+  private(set) var exitTime: Nanoseconds?
+  private(set) var lostCount: Int64 = 0
+
+  private let ownPID: Int32
+  private let converter: Converter
+  private let agenda: Agenda
+  private let storesArguments: Bool
+  private var threads: [Int32: Thread] = [:]
+  private var latest: (tid: Int32, thread: Thread)?
+  private var stuckSince: Nanoseconds?
+
+  init(_ greeting: shark_heap_greeting, from pid: Int32, ring: HeapRing, converter: Converter, agenda: Agenda, storesArguments: Bool) {
+    (self.pid, ownPID, self.ring, isFork) = (pid, greeting.pid, ring, greeting.is_fork != 0)
+    (self.converter, self.agenda, self.storesArguments) = (converter, agenda, storesArguments)
+    (start, snapshot) = (min(.now, Nanoseconds(Int64(clamping: greeting.time))), ProcessSnapshot(pid: pid, name: ""))
+    (snapshot.parent, snapshot.time) = (ownPID == pid ? greeting.parent : LiveProcess(pid).summary?.parent, start)
+    snapshot.threads = [(pid, "")]
+  }
+
+  /// Handles its slots up to `time`, and returns whether there were any. With `isLast`, no more will be filled.
+  func read(upTo time: Nanoseconds, isLast: Bool) throws(Failure) -> Bool {
+    let now = Nanoseconds.now
+    // The agent goes on writing meanwhile, and must not keep the recorder here.
+    var (count, holes) = (0, 0)
+    while count < 2 * Int(SHARK_HEAP_SLOTS) {
+      count += 1
+      guard let slot = ring.first else {
+        // A thread that died while it filled its slots had not finished its call either.
+        guard ring.backlog > 0, isLast ? holes < SHARK_HEAP_SLOTS : skipsHole(at: now) else { break }
+        holes += 1
+        ring.advance()
+        continue
+      }
+      if slot.hasTime && slot.time > time && slot.time < now + .seconds(10) { break }
+      ring.advance()
+      stuckSince = nil
+      try handle(slot, at: min(slot.time, time, isLast ? now : .never))
+    }
+    return count > 1
+  }
+
+  /// A thread that jumped out of the agent, from a signal handler, leaves slots empty for ever, and all others would wait.
+  private func skipsHole(at now: Nanoseconds) -> Bool {
+    stuckSince = ring.isFull || stuckSince != nil ? stuckSince ?? now : nil
+    guard let stuckSince, now - stuckSince > .seconds(2) else { return false }
+    lostCount += 1
+    ring.forgetStacks()
+    for thread in threads.values { thread.heap.keepFrames(0) }
+    return true
+  }
+
+  private func thread(of slot: HeapRing.Slot, at time: Nanoseconds) -> Thread {
+    if let latest, latest.tid == slot.tid { return latest.thread }
+    let task = TaskID(pid: pid, tid: slot.tid == ownPID ? pid : slot.tid)
+    let thread = threads[slot.tid] ?? Thread(task, converter.thread(task, of: heap, at: time))
+    (threads[slot.tid], latest) = (thread, (slot.tid, thread))
+    return thread
+  }
+
+  private func handle(_ slot: HeapRing.Slot, at time: Nanoseconds) throws(Failure) {
+    guard let tracker = converter.heap else { return }
+    let (address, isSet) = (slot.words.1, slot.detail == 1)
+    if slot.kind == SHARK_HEAP_RELEASE { return tracker.release(address, in: heap, isTemporary: isSet, at: time) }
+    let thread = thread(of: slot, at: slot.hasTime ? time : start)
+    switch slot.kind {
+    case SHARK_HEAP_FRAMES:
+      let (kept, count) = (slot.detail >> 2, slot.detail & 3)
+      thread.heap.keepFrames(kept <= thread.heap.addresses.count && kept < SHARK_HEAP_DEEPEST ? kept : 0)
+      guard thread.heap.addresses.count == kept else { break }
+      thread.heap.addresses.append(slot.words.0)
+      if count > 1 { thread.heap.addresses.append(slot.words.1) }
+      if count > 2 { thread.heap.addresses.append(slot.words.2) }
+    case SHARK_HEAP_ALLOCATE where address != 0 && slot.words.2 < 1 << 47:
+      thread.heap.keepFrames(slot.detail <= thread.heap.addresses.count ? slot.detail : 0)
+      converter.allocate(address, size: Int64(slot.words.2), by: thread.heap, at: time)
+    case SHARK_HEAP_RESIZING: tracker.beginResizing(address, by: thread.heap, isTemporary: isSet)
+    case SHARK_HEAP_RESIZED: tracker.endResizing(by: thread.heap, hasFailed: isSet, at: time)
+    case SHARK_HEAP_TEXT where thread.text.count < 16 << 20:
+      withUnsafeBytes(of: slot.words) { thread.text += $0.prefix(slot.detail) }
+    case SHARK_HEAP_NOTE: try note(Int32(clamping: slot.detail), exchange(&thread.text, with: []), from: thread.task, at: time)
+    default: lostCount += 1
+    }
+    if slot.kind == SHARK_HEAP_NOTE && slot.detail == SHARK_HEAP_THREAD_END { (threads[slot.tid], latest) = (nil, nil) }
+  }
+
+  private func note(_ kind: Int32, _ bytes: [UInt8], from task: TaskID, at time: Nanoseconds) throws(Failure) {
+    let text = String(decoding: bytes, as: UTF8.self)
+    switch kind {
+    case SHARK_HEAP_MAPS:
+      snapshot.code = text.split(separator: "\n").compactMap(MappedRegion.init(mapsLine:))
+      converter.tasks.adopt(snapshot)
+    case SHARK_HEAP_CMDLINE where storesArguments:
+      snapshot.arguments = bytes.prefix(Limits.nameBytes).dropLast().split(separator: 0, omittingEmptySubsequences: false).map {
+        String(decoding: $0, as: UTF8.self)
+      }
+    case SHARK_HEAP_STATUS:
+      growth.note(status: text, isNew: true)
+      if snapshot.name.isEmpty { snapshot.name = text.field("Name") ?? "" }
+    case SHARK_HEAP_THREAD_NAME: converter.handle(.rename(task, name: String(text.prefix(15))), at: time, source: nil)
+    // The main thread stands for the process, which may go on without it.
+    case SHARK_HEAP_THREAD_END where task.tid != pid: converter.handle(.exit(task), at: time, source: nil)
+    case SHARK_HEAP_EXIT: exitTime = time
+    case SHARK_HEAP_MESSAGE: try agenda.handle(mappedPath: "/memfd:" + text, of: task, at: time)
+    default: break
+    }
+  }
+}

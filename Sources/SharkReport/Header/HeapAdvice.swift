@@ -1,0 +1,36 @@
+import SharkAnalysis
+import SharkModel
+
+/// Says when a malloc trace only looks clean.
+package enum HeapAdvice {
+  private static let pageFaults = "To see where memory is first touched, record with --config page-faults."
+  static let noAllocations = "No allocations were seen: the program made none in this stretch, or has an allocator of its own, as Go has. " + pageFaults
+
+  /// By the start of a program's or a library's name.
+  private static let runtimes: KeyValuePairs = [
+    "python": "Python keeps small objects in pools of its own; run it with PYTHONMALLOC=malloc.",
+    "node": "node keeps JavaScript objects in a heap of its own; see its --heap-prof.",
+    "java": "The JVM keeps objects in a heap of its own.",
+  ]
+
+  static func advice(for quality: Quality, in session: Session) -> String? {
+    guard quality.allocatedBytes != nil else { return nil }
+    let names = session.processes.map(\.name) + session.images.map { String($0.path.baseName.trimmingPrefix("lib")) }
+    return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, names: names)
+      ?? (quality.samples == 0 ? noAllocations : nil)
+  }
+
+  /// For the end of a recording, which has no session at hand.
+  package static func advice(for run: Run) -> String? {
+    shortfall(
+      growth: run.eventCounts[Run.residentGrowth] ?? 0, traced: run.eventCounts[Run.tracedGrowth] ?? 0,
+      names: run.command.map(\.baseName))
+  }
+
+  private static func shortfall(growth: Int64, traced: Int64, names: [String]) -> String? {
+    guard traced < growth / 2, growth - traced > 2 << 20 else { return nil }
+    let cause = runtimes.first { stem, _ in names.contains { $0.hasPrefix(stem) } }?.value
+    return "Most of the memory went unseen: resident memory grew by \(WeightUnit.bytes.describe(growth)), and the traced heap explains \(WeightUnit.bytes.describe(traced)) of that. "
+      + (cause ?? "The rest came from mmap, static data, an allocator of the program's own, or a process that could not be traced.") + " " + pageFaults
+  }
+}
