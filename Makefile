@@ -6,7 +6,8 @@ TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 
 AGENTS := $(patsubst Agents/%,.build/release/libshark-%.so,$(wildcard Agents/*))
 # Bound at once, so that the loader is never entered from inside the allocator.
-AGENT_FLAGS := -O2 -g -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -fno-builtin -Wl,-z,now,-z,nodelete
+AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -fno-builtin \
+	-fno-optimize-sibling-calls -Wl,-z,now,-z,nodelete
 
 .PHONY: build agents demo test lint format bench clean
 

@@ -13,6 +13,7 @@ def heap() -> None:
         "3,000,000 pairs": [program, "pairs", "3000000"],
         "The same, on four threads": [program, "pairs", "750000", "4"],
         "python3, PYTHONMALLOC=malloc": jobs()["python3"],
+        "clang": jobs()["clang"],
     }
     rows = []
     for name, job in cases.items():

@@ -27,8 +27,34 @@ struct process {
 
 // A thread's latest stack and the one before, from the leaf.
 struct stacks {
-  void *frames[2][SHARK_HEAP_DEEPEST + 16];
+  uintptr_t frames[2][SHARK_HEAP_DEEPEST];
 };
+
+// What the frame pointer of one of the allocator's functions points to.
+struct frame {
+  uintptr_t base, return_address;
+};
+
+enum rule_kind {
+  UNKNOWN,
+  // The caller's stack pointer is `words` above this one, and rbp is kept `saved` words below that, or else unchanged.
+  FROM_STACK,
+  // rbp is a frame pointer.
+  FROM_BASE,
+  // rbp is one too, and the caller's stack pointer is kept `words` below it.
+  REALIGNED,
+  // Code with no rules, where the frame pointer is tried.
+  UNDESCRIBED,
+  // Such as a signal's frame.
+  INTRICATE,
+  OUTERMOST,
+};
+
+struct rule {
+  uint32_t kind : 3, words : 21, saved : 8;
+};
+
+enum { READABLE_PAGES = 64 };
 
 struct thread {
   // Allocations that are made meanwhile are the agent's or the allocator's own.
@@ -39,8 +65,10 @@ struct thread {
   void *latest_block;
   struct stacks *stacks;
   // The stack that the recorder knows, from the leaf.
-  void **known;
+  uintptr_t *known;
   int known_depth, turn;
+  // Pages that it has been able to read, so that a stack which ends in garbage cannot crash it.
+  uintptr_t readable[READABLE_PAGES];
 };
 
 extern struct process *process;
@@ -68,25 +96,35 @@ void send_file(const char *path, unsigned note);
 void send_maps(void);
 // Makes sure that the recorder knows what is mapped at the address.
 void announce_code(uintptr_t address);
-bool is_in_loader(const void *address);
+bool is_in_loader(uintptr_t address);
 // Brings the list of loaded objects up to date, and says whether it changed.
 bool refresh_objects(void);
-// Whether code has been loaded where other code once was.
+// Set when code has been loaded where other code once was.
 extern bool was_code_replaced;
 
-// stacks.c
+// unwinder.c
 void prepare_unwinding(void);
 void check_unwinding_after_fork(void);
-// Fills `frames` from the leaf, and returns the place of `caller` in them, with the depth from there on.
-void **unwind(void **frames, void *caller, int *depth);
+void flush_unwinder(void);
+struct rule ask_for_rule(uintptr_t return_address);
+// Leaves all to libunwind. Fills `frames` from `caller` on, and returns their number.
+int walk_slowly(uintptr_t *frames, uintptr_t caller);
+
+// stacks.c
+// Fills `frames` with return addresses from the leaf, and returns their number.
+int unwind(uintptr_t *frames, const struct frame *own);
+bool try_page(uintptr_t page);
+static inline bool is_readable(uintptr_t address) {
+  return (address >> 12 && self.readable[(address >> 12) % READABLE_PAGES] == address >> 12) || try_page(address >> 12);
+}
 
 // events.c
 // Whether this call is to be traced. If so, `leave` must follow.
 bool enter(void);
 static inline void leave(void) { self.is_busy = false; }
-void note_allocation(void *block, size_t size, void *caller);
+void note_allocation(void *block, size_t size, const struct frame *own);
 // Returns whether the recorder was told.
-bool note_release(unsigned kind, void *block, void *caller);
+bool note_release(unsigned kind, void *block, const struct frame *own);
 void note_resized(void *block, bool has_failed);
 
 #endif

@@ -9,7 +9,8 @@
 
 #include "agent.h"
 
-#define CALLER __builtin_return_address(0)
+// It must stay in place, so the agent is built without tail calls.
+#define OWN_FRAME __builtin_frame_address(0)
 
 static struct {
   void *(*malloc)(size_t), *(*valloc)(size_t), *(*pvalloc)(size_t);
@@ -48,7 +49,7 @@ static bool has_next(void) {
   if (!has_next()) return allocate_early(size); \
   if (!enter()) return next.call; \
   void *block = next.call; \
-  note_allocation(block, size, CALLER); \
+  note_allocation(block, size, OWN_FRAME); \
   leave(); \
   return block
 
@@ -63,7 +64,7 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
   if (!has_next()) return ENOMEM;
   if (!enter()) return next.posix_memalign(block, alignment, size);
   int error = next.posix_memalign(block, alignment, size);
-  if (!error) note_allocation(*block, size, CALLER);
+  if (!error) note_allocation(*block, size, OWN_FRAME);
   leave();
   return error;
 }
@@ -71,31 +72,31 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
 EXPORTED void free(void *block) {
   if (!block || is_early(block) || !has_next()) return;
   if (!enter()) return next.free(block);
-  note_release(SHARK_HEAP_RELEASE, block, CALLER);
+  note_release(SHARK_HEAP_RELEASE, block, OWN_FRAME);
   next.free(block);
   leave();
 }
 
-static void *resize(void *old, size_t size, void *caller) {
+static void *resize(void *old, size_t size, const struct frame *own) {
   if (is_early(old) || !has_next()) {
     size_t room = old ? (size_t)(early + sizeof early - (char *)old) : 0;
     void *block = has_next() ? next.malloc(size) : allocate_early(size);
     return block && old ? memmove(block, old, size < room ? size : room) : block;
   }
   if (!enter()) return next.realloc(old, size);
-  bool is_known = old && note_release(SHARK_HEAP_RESIZING, old, caller);
+  bool is_known = old && note_release(SHARK_HEAP_RESIZING, old, own);
   void *block = next.realloc(old, size);
   // With a size of zero, no block means that the old one was freed.
   if (is_known) note_resized(old, !block && size);
-  note_allocation(block, size, caller);
+  note_allocation(block, size, own);
   leave();
   return block;
 }
 
-EXPORTED void *realloc(void *old, size_t size) { return resize(old, size, CALLER); }
+EXPORTED void *realloc(void *old, size_t size) { return resize(old, size, OWN_FRAME); }
 
 EXPORTED void *reallocarray(void *old, size_t count, size_t size) {
   size_t product;
   if (__builtin_mul_overflow(count, size, &product)) return errno = ENOMEM, NULL;
-  return resize(old, product, CALLER);
+  return resize(old, product, OWN_FRAME);
 }

@@ -72,7 +72,7 @@ static uint64_t looks, complete_look, loads_and_unloads;
 static uintptr_t loader_start, loader_end;
 bool was_code_replaced;
 
-bool is_in_loader(const void *address) { return (uintptr_t)address >= loader_start && (uintptr_t)address < loader_end; }
+bool is_in_loader(uintptr_t address) { return address >= loader_start && address < loader_end; }
 
 typedef int (*visitor)(struct dl_phdr_info *, size_t, void *);
 

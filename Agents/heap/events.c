@@ -96,16 +96,15 @@ bool enter(void) {
 }
 
 // Sends only the frames in which the stack differs from the thread's one before.
-static void send_allocation(void *block, size_t size, void **frames, int depth) {
+static void send_allocation(void *block, size_t size, uintptr_t *frames, int depth) {
   uint64_t epoch = process->ring ? LOAD(process->ring->epoch) : 0, index;
   int shared = 0, comparable = epoch != self.epoch ? 0 : depth < self.known_depth ? depth : self.known_depth;
   while (shared < comparable && frames[depth - 1 - shared] == self.known[self.known_depth - 1 - shared]) shared++;
-  for (int frame = 0; frame < depth - shared; frame++) announce_code((uintptr_t)frames[frame] - 1);
   uint64_t time = now();
   if (!claim((unsigned)(depth - shared + 2) / 3 + 1, &index)) return;
   for (int kept = shared; kept < depth; kept += 3) {
     int count = depth - kept < 3 ? depth - kept : 3;
-    uintptr_t *outer = (uintptr_t *)frames + depth - 1 - kept;
+    uintptr_t *outer = frames + depth - 1 - kept;
     fill(index++, SHARK_HEAP_FRAMES, (uint32_t)(kept << 2 | count), outer[0], count > 1 ? outer[-1] : 0,
          count > 2 ? outer[-2] : 0);
   }
@@ -115,27 +114,27 @@ static void send_allocation(void *block, size_t size, void **frames, int depth) 
   self.epoch = epoch;
 }
 
-void note_allocation(void *block, size_t size, void *caller) {
+void note_allocation(void *block, size_t size, const struct frame *own) {
   if (!block) return;
   self.latest_block = block;
   if (sample_bytes && !is_chosen(size)) {
-    if (is_in_loader(caller)) STORE(process->loader_was_active, true);
+    if (is_in_loader(own->return_address)) STORE(process->loader_was_active, true);
     return;
   }
-  int saved = errno, depth = 1;
+  int saved = errno;
   if (sample_bytes) remember_sampled(block);
   // A thread is usually named soon after it starts.
   self.allocations++;
   if (!(self.allocations & (self.allocations - 1))) send_thread_name();
   if (!self.stacks) self.stacks = map_memory(sizeof *self.stacks);
-  void **frames = self.stacks ? unwind(self.stacks->frames[self.turn ^= 1], caller, &depth) : &caller;
-  send_allocation(block, size, frames, depth);
-  if (self.has_ended || !self.stacks) drop_stacks();
+  uintptr_t *frames = self.stacks ? self.stacks->frames[self.turn ^= 1] : NULL;
+  send_allocation(block, size, frames, frames ? unwind(frames, own) : 0);
+  if (self.has_ended) drop_stacks();
   errno = saved;
 }
 
-bool note_release(unsigned kind, void *block, void *caller) {
-  if (is_in_loader(caller)) STORE(process->loader_was_active, true);
+bool note_release(unsigned kind, void *block, const struct frame *own) {
+  if (is_in_loader(own->return_address)) STORE(process->loader_was_active, true);
   bool is_latest = block == self.latest_block;
   if (is_latest) self.latest_block = NULL;
   if (sample_bytes && !exchange_sampled(block, block, NULL) && !LOAD(has_overflowed)) return false;

@@ -202,7 +202,9 @@ package struct Profile: Sendable {
     guard let index = series.column(named: name.lowercased()) ?? series.column(named: name) else {
       throw Failure(
         "--weight: the session has no weight '\(name)'.",
-        "It has: " + (series.columns + (series.isAllocations ? [.liveBytes, .peakBytes] : [])).map(\.name).joined(separator: ", "))
+        "It has: "
+          + (series.columns + (series.isAllocations ? [.liveBytes, .peakBytes] : [])).map(\.name).joined(
+            separator: ", "))
     }
     return index
   }

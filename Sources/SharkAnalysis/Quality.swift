@@ -72,9 +72,13 @@ package struct Quality: Equatable, Sendable {
     for run in session.runs { anomalies.merge(run.anomalies) { min($0 + $1, Limits.totalWeight) } }
     if series.isAllocations {
       func sum(_ key: String) -> Int64? {
-        session.runs.reduce(0) { sum, run in sum.flatMap { sum in run.eventCounts[key].map { min(sum + $0, Limits.totalWeight) } } }
+        session.runs.reduce(0) { sum, run in
+          sum.flatMap { sum in run.eventCounts[key].map { min(sum + $0, Limits.totalWeight) } }
+        }
       }
-      (allocatedBytes, sampledEvents, countedEvents) = (events.weights[2].reduce(0, +), sum(Run.tracedGrowth) ?? 0, sum(Run.residentGrowth))
+      (allocatedBytes, sampledEvents, countedEvents) = (
+        events.weights[2].reduce(0, +), sum(Run.tracedGrowth) ?? 0, sum(Run.residentGrowth)
+      )
     }
     if series.isOverflows {
       sampledEvents = events.weights[1].reduce(0, +)

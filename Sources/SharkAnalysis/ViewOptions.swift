@@ -46,7 +46,8 @@ package enum Threshold: Equatable, Sendable {
       self = .time(time)
     } else {
       throw Failure(
-        "'\(text)' is not a weight.", "Give a share up to 100% (0.5%), a time (10ms), a size (1M), or a whole number of samples.")
+        "'\(text)' is not a weight.",
+        "Give a share up to 100% (0.5%), a time (10ms), a size (1M), or a whole number of samples.")
     }
   }
 

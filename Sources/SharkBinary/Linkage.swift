@@ -5,7 +5,8 @@ import SharkModel
 extension ElfFile {
   /// The dynamic loader that it asks for; nil for a static program.
   package var interpreter: String? {
-    guard let header = programHeaders.first(where: { $0.p_type == PT_INTERP }), let offset = Int(exactly: header.p_offset),
+    guard let header = programHeaders.first(where: { $0.p_type == PT_INTERP }),
+      let offset = Int(exactly: header.p_offset),
       let bytes = try? file.read(upTo: Int(min(header.p_filesz, 4096)), at: offset)
     else { return nil }
     return String(decoding: bytes.prefix { $0 != 0 }, as: UTF8.self)
@@ -16,7 +17,9 @@ extension ElfFile {
     var (entry, index, names) = (GElf_Dyn(), Int32(0), [String?]())
     while gelf_getdyn(data, index, &entry) != nil {
       index += 1
-      if entry.d_tag == DT_NEEDED { names.append(string(at: Int(clamping: entry.d_un.d_val), inSection: Int(section.header.sh_link))) }
+      if entry.d_tag == DT_NEEDED {
+        names.append(string(at: Int(clamping: entry.d_un.d_val), inSection: Int(section.header.sh_link)))
+      }
     }
     return names.compactMap { $0 }
   }

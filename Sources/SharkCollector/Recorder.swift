@@ -13,7 +13,9 @@ package final class Recorder {
   private var recording: Recording?
 
   /// `options` must have been settled. With no `source`, the events are the kernel's.
-  package init(_ target: Target, options: RecordingOptions, source: (any EventSource)? = nil, commandOutput: ChildProcess.Output) throws(Failure) {
+  package init(
+    _ target: Target, options: RecordingOptions, source: (any EventSource)? = nil, commandOutput: ChildProcess.Output
+  ) throws(Failure) {
     #if !arch(x86_64)
       throw Failure(
         "cannot record on this machine: Shark unwinds only x86-64 stacks.", "Sessions recorded elsewhere open here.")

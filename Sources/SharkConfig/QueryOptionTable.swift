@@ -58,7 +58,10 @@ extension Query {
     Option("series", "NAME", "Which kind of event: one that was sampled, or a trace's syscalls, faults or waits") {
       $0.series = $1
     },
-    Option("weight", "WEIGHT", "count or time (time; for folded output, count); in a trace also cpu-time, wait-time; of a heap bytes, live-bytes, peak-bytes, temporary") {
+    Option(
+      "weight", "WEIGHT",
+      "count or time (time; for folded output, count); in a trace also cpu-time, wait-time; of a heap bytes, live-bytes, peak-bytes, temporary"
+    ) {
       $0.weight = $1
     },
     Option(switch: "no-inline", "Count inlined functions with the function that holds them") { $0.showsInlined = !$1 },

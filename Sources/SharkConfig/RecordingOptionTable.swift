@@ -35,7 +35,8 @@ extension RecordingOptions {
       options, text throws(Failure) in
       options.stackBytes = try Parse.integer(text, in: 512...RecordingOptions.largestStackCopy) & ~7
     },
-    Option("trace", "WHAT", "What to record exactly: none, thread-states, system or malloc, as the built-in configs do") {
+    Option("trace", "WHAT", "What to record exactly: none, thread-states, system or malloc, as the built-in configs do")
+    {
       options, text throws(Failure) in options.tracing = try Parse.choice(text)
     },
     Option("stack-rate", "N", "The stacks a second that a trace takes of each kind of event under a flood (2000)") {

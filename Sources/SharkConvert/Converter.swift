@@ -142,15 +142,21 @@ package final class Converter {
     HeapThread(tasks.entry(for: task, at: time), heap: heap)
   }
 
-  /// The stack is that of `sample`, taken as the allocator returned; with none, it is the thread's `addresses`.
-  package func allocate(_ address: UInt64, size: Int64, by thread: HeapThread, at time: Nanoseconds, sample: PerfSample? = nil) {
+  /// With the stack that the thread's return addresses make.
+  package func allocate(_ address: UInt64, size: Int64, by thread: HeapThread, at time: Nanoseconds) {
     guard let heap else { return }
-    var stack = StackID.absent
-    if heap.wantsStacks, let sample {
-      stack = unwinder.userStack(of: sample, in: thread.entry, stacks: stacks, hasJustReturned: true)
-    } else if heap.wantsStacks {
-      stack = stacks.stack(of: thread, segment: segment)
-    }
+    heap.allocate(
+      address, size: size, stack: heap.wantsStacks ? stacks.stack(of: thread, segment: segment) : .absent, by: thread,
+      at: time)
+  }
+
+  /// `sample` was taken as the allocator returned.
+  package func allocate(_ address: UInt64, size: Int64, by thread: HeapThread, at time: Nanoseconds, sample: PerfSample)
+  {
+    guard let heap else { return }
+    let stack =
+      heap.wantsStacks
+      ? unwinder.userStack(of: sample, in: thread.entry, stacks: stacks, hasJustReturned: true) : .absent
     heap.allocate(address, size: size, stack: stack, by: thread, at: time)
   }
 

@@ -36,7 +36,9 @@ enum StackChunk {
   static func encode(_ nodes: ArraySlice<StackNode<Frame>>, firstID: Int, framesUsed: inout Int) -> [UInt8] {
     var message = MessageWriter()
     message.put(1, unsigned: nodes.count)
-    message.putPacked(2, zip(firstID..., nodes)) { id, node in node.parent.exists ? UInt64(id - node.parent.index) : 0 }
+    message.putPacked(2, Array(zip(firstID..., nodes))) { id, node in
+      node.parent.exists ? UInt64(id - node.parent.index) : 0
+    }
     message.putPacked(3, nodes) { node in
       defer { framesUsed = max(framesUsed, node.label.index + 1) }
       return node.label.index == framesUsed ? 0 : UInt64(node.label.index + 1)

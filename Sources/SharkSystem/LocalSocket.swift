@@ -8,7 +8,10 @@ package struct LocalSocket: Sendable {
 
   private init(_ file: FileDescriptor) { self.file = file }
 
-  private init(_ operation: String, name: String, kind: __socket_type = SOCK_SEQPACKET, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32)
+  private init(
+    _ operation: String, name: String, kind: __socket_type = SOCK_SEQPACKET,
+    _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32
+  )
     throws(SystemError)
   {
     let type = Int32(kind.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue)

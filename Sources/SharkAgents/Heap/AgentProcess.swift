@@ -35,10 +35,12 @@ final class AgentProcess {
   private let agenda: Agenda
   private let storesArguments: Bool
   private var threads: [Int32: Thread] = [:]
-  private var latest: (tid: Int32, thread: Thread)?
   private var stuckSince: Nanoseconds?
 
-  init(_ greeting: shark_heap_greeting, from pid: Int32, ring: HeapRing, converter: Converter, agenda: Agenda, storesArguments: Bool) {
+  init(
+    _ greeting: shark_heap_greeting, from pid: Int32, ring: HeapRing, converter: Converter, agenda: Agenda,
+    storesArguments: Bool
+  ) {
     (self.pid, ownPID, self.ring, isFork) = (pid, greeting.pid, ring, greeting.is_fork != 0)
     (self.converter, self.agenda, self.storesArguments) = (converter, agenda, storesArguments)
     (start, snapshot) = (min(.now, Nanoseconds(Int64(clamping: greeting.time))), ProcessSnapshot(pid: pid, name: ""))
@@ -48,7 +50,9 @@ final class AgentProcess {
 
   /// Handles its slots up to `time`, and returns whether there were any. With `isLast`, no more will be filled.
   func read(upTo time: Nanoseconds, isLast: Bool) throws(Failure) -> Bool {
-    let now = Nanoseconds.now
+    guard let tracker = converter.heap else { return false }
+    let (now, ring, heap, converter) = (Nanoseconds.now, ring, heap, converter)
+    var latest: (tid: Int32, thread: HeapThread)?
     // The agent goes on writing meanwhile, and must not keep the recorder here.
     var (count, holes) = (0, 0)
     while count < 2 * Int(SHARK_HEAP_SLOTS) {
@@ -63,7 +67,22 @@ final class AgentProcess {
       if slot.hasTime && slot.time > time && slot.time < now + .seconds(10) { break }
       ring.advance()
       stuckSince = nil
-      try handle(slot, at: min(slot.time, time, isLast ? now : .never))
+      let (kind, address, at) = (slot.kind, slot.words.1, min(slot.time, time, now))
+      if kind == SHARK_HEAP_RELEASE {
+        tracker.release(address, in: heap, isTemporary: slot.detail == 1, at: at)
+      } else if kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_ALLOCATE {
+        if latest?.tid != slot.tid { latest = (slot.tid, thread(of: slot).heap) }
+        guard let thread = latest?.thread else { continue }
+        if kind == SHARK_HEAP_FRAMES {
+          thread.setFrames(slot.words, count: slot.detail & 3, after: slot.detail >> 2 & (Int(SHARK_HEAP_DEEPEST) - 1))
+        } else if address != 0 && slot.words.2 < 1 << 47 {
+          thread.keepFrames(slot.detail)
+          converter.allocate(address, size: Int64(slot.words.2), by: thread, at: at)
+        }
+      } else {
+        latest = nil
+        try handleRare(slot, at: at)
+      }
     }
     return count > 1
   }
@@ -78,38 +97,27 @@ final class AgentProcess {
     return true
   }
 
-  private func thread(of slot: HeapRing.Slot, at time: Nanoseconds) -> Thread {
-    if let latest, latest.tid == slot.tid { return latest.thread }
+  private func thread(of slot: HeapRing.Slot) -> Thread {
+    if let known = threads[slot.tid] { return known }
     let task = TaskID(pid: pid, tid: slot.tid == ownPID ? pid : slot.tid)
-    let thread = threads[slot.tid] ?? Thread(task, converter.thread(task, of: heap, at: time))
-    (threads[slot.tid], latest) = (thread, (slot.tid, thread))
+    let thread = Thread(task, converter.thread(task, of: heap, at: start))
+    threads[slot.tid] = thread
     return thread
   }
 
-  private func handle(_ slot: HeapRing.Slot, at time: Nanoseconds) throws(Failure) {
+  private func handleRare(_ slot: HeapRing.Slot, at time: Nanoseconds) throws(Failure) {
     guard let tracker = converter.heap else { return }
-    let (address, isSet) = (slot.words.1, slot.detail == 1)
-    if slot.kind == SHARK_HEAP_RELEASE { return tracker.release(address, in: heap, isTemporary: isSet, at: time) }
-    let thread = thread(of: slot, at: slot.hasTime ? time : start)
+    let (address, isSet, thread) = (slot.words.1, slot.detail == 1, thread(of: slot))
     switch slot.kind {
-    case SHARK_HEAP_FRAMES:
-      let (kept, count) = (slot.detail >> 2, slot.detail & 3)
-      thread.heap.keepFrames(kept <= thread.heap.addresses.count && kept < SHARK_HEAP_DEEPEST ? kept : 0)
-      guard thread.heap.addresses.count == kept else { break }
-      thread.heap.addresses.append(slot.words.0)
-      if count > 1 { thread.heap.addresses.append(slot.words.1) }
-      if count > 2 { thread.heap.addresses.append(slot.words.2) }
-    case SHARK_HEAP_ALLOCATE where address != 0 && slot.words.2 < 1 << 47:
-      thread.heap.keepFrames(slot.detail <= thread.heap.addresses.count ? slot.detail : 0)
-      converter.allocate(address, size: Int64(slot.words.2), by: thread.heap, at: time)
     case SHARK_HEAP_RESIZING: tracker.beginResizing(address, by: thread.heap, isTemporary: isSet)
     case SHARK_HEAP_RESIZED: tracker.endResizing(by: thread.heap, hasFailed: isSet, at: time)
     case SHARK_HEAP_TEXT where thread.text.count < 16 << 20:
       withUnsafeBytes(of: slot.words) { thread.text += $0.prefix(slot.detail) }
-    case SHARK_HEAP_NOTE: try note(Int32(clamping: slot.detail), exchange(&thread.text, with: []), from: thread.task, at: time)
+    case SHARK_HEAP_NOTE:
+      try note(Int32(clamping: slot.detail), exchange(&thread.text, with: []), from: thread.task, at: time)
     default: lostCount += 1
     }
-    if slot.kind == SHARK_HEAP_NOTE && slot.detail == SHARK_HEAP_THREAD_END { (threads[slot.tid], latest) = (nil, nil) }
+    if slot.kind == SHARK_HEAP_NOTE && slot.detail == SHARK_HEAP_THREAD_END { threads[slot.tid] = nil }
   }
 
   private func note(_ kind: Int32, _ bytes: [UInt8], from task: TaskID, at time: Nanoseconds) throws(Failure) {
@@ -119,7 +127,9 @@ final class AgentProcess {
       snapshot.code = text.split(separator: "\n").compactMap(MappedRegion.init(mapsLine:))
       converter.tasks.adopt(snapshot)
     case SHARK_HEAP_CMDLINE where storesArguments:
-      snapshot.arguments = bytes.prefix(Limits.nameBytes).dropLast().split(separator: 0, omittingEmptySubsequences: false).map {
+      snapshot.arguments = bytes.prefix(Limits.nameBytes).dropLast().split(
+        separator: 0, omittingEmptySubsequences: false
+      ).map {
         String(decoding: $0, as: UTF8.self)
       }
     case SHARK_HEAP_STATUS:

@@ -30,7 +30,9 @@ final class AgentSource: EventSource {
   /// `libraries` are those that the command itself needs.
   init(options: RecordingOptions, libraries: [String]) throws(Failure) {
     let (name, preloaded) = ("shark-heap-\(UInt64.random(in: 0...UInt64.max))", Machine.environment("LD_PRELOAD"))
-    let hasOperators = (libraries + [preloaded ?? ""]).contains { HeapTrace.allocatorsWithOperators.contains(where: $0.contains) }
+    let hasOperators = (libraries + [preloaded ?? ""]).contains {
+      HeapTrace.allocatorsWithOperators.contains(where: $0.contains)
+    }
     agents = try (hasOperators ? ["heap", "heap-new"] : ["heap"]).map { name throws(Failure) in try AgentLibrary(name) }
     socket = try attempt("listen for the agent") { () throws(SystemError) in try LocalSocket(receivingAs: name) }
     inspector = LiveInspector(storesArguments: options.storesArguments)
@@ -59,8 +61,12 @@ final class AgentSource: EventSource {
         case let greeting = bytes.withUnsafeBytes({ $0.loadUnaligned(as: shark_heap_greeting.self) }),
         greeting.token == token, let ring = file.flatMap(HeapRing.init)
       else { continue }
-      let process = AgentProcess(greeting, from: pid, ring: ring, converter: converter, agenda: agenda, storesArguments: inspector.storesArguments)
-      if let old = processes.last(where: { $0.pid == pid && $0.end == nil }) { old.end = (process.start, !process.isFork) }
+      let process = AgentProcess(
+        greeting, from: pid, ring: ring, converter: converter, agenda: agenda,
+        storesArguments: inspector.storesArguments)
+      if let old = processes.last(where: { $0.pid == pid && $0.end == nil }) {
+        old.end = (process.start, !process.isFork)
+      }
       processes.append(process)
       wasRootTraced = wasRootTraced || pid == root
     }
@@ -76,15 +82,22 @@ final class AgentSource: EventSource {
 
   private func look(at process: AgentProcess) {
     let live = LiveProcess(process.pid)
-    guard live.isAlive else { return process.end = (.now, false) }
+    guard live.isAlive else {
+      process.end = (.now, false)
+      return
+    }
     guard let program = live.executable, !process.snapshot.code.isEmpty else { return }
     if process.snapshot.code.contains(where: { LiveProcess.withoutDeletedMark($0.path) == program }) {
-      if let status = Files.text(at: live.livePath + "/status"), live.executable == program { process.growth.note(status: status, isNew: true) }
-      return process.strangeLooks = 0
+      if let status = Files.text(at: live.livePath + "/status"), live.executable == program {
+        process.growth.note(status: status, isNew: true)
+      }
+      process.strangeLooks = 0
+      return
     }
     // Paths differ under another root, so the ring's absence has to show it too.
     process.strangeLooks += 1
-    guard process.strangeLooks % 16 == 0, Files.text(at: live.livePath + "/maps")?.contains("memfd:shark-heap") == false else { return }
+    guard process.strangeLooks % 16 == 0, Files.text(at: live.livePath + "/maps")?.contains("memfd:shark-heap") == false
+    else { return }
     process.end = (.now, true)
     warnings.insert(Self.untraced(program))
   }
@@ -107,7 +120,11 @@ final class AgentSource: EventSource {
         nextDeadline = min(nextDeadline, process.ring.backlog > 4096 ? .zero : .now + .milliseconds(1))
       }
       guard isOver, let end = process.end else { continue }
-      if end.isExec { converter.heap?.releaseAll(in: process.heap, at: end.time) } else { converter.tasks.end(process.pid, at: process.exitTime ?? end.time) }
+      if end.isExec {
+        converter.heap?.releaseAll(in: process.heap, at: end.time)
+      } else {
+        converter.tasks.end(process.pid, at: process.exitTime ?? end.time)
+      }
       index -= 1
       settle(processes.remove(at: index))
     }
@@ -124,11 +141,16 @@ final class AgentSource: EventSource {
 
   private func settle(_ process: AgentProcess) {
     process.growth.add(to: &past.counts, tracedPeak: process.heap.peakBytes)
-    (past.lost, past.highWater) = (past.lost + process.lostCount, max(past.highWater, process.growth.highWater, process.heap.peakBytes))
+    (past.lost, past.highWater) = (
+      past.lost + process.lostCount, max(past.highWater, process.growth.highWater, process.heap.peakBytes)
+    )
     let names = process.snapshot.code.map(\.path.baseName)
-    if agents.count == 1, let own = names.first(where: { HeapTrace.allocatorsWithOperators.contains(where: $0.contains) }) {
+    if agents.count == 1,
+      let own = names.first(where: { HeapTrace.allocatorsWithOperators.contains(where: $0.contains) })
+    {
       warnings.insert(
-        "\(process.snapshot.name) uses \(own), whose operator new bypasses malloc. To trace that too, put it in LD_PRELOAD before 'shark'.")
+        "\(process.snapshot.name) uses \(own), whose operator new bypasses malloc. To trace that too, put it in LD_PRELOAD before 'shark'."
+      )
     }
     if !names.isEmpty && !names.contains(where: { $0.hasPrefix("libunwind.so") }) && process.exitTime != nil {
       warnings.insert("Stacks have only one frame where libunwind.so.8 cannot be loaded. Install libunwind8.")

@@ -35,7 +35,8 @@ struct Allocator {
 
   /// Nil where the image has no `malloc`.
   init?(_ elf: ElfFile) {
-    let wanted = Array(Self.functions) + (elf.interpreter == nil && !elf.neededLibraries.isEmpty ? Array(Self.operators) : [])
+    let wanted =
+      Array(Self.functions) + (elf.interpreter == nil && !elf.neededLibraries.isEmpty ? Array(Self.operators) : [])
     let offsets = elf.offsets(ofFunctions: Set(wanted.map(\.key)))
     guard offsets["malloc"] != nil, offsets["free"] != nil else { return nil }
     var taken: Set<UInt64> = []
@@ -55,7 +56,9 @@ struct Allocator {
 
   /// The one that a running process uses: the program's own, or else a library's, of which the C library's comes last.
   init?(of snapshot: ProcessSnapshot, code: CodeLocator) {
-    let (task, program) = (TaskID(pid: snapshot.pid, tid: snapshot.threads.first?.tid ?? snapshot.pid), LiveProcess(snapshot.pid).executable)
+    let (task, program) = (
+      TaskID(pid: snapshot.pid, tid: snapshot.threads.first?.tid ?? snapshot.pid), LiveProcess(snapshot.pid).executable
+    )
     func rank(_ region: MappedRegion) -> Int? {
       let name = region.path.baseName
       if LiveProcess.withoutDeletedMark(region.path) == program { return 0 }

@@ -22,7 +22,9 @@ final class HeapRing {
   private var next: UInt64 = 0
 
   private static var capacity: UInt64 { UInt64(SHARK_HEAP_SLOTS) }
-  private static var size: Int { MemoryLayout<shark_heap_ring>.size + Int(capacity) * MemoryLayout<shark_heap_slot>.size }
+  private static var size: Int {
+    MemoryLayout<shark_heap_ring>.size + Int(capacity) * MemoryLayout<shark_heap_slot>.size
+  }
 
   /// Nil unless the file is a ring that cannot shrink under its reader.
   init?(_ file: FileDescriptor) {
@@ -47,7 +49,8 @@ final class HeapRing {
 
   /// Nil until its writer has filled it.
   var first: Slot? {
-    let place = memory + MemoryLayout<shark_heap_ring>.size + Int(next % Self.capacity) * MemoryLayout<shark_heap_slot>.size
+    let place =
+      memory + MemoryLayout<shark_heap_ring>.size + Int(next % Self.capacity) * MemoryLayout<shark_heap_slot>.size
     let header = shark_load_acquire(place)
     guard header & 63 == (next / Self.capacity &+ 1) & 63 else { return nil }
     return Slot(header: header, words: place.load(as: shark_heap_slot.self).words)

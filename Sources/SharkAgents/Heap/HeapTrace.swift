@@ -12,6 +12,7 @@ package enum HeapTrace {
 
   /// Call it before the command is forked, which takes its environment from Shark's.
   package static func source(for target: Target, options: RecordingOptions) throws(Failure) -> any EventSource {
+    Heap.prepareForChurn()
     switch target {
     case .machine:
       throw Failure("a malloc trace is of a command or of --pid, not of a machine or a cgroup.", pageFaultsAdvice)
@@ -25,10 +26,12 @@ package enum HeapTrace {
       // The loader run as a command is static, and loads the agent all the same.
       if words[0].baseName.hasPrefix("ld-linux") { return try AgentSource(options: options, libraries: []) }
       // musl's loader is its C library too, and cannot load the agent.
-      guard elf.isX8664, let allocator = Allocator(elf) ?? elf.interpreter.flatMap({ ElfFile(path: $0) }).flatMap(Allocator.init)
+      guard elf.isX8664,
+        let allocator = Allocator(elf) ?? elf.interpreter.flatMap({ ElfFile(path: $0) }).flatMap(Allocator.init)
       else {
         let cause =
-          !elf.isX8664 ? "it is not an x86-64 program"
+          !elf.isX8664
+          ? "it is not an x86-64 program"
           : elf.isGo ? "Go has a heap of its own, and no malloc" : "it is static, and has no symbol for malloc"
         throw Failure("cannot trace the allocations of \(words[0]): \(cause).", pageFaultsAdvice)
       }
@@ -38,7 +41,10 @@ package enum HeapTrace {
 
   private static func path(ofCommand name: String) -> String? {
     if name.contains("/") { return name }
-    let folders = (Machine.environment("PATH") ?? "/bin:/usr/bin").split(separator: ":", omittingEmptySubsequences: false)
-    return folders.map { ($0.isEmpty ? "." : $0) + "/" + name }.first { access($0, X_OK) == 0 && FileStatus(path: $0)?.isRegular == true }
+    let folders = (Machine.environment("PATH") ?? "/bin:/usr/bin").split(
+      separator: ":", omittingEmptySubsequences: false)
+    return folders.map { ($0.isEmpty ? "." : $0) + "/" + name }.first {
+      access($0, X_OK) == 0 && FileStatus(path: $0)?.isRegular == true
+    }
   }
 }

@@ -13,7 +13,9 @@ struct MemoryGrowth {
 
   /// Takes the text of `/proc/PID/status`. `isNew` says that the process began during the recording, so that its peak did.
   mutating func note(status: String, isNew: Bool) {
-    func bytes(_ name: String) -> Int64? { status.field(name).flatMap { UInt32($0.prefix(while: \.isNumber)) }.map { Int64($0) << 10 } }
+    func bytes(_ name: String) -> Int64? {
+      status.field(name).flatMap { UInt32($0.prefix(while: \.isNumber)) }.map { Int64($0) << 10 }
+    }
     guard let own = bytes("RssAnon") else { return }
     (baseline, highWater) = (baseline ?? own, max(highWater, bytes("VmHWM") ?? 0))
     peak = max(peak, own, isNew ? (bytes("VmHWM") ?? 0) - (bytes("RssFile") ?? 0) - (bytes("RssShmem") ?? 0) : 0)

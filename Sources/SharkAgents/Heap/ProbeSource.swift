@@ -36,7 +36,8 @@ final class ProbeSource: EventSource {
 
   init(options: RecordingOptions, program: Allocator?) throws(Failure) {
     guard options.sampleBytes == nil else {
-      throw Failure("--sample-bytes needs the agent, which only a dynamically linked command can load.", "Leave it out.")
+      throw Failure(
+        "--sample-bytes needs the agent, which only a dynamically linked command can load.", "Leave it out.")
     }
     (self.program, inspector) = (program, LiveInspector(storesArguments: options.storesArguments))
   }
@@ -52,10 +53,12 @@ final class ProbeSource: EventSource {
       try probe(TaskID(pid: pid, tid: pid), with: program, among: 1, fromExec: true)
       return try target.release(inspector: inspector)
     }
-    let processes = target.pids.map(LiveProcess.init) + LiveProcess.descendants(of: target.pids).filter { $0 != .current }
+    let processes =
+      target.pids.map(LiveProcess.init) + LiveProcess.descendants(of: target.pids).filter { $0 != .current }
     let threadCount = processes.reduce(0) { $0 + $1.threads.count }
     for process in processes {
-      guard let snapshot = inspector.snapshot(of: process.pid), let allocator = Allocator(of: snapshot, code: converter.tasks.code)
+      guard let snapshot = inspector.snapshot(of: process.pid),
+        let allocator = Allocator(of: snapshot, code: converter.tasks.code)
       else {
         guard target.pids.contains(process.pid) else { continue }
         throw process.executable == nil
@@ -75,8 +78,12 @@ final class ProbeSource: EventSource {
     }
   }
 
-  private func probe(_ task: TaskID, with allocator: Allocator, among count: Int, fromExec: Bool = false) throws(Failure) {
-    guard !allocator.probes.isEmpty else { throw Failure("cannot trace allocations: this kernel has no uprobes.", HeapTrace.pageFaultsAdvice) }
+  private func probe(_ task: TaskID, with allocator: Allocator, among count: Int, fromExec: Bool = false)
+    throws(Failure)
+  {
+    guard !allocator.probes.isEmpty else {
+      throw Failure("cannot trace allocations: this kernel has no uprobes.", HeapTrace.pageFaultsAdvice)
+    }
     let size = sequence(first: 8 << 20) { $0 / 2 }.first { $0 * count <= 64 << 20 || $0 <= 256 << 10 } ?? 0
     do { threads[task.tid] = try ProbedThread(task, allocator: allocator, ringSize: size, fromExec: fromExec) } catch {
       if error.code != ESRCH { throw Self.refusal(error, of: task.pid) }
@@ -132,7 +139,9 @@ final class ProbeSource: EventSource {
         switch record.body {
         case .sample(let sample):
           if heaps[record.task.pid] == nil { heaps[record.task.pid] = (ProcessHeap(), MemoryGrowth()) }
-          if let heap = heaps[record.task.pid]?.heap { item.thread.handle(sample, of: record, in: heap, converter: converter) }
+          if let heap = heaps[record.task.pid]?.heap {
+            item.thread.handle(sample, of: record, in: heap, converter: converter)
+          }
         case .lost(let count): item.thread.noteLoss(of: count)
         case .task(let event): handle(event, item, converter)
         default: break
@@ -147,7 +156,9 @@ final class ProbeSource: EventSource {
     case .exec(let task, _):
       item.thread.noteLoss(of: 0)
       if let heap = settle(task.pid) { converter.heap?.releaseAll(in: heap, at: item.time) }
-      let arguments = inspector.takeLaunchedCommand(of: task.pid) ?? (inspector.storesArguments ? LiveProcess(task.pid).arguments : [])
+      let arguments =
+        inspector.takeLaunchedCommand(of: task.pid)
+        ?? (inspector.storesArguments ? LiveProcess(task.pid).arguments : [])
       converter.tasks.setArguments(arguments, of: task.pid)
     case .exit(let task):
       anomalies[.lostEvents, default: 0] += threads.removeValue(forKey: task.tid)?.lostCount ?? 0
@@ -155,7 +166,8 @@ final class ProbeSource: EventSource {
       if spent.count > Machine.limit(of: .openFiles) / 4 { discard(&spent) }
       if !converter.tasks.livePIDs.contains(task.pid) { _ = settle(task.pid) }
     // No record will tell of the end of one that was gone before it could be probed.
-    case .fork(let task, _) where threads[task.tid] == nil && !isStopped: converter.handle(.exit(task), at: item.time, source: nil)
+    case .fork(let task, _) where threads[task.tid] == nil && !isStopped:
+      converter.handle(.exit(task), at: item.time, source: nil)
     default: break
     }
   }

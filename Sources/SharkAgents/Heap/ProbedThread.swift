@@ -59,7 +59,8 @@ final class ProbedThread {
 
   func handle(_ sample: PerfSample, of record: PerfRecord, in heap: ProcessHeap, converter: Converter) {
     let registers = Registers(perfValues: sample.registers, mask: sample.registerMask)
-    guard let probe = probes[record.eventID], let tracker = converter.heap, let stackPointer = registers[.stackPointer] else { return }
+    guard let probe = probes[record.eventID], let tracker = converter.heap, let stackPointer = registers[.stackPointer]
+    else { return }
     let thread = state.flatMap { $0.heap === heap ? $0 : nil } ?? converter.thread(task, of: heap, at: record.time)
     state = thread
     guard probe.place == .entry else {
@@ -72,21 +73,31 @@ final class ProbedThread {
     let arguments = Register.arguments.map { registers[$0] ?? 0 }
     if calls.isEmpty && arguments[0] != 0 && (probe.shape == .release || probe.shape == .resize) {
       let isTemporary = arguments[0] == latestBlock
-      if probe.shape == .release { tracker.release(arguments[0], in: heap, isTemporary: isTemporary, at: record.time) } else {
+      if probe.shape == .release {
+        tracker.release(arguments[0], in: heap, isTemporary: isTemporary, at: record.time)
+      } else {
         tracker.beginResizing(arguments[0], by: thread, isTemporary: isTemporary)
       }
     }
-    if probe.shape != .release { calls.append(Call(shape: probe.shape, arguments: arguments, stackPointer: stackPointer, time: record.time)) }
+    if probe.shape != .release {
+      calls.append(Call(shape: probe.shape, arguments: arguments, stackPointer: stackPointer, time: record.time))
+    }
   }
 
-  private func finish(_ call: Call, _ sample: PerfSample, result: UInt64, by thread: HeapThread, at time: Nanoseconds, _ converter: Converter) {
+  private func finish(
+    _ call: Call, _ sample: PerfSample, result: UInt64, by thread: HeapThread, at time: Nanoseconds,
+    _ converter: Converter
+  ) {
     var (block, size) = (result, call.arguments[call.shape == .size ? 0 : 1])
     if call.shape == .product { size &*= call.arguments[0] }
     if call.shape == .resize { converter.heap?.endResizing(by: thread, hasFailed: block == 0 && size != 0, at: time) }
     if call.shape == .throughPointer {
       guard result & 0xFFFF_FFFF == 0 else { return }
       // Later, the memory could hold another block, so a result that is not in the copy is lost.
-      guard let found = StackCopy(start: call.stackPointer &+ 8, bytes: sample.stack)[call.arguments[0]] else { return lostCount += 1 }
+      guard let found = StackCopy(start: call.stackPointer &+ 8, bytes: sample.stack)[call.arguments[0]] else {
+        lostCount += 1
+        return
+      }
       (block, size) = (found, call.arguments[2])
     }
     let own = stacks.prefix { $0.time <= time }

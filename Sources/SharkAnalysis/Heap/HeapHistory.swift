@@ -14,7 +14,9 @@ package struct HeapHistory {
     guard !events.times.isEmpty else { return }
     changes.reserveCapacity(2 * rows.count)
     // The sort is stable, so at one time the releases come first.
-    for row in rows.lazy.map(Int.init) where end(row) < Nanoseconds.never.count { changes.append((end(row), -events.weights[2][row])) }
+    for row in rows.lazy.map(Int.init) where end(row) < Nanoseconds.never.count {
+      changes.append((end(row), -events.weights[2][row]))
+    }
     for row in rows.lazy.map(Int.init) { changes.append((max(0, events.times[row]), events.weights[2][row])) }
     changes.sort(byKey: { UInt64($0.time) })
   }
@@ -23,8 +25,12 @@ package struct HeapHistory {
   package func levels(in stretches: [Range<Nanoseconds>]) -> [Level] {
     var (next, live) = (0, Int64(0))
     return stretches.map { stretch in
-      while next < changes.count && changes[next].time < stretch.lowerBound.count { (live, next) = (live + changes[next].bytes, next + 1) }
-      var level = (peak: live, peakTime: max(.zero, stretch.lowerBound - Nanoseconds(1)), end: live, allocated: Int64(0))
+      while next < changes.count && changes[next].time < stretch.lowerBound.count {
+        (live, next) = (live + changes[next].bytes, next + 1)
+      }
+      var level = (
+        peak: live, peakTime: max(.zero, stretch.lowerBound - Nanoseconds(1)), end: live, allocated: Int64(0)
+      )
       while next < changes.count && changes[next].time < stretch.upperBound.count {
         (live, level.allocated) = (live + changes[next].bytes, level.allocated + max(0, changes[next].bytes))
         if live > level.peak { (level.peak, level.peakTime) = (live, Nanoseconds(changes[next].time)) }
@@ -43,7 +49,8 @@ extension Series {
     return { [events] row in
       let start = events.time(at: row)?.count ?? 0
       // A process is still freeing and allocating for a moment after it has said that it exits.
-      return events.duration(at: row).map { start + max(1, $0.count) } ?? max(start + 1, ends[events.threads[row].index])
+      return events.duration(at: row).map { start + max(1, $0.count) }
+        ?? max(start + 1, ends[events.threads[row].index])
     }
   }
 }

@@ -3,7 +3,8 @@ import SharkModel
 extension Series {
   /// The allocations with the weight `name` as a further column, where that is one which depends on the scope.
   func addingHeapWeight(named name: String?, scope: Scope, in session: Session) throws(Failure) -> Series {
-    guard isAllocations, let column = [WeightColumn.liveBytes, .peakBytes].first(where: { $0.name == name?.lowercased() }),
+    guard isAllocations,
+      let column = [WeightColumn.liveBytes, .peakBytes].first(where: { $0.name == name?.lowercased() }),
       !columns.contains(column)
     else { return self }
     let (bytes, to) = (events.weights[2], scope.to ?? .never)
@@ -31,8 +32,12 @@ extension Series {
     let isIn = try processes.threadFilter(in: session)
     let runs = session.threads.map { session.processes[$0.process].run.index }
     var rows = session.runs.map { _ in [Int32]() }
-    for (row, thread) in events.threads.enumerated() where isIn[thread.index] { rows[runs[thread.index]].append(Int32(row)) }
-    return rows.map { HeapHistory($0, of: self, in: session).levels(in: [(scope.from ?? .zero)..<(scope.to ?? .never)])[0].peakTime }
+    for (row, thread) in events.threads.enumerated() where isIn[thread.index] {
+      rows[runs[thread.index]].append(Int32(row))
+    }
+    return rows.map {
+      HeapHistory($0, of: self, in: session).levels(in: [(scope.from ?? .zero)..<(scope.to ?? .never)])[0].peakTime
+    }
   }
 }
 
@@ -54,8 +59,10 @@ extension StackList {
     var ends: [StackID] = []
     for (index, node) in tree.nodes.enumerated() {
       let (site, parent) = (sites[node.label], node.parent)
-      let isInlinedInOne = parent.exists && ends[parent.index] != parent && sites[tree[parent].label].frame == site.frame
-      ends.append(parent.exists && (isWrapper[site.function.index] || isInlinedInOne) ? ends[parent.index] : StackID(index))
+      let isInlinedInOne =
+        parent.exists && ends[parent.index] != parent && sites[tree[parent].label].frame == site.frame
+      ends.append(
+        parent.exists && (isWrapper[site.function.index] || isInlinedInOne) ? ends[parent.index] : StackID(index))
     }
     for index in leaves.indices where leaves[index].exists { leaves[index] = ends[leaves[index].index] }
   }

@@ -45,7 +45,8 @@ package struct CombinedOutline {
         let (own, total) = weights[0][$0.index]
         var row = Outline.Row(label: tree[$0].label, depth: 0, selfWeight: own, total: total, node: $0)
         for index in weights.indices.dropFirst() where !parent.exists {
-          row.otherWeight = max(row.otherWeight, Int64(Double(sums[0]) * min(1, share(weights[index][$0.index].own, of: sums[index]))))
+          row.otherWeight = max(
+            row.otherWeight, Int64(Double(sums[0]) * min(1, share(weights[index][$0.index].own, of: sums[index]))))
         }
         return (row, $0)
       }

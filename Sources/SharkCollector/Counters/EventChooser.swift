@@ -27,7 +27,9 @@ struct EventChooser {
   private func unknown(_ name: String, verb: String) -> Failure {
     var advice = alternatives(to: name)
     var cause = "there is no such event."
-    if name.hasPrefix("cpu") && name.contains("/") && !Machine.hasHardwareCounters { cause = "this machine has no hardware counters." }
+    if name.hasPrefix("cpu") && name.contains("/") && !Machine.hasHardwareCounters {
+      cause = "this machine has no hardware counters."
+    }
     let known = nearestNames(to: name, among: catalog.names.map(\.name)).first
     if let known, !works(known) { cause += " The nearest name, \(known), does not work here." }
     if name.contains(":") && catalog.tracepoints?.isEmpty != false {

@@ -42,7 +42,8 @@ struct EventPlan {
     if let period = options.rate?.period, period < Timer.shortestInterval.count,
       (options.events + options.counters).allSatisfy({ (try? chooser.catalog.event(named: $0))?.kind == .clock })
     {
-      throw Failure("a clock's period is in nanoseconds, and the shortest is \(Timer.shortestInterval.count).", "Use --interval.")
+      throw Failure(
+        "a clock's period is in nanoseconds, and the shortest is \(Timer.shortestInterval.count).", "Use --interval.")
     }
     func onlyCounts(_ name: String) -> Failure {
       Failure("cannot sample '\(name)': it can count, but cannot take stacks.", "Read it with: --counters \(name)")

@@ -47,7 +47,9 @@ package enum Survey {
       (try? chooser.catalog.event(named: name)).map { offer($0, summary: summary) }
     }
     // A CPU has hundreds of events of its own, which are only noise where none can work.
-    if pattern == nil && !Machine.hasHardwareCounters { offers.removeAll { $0.obstacle != nil && $0.name.contains("_") } }
+    if pattern == nil && !Machine.hasHardwareCounters {
+      offers.removeAll { $0.obstacle != nil && $0.name.contains("_") }
+    }
     for counter in SystemCounter.allCases where isWanted(counter.rawValue) {
       offers.append(Offer(name: counter.rawValue, kind: "system", summary: counter.summary))
       offers[offers.count - 1].samples = false

@@ -34,7 +34,9 @@ package final class Agenda {
   /// The request takes effect as of now, once the events from before have been handled.
   func add(_ request: Request) { pending.append((.now, .request(request))) }
 
-  package func add(at time: Nanoseconds, _ action: @escaping (Nanoseconds) -> Void) { pending.append((time, .action(action))) }
+  package func add(at time: Nanoseconds, _ action: @escaping (Nanoseconds) -> Void) {
+    pending.append((time, .action(action)))
+  }
 
   /// Takes a mapping if it is a message from `shark.h`, and says whether it was.
   package func add(mappedPath path: String, of task: TaskID, at time: Nanoseconds) -> Bool {

@@ -28,7 +28,8 @@ final class PerfSource: EventSource {
     queue = RecordQueue(
       converter: converter, agenda: agenda, events: events, inspector: inspector, options: options,
       expectsDuplicates: target is AttachedProcesses)
-    try (target as? any PerfTarget)?.start(events: events, inspector: inspector, tasks: converter.tasks, samplesAtOnce: isOn)
+    try (target as? any PerfTarget)?.start(
+      events: events, inspector: inspector, tasks: converter.tasks, samplesAtOnce: isOn)
     if isOn { queue?.noteTracing(true, at: events.enabledAt) }
     converter.chooseCounterOwner()
   }

@@ -157,7 +157,7 @@ final class RecordQueue {
   }
 
   func catchUp(to end: Nanoseconds) {
-    while handledCount < pending.count, case let (time, item) = pending[handledCount], time <= end {
+    while handledCount < pending.count, case (let time, let item) = pending[handledCount], time <= end {
       handledCount += 1
       switch item {
       case .record(let load, let index): load.records.decode(index) { handle($0, from: load) }
@@ -179,7 +179,9 @@ final class RecordQueue {
     guard case .sample(let sample) = record.body,
       !events.samplesOthers || converter.tasks.follows(record.task, isInKernel: sample.isInKernel)
     else { return }
-    if converter.limitedCount < limit && record.time <= agenda.deadline && agenda.director?.keepsSample(at: record.time) != false {
+    if converter.limitedCount < limit && record.time <= agenda.deadline
+      && agenda.director?.keepsSample(at: record.time) != false
+    {
       converter.add(sample, of: record)
     } else {
       surplus += 1

@@ -42,7 +42,8 @@ struct BenchCommand: Command {
           },
         ]
           + RecordingOptions.table.filter {
-            ["interval", "period", "frequency", "counters", "sample-bytes", "jit", "per-cpu", "no-arguments"].contains($0.name)
+            ["interval", "period", "frequency", "counters", "sample-bytes", "jit", "per-cpu", "no-arguments"].contains(
+              $0.name)
           }.map {
             option in
             Option(option.name, option.placeholder, option.help) { $0.recordFlags.append("--\(option.name)=\($1)") }

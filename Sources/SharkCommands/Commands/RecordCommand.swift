@@ -84,15 +84,21 @@ struct RecordCommand: Command {
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
     let source = options.tracing == .malloc ? try HeapTrace.source(for: chosen, options: options) : nil
-    let recorder = try Recorder(chosen, options: options, source: source, commandOutput: toStandardOutput ? .standardError : .untouched)
+    let recorder = try Recorder(
+      chosen, options: options, source: source, commandOutput: toStandardOutput ? .standardError : .untouched)
     let files = try RecordingFiles(output: output, options: options)
     let equations = try ReportCommand(defaults: options.reportDefaults).query.scope.equations
     do throws(Failure) {
       if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: options)) }
       try recorder.start(files: files, search: search) { Console.say($0) }
     } catch {
-      let isFromConfig = recorder.launchFailureStatus == nil && given.isDisjoint(with: ["event", "counters", "equation"])
-      Console.report(configName.flatMap { isFromConfig && !(options.events + options.counters + options.reportDefaults).isEmpty ? error.about("config \($0)") : nil } ?? error)
+      let isFromConfig =
+        recorder.launchFailureStatus == nil && given.isDisjoint(with: ["event", "counters", "equation"])
+      Console.report(
+        configName.flatMap {
+          isFromConfig && !(options.events + options.counters + options.reportDefaults).isEmpty
+            ? error.about("config \($0)") : nil
+        } ?? error)
       return recorder.launchFailureStatus ?? Self.failureStatus
     }
 

@@ -61,14 +61,21 @@ struct ReportCommand: Command {
       ?? []
     do { return try report(on: opened, invocation, defaults: defaults, function: function, format: format) } catch {
       let stored = try Self(defaults: defaults)
-      guard (try? Profile(opened.session, try View.named(stored.layout.view).adapt(stored.query, to: opened.session))) == nil
+      guard
+        (try? Profile(opened.session, try View.named(stored.layout.view).adapt(stored.query, to: opened.session)))
+          == nil
       else { throw error }
       throw Failure(
-        error.message, advice: error.advice + ["The config gave these flags: \(defaults.shellCommand)", "Leave them out with: --config time-profile"])
+        error.message,
+        advice: error.advice + [
+          "The config gave these flags: \(defaults.shellCommand)", "Leave them out with: --config time-profile",
+        ])
     }
   }
 
-  private func report(on opened: OpenedSession, _ invocation: Invocation<Self>, defaults: [String], function: String?, format: Format)
+  private func report(
+    on opened: OpenedSession, _ invocation: Invocation<Self>, defaults: [String], function: String?, format: Format
+  )
     throws(Failure) -> Int32
   {
     var command = try invocation.applied(to: try Self(defaults: defaults))

@@ -29,7 +29,8 @@ struct ComparisonFlags {
 
   func compare(_ before: Session, _ after: Session) throws(Failure) -> Comparison {
     try Comparison(
-      try Pairing(before: before, after: after), query: try query.withEquations(of: before), granularity: layout.granularity, options: options)
+      try Pairing(before: before, after: after), query: try query.withEquations(of: before),
+      granularity: layout.granularity, options: options)
   }
 
   /// Writes the report, and returns the exit status.

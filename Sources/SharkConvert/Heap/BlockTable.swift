@@ -45,7 +45,9 @@ struct BlockTable {
     // Those after it move up, as far as their own homes allow, so that no search meets a gap too soon.
     var next = (gap &+ 1) & mask
     while places[next].address != 0 {
-      if (next &- home(of: places[next].address)) & mask >= (next &- gap) & mask { (places[gap], gap) = (places[next], next) }
+      if (next &- home(of: places[next].address)) & mask >= (next &- gap) & mask {
+        (places[gap], gap) = (places[next], next)
+      }
       next = (next &+ 1) & mask
     }
     (places[gap].address, count) = (0, count - 1)

@@ -3,6 +3,9 @@ import SharkModel
 /// The heap of one process, from one `exec` to the next.
 package final class ProcessHeap {
   fileprivate var blocks = BlockTable()
+  /// Nodes by their parent and return address, which spares most lookups of a frame.
+  var shortcuts: [(parent: StackID, node: StackID, address: UInt64)] = []
+  var shortcutsAreOf = (segment: -1, space: -1)
   private var clock = Nanoseconds.zero
   fileprivate var liveBytes: Int64 = 0
   /// With what an allocator needs beside each block.
@@ -20,26 +23,51 @@ package final class ProcessHeap {
 /// A thread that allocates.
 package final class HeapThread {
   let entry: TaskTable.Entry
+  let id: ThreadID
+  let space: AddressSpace
   package let heap: ProcessHeap
   /// The block that it is resizing, whose address another thread may get before that call has returned.
   fileprivate var resizing: (block: BlockTable.Block, isTemporary: Bool)?
   /// The return addresses of its latest stack, from the root, and the nodes of as many as are known.
-  package var addresses: [UInt64] = []
-  var nodes: [StackID] = []
+  var frames: [(address: UInt64, node: StackID)] = []
+  var knownCount = 0
   var nodesAreOf = (segment: -1, space: -1)
 
-  init(_ entry: TaskTable.Entry, heap: ProcessHeap) { (self.entry, self.heap) = (entry, heap) }
+  init(_ entry: TaskTable.Entry, heap: ProcessHeap) {
+    (self.entry, self.heap, id, space) = (entry, heap, entry.thread.id, entry.process.space)
+  }
 
-  /// Drops all but the outermost `count` frames of its stack.
-  package func keepFrames(_ count: Int) {
-    addresses.removeLast(max(0, addresses.count - count))
-    nodes.removeLast(max(0, nodes.count - count))
+  /// Keeps the outermost `depth` frames of its stack, or none where it has fewer, and returns whether it had them.
+  @discardableResult
+  package func keepFrames(_ depth: Int) -> Bool {
+    let kept = depth <= frames.count ? depth : 0
+    if kept < frames.count { frames.removeLast(frames.count - kept) }
+    knownCount = min(knownCount, kept)
+    return kept == depth
+  }
+
+  /// Adds `count` return addresses after the outermost `depth`.
+  package func setFrames(_ addresses: (UInt64, UInt64, UInt64), count: Int, after depth: Int) {
+    guard keepFrames(depth) else { return }
+    frames.append((addresses.0, .absent))
+    if count > 1 { frames.append((addresses.1, .absent)) }
+    if count > 2 { frames.append((addresses.2, .absent)) }
   }
 }
 
 /// Pairs allocations with their releases. It holds only the live blocks and the rows since the last update: a block that
 /// outlives its row's update gets a release of its own.
 package final class HeapTracker {
+  private struct Row {
+    let thread: ThreadID
+    let stack: StackID
+    let time: Int64
+    let size: Int64
+    let weight: Int64
+    var lifetime: Int64 = -1
+    var isTemporary = false
+  }
+
   /// Events are dropped while this is false, as during a delay.
   package var isOn = true
   var isKeeping = true
@@ -49,7 +77,7 @@ package final class HeapTracker {
   private let origin: Nanoseconds
   private let limit: Int
   private let sampleBytes: Int64
-  private var rows = Series.allocations.events
+  private var rows: [Row] = []
   private var releases = Series.releases.events
   /// What rounding has left out of the sampled counts so far.
   private var countOwed = 0.0
@@ -61,36 +89,31 @@ package final class HeapTracker {
     (self.origin, limit, sampleBytes) = (origin, options.limit ?? .max, options.sampleBytes ?? 0)
   }
 
-  var isFull: Bool { rows.count + releases.count >= 1 << 17 }
+  var isFull: Bool { rows.count + releases.threads.count >= 1 << 16 }
   var wantsStacks: Bool { isOn && isKeeping && count < limit }
 
   func allocate(_ address: UInt64, size: Int64, stack: StackID, by thread: HeapThread, at time: Nanoseconds) {
     let (heap, time) = (thread.heap, thread.heap.tick(time))
     // A block was sampled with the chance size / sampleBytes, so it stands for the inverse of that.
-    var (bytes, weight) = (size, Int64(1))
+    var weight: Int64 = 1
     if size < sampleBytes {
       countOwed += Double(sampleBytes) / Double(max(1, size))
-      (bytes, weight) = (size == 0 ? 0 : sampleBytes, Int64(countOwed))
+      weight = Int64(countOwed)
       countOwed -= Double(weight)
     }
-    var block = BlockTable.Block(address: address, bytes: bytes + weight * Self.overhead, thread: thread.entry.thread.id)
+    var block = BlockTable.Block(address: address, bytes: bytes(of: size) + weight * Self.overhead, thread: thread.id)
     if wantsStacks {
       block.serial = Int64(count)
       count += 1
-      rows.threads.append(block.thread)
-      rows.stacks.append(stack)
-      rows.times.append(max(0, (time - origin).count))
-      rows.durations.append(-1)
-      rows.weights[0].append(weight)
-      rows.weights[1].append(0)
-      rows.weights[2].append(bytes)
-      rows.details[0].append(size)
-      rows.details[1].append(block.serial)
+      rows.append(
+        Row(thread: block.thread, stack: stack, time: max(0, (time - origin).count), size: size, weight: weight))
     }
     if let old = heap.blocks.insert(block) { end(old, in: heap, isTemporary: false, at: time) }
     heap.liveBytes &+= block.bytes
     heap.peakBytes = max(heap.peakBytes, heap.liveBytes)
   }
+
+  private func bytes(of size: Int64) -> Int64 { size == 0 ? 0 : max(size, sampleBytes) }
 
   /// An address that is not known is of a block from before the recording, or from before a fork.
   package func release(_ address: UInt64, in heap: ProcessHeap, isTemporary: Bool, at time: Nanoseconds) {
@@ -104,13 +127,19 @@ package final class HeapTracker {
   /// A `realloc` that fails leaves its block as it was. The new block of one that succeeds is an allocation.
   package func endResizing(by thread: HeapThread, hasFailed: Bool, at time: Nanoseconds) {
     guard let (block, isTemporary) = thread.resizing.take() else { return }
-    if hasFailed { _ = thread.heap.blocks.insert(block) } else { end(block, in: thread.heap, isTemporary: isTemporary, at: thread.heap.tick(time)) }
+    if hasFailed {
+      _ = thread.heap.blocks.insert(block)
+    } else {
+      end(block, in: thread.heap, isTemporary: isTemporary, at: thread.heap.tick(time))
+    }
   }
 
   /// An `exec` takes the whole heap with it, which is no leak.
   package func releaseAll(in heap: ProcessHeap, at time: Nanoseconds) {
     let time = heap.tick(time)
-    for block in exchange(&heap.blocks, with: BlockTable()).blocks { end(block, in: heap, isTemporary: false, at: time) }
+    for block in exchange(&heap.blocks, with: BlockTable()).blocks {
+      end(block, in: heap, isTemporary: false, at: time)
+    }
   }
 
   private func end(_ block: BlockTable.Block, in heap: ProcessHeap, isTemporary: Bool, at time: Nanoseconds) {
@@ -118,8 +147,7 @@ package final class HeapTracker {
     guard block.serial >= 0, time <= deadline, count < limit else { return }
     let (row, elapsed) = (Int(block.serial) - (count - rows.count), max(0, (time - origin).count))
     if row >= 0 {
-      rows.durations[row] = max(0, elapsed - rows.times[row])
-      if isTemporary { rows.weights[1][row] = rows.weights[0][row] }
+      (rows[row].lifetime, rows[row].isTemporary) = (max(0, elapsed - rows[row].time), isTemporary)
       return
     }
     releases.threads.append(block.thread)
@@ -131,9 +159,14 @@ package final class HeapTracker {
 
   /// Its two series are the recording's first.
   func flush(into update: inout SessionUpdate) {
-    update.events += [
-      (SeriesID(0), exchange(&rows, with: Series.allocations.events)),
-      (SeriesID(1), exchange(&releases, with: Series.releases.events)),
+    var table = Series.allocations.events
+    (table.threads, table.stacks) = (rows.map { $0.thread }, rows.map { $0.stack })
+    (table.times, table.durations) = (rows.map { $0.time }, rows.map { $0.lifetime })
+    table.weights = [
+      rows.map { $0.weight }, rows.map { $0.isTemporary ? $0.weight : 0 }, rows.map { bytes(of: $0.size) },
     ]
+    table.details = [rows.map { $0.size }, Array(Int64(count - rows.count)..<Int64(count))]
+    update.events += [(SeriesID(0), table), (SeriesID(1), exchange(&releases, with: Series.releases.events))]
+    rows.removeAll(keepingCapacity: true)
   }
 }

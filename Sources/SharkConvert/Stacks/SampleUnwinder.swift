@@ -42,7 +42,9 @@ struct SampleUnwinder {
   }
 
   /// `hasJustReturned` says that the program counter is a return address.
-  mutating func userStack(of sample: PerfSample, in entry: TaskTable.Entry, stacks: StackRecorder, hasJustReturned: Bool = false) -> StackID {
+  mutating func userStack(
+    of sample: PerfSample, in entry: TaskTable.Entry, stacks: StackRecorder, hasJustReturned: Bool = false
+  ) -> StackID {
     let (process, thread) = entry
     wasWhole = false
     let registers = Registers(perfValues: sample.registers, mask: sample.registerMask)
@@ -57,7 +59,8 @@ struct SampleUnwinder {
     }
     let copy = StackCopy(start: stackPointer, bytes: sample.stack).prefix(copyLimit)
     unwinder.unwind(
-      registers, stack: copy, chain: UnsafeBufferPointer(rebasing: sample.userChain.dropFirst()), startsAtCaller: hasJustReturned, in: process.space)
+      registers, stack: copy, chain: UnsafeBufferPointer(rebasing: sample.userChain.dropFirst()),
+      startsAtCaller: hasJustReturned, in: process.space)
     wasWhole = unwinder.isWhole
     if !wasWhole && unwinder.ranPastCopy && stacks.mayReadLate(thread.id, round: inspector.round) {
       readLate(entry, stacks: stacks)

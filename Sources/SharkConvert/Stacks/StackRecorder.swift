@@ -56,21 +56,38 @@ final class StackRecorder {
 
   /// The stack that the thread's return addresses make. It is whole only from a frame that has no caller.
   func stack(of thread: HeapThread, segment: Int) -> StackID {
-    let space = thread.entry.process.space
-    if thread.nodesAreOf != (segment, space.version) { (thread.nodes, thread.nodesAreOf) = ([], (segment, space.version)) }
-    var node = thread.nodes.last ?? .absent
-    while thread.nodes.count < thread.addresses.count {
-      let address = RuntimeAddress(thread.addresses[thread.nodes.count] &- 1)
-      if space[address] == nil {
-        // What the unwinder found above an address that is not code cannot be trusted.
-        node = .absent
-      } else {
-        if !node.exists, !(space.rule(at: address)?.isOutermost ?? false) { node = builder.intern(frames.cut, under: .absent) }
-        node = builder.intern(frames.frame(at: address, in: space), under: node)
+    let now = (segment, thread.space.version)
+    if thread.nodesAreOf != now {
+      (thread.knownCount, thread.nodesAreOf) = (0, now)
+      if thread.heap.shortcutsAreOf != now {
+        (thread.heap.shortcuts, thread.heap.shortcutsAreOf) = (
+          Array(repeating: (.absent, .absent, 0), count: 2048), now
+        )
       }
-      thread.nodes.append(node)
     }
+    var node = thread.knownCount > 0 ? thread.frames[thread.knownCount - 1].node : .absent
+    for index in thread.knownCount..<thread.frames.count {
+      let address = thread.frames[index].address
+      let place = Int(truncatingIfNeeded: ((address ^ UInt64(node.rawValue) << 32) &* 0x9E37_79B9_7F4A_7C15) >> 53)
+      if thread.heap.shortcuts[place].address != address || thread.heap.shortcuts[place].parent != node {
+        thread.heap.shortcuts[place] = (
+          node, self.node(at: RuntimeAddress(address &- 1), under: node, in: thread.space), address
+        )
+      }
+      node = thread.heap.shortcuts[place].node
+      thread.frames[index].node = node
+    }
+    thread.knownCount = thread.frames.count
     return node
+  }
+
+  @inline(never) private func node(at address: RuntimeAddress, under parent: StackID, in space: AddressSpace) -> StackID
+  {
+    // What the unwinder found above an address that is not code cannot be trusted.
+    guard space[address] != nil else { return .absent }
+    let isCut = !parent.exists && space.rule(at: address)?.isOutermost != true
+    return builder.intern(
+      frames.frame(at: address, in: space), under: isCut ? builder.intern(frames.cut, under: .absent) : parent)
   }
 
   /// `chain` runs from the leaf.

@@ -58,7 +58,8 @@ package struct RecordingOptions: Equatable, Sendable {
     let values: [String: String?] = [
       "interval": hasTimer ? interval.description : nil, "fuzz": hasTimer ? String(fuzz) : nil,
       "sample-bytes": sampleBytes.map(String.init),
-      "trace": tracing == .none ? nil : tracing.rawValue, "stack-rate": tracing == .none || tracing == .malloc ? nil : String(stackRate),
+      "trace": tracing == .none ? nil : tracing.rawValue,
+      "stack-rate": tracing == .none || tracing == .malloc ? nil : String(stackRate),
       "on-slow": slowLimits.isEmpty ? nil : slowLimits.map { "\($0)=\($1)" }.sorted().joined(separator: " "),
       "duration": duration?.description, "per-cpu": isPerCPU ? "true" : nil,
       "jit": namesJITCode ? "true" : nil,

@@ -89,7 +89,8 @@ extension Int64 {
     let typed = text.trimmed.lowercased()
     let number = typed.prefix { $0.isASCII && ($0.isNumber || $0 == ".") }
     let unit = typed.dropFirst(number.count).trimmed
-    guard let value = Double(number), let power = ["", "k", "m", "g"].firstIndex(where: { [$0, $0 + "b", $0 + "ib"].contains(unit) })
+    guard let value = Double(number),
+      let power = ["", "k", "m", "g"].firstIndex(where: { [$0, $0 + "b", $0 + "ib"].contains(unit) })
     else { return nil }
     self.init(exactly: (value * Double(1 << (10 * power))).rounded())
   }

@@ -20,7 +20,8 @@ package struct UserProbe {
   }
 
   package static func layout(registers: UInt64) -> RecordLayout {
-    RecordLayout(fields: SampleFields.identity.union([.userRegisters, .userStack]), readFormat: 0, registerMask: registers)
+    RecordLayout(
+      fields: SampleFields.identity.union([.userRegisters, .userStack]), readFormat: 0, registerMask: registers)
   }
 
   /// Opens it, disabled, for one thread. It is never inherited: a copy would read its path from the target's memory,

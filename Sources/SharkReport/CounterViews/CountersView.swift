@@ -110,7 +110,9 @@ private struct CountersView {
   func chart() -> Table {
     let lanes = lanes(buckets: 400)
     var table = Table(rowCount: lanes.count, columns: [Column(nil, "", .lane) { .lane(lanes[$0]) }])
-    table.footnotes = ["Each lane has its own scale, from zero to the peak beside its name. Counts are drawn as rates, and values below zero not at all."]
+    table.footnotes = [
+      "Each lane has its own scale, from zero to the peak beside its name. Counts are drawn as rates, and values below zero not at all."
+    ]
     if profile.session.runs.count > 1 { table.footnotes.append("Only the first run is drawn.") }
     table.footnotes += profile.notes(on: totals)
     return table

@@ -4,7 +4,9 @@ import SharkModel
 /// Says when a malloc trace only looks clean.
 package enum HeapAdvice {
   private static let pageFaults = "To see where memory is first touched, record with --config page-faults."
-  static let noAllocations = "No allocations were seen: the program made none in this stretch, or has an allocator of its own, as Go has. " + pageFaults
+  static let noAllocations =
+    "No allocations were seen: the program made none in this stretch, or has an allocator of its own, as Go has. "
+    + pageFaults
 
   /// By the start of a program's or a library's name.
   private static let runtimes: KeyValuePairs = [
@@ -30,7 +32,10 @@ package enum HeapAdvice {
   private static func shortfall(growth: Int64, traced: Int64, names: [String]) -> String? {
     guard traced < growth / 2, growth - traced > 2 << 20 else { return nil }
     let cause = runtimes.first { stem, _ in names.contains { $0.hasPrefix(stem) } }?.value
-    return "Most of the memory went unseen: resident memory grew by \(WeightUnit.bytes.describe(growth)), and the traced heap explains \(WeightUnit.bytes.describe(traced)) of that. "
-      + (cause ?? "The rest came from mmap, static data, an allocator of the program's own, or a process that could not be traced.") + " " + pageFaults
+    return
+      "Most of the memory went unseen: resident memory grew by \(WeightUnit.bytes.describe(growth)), and the traced heap explains \(WeightUnit.bytes.describe(traced)) of that. "
+      + (cause
+        ?? "The rest came from mmap, static data, an allocator of the program's own, or a process that could not be traced.")
+      + " " + pageFaults
   }
 }

@@ -27,7 +27,9 @@ struct Remedies {
     if series.isOverflows && series.period != 1 && quality.samples < 30 && quality.countedEvents != 0 {
       return "So few samples give only a rough picture. Record for longer, or with a shorter --period."
     }
-    if series.isOverflows && quality.samples == 0 { return "No samples: \(series.name) did not occur in what was recorded." }
+    if series.isOverflows && quality.samples == 0 {
+      return "No samples: \(series.name) did not occur in what was recorded."
+    }
     guard quality.sampledTime != nil, quality.samples < 30 else { return nil }
     if quality.samples > 0 {
       return "So few samples give only a rough picture. Record for longer, or sample faster with --interval 100us."
@@ -38,7 +40,8 @@ struct Remedies {
   private func losses() -> String? {
     guard quality.lost > 0 else { return nil }
     if series.isAllocations {
-      return "\(quality.lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."
+      return
+        "\(quality.lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."
     }
     if let count = quality.anomalies[.lostEvents], count > 0 {
       let gaps = session.runs.flatMap(\.marks).count { $0.name == "gap" }
@@ -98,7 +101,10 @@ struct Remedies {
     guard isRecorded, part(quality.truncated) > 0.05 else { return nil }
     let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
     if series.isAllocations {
-      return "\(start): " + (session.runs.contains { $0.settings["probes"] != nil } ? "probes copy 16 KB of stack, and can outrun the recorder. A launched, dynamically linked command gets whole stacks." : "they pass through code with no unwind rules, or are over 4,096 frames deep.")
+      return "\(start): "
+        + (session.runs.contains { $0.settings["probes"] != nil }
+          ? "probes copy 16 KB of stack, and can outrun the recorder. A launched, dynamically linked command gets whole stacks."
+          : "they pass through code with no unwind rules, or are over 4,096 frames deep.")
     }
     if series.isOverflows && series.period == 1 {
       return

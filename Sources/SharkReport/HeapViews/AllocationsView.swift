@@ -7,15 +7,21 @@ extension View {
     try profile.requireAllocations(for: "allocations")
     let (sizes, events) = (profile.series[.size], profile.series.events)
     let buckets =
-      Bucket.histogram("size", .bytes, of: profile, bounds: Array(sequence(first: 8) { $0 < 1 << 48 ? $0 * 2 : nil })) { sizes?[$0] }
-      + Bucket.histogram("lifetime", .nanoseconds, of: profile, bounds: Array(sequence(first: 100) { $0 < 1 << 50 ? $0 * 10 : nil })) {
+      Bucket.histogram("size", .bytes, of: profile, bounds: Array(sequence(first: 8) { $0 < 1 << 48 ? $0 * 2 : nil })) {
+        sizes?[$0]
+      }
+      + Bucket.histogram(
+        "lifetime", .nanoseconds, of: profile, bounds: Array(sequence(first: 100) { $0 < 1 << 50 ? $0 * 10 : nil })
+      ) {
         events.duration(at: $0)?.count
       }
     return ViewResult {
       guard context.medium == .reader else { return Bucket.table(buckets) }
       var table = Bucket.table(buckets.filter { $0.histogram == "lifetime" })
       table.prefaces = [Bucket.table(buckets.filter { $0.histogram == "size" })]
-      table.footnotes = ["Bars are counts. To see who made some, mine by them: --where 'size>1M' or --where 'lifetime<1ms'."]
+      table.footnotes = [
+        "Bars are counts. To see who made some, mine by them: --where 'size>1M' or --where 'lifetime<1ms'."
+      ]
       return table
     }
   }
@@ -31,13 +37,18 @@ private struct Bucket {
   var bytes: Int64 = 0
 
   /// Only the buckets that have blocks.
-  static func histogram(_ title: String, _ unit: WeightUnit, of profile: Profile, bounds: [Int64], value: (Int) -> Int64?) -> [Bucket] {
-    var buckets = zip([nil] + bounds, bounds).map { Bucket(histogram: title, name: "≤ " + unit.describe($1), low: $0, high: $1) }
+  static func histogram(
+    _ title: String, _ unit: WeightUnit, of profile: Profile, bounds: [Int64], value: (Int) -> Int64?
+  ) -> [Bucket] {
+    var buckets = zip([nil] + bounds, bounds).map {
+      Bucket(histogram: title, name: "≤ " + unit.describe($1), low: $0, high: $1)
+    }
     buckets.append(Bucket(histogram: title, name: "never freed", low: nil, high: nil))
     let weights = profile.series.events.weights
     for event in profile.events where event.weight > 0 || profile.query.weight == nil {
       let row = Int(event.row)
-      let index = value(row).map { value in min(bounds.count - 1, bounds.partitionPoint { $0 >= value }) } ?? bounds.count
+      let index =
+        value(row).map { value in min(bounds.count - 1, bounds.partitionPoint { $0 >= value }) } ?? bounds.count
       buckets[index].count += weights[0][row]
       buckets[index].bytes += weights[2][row]
     }
@@ -57,7 +68,9 @@ private struct Bucket {
         Column(nil, "Share", .share) { .number(share(rows[$0].count, of: count)) },
         Column("bytes", "Bytes", .quantity(.bytes)) { .integer(rows[$0].bytes) },
         Column(nil, "Share", .share) { .number(share(rows[$0].bytes, of: bytes)) },
-        Column(nil, "", .text) { .text(String(repeating: "█", count: Int((30 * share(rows[$0].count, of: most)).rounded()))) },
+        Column(nil, "", .text) {
+          .text(String(repeating: "█", count: Int((30 * share(rows[$0].count, of: most)).rounded())))
+        },
       ])
   }
 }

@@ -2,7 +2,9 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let heap = View(name: "heap", summary: "Of a malloc trace: live bytes over time; as SVG, a chart", groupsByItself: true) {
+  static let heap = View(
+    name: "heap", summary: "Of a malloc trace: live bytes over time; as SVG, a chart", groupsByItself: true
+  ) {
     profile, _, context throws(Failure) in
     try profile.requireAllocations(for: "heap")
     let view = try HeapView(profile, context: context)
@@ -17,7 +19,8 @@ extension View {
 extension Profile {
   func requireAllocations(for view: String) throws(Failure) {
     guard series.isAllocations else {
-      throw Failure("the \(view) view needs allocations, and this series has none.", "Record with --config malloc-trace.")
+      throw Failure(
+        "the \(view) view needs allocations, and this series has none.", "Record with --config malloc-trace.")
     }
   }
 }
@@ -47,9 +50,12 @@ private struct HeapView {
     var query = scoped.query
     (query.scope.from, query.weight) = (nil, WeightColumn.liveBytes.name)
     let (profile, session) = (try Profile(scoped.session, query), scoped.session)
-    let groups = context.options.grouping.map { profile.groups(by: $0).map { ($0.title, $0.events) } } ?? [("All", profile.events)]
+    let groups =
+      context.options.grouping.map { profile.groups(by: $0).map { ($0.title, $0.events) } } ?? [("All", profile.events)]
     for (title, events) in groups {
-      let byRun = session.runs.count == 1 ? [RunID(0): events] : Dictionary(grouping: events) { session.process(of: profile.thread(of: $0)).run }
+      let byRun =
+        session.runs.count == 1
+        ? [RunID(0): events] : Dictionary(grouping: events) { session.process(of: profile.thread(of: $0)).run }
       for (run, events) in byRun.sorted(by: { $0.key < $1.key }) {
         strips.append(
           Strip(
@@ -63,7 +69,10 @@ private struct HeapView {
 
   var details: [(key: String, value: Value)] {
     let heaps = strips.map {
-      Value.object([("name", .text($0.title)), ("peak", Value($0.top?.peak)), ("peak_time", Value($0.top?.peakTime)), ("live", .integer($0.live))])
+      Value.object([
+        ("name", .text($0.title)), ("peak", Value($0.top?.peak)), ("peak_time", Value($0.top?.peakTime)),
+        ("live", .integer($0.live)),
+      ])
     }
     return [("heaps", .list(heaps))]
   }
@@ -86,9 +95,11 @@ private struct HeapView {
       Column("live", "Left live", .quantity(.bytes)) { .integer(strips[$0].live) },
       Column("name", "Heap", .text) { .text(strips[$0].title) }, Column(nil, "", .lane) { lane(strips[$0]) },
     ]
-    var table = try Table(rowCount: strips.count, columns: columns).arranged(for: context, noun: "heap", measure: columns[0].cell)
+    var table = try Table(rowCount: strips.count, columns: columns).arranged(
+      for: context, noun: "heap", measure: columns[0].cell)
     table.footnotes.append(
-      "The full height is \(WeightUnit.bytes.describe(highest)). See who held it with --weight peak-bytes, and who leaked with --weight live-bytes.")
+      "The full height is \(WeightUnit.bytes.describe(highest)). See who held it with --weight peak-bytes, and who leaked with --weight live-bytes."
+    )
     return table
   }
 

@@ -73,7 +73,8 @@ enum Medium {
 extension Profile {
   var weightTitle: String {
     let titles: [WeightColumn: String] = [
-      .count: series.noun == "sample" ? "Samples" : "Count", .liveBytes: "Live", .peakBytes: "At peak", .cpuTime: "CPU time", .waitTime: "Waiting",
+      .count: series.noun == "sample" ? "Samples" : "Count", .liveBytes: "Live", .peakBytes: "At peak",
+      .cpuTime: "CPU time", .waitTime: "Waiting",
     ]
     if series.isOverflows && column != .count { return series.name }
     return titles[column] ?? column.name.prefix(1).uppercased() + column.name.dropFirst()

@@ -67,7 +67,8 @@ private struct HeavyView {
       table.footnotes = ["Not shown: \(left.joined(separator: ", and ")). See --top, --depth and --min-weight."]
     }
     if profile.series.isAllocations && profile.query.weight == nil {
-      table.footnotes.append("Next: --weight live-bytes (leaks), peak-bytes, count or temporary; --view heap or allocations.")
+      table.footnotes.append(
+        "Next: --weight live-bytes (leaks), peak-bytes, count or temporary; --view heap or allocations.")
     }
     others?.add(to: &table, rows: rows, showsTotals: allBranches)
     return table

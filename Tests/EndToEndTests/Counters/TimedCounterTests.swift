@@ -39,7 +39,8 @@ import Testing
     try work.record("./pages", "--counters page-faults --equation 'kib={page-faults}*4' --interval 20ms")
     try work.run("shark diff a.shk a.shk --where 'kib>0'; shark export a.shk --where 'kib>0' -o a.pb.gz")
     #expect(try work.run("shark report a.shk").output.contains("touch"))
-    #expect(try work.json("bench --runs 2 --event page-faults ./pages './pages; ./pages'").row("touch").change.number == 3000)
+    #expect(
+      try work.json("bench --runs 2 --event page-faults ./pages './pages; ./pages'").row("touch").change.number == 3000)
     #expect(try work.record("./pages", "--counters page-faults --limit 100").total == 100)
     try work.record("./pages", "--counters page-faults --delay 20s")
     #expect(try work.json("report a.shk --view totals").rows[0].total.number.isNaN)

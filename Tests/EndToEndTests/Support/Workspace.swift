@@ -23,7 +23,9 @@ final class Workspace {
     path = "/tmp/shark-test-\(UUID().uuidString)"
     // An ordinary user must be able to run the binary and write here, wherever the checkout is.
     try FileManager.default.createDirectory(atPath: path + "/.bin", withIntermediateDirectories: true)
-    try FileManager.default.copyItem(atPath: projectRoot + "/.build/release/shark", toPath: path + "/.bin/shark")
+    for name in ["shark", "libshark-heap.so", "libshark-heap-new.so"] {
+      try FileManager.default.copyItem(atPath: projectRoot + "/.build/release/" + name, toPath: path + "/.bin/" + name)
+    }
     chmod(path, 0o777)
   }
 

@@ -5,7 +5,7 @@ import SharkPerf
 import SharkSession
 import Testing
 
-private struct NoAnswers: ProcessInspector {
+struct NoAnswers: ProcessInspector {
   let cpuCount = 2
   let round = 0
   let seesGlobalIDs = true
