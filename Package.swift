@@ -16,7 +16,7 @@ func module(_ name: String, _ dependencies: [Target.Dependency], embedding files
 
 let configs = [
   "time-profile", "time-profile-window", "system-trace", "all-thread-states", "cache-misses", "branch-misses", "ipc",
-  "memory-bandwidth", "page-faults", "context-switches", "malloc-trace",
+  "memory-bandwidth", "page-faults", "context-switches", "malloc-trace", "static-analysis",
 ]
 
 let package = Package(
@@ -38,7 +38,7 @@ let package = Package(
     module("SharkUnwind", []),
     module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils"]),
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
-    module("SharkCode", ["CCapstone"]),
+    module("SharkCode", ["SharkBinary", "SharkSymbols", "CCapstone"]),
     module("SharkPerf", ["SharkSystem", "CLinux", "CPfm", "CTraceEvent"]),
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
     module(
@@ -49,12 +49,13 @@ let package = Package(
     module(
       "SharkConfig", ["SharkSystem", "SharkAnalysis"],
       embedding: configs.map { "../../Configs/\($0).json5" }),
-    module("SharkReport", ["SharkAnalysis"], embedding: ["Formats/flame_graph.js"]),
+    module("SharkAdvice", ["SharkAnalysis", "SharkCode"]),
+    module("SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkCode"], embedding: ["Formats/flame_graph.js"]),
     module(
       "SharkCommands",
       [
         "SharkSystem", "SharkSession", "SharkSymbols", "SharkCollector", "SharkExchange", "SharkAnalysis",
-        "SharkAgents", "SharkConfig", "SharkReport",
+        "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport",
       ]),
     .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
 

@@ -28,6 +28,15 @@ extension Session {
     names.assign(
       other.frames.ids.map { frame in changing(other.names.name(of: frame)) { $0.frame = frame.shifted(by: firstFrame) }
       })
+    code += other.code.filter { new in !code.contains { $0.start == new.start && $0.image.isSameBuild(as: new.image) } }
+    // Of two versions of a file, neither is right for all the runs.
+    for new in other.sources {
+      guard let index = sources.firstIndex(where: { $0.path == new.path }) else {
+        sources.append(new)
+        continue
+      }
+      if sources[index].bytes != new.bytes { sources[index].isStale = true }
+    }
     notes += other.notes.filter { !notes.contains($0) }
     var known = Dictionary(zip(texts, texts.ids)) { first, _ in first }
     let textIDs = other.texts.map { text in

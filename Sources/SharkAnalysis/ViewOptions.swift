@@ -14,6 +14,8 @@ package struct ViewOptions: Equatable, Sendable {
   /// A column's key.
   package var sort: String?
   package var allBranches = false
+  /// Where advice finds machine code.
+  package var search = SymbolSearch()
 
   package init() {}
 

@@ -36,7 +36,9 @@ package final class DebugFileFinder {
     let files = places.lazy.compactMap { path, root in
       (try? FileDescriptor(regularFile: path, root: root)).flatMap { ImageFile($0, path: image.path, root: root) }
     }
-    return files.first { $0.image.isSameBuild(as: image) }
+    // A debug file has the same build ID, and no code.
+    let matching = files.filter { $0.image.isSameBuild(as: image) }
+    return matching.first { $0.file.flatMap(ElfFile.init)?.section(named: ".text") != nil } ?? matching.first
   }
 
   /// The best separate file for `image`: one with DWARF, else one with a symbol table.

@@ -4,7 +4,7 @@ import SharkSystem
 
 /// Where the functions of a stripped image start, from its `.eh_frame`.
 package struct FunctionStarts {
-  private var starts: [UInt64] = []
+  package private(set) var starts: [UInt64] = []
   private let frames: CallFrameInformation?
 
   package init(_ elf: ElfFile) {
@@ -30,7 +30,7 @@ package struct FunctionStarts {
   }
 
   /// From the start of the function that holds the address to the start of the next, unless that is over `limit` bytes.
-  func extent(around address: FileAddress, limit: UInt64) -> Range<UInt64>? {
+  package func extent(around address: FileAddress, limit: UInt64) -> Range<UInt64>? {
     guard let start = start(of: address)?.value else { return nil }
     let next = starts[starts.partitionPoint { $0 > start }...].first ?? start &+ limit
     return next > start && next - start <= limit ? start..<next : nil

@@ -33,15 +33,20 @@ package struct StubTable {
     // Stubs take 8 or 16 bytes, and not every linker says which.
     for start in [offset & ~7, offset & ~15] {
       guard let slot = Instructions.slotOffset(ofStub: Array(code.dropFirst(start).prefix(16))),
-        let relocation = relocations[stubs.addresses.lowerBound &+ UInt64(truncatingIfNeeded: start + slot)]
+        let found = destination(ofSlot: stubs.addresses.lowerBound &+ UInt64(truncatingIfNeeded: start + slot))
       else { continue }
+      return found
+    }
+    return nil
+  }
+
+  package func destination(ofSlot slot: UInt64) -> Destination? {
+      guard let relocation = relocations[slot] else { return nil }
       if relocation.r_info >> 32 == 0 { return .resolver(FileAddress(UInt64(bitPattern: relocation.r_addend))) }
       var symbol = GElf_Sym()
       guard let table = elf.section(named: ".dynsym"),
         gelf_getsym(elf.data(of: table), Int32(clamping: relocation.r_info >> 32), &symbol) != nil
       else { return nil }
       return elf.string(at: Int(symbol.st_name), inSection: Int(table.header.sh_link)).map(Destination.symbol)
-    }
-    return nil
   }
 }

@@ -67,6 +67,9 @@ package struct Config: Sendable {
   private mutating func set(_ key: String, to value: ConfigValue) throws(Failure) {
     var items = [value]
     if case .list(let list) = value, Self.listKeys.contains(key) { items = list }
+    if case .list(let list) = value, key == "embed" {
+      items = [.text(try list.map { item throws(Failure) in try Self.text(of: item, isSwitch: false) }.joined(separator: ","))]
+    }
     if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
     recording.forgetList(named: key)
     for item in items {

@@ -54,6 +54,10 @@ package enum Parse {
     return duration
   }
 
+  package static func embedding(_ text: String) throws(Failure) -> Set<Embedding> {
+    Set(try text.split(separator: ",", omittingEmptySubsequences: false).map { part throws(Failure) in try choice(String(part)) })
+  }
+
   /// Bytes: `4096`, `512k`, `1.5 MiB`.
   package static func size(_ text: String) throws(Failure) -> Int64 {
     guard let size = Int64(bytes: text), (1...1 << 40).contains(size) else {

@@ -149,6 +149,14 @@ extension SymbolSearch {
       }
       search.places.append(path)
     },
+    Option("source-map", "OLD=NEW", "Sources that were under OLD at the build are under NEW now; may repeat") {
+      search, text throws(Failure) in
+      let pair = text.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
+      guard pair.count == 2, FileStatus(path: pair[1]) != nil else {
+        throw Failure(pair.count == 2 ? "there is no folder \(pair[1])." : "'\(text)' is not OLD=NEW.", "For example: --source-map /build/src=.")
+      }
+      search.sourceMap.append(pair)
+    },
     Option("sysroot", "DIR", "A copy of the target's file system") { search, path throws(Failure) in
       guard FileStatus(path: path)?.isDirectory == true else {
         throw Failure("there is no folder \(path).", "Check the path.")

@@ -24,12 +24,16 @@ package struct Report {
 
   let view: String
   var header: Header
+  /// What its header warns of, and a script should hear too.
+  package var warnings: [String] = []
   let column: WeightColumn
   let total: Int64
   /// The weight that percentages are of.
   let base: Int64
   var sections: [Section] = []
   var footnotes: [String] = []
+  /// The top finding, for the end of a default report.
+  var advice: String?
   package var showsFootnotes = true
   /// Further members of the JSON object.
   var details: [(key: String, value: Value)] = []
@@ -48,6 +52,8 @@ package struct Report {
     details = Self.details(of: profile)
 
     let fitsScreen = format.medium == .reader && !options.hasLimits
+    if fitsScreen && ["heavy", "summary"].contains(view.name) { advice = try profile.topAdvice(search: options.search) }
+    let adviceHeight = advice.map { TextLayout.wrap($0, to: display.width - 2).count } ?? 0
     var groups = options.grouping.flatMap { view.groupsByItself ? nil : profile.groups(by: $0) }
     if fitsScreen, let all = groups, all.count > Self.groupsOnScreen {
       let rest = all.dropFirst(Self.groupsOnScreen)
@@ -58,7 +64,7 @@ package struct Report {
     }
     // Besides its rows, a section has a gap, a title, headings and a footnote; the shell's prompt takes a line too.
     let room =
-      (display.height - header.height(at: display.width) - footnotes.count - 1) / max(1, groups?.count ?? 1)
+      (display.height - header.height(at: display.width) - footnotes.count - adviceHeight - 1) / max(1, groups?.count ?? 1)
       - (groups == nil ? 5 : 4)
     var context = ViewContext(
       options: options, medium: format.medium, base: base,
@@ -90,7 +96,7 @@ package struct Report {
     (self.view, self.header, self.column, self.total, base) = (view, header, column, total, total)
   }
 
-  private static func details(of profile: Profile) -> [(key: String, value: Value)] {
+  static func details(of profile: Profile) -> [(key: String, value: Value)] {
     let steps = profile.steps.map {
       Value.object([
         ("step", .text($0.step.flag)), ("argument", Value($0.step.argument)), ("dropped", .integer($0.droppedWeight)),

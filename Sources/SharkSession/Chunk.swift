@@ -28,6 +28,8 @@ package struct ChunkKind: Hashable, Sendable {
   static let openEvents = ChunkKind("OPEN")
   static let joins = ChunkKind("JOIN")
   static let names = ChunkKind("NAME")
+  static let code = ChunkKind("CODE")
+  static let source = ChunkKind("SRCE")
   static let note = ChunkKind("NOTE")
   static let end = ChunkKind("DONE")
 

@@ -28,6 +28,8 @@ struct SessionDecoder {
       case .joins: joins += try JoinChunk.decode(payload, session, segments[try current()])
       case .names: try NameChunk.decode(payload, into: &session.names, &segments)
       case .note: session.notes.append(String(decoding: chunk.payload, as: UTF8.self))
+      case .code: session.code += try EmbeddedChunks.decodeCode(payload)
+      case .source: session.sources.append(try EmbeddedChunks.decodeSource(payload))
       case .end: break
       default: return false
       }

@@ -107,6 +107,7 @@ package final class SessionWriter: SessionSink {
     let segment = try beginSegment()
     try write(update)
     try write(session.frames.ids.map(session.names.name).filter { !$0.locations.isEmpty }, segment: segment)
+    try append { _ in EmbeddedChunks.encode(session) }
     try finish(notes: session.notes)
   }
 

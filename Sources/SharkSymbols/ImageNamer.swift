@@ -3,7 +3,7 @@ import SharkModel
 import SharkSystem
 
 /// Names the addresses of one image, from the best of what there is: DWARF, symbol tables, PLT stubs.
-final class ImageNamer {
+package final class ImageNamer {
   private let library: Library
   private let elf: ElfFile?
   private let debugFile: ElfFile?
@@ -29,7 +29,7 @@ final class ImageNamer {
   private var compiledFunctions: [FileAddress: Function] = [:]
 
   /// With no `binary`, a debug file alone can still give the names.
-  init(_ image: Image, binary: ImageFile?, finder: DebugFileFinder) {
+  package init(_ image: Image, binary: ImageFile?, finder: DebugFileFinder) {
     library = image.library
     findShared = { finder.sharedFile(at: $0, buildID: $1, root: binary) }
     elf = binary?.file.flatMap(ElfFile.init)
@@ -38,7 +38,41 @@ final class ImageNamer {
 
   var hasFiles: Bool { elf != nil || debugFile != nil }
 
-  func locations(at address: FileAddress) -> [SourceLocation] {
+  /// The code of the function that holds the address.
+  package func extent(around address: FileAddress) -> Range<UInt64>? {
+    if let stubs = elf?.stubSection(containing: address)?.addresses {
+      let start = stubs.lowerBound + (address.value - stubs.lowerBound) & ~15
+      return start..<min(stubs.upperBound, start + 16)
+    }
+    return tables.lazy.compactMap { $0.extent(around: address) }.first ?? starts?.extent(around: address, limit: UInt64(Limits.functionBytes))
+  }
+
+  /// Those of all its functions, in order: by their symbols, and else by their call frame information.
+  package var extents: [Range<UInt64>] {
+    let unnamed = (starts?.starts ?? []).map(FileAddress.init).filter { start in
+      elf?.stubSection(containing: start) == nil && tables.allSatisfy { $0.extent(around: start) == nil }
+    }
+    var end: UInt64 = 0
+    return (tables.flatMap(\.extents) + unnamed.compactMap(extent)).sorted { ($0.lowerBound, $1.count) < ($1.lowerBound, $0.count) }.filter {
+      guard $0.lowerBound >= end else { return false }
+      end = $0.upperBound
+      return true
+    }
+  }
+
+  /// The function there, without reading any DWARF.
+  package func function(at address: FileAddress) -> Function {
+    stub(at: address) ?? symbol(at: address).map { Function(symbol: $0.name, library: library) }
+      ?? .unnamed(in: library, at: starts?.start(of: address) ?? address)
+  }
+
+  /// What the loader puts into a slot of the global offset table.
+  package func name(ofSlot slot: UInt64) -> String? {
+    guard case .symbol(let name) = stubs?.destination(ofSlot: slot) else { return nil }
+    return Function(symbol: name, library: library).name + "@got"
+  }
+
+  package func locations(at address: FileAddress) -> [SourceLocation] {
     if let stub = stub(at: address) { return [SourceLocation(stub)] }
     let place = debugInfo?.place(of: address) ?? DebugInfo.Place()
     let symbol = symbol(at: address)

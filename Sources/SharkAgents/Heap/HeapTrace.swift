@@ -19,7 +19,7 @@ package enum HeapTrace {
     case .processes: return try ProbeSource(options: options, program: nil)
     case .command(let words):
       // A script, or a command that cannot be run, has no ELF file.
-      let elf = path(ofCommand: words[0]).flatMap { ElfFile(path: $0) }
+      let elf = Files.program(named: words[0]).flatMap { ElfFile(path: $0) }
       guard let elf, !elf.isX8664 || elf.interpreter?.contains("ld-linux") != true else {
         return try AgentSource(options: options, libraries: elf?.neededLibraries ?? [])
       }
@@ -36,15 +36,6 @@ package enum HeapTrace {
         throw Failure("cannot trace the allocations of \(words[0]): \(cause).", pageFaultsAdvice)
       }
       return try ProbeSource(options: options, program: allocator)
-    }
-  }
-
-  private static func path(ofCommand name: String) -> String? {
-    if name.contains("/") { return name }
-    let folders = (Machine.environment("PATH") ?? "/bin:/usr/bin").split(
-      separator: ":", omittingEmptySubsequences: false)
-    return folders.map { ($0.isEmpty ? "." : $0) + "/" + name }.first {
-      access($0, X_OK) == 0 && FileStatus(path: $0)?.isRegular == true
     }
   }
 }

@@ -79,7 +79,14 @@ struct RecordCommand: Command {
     guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
       throw Self.usageError("there is nothing to record.")
     }
+    if options.isStatic {
+      try StaticRecording.write(chosen, options: options, search: search, to: output)
+      return 0
+    }
     try options.settle(isLaunched: chosen.isLaunched)
+    guard options.embedded.isEmpty || options.isBatch || output.map({ $0 != "-" && FileStatus(path: $0)?.isRegular != false }) != false else {
+      throw Failure("--embed adds to a finished file, so it cannot write to a pipe or a device.", "Give a file with -o.")
+    }
 
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
@@ -114,6 +121,14 @@ struct RecordCommand: Command {
       return Self.failureStatus
     }
     let status = recorder.conclude(after: ending) { Console.say($0) }
+    do throws(Failure) {
+      for path in options.embedded.isEmpty ? [] : files.saved + (files.main.map { [$0.name] } ?? []) {
+        try SessionFiles.embed(options.embedded, inFileAt: path, search: search)
+      }
+    } catch {
+      Console.report(error)
+      return Self.failureStatus
+    }
     do { try recorder.summarize(files) } catch { Console.warn(error.message) }
     return status
   }

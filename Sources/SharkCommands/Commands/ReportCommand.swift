@@ -80,12 +80,13 @@ struct ReportCommand: Command {
   {
     var command = try invocation.applied(to: try Self(defaults: defaults))
     command.layout.function = function.map { FunctionPattern($0) }
+    command.layout.search = search
     // A config's view gives way to flags that ask for stacks.
     let asksForStacks =
       query.series != nil || query.weight != nil || ["folded", "svg"].contains(format.name) || layout.grouping != nil
     let isOwnView = invocation.flags.contains { $0.option.name == "view" }
     let isChart = command.layout.view == "counters" && format.name == "svg"
-    if ["summary", "counters", "totals"].contains(command.layout.view) && asksForStacks && !isOwnView && !isChart {
+    if ["summary", "counters", "totals", "advice"].contains(command.layout.view) && asksForStacks && !isOwnView && !isChart {
       command.layout.view = layout.view
     }
     let view = try View.named(command.layout.view)

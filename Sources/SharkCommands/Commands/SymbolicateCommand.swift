@@ -1,3 +1,4 @@
+import SharkCode
 import SharkConfig
 import SharkModel
 import SharkSession
@@ -7,6 +8,7 @@ import SharkSystem
 struct SymbolicateCommand: Command {
   private var search = SymbolSearch()
   private var output: String?
+  private var embedded: Set<Embedding> = []
   private var downloadTime = Nanoseconds.seconds(120)
 
   static let name = "symbolicate"
@@ -23,6 +25,9 @@ struct SymbolicateCommand: Command {
       SymbolSearch.table.map { $0.within(\.search) } + [
         Option("download-time", "TIME", "The most time for all downloads together (2m)") {
           command, text throws(Failure) in command.downloadTime = try Parse.positiveDuration(text)
+        },
+        Option("embed", "source,code", "Also store the source or the code of its functions, for 'shark annotate' elsewhere") {
+          command, text throws(Failure) in command.embedded = try Parse.embedding(text)
         },
         Option("output", letter: "o", "FILE", "Write here, and leave the session as it is") { $0.output = $1 },
       ])
@@ -55,7 +60,7 @@ struct SymbolicateCommand: Command {
     let lacking = outcome.unnamed.prefix(8).map {
       "\($0.path) (build ID \($0.buildID.isEmpty ? "none" : $0.buildID.hexadecimal))"
     }
-    if outcome.improved.isEmpty {
+    if outcome.improved.isEmpty && embedded.isEmpty {
       if let mismatch = outcome.mismatches.first { throw mismatch.failure }
       guard lacking.isEmpty else {
         let ways =
@@ -64,7 +69,11 @@ struct SymbolicateCommand: Command {
       }
     }
     for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
-    if !outcome.improved.isEmpty || output != nil || path == "-" { try SessionFiles.write(session, to: file) }
+    if !embedded.isEmpty {
+      for problem in session.embed(embedded, search: search) { Console.warn(problem) }
+      Console.say("embedded \(session.code.count.counting("function")) and \(session.sources.count.counting("source file")).")
+    }
+    if !outcome.improved.isEmpty || !embedded.isEmpty || output != nil || path == "-" { try SessionFiles.write(session, to: file) }
     let named = outcome.improved.map { "\($0.image.path.baseName): \($0.frames.counting("frame"))" }
     Console.say(
       named.isEmpty ? "\(input.name) has all its names already." : "wrote \(file.name), with new names for:",

@@ -31,9 +31,9 @@ extension Recorder {
       }
       return
     }
-    let (sampleCount, byteCount) = (files.size.samples ?? sampleCount, files.size.bytes)
+    let (sampleCount, byteCount) = (files.size.samples ?? sampleCount, (isRegular ? FileStatus(path: name)?.size : nil) ?? Int64(files.size.bytes))
     let written =
-      "wrote \(name): \(sampleCount.counting(run.noun)), \(WeightUnit.bytes.describe(Int64(byteCount)))"
+      "wrote \(name): \(sampleCount.counting(run.noun)), \(WeightUnit.bytes.describe(byteCount))"
     guard let terminal = Terminal(.standardError), isRegular else {
       let lost = run.anomalies.lostCount
       Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))

@@ -1,4 +1,5 @@
 import SharkAnalysis
+import SharkCode
 import SharkModel
 import SharkSession
 import SharkSymbols
@@ -14,7 +15,7 @@ struct OpenedSession {
   init(_ path: String?, search: SymbolSearch = SymbolSearch()) throws(Failure) {
     self.path = try SessionFiles.path(given: path)
     var file = try SessionFile(path: self.path)
-    let hasPlaces = search != SymbolSearch()
+    let hasPlaces = !search.places.isEmpty || search.sysroot != nil
     let outcome = SessionNamer(search).name(&file.session, isThorough: hasPlaces)
     for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
     let missing = hasPlaces ? [] : outcome.unnamed.map(\.path)
@@ -59,6 +60,12 @@ enum SessionFiles {
         "there is no session (*.shk) in this folder.", "Name a file, or record one with: shark record -- COMMAND")
     }
     return newest.1
+  }
+
+  static func embed(_ parts: Set<Embedding>, inFileAt path: String, search: SymbolSearch) throws(Failure) {
+    var session = try SessionFile(path: path).session
+    for problem in session.embed(parts, search: search) { Console.warn(problem) }
+    try write(session, to: try OutputFile(path))
   }
 
   static func write(_ session: Session, to file: OutputFile, commits: Bool = true) throws(Failure) {

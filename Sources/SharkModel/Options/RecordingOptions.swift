@@ -6,6 +6,9 @@ package struct RecordingOptions: Equatable, Sendable {
   package var stackRate = 2000
   /// A malloc trace keeps about one allocation for each this many bytes; nil keeps all.
   package var sampleBytes: Int64?
+  /// Whether to run nothing, and apply the rules of advice to the code.
+  package var isStatic = false
+  package var embedded: Set<Embedding> = []
   /// What to take stacks on; with none, the timer.
   package var events: [String] = []
   /// Nil leaves it to the kind of event.

@@ -5,5 +5,8 @@ package struct SymbolSearch: Equatable, Sendable {
   /// A copy of the target's file system.
   package var sysroot: String?
 
+  /// Folders of sources as they were at the build, and where they are now.
+  package var sourceMap: [[String]] = []
+
   package init() {}
 }

@@ -12,6 +12,9 @@ package struct Session: Sendable {
   /// What the details of events refer to.
   package var texts: [String] = []
   package var notes: [String] = []
+  /// What was embedded, so that it can be annotated anywhere.
+  package var code: [MachineCode] = []
+  package var sources: [SourceText] = []
 
   package init() {}
 

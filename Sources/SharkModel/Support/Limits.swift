@@ -16,6 +16,9 @@ package enum Limits {
   package static let counters = 64
   /// Bytes in an equation or a condition.
   package static let formulaBytes = 1000
+  /// Bytes in a source file, and in a function that is decoded.
+  package static let sourceBytes = 32 << 20
+  package static let functionBytes = 4 << 20
   /// Bytes in a config file.
   package static let configBytes = 1 << 20
 }

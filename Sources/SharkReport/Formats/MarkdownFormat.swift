@@ -23,9 +23,9 @@ extension Format {
           try row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: display.width) })
         }
       }
-      for note in table.footnotes { try output.line("\n" + escaped(note)) }
+      for note in table.whenEmpty.map({ [$0] }) ?? table.footnotes { try output.line("\n" + escaped(note)) }
     }
-    for note in report.footnotes { try output.line("\n" + escaped(note)) }
+    for note in report.footnotes + (report.advice.map { [$0] } ?? []) { try output.line("\n" + escaped(note)) }
   }
 }
 
@@ -35,6 +35,7 @@ private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, 
   if case .name(_, let level, let mark) = value {
     prefix = String(repeating: "&ensp;", count: min(level, 30)) + (level > 30 ? "\\[\(level)\\] " : "") + mark
   }
+  if kind == .code { return escaped(TextLayout.cut(value.described(as: kind), to: width)).replacing("  ", with: "&ensp;&ensp;") }
   if kind == .lines { return value.paragraphs.map { escaped(TextLayout.cut($0, to: width)) }.joined(separator: "<br>") }
   let text = kind == .paragraph ? value.paragraphs.joined(separator: " ") : value.described(as: kind)
   return prefix

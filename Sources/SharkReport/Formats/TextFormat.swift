@@ -18,13 +18,13 @@ extension Format {
     for line in header.selection { try paragraph(line) }
     for section in report.sections {
       let table = try section.result.makeTable()
-      if table.rows.isEmpty && header.quality?.samples == 0 { continue }
+      if table.rows.isEmpty && table.whenEmpty == nil && header.quality?.samples == 0 { continue }
       try output.line()
       if let heading = report.heading(of: section) { try paragraph(heading, .bold) }
       if table.rows.isEmpty {
         try paragraph(
-          section.weight == 0
-            ? "Nothing is left after the scope and the mining steps." : "No row reaches the limits that were given.")
+          table.whenEmpty ?? (section.weight == 0
+            ? "Nothing is left after the scope and the mining steps." : "No row reaches the limits that were given."))
         continue
       }
       for preface in table.prefaces {
@@ -37,6 +37,7 @@ extension Format {
       for note in table.footnotes { try paragraph(note, .dim) }
     }
     for note in report.footnotes { try paragraph(note, .dim) }
+    if let advice = report.advice { try paragraph(advice, .accent) }
   }
 }
 

@@ -11,6 +11,8 @@ struct TextTable {
   private var indent = (step: 2, most: 0)
 
   private static let gap = "  "
+  /// A cell with just this marks its row as hot.
+  static let hotMark = "▶"
 
   init(_ table: Table, shape: ViewResult.Shape, display: Display) {
     (self.table, self.display, columns) = (table, display, table.shownColumns)
@@ -53,6 +55,7 @@ struct TextTable {
       let values = columns.map { $0.cell(row) }
       var cells = columns.indices.map { text(values[$0], in: columns[$0], width: widths[$0]) }
       let isSecondary = values.contains { if case .name(_, _, let mark) = $0 { mark == "← " } else { false } }
+      let isHot = values.contains { if case .text(Self.hotMark) = $0 { true } else { false } }
       // A fix is a command to paste, so it is never broken.
       let lines =
         columns.last?.kind == .paragraph
@@ -67,7 +70,7 @@ struct TextTable {
         try output.line(
           join(cells) {
             display.paint(
-              $1, isSecondary ? .dim : columns[$0].kind == .lane || columns[$0].key == "library" ? .accent : .plain)
+              $1, isSecondary ? .dim : isHot ? .warning : columns[$0].kind == .lane || columns[$0].key == "library" ? .accent : .plain)
           })
         cells = cells.map { _ in "" }
       }
@@ -94,7 +97,7 @@ struct TextTable {
     let (whole, room) = (value.described(as: column.kind), max(8, width - prefix.columns))
     return prefix
       + (column.kind == .name
-        ? TextLayout.shorten(name: whole, to: room) : column.kind == .text ? TextLayout.cut(whole, to: room) : whole)
+        ? TextLayout.shorten(name: whole, to: room) : column.kind == .text || column.kind == .code ? TextLayout.cut(whole, to: room) : whole)
   }
 
   private func axis(width: Int) -> String {

@@ -26,6 +26,8 @@ package enum Value: Sendable {
 package struct Column {
   enum Kind: Equatable {
     case text
+    /// Source or machine code, whose spaces matter.
+    case code
     /// A function's or file's name, which is shortened with care.
     case name
     /// Text that wraps, in the last column.
@@ -42,7 +44,7 @@ package struct Column {
     case number
     case lane
 
-    var isNumeric: Bool { ![.text, .name, .paragraph, .lines, .lane].contains(self) }
+    var isNumeric: Bool { ![.text, .code, .name, .paragraph, .lines, .lane].contains(self) }
   }
 
   /// Its name in JSON and CSV; nil for a column that is only for reading.
@@ -63,6 +65,8 @@ package struct Table {
   var rows: [Int]
   /// What was left out, and how to see it.
   var footnotes: [String] = []
+  /// What a reader is told in place of no rows, where that is a result.
+  var whenEmpty: String?
   /// Tables that a reader sees before this one.
   var prefaces: [Table] = []
 

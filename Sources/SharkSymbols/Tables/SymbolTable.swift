@@ -19,6 +19,8 @@ final class SymbolTable {
     /// The name of the `STT_FILE` symbol before a local one; else zero.
     let file: UInt32
     let isLocal: Bool
+
+    var extent: Range<UInt64> { start..<max(start, start &+ UInt64(size)) }
   }
 
   private let elf: ElfFile
@@ -51,12 +53,15 @@ final class SymbolTable {
 
   /// The symbol that holds `address` within its own size.
   func symbol(at address: FileAddress) -> Symbol? {
+    extent(around: address).flatMap { symbol(startingAt: FileAddress($0.lowerBound), reaching: address) }
+  }
+
+  var extents: [Range<UInt64>] { entries.filter { $0.size > 0 }.map(\.extent) }
+
+  func extent(around address: FileAddress) -> Range<UInt64>? {
     let end = entries.partitionPoint { $0.start > address.value }
     // A symbol may lie inside another, so the nearest need not be the one.
-    guard let nearest = entries[max(0, end - 8)..<end].lastIndex(where: { address.value - $0.start < $0.size }) else {
-      return nil
-    }
-    return symbol(startingAt: FileAddress(entries[nearest].start), reaching: address)
+    return entries[max(0, end - 8)..<end].last { address.value - $0.start < $0.size }?.extent
   }
 
   /// The symbol that starts exactly at `start`, whatever its size. Of several, the one that a programmer would write.

@@ -1,0 +1,65 @@
+import SharkAnalysis
+import SharkCode
+import SharkModel
+
+/// Applies the code rules to every function of some binaries, and makes an ordinary session of what they find.
+package struct StaticAnalysis {
+  package private(set) var session = Session()
+  private var names: [FrameName] = []
+
+  package init(run: Run, host: RecordedHost, readers: [CodeReader]) {
+    (session.hosts, session.runs, session.series) = ([host], [run], [.findings, .functions])
+    session.processes = [RecordedProcess(run: RunID(0), pid: nil, name: readers.first?.image.path.baseName ?? "")]
+    session.threads = [RecordedThread(process: ProcessID(0), tid: nil, name: session.processes[0].name)]
+    session.texts = CodeRule.all.map(\.rule.name)
+    for reader in readers { analyse(reader) }
+    session.names.assign(names)
+  }
+
+  private mutating func analyse(_ reader: CodeReader) {
+    let (image, extents) = (session.images.add(reader.image), reader.namer.extents)
+    let functions = extents.map { reader.namer.function(at: FileAddress($0.lowerBound)) }
+    let tiny = Set(zip(extents, functions).filter { $0.0.count <= CodeRule.tinySize }.map(\.1.name))
+    func add(to series: Int, at address: UInt64, _ chain: [SourceLocation], weight: Int64) {
+      let frame = session.frames.add(Frame(.code, image: image, address: FileAddress(address)))
+      names.append(FrameName(frame: frame, locations: chain))
+      let stack = session.stacks.add(frame, under: .absent)
+      session.series[series].events.threads.append(ThreadID(0))
+      session.series[series].events.stacks.append(stack)
+      session.series[series].events.weights[0].append(1)
+      session.series[series].events.weights[1].append(weight)
+    }
+    for (extent, function) in zip(extents, functions) {
+      guard let body = reader.function(at: extent, withLines: false) else { continue }
+      var own = SourceLocation(function)
+      let hasLoops = body.depths.contains { $0 > 0 }
+      for (number, rule) in CodeRule.all.enumerated() where hasLoops || !rule.needsLoop {
+        for line in rule.find(body).map(\.lowerBound) where body.depths[line] > 0 || !rule.needsLoop {
+          guard rule.rule.name != CodeRule.pltCall.rule.name || tiny.contains(String(body.callee(of: line)?.dropLast(4) ?? "")) else { continue }
+          let (address, depth) = (body.lines[line].address, rule.needsLoop ? body.depths[line] : body.depths.max() ?? 0)
+          let chain = reader.namer.locations(at: FileAddress(address))
+          add(to: 0, at: address, chain, weight: rule.severity << (2 * min(depth, 4)))
+          session.series[0].events.details[0].append(Int64(number))
+          own.function = chain.first { $0.function.kind != .marker }?.function ?? function
+        }
+      }
+      add(to: 1, at: extent.lowerBound, [own], weight: Int64(extent.count))
+    }
+  }
+
+  /// One finding for each rule in each compiled function.
+  static func findings(in profile: Profile) -> [Finding] {
+    let (name, score) = (profile.text(.name), profile.weight(.score))
+    func site(_ event: Profile.Event) -> Site { profile.sites[profile.tree[event.stack].label] }
+    return CodeRule.all.flatMap { rule in
+      let own = profile.events.filter { name($0) == rule.rule.name && site($0).frame.exists }
+      return Dictionary(grouping: own) { profile.sites[site($0).frame].function }.values.compactMap { events -> Finding? in
+        guard let top = events.max(by: { score($0) < score($1) }) else { return nil }
+        let depth = max(1, score(top) / rule.severity).trailingZeroBitCount / 2
+        return Finding(
+          rule: rule.rule, site: profile.sites[site(top).frame], weight: events.reduce(0) { $0 + $1.weight },
+          evidence: "\(events.count.counting("place")) of severity \(rule.severity), up to \(depth.counting("loop")) deep, such as \(profile.session.frames[site(top).frame].address.value.hexadecimal).")
+      }
+    }
+  }
+}
