@@ -5,6 +5,7 @@ import sys
 from typing import Callable
 
 import analysis
+import browsing
 import gate
 import heap
 import naming
@@ -25,6 +26,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "gate": gate.gate,
     "tracing": tracing.tracing,
     "heap": heap.heap,
+    "browsing": browsing.browsing,
+    "advice": browsing.advice,
 }
 
 

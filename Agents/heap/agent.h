@@ -22,12 +22,14 @@ struct process {
   // Tells a thread that it is now in a child.
   uint64_t identity;
   int maps_lock, is_forking;
-  bool loader_was_active, cannot_unwind;
+  bool cannot_unwind;
 };
 
 // A thread's latest stack and the one before, from the leaf.
 struct stacks {
   uintptr_t frames[2][SHARK_HEAP_DEEPEST];
+  // libunwind runs on this, since it takes kilobytes that the program's stack may not have.
+  _Alignas(16) char spare[1 << 16];
 };
 
 // What the frame pointer of one of the allocator's functions points to.
@@ -97,6 +99,8 @@ void send_maps(void);
 // Makes sure that the recorder knows what is mapped at the address.
 void announce_code(uintptr_t address);
 bool is_in_loader(uintptr_t address);
+// Whether the loader is adding to its list of objects, or taking from it.
+bool is_loader_at_work(void);
 // Brings the list of loaded objects up to date, and says whether it changed.
 bool refresh_objects(void);
 // Set when code has been loaded where other code once was.
@@ -113,6 +117,8 @@ int walk_slowly(uintptr_t *frames, uintptr_t caller);
 // stacks.c
 // Fills `frames` with return addresses from the leaf, and returns their number.
 int unwind(uintptr_t *frames, const struct frame *own);
+// Call it whenever the allocator is called, to learn of the code that the loader loads and unloads.
+void follow_loader(const struct frame *own);
 bool try_page(uintptr_t page);
 static inline bool is_readable(uintptr_t address) {
   return (address >> 12 && self.readable[(address >> 12) % READABLE_PAGES] == address >> 12) || try_page(address >> 12);

@@ -74,6 +74,9 @@ bool was_code_replaced;
 
 bool is_in_loader(uintptr_t address) { return address >= loader_start && address < loader_end; }
 
+#pragma weak _r_debug
+bool is_loader_at_work(void) { return &_r_debug && _r_debug.r_state != RT_CONSISTENT; }
+
 typedef int (*visitor)(struct dl_phdr_info *, size_t, void *);
 
 static int visit_loaded(visitor visit, void *context) {

@@ -117,10 +117,8 @@ static void send_allocation(void *block, size_t size, uintptr_t *frames, int dep
 void note_allocation(void *block, size_t size, const struct frame *own) {
   if (!block) return;
   self.latest_block = block;
-  if (sample_bytes && !is_chosen(size)) {
-    if (is_in_loader(own->return_address)) STORE(process->loader_was_active, true);
-    return;
-  }
+  follow_loader(own);
+  if (sample_bytes && !is_chosen(size)) return;
   int saved = errno;
   if (sample_bytes) remember_sampled(block);
   // A thread is usually named soon after it starts.
@@ -134,7 +132,7 @@ void note_allocation(void *block, size_t size, const struct frame *own) {
 }
 
 bool note_release(unsigned kind, void *block, const struct frame *own) {
-  if (is_in_loader(own->return_address)) STORE(process->loader_was_active, true);
+  follow_loader(own);
   bool is_latest = block == self.latest_block;
   if (is_latest) self.latest_block = NULL;
   if (sample_bytes && !exchange_sampled(block, block, NULL) && !LOAD(has_overflowed)) return false;

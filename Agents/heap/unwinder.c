@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libunwind.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -48,6 +47,9 @@ static bool is_anyone_inside(void) {
   return false;
 }
 
+// What glibc's pthread_atfork calls. It is weak, or a musl program could not start with the agent.
+extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
+
 static void before_fork(void) {
   int saved = errno;
   __atomic_fetch_add(&process->is_forking, 1, __ATOMIC_SEQ_CST);
@@ -77,7 +79,7 @@ void prepare_unwinding(void) {
   struct stat status;
   for (int end = 0; end < 2; end++)
     if (fstat((int)ends[end], &status) == 0 && S_ISFIFO(status.st_mode)) syscall(SYS_close, ends[end]);
-  pthread_atfork(before_fork, after_fork, NULL);
+  if (__register_atfork) __register_atfork(before_fork, after_fork, NULL, NULL);
   refresh_objects();
   send_maps();
   STORE(is_ready, true);

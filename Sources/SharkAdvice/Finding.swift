@@ -44,19 +44,24 @@ package struct Advice {
       let typical = Double(profile.series.traceKind == nil ? profile.quantum : profile.column.unit == .count ? 1 : 1e6)
       let floor = Int64(max(Double(base) * least, typical * Double(Self.fewestSamples)))
       var code = HotCode(stacks, search: search, floor: floor)
-      findings += (RuntimeRule.all.compactMap { $0.apply(to: stacks) } + code.findings() + (try CounterRule.findings(in: stacks))).filter { $0.weight >= floor }
+      findings +=
+        (RuntimeRule.all.compactMap { $0.apply(to: stacks) } + code.findings() + (try CounterRule.findings(in: stacks)))
+        .filter { $0.weight >= floor }
       obstacles = code.obstacles.sorted()
     }
     if !profile.series.isStatic { findings.removeAll { share($0.weight, of: base) < least } }
     for index in findings.indices { findings[index].weight = min(findings[index].weight, base) }
-    findings.sort { ($1.weight, $0.rule.name, $0.site?.frame ?? .absent) < ($0.weight, $1.rule.name, $1.site?.frame ?? .absent) }
+    findings.sort {
+      ($1.weight, $0.rule.name, $0.site?.frame ?? .absent) < ($0.weight, $1.rule.name, $1.site?.frame ?? .absent)
+    }
   }
 }
 
 extension Series {
   /// Whether its samples say where the CPU's time goes.
   fileprivate var isTime: Bool {
-    name == Self.cpuClockName || traceKind == .threadStates || (isOverflows && (name.contains("cycles") || name.contains("-clock")))
+    name == Self.cpuClockName || traceKind == .threadStates
+      || (isOverflows && (name.contains("cycles") || name.contains("-clock")))
   }
 }
 
@@ -69,20 +74,25 @@ struct Stacks {
   /// Of all thread states, only the running ones count.
   init(_ whole: Profile) throws(Failure) {
     let state = whole.text(.name)
-    profile = whole.series.traceKind == .threadStates ? whole.keeping(whole.events.filter { state($0) == ThreadState.running.rawValue }) : whole
+    profile =
+      whole.series.traceKind == .threadStates
+      ? whole.keeping(whole.events.filter { state($0) == ThreadState.running.rawValue }) : whole
     (weighted, isSystem) = (profile.weightsByStack, try whole.systemFunctions())
   }
 
   func site(of node: StackID) -> Site { profile.sites[profile.tree[node].label] }
   func function(of site: Site) -> Function { profile.sites.catalog.functions[site.function] }
   func isOwn(_ site: Site) -> Bool { !isSystem[site.function.index] && function(of: site).kind != .marker }
-  func path(from leaf: StackID) -> some Sequence<StackID> { sequence(first: leaf) { profile.tree[$0].parent.exists ? profile.tree[$0].parent : nil } }
+  func path(from leaf: StackID) -> some Sequence<StackID> {
+    sequence(first: leaf) { profile.tree[$0].parent.exists ? profile.tree[$0].parent : nil }
+  }
 
   /// The innermost site from here up that is the user's to change: not the system's, nor a stub, nor from a system header.
   func ownSite(from node: StackID) -> FrameID? {
     path(from: node).first {
       let function = function(of: site(of: $0))
-      return isOwn(site(of: $0)) && !function.name.hasSuffix("@plt") && !function.file.hasPrefix("/usr/include/") && function.name != "_start"
+      return isOwn(site(of: $0)) && !function.name.hasSuffix("@plt") && !function.file.hasPrefix("/usr/include/")
+        && function.name != "_start"
     }.map { profile.tree[$0].label }
   }
 

@@ -19,17 +19,28 @@ struct RuntimeRule: Sendable {
 
   static let all = [
     RuntimeRule(
-      rule: Rule("allocator", "Reuse blocks, reserve capacity, or keep small objects on the stack. '--config malloc-trace' with '--weight temporary' shows which."),
+      rule: Rule(
+        "allocator",
+        "Reuse blocks, reserve capacity, or keep small objects on the stack. '--config malloc-trace' with '--weight temporary' shows which."
+      ),
       subject: "the allocator", least: 0.2,
-      matches: named("malloc", "calloc", "realloc", "free", "cfree", "aligned_alloc", "posix_memalign", "memalign", prefixes: ["operator new", "operator delete"])),
+      matches: named(
+        "malloc", "calloc", "realloc", "free", "cfree", "aligned_alloc", "posix_memalign", "memalign",
+        prefixes: ["operator new", "operator delete"])),
     RuntimeRule(
-      rule: Rule("memcpy", "Pass a reference or a view, move and do not copy, or reserve room so that a buffer need not grow."),
-      subject: "memcpy and memmove", least: 0.2, matches: named("memcpy", "memmove", "mempcpy", prefixes: ["memcpy_", "memmove_", "mempcpy_"])),
+      rule: Rule(
+        "memcpy", "Pass a reference or a view, move and do not copy, or reserve room so that a buffer need not grow."),
+      subject: "memcpy and memmove", least: 0.2,
+      matches: named("memcpy", "memmove", "mempcpy", prefixes: ["memcpy_", "memmove_", "mempcpy_"])),
     RuntimeRule(
-      rule: Rule("exceptions", "Return an error where failure is common, and throw only for what is rare."), subject: "throwing exceptions", least: 0.05,
+      rule: Rule("exceptions", "Return an error where failure is common, and throw only for what is rare."),
+      subject: "throwing exceptions", least: 0.05,
       matches: named("cxa_throw", "cxa_rethrow", "Unwind_RaiseException", "Unwind_Resume", "cxa_allocate_exception")),
     RuntimeRule(
-      rule: Rule("dynamic-loader", "Start fewer processes, link statically or against fewer libraries, or keep libraries and symbols once they are looked up."),
+      rule: Rule(
+        "dynamic-loader",
+        "Start fewer processes, link statically or against fewer libraries, or keep libraries and symbols once they are looked up."
+      ),
       subject: "the dynamic loader", least: 0.2
     ) { $0.library?.name.hasPrefix("ld-linux") == true && !$0.name.contains("tls_get_addr") },
     RuntimeRule(rule: CodeRule.mathCall.rule, subject: "functions of the mathematics library", least: 0.1) { function in
@@ -37,20 +48,33 @@ struct RuntimeRule: Sendable {
         || (function.name.hasSuffix("@plt") && CodeRule.mathFunctions.contains(String(function.name.dropLast(4))))
     },
     RuntimeRule(
-      rule: Rule("swift-retain-release", "Use structs that hold no references, take arguments as borrowing, or work through a buffer pointer."),
+      rule: Rule(
+        "swift-retain-release",
+        "Use structs that hold no references, take arguments as borrowing, or work through a buffer pointer."),
       subject: "retain and release", least: 0.2,
-      matches: named(prefixes: ["swift_retain", "swift_release", "swift_bridgeObjectRetain", "swift_bridgeObjectRelease"])),
+      matches: named(prefixes: [
+        "swift_retain", "swift_release", "swift_bridgeObjectRetain", "swift_bridgeObjectRelease",
+      ])),
     RuntimeRule(
-      rule: Rule("swift-exclusivity", "Work on a local copy or an inout argument, and not on a class's property or a global. -enforce-exclusivity=unchecked removes the checks."),
+      rule: Rule(
+        "swift-exclusivity",
+        "Work on a local copy or an inout argument, and not on a class's property or a global. -enforce-exclusivity=unchecked removes the checks."
+      ),
       subject: "checks of exclusive access", least: 0.05, matches: named("swift_beginAccess", "swift_endAccess")),
     RuntimeRule(
-      rule: Rule("swift-casts", "Replace 'as?' and 'is' with an enum, a generic or a protocol's method, or cast once outside the loop."),
-      subject: "dynamic casts", least: 0.05, matches: named(prefixes: ["swift_dynamicCast", "swift_conformsToProtocol"])),
+      rule: Rule(
+        "swift-casts",
+        "Replace 'as?' and 'is' with an enum, a generic or a protocol's method, or cast once outside the loop."),
+      subject: "dynamic casts", least: 0.05,
+      matches: named(prefixes: ["swift_dynamicCast", "swift_conformsToProtocol"])),
     RuntimeRule(
-      rule: Rule("swift-generics", "Let it be specialised: mark it @inlinable, build the whole module with -O, or give it concrete types."),
+      rule: Rule(
+        "swift-generics",
+        "Let it be specialised: mark it @inlinable, build the whole module with -O, or give it concrete types."),
       subject: "looking up types for unspecialised generics", least: 0.05,
       matches: named(prefixes: [
-        "swift_getGenericMetadata", "swift_getAssociatedTypeWitness", "swift_getAssociatedConformanceWitness", "swift_getWitnessTable",
+        "swift_getGenericMetadata", "swift_getAssociatedTypeWitness", "swift_getAssociatedConformanceWitness",
+        "swift_getWitnessTable",
         "swift_getTupleTypeMetadata", "swift_checkMetadataState", "swift_instantiateGenericMetadata",
       ])),
   ]
@@ -62,10 +86,13 @@ struct RuntimeRule: Sendable {
     var entries: [StackID] = []
     for (index, node) in tree.nodes.enumerated() {
       let (site, above) = (stacks.profile.sites[node.label], node.parent.exists ? entries[node.parent.index] : .absent)
-      entries.append(isMatch[site.function.index] ? (above.exists ? above : StackID(index)) : stacks.isOwn(site) ? .absent : above)
+      entries.append(
+        isMatch[site.function.index] ? (above.exists ? above : StackID(index)) : stacks.isOwn(site) ? .absent : above)
     }
     var (weights, callers) = ([StackID: Int64](), [FrameID: Int64]())
-    for (leaf, weight) in stacks.weighted where entries[leaf.index].exists { weights[entries[leaf.index], default: 0] += weight }
+    for (leaf, weight) in stacks.weighted where entries[leaf.index].exists {
+      weights[entries[leaf.index], default: 0] += weight
+    }
     let weight = weights.values.reduce(0, +)
     guard share(weight, of: stacks.profile.total) >= least, let top = weights.heaviest?.key else { return nil }
     for (entry, weight) in weights where tree[entry].parent.exists {
@@ -74,6 +101,8 @@ struct RuntimeRule: Sendable {
     let part = callers.heaviest.map { ", and \(share($0.value, of: weight).percentage) of that comes from here" } ?? ""
     return Finding(
       rule: rule, site: callers.heaviest.map { stacks.profile.sites[$0.key] } ?? stacks.site(of: top), weight: weight,
-      evidence: "\(stacks.describe(weight)) is in \(subject), such as \(stacks.function(of: stacks.site(of: top)).name)\(part).")
+      evidence:
+        "\(stacks.describe(weight)) is in \(subject), such as \(stacks.function(of: stacks.site(of: top)).name)\(part)."
+    )
   }
 }

@@ -11,7 +11,10 @@ struct TraceFacts {
   init?(_ profile: Profile) throws(Failure) {
     guard let running = try profile.of(.running) else { return nil }
     let scope = profile.query.scope
-    let length = profile.session.runs.reduce(0) { $0 + max(0, (min($1.duration ?? .zero, scope.to ?? .never) - (scope.from ?? .zero)).count) / Int64(profile.session.runs.count) }
+    let length = profile.session.runs.reduce(0) {
+      $0 + max(0, (min($1.duration ?? .zero, scope.to ?? .never) - (scope.from ?? .zero)).count)
+        / Int64(profile.session.runs.count)
+    }
     base = max(running.total, length)
     for kind in [TraceSeries.running, .syscalls, .faults, .waits, .runnable] {
       if let part = try profile.of(kind) { series[kind] = try Stacks(part) }
@@ -26,13 +29,19 @@ extension Stacks {
   fileprivate func finding(_ rule: Rule, _ events: [Profile.Event], _ evidence: String) -> Finding {
     var (byStack, bySite) = ([StackID: Int64](), [FrameID: Int64]())
     for event in events { byStack[event.stack, default: 0] += 1 }
-    for (stack, count) in byStack where site(of: stack).frame.exists { bySite[ownSite(from: stack) ?? profile.tree[stack].label, default: 0] += count }
+    for (stack, count) in byStack where site(of: stack).frame.exists {
+      bySite[ownSite(from: stack) ?? profile.tree[stack].label, default: 0] += count
+    }
     let time = events.reduce(0) { $0 + $1.weight }
-    return Finding(rule: rule, site: bySite.heaviest.map { profile.sites[$0.key] }, weight: time, evidence: "\(evidence), and took \(Nanoseconds(time)).")
+    return Finding(
+      rule: rule, site: bySite.heaviest.map { profile.sites[$0.key] }, weight: time,
+      evidence: "\(evidence), and took \(Nanoseconds(time)).")
   }
 
   fileprivate var eventsByName: [(name: String, events: [Profile.Event])] {
-    Dictionary(grouping: profile.events, by: profile.detail(.name)).compactMap { key, events in key.flatMap(profile.session.text).map { ($0, events) } }
+    Dictionary(grouping: profile.events, by: profile.detail(.name)).compactMap { key, events in
+      key.flatMap(profile.session.text).map { ($0, events) }
+    }
   }
 }
 
@@ -42,7 +51,9 @@ struct TraceRule: Sendable {
 
   /// A program's start alone makes some hundreds of any of these.
   private static let flood = 1000
-  private static let transfers: Set = ["read", "write", "pread64", "pwrite64", "readv", "writev", "recvfrom", "sendto", "recvmsg", "sendmsg"]
+  private static let transfers: Set = [
+    "read", "write", "pread64", "pwrite64", "readv", "writev", "recvfrom", "sendto", "recvmsg", "sendmsg",
+  ]
 
   static let all = [
     TraceRule(rule: Rule("tiny-io", "Buffer it: read and write some kilobytes at a time.")) { trace, rule in
@@ -52,50 +63,88 @@ struct TraceRule: Sendable {
         // One that waited got all that there was.
         let tiny = events.filter { (1...64).contains(result($0) ?? 0) && waited($0) == 0 }
         let mean = share(tiny.reduce(0) { $0 + (result($1) ?? 0) }, of: tiny.count)
-        return tiny.count < flood ? nil : calls.finding(rule, tiny, "\(tiny.count.grouped) calls of \(name) moved \(mean.readable) bytes each, on average")
+        return tiny.count < flood
+          ? nil
+          : calls.finding(
+            rule, tiny, "\(tiny.count.grouped) calls of \(name) moved \(mean.readable) bytes each, on average")
       }
     },
-    TraceRule(rule: Rule("failing-call", "Remember the answer, or wait for a change with poll or inotify, and do not ask again and again.")) { trace, rule in
+    TraceRule(
+      rule: Rule(
+        "failing-call",
+        "Remember the answer, or wait for a change with poll or inotify, and do not ask again and again.")
+    ) { trace, rule in
       guard let calls = trace[.syscalls], case let result = calls.profile.detail(.result) else { return [] }
       // A futex fails when it need not wait.
       return calls.eventsByName.filter { $0.events.count >= flood && $0.name != "futex" }.compactMap { name, events in
         let byResult = Dictionary(grouping: events.filter { result($0) ?? 0 < 0 }) { result($0) ?? 0 }
-        guard let (code, failed) = byResult.max(by: { $0.value.count < $1.value.count }), failed.count >= max(flood, events.count * 6 / 10),
+        guard let (code, failed) = byResult.max(by: { $0.value.count < $1.value.count }),
+          failed.count >= max(flood, events.count * 6 / 10),
           let error = SystemCall(named: name).errorName(of: code)
         else { return nil }
-        return calls.finding(rule, failed, "\(failed.count.grouped) of \(events.count.grouped) calls of \(name) failed with \(error)")
+        return calls.finding(
+          rule, failed, "\(failed.count.grouped) of \(events.count.grouped) calls of \(name) failed with \(error)")
       }
     },
-    TraceRule(rule: Rule("lock-contention", "Hold the lock for less of the work, split it, or give each thread its own data. '--view waits' shows the holder.")) { trace, rule in
-      guard let waits = trace[.waits], let events = waits.eventsByName.first(where: { $0.name == WaitCause.lock.rawValue })?.events else { return [] }
+    TraceRule(
+      rule: Rule(
+        "lock-contention",
+        "Hold the lock for less of the work, split it, or give each thread its own data. '--view waits' shows the holder."
+      )
+    ) { trace, rule in
+      guard let waits = trace[.waits],
+        let events = waits.eventsByName.first(where: { $0.name == WaitCause.lock.rawValue })?.events
+      else { return [] }
       // A wait on a condition is for work, and not for a turn.
       let onLocks = Dictionary(grouping: events, by: \.stack).filter { stack, _ in
         let names = waits.path(from: stack).prefix(8).map { waits.function(of: waits.site(of: $0)).name.lowercased() }
-        return names.contains { $0.contains("mutex") || $0.contains("rwlock") } && !names.contains { $0.contains("cond") }
+        return names.contains { $0.contains("mutex") || $0.contains("rwlock") }
+          && !names.contains { $0.contains("cond") }
       }.values.flatMap { $0 }
       let threads = Set(onLocks.map(waits.profile.thread)).count
-      return threads < 2 || onLocks.count < 20 ? [] : [waits.finding(rule, onLocks, "\(threads) threads waited for a lock \(onLocks.count.grouped) times")]
+      return threads < 2 || onLocks.count < 20
+        ? [] : [waits.finding(rule, onLocks, "\(threads) threads waited for a lock \(onLocks.count.grouped) times")]
     },
-    TraceRule(rule: Rule("short-runs", "Hand work over in batches, so that a thread does more each time that it wakes.")) { trace, rule in
+    TraceRule(
+      rule: Rule("short-runs", "Hand work over in batches, so that a thread does more each time that it wakes.")
+    ) { trace, rule in
       guard let runs = trace[.running] else { return [] }
       let short = runs.profile.events.filter { $0.weight < 50_000 }
       guard short.count >= max(2 * flood, runs.profile.events.count / 2) else { return [] }
-      return [runs.finding(rule, short, "\(short.count.grouped) of \(runs.profile.events.count.grouped) run intervals were under 50 µs")]
+      return [
+        runs.finding(
+          rule, short, "\(short.count.grouped) of \(runs.profile.events.count.grouped) run intervals were under 50 µs")
+      ]
     },
-    TraceRule(rule: Rule("repeated-faults", "Keep the memory and reuse it. If malloc gives it back, raise M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.")) { trace, rule in
+    TraceRule(
+      rule: Rule(
+        "repeated-faults",
+        "Keep the memory and reuse it. If malloc gives it back, raise M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.")
+    ) { trace, rule in
       guard let faults = trace[.faults], case let address = faults.profile.detail(.address) else { return [] }
       var counts: [[Int64]: Int] = [:]
       // A page is faulted twice in the ordinary way: when it is read, and when it is written.
       let again = faults.profile.events.filter { event in
-        let page = [Int64(faults.profile.session.threads[faults.profile.thread(of: event)].process.index), (address(event) ?? 0) >> 12]
+        let page = [
+          Int64(faults.profile.session.threads[faults.profile.thread(of: event)].process.index),
+          (address(event) ?? 0) >> 12,
+        ]
         counts[page, default: 0] += 1
         return counts[page] ?? 0 > 2
       }
       guard again.count >= max(2 * flood, faults.profile.events.count / 2) else { return [] }
-      return [faults.finding(rule, again, "\(again.count.grouped) faults were on \(counts.count { $1 > 2 }.grouped) pages that had been faulted in before")]
+      return [
+        faults.finding(
+          rule, again,
+          "\(again.count.grouped) faults were on \(counts.count { $1 > 2 }.grouped) pages that had been faulted in before"
+        )
+      ]
     },
-    TraceRule(rule: Rule("cpu-quota", "Raise the cgroup's cpu.max, or run no more threads than the quota has CPUs.")) { trace, rule in
-      guard let waits = trace[.runnable], let events = waits.eventsByName.first(where: { $0.name == "throttled" })?.events else { return [] }
+    TraceRule(rule: Rule("cpu-quota", "Raise the cgroup's cpu.max, or run no more threads than the quota has CPUs.")) {
+      trace, rule in
+      guard let waits = trace[.runnable],
+        let events = waits.eventsByName.first(where: { $0.name == "throttled" })?.events
+      else { return [] }
       return [waits.finding(rule, events, "\(events.count.counting("wait")) for a CPU came from the cgroup's quota")]
     },
   ]

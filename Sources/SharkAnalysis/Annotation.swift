@@ -21,12 +21,15 @@ package struct Annotation {
     // For each node, the nearest one of the function on its way to the root.
     var nearest: [StackID] = []
     for (index, node) in tree.nodes.enumerated() {
-      nearest.append(table[node.label].function == id ? StackID(index) : node.parent.exists ? nearest[node.parent.index] : .absent)
+      nearest.append(
+        table[node.label].function == id ? StackID(index) : node.parent.exists ? nearest[node.parent.index] : .absent)
     }
     for (leaf, weight) in profile.weightsByStack where nearest[leaf.index].exists {
       let path = tree.path(to: leaf)
       let calls = path.indices.filter { table[path[$0]].function == id }.map { index in
-        let inlined = path[(index + 1)...].prefix { $0.index >= frameCount && table[$0].frame == table[path[index]].frame }
+        let inlined = path[(index + 1)...].prefix {
+          $0.index >= frameCount && table[$0].frame == table[path[index]].frame
+        }
         return (chain: ([path[index]] + inlined).map { table[$0] }, isLeaf: index + inlined.count + 1 == path.count)
       }
       stacks.append((weight, calls))
@@ -55,11 +58,13 @@ package struct Annotation {
     guard found.count > 1 else { return first }
     let hasLibraries = Set(found.map { catalog.functions[$0].library?.name }).count > 1
     let names = found.map { id in
-      (hasLibraries ? (catalog.functions[id].library?.name ?? "") + "`" : "") + catalog.functions[id].name + (catalog.distinctions[id] ?? "")
+      (hasLibraries ? (catalog.functions[id].library?.name ?? "") + "`" : "") + catalog.functions[id].name
+        + (catalog.distinctions[id] ?? "")
     }.sorted()
     throw Failure(
       "'\(name)' matches \(found.count) functions. Choose one:",
-      advice: names.prefix(20).map { "  " + $0.shellQuoted } + (names.count > 20 ? ["  and \(names.count - 20) more"] : []))
+      advice: names.prefix(20).map { "  " + $0.shellQuoted }
+        + (names.count > 20 ? ["  and \(names.count - 20) more"] : []))
   }
 }
 

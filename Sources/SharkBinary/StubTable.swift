@@ -41,12 +41,12 @@ package struct StubTable {
   }
 
   package func destination(ofSlot slot: UInt64) -> Destination? {
-      guard let relocation = relocations[slot] else { return nil }
-      if relocation.r_info >> 32 == 0 { return .resolver(FileAddress(UInt64(bitPattern: relocation.r_addend))) }
-      var symbol = GElf_Sym()
-      guard let table = elf.section(named: ".dynsym"),
-        gelf_getsym(elf.data(of: table), Int32(clamping: relocation.r_info >> 32), &symbol) != nil
-      else { return nil }
-      return elf.string(at: Int(symbol.st_name), inSection: Int(table.header.sh_link)).map(Destination.symbol)
+    guard let relocation = relocations[slot] else { return nil }
+    if relocation.r_info >> 32 == 0 { return .resolver(FileAddress(UInt64(bitPattern: relocation.r_addend))) }
+    var symbol = GElf_Sym()
+    guard let table = elf.section(named: ".dynsym"),
+      gelf_getsym(elf.data(of: table), Int32(clamping: relocation.r_info >> 32), &symbol) != nil
+    else { return nil }
+    return elf.string(at: Int(symbol.st_name), inSection: Int(table.header.sh_link)).map(Destination.symbol)
   }
 }

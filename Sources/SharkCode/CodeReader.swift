@@ -16,17 +16,20 @@ package final class CodeReader {
   /// Nil where the file has no code there, as in a debug file. Lines are read only `withLines`, since DWARF is slow.
   package func function(at extent: Range<UInt64>, withLines: Bool) -> FunctionBody? {
     let start = FileAddress(extent.lowerBound)
-    var code = MachineCode(image: image, start: start, bytes: binary.code(at: start, count: min(extent.count, Limits.functionBytes)))
+    var code = MachineCode(
+      image: image, start: start, bytes: binary.code(at: start, count: min(extent.count, Limits.functionBytes)))
     guard !code.bytes.isEmpty else { return nil }
     let listing = Listing(code)
     for line in listing.lines {
       if let target = line.target, line.isIndirect || line.flow == .call || !extent.contains(target) {
         if targetNames[target] == nil {
-          targetNames[target] = line.isIndirect ? namer.name(ofSlot: target) : namer.function(at: FileAddress(target)).name
+          targetNames[target] =
+            line.isIndirect ? namer.name(ofSlot: target) : namer.function(at: FileAddress(target)).name
         }
         code.targets[target] = targetNames[target] ?? nil
       }
-      guard withLines, case let chain = namer.locations(at: FileAddress(line.address)), chain != code.places.last?.chain else { continue }
+      guard withLines, case let chain = namer.locations(at: FileAddress(line.address)), chain != code.places.last?.chain
+      else { continue }
       code.places.append((Int(line.address - start.value), chain))
     }
     return FunctionBody(code, listing: listing)
@@ -54,19 +57,25 @@ package final class CodeFinder {
     let embedded = session.code.first { $0.contains(frame.address) && $0.image.isSameBuild(as: image) }
     let body = if let embedded { FunctionBody(embedded) } else { try read(frame.address, in: image) }
     let start = body.code.start.value
-    found[image, default: RangeMap()].insert(body, at: RuntimeAddress(start)..<RuntimeAddress(max(start, start &+ UInt64(body.code.bytes.count))))
+    found[image, default: RangeMap()].insert(
+      body, at: RuntimeAddress(start)..<RuntimeAddress(max(start, start &+ UInt64(body.code.bytes.count))))
     return body
   }
 
   private func read(_ address: FileAddress, in image: Image) throws(Failure) -> FunctionBody {
-    if readers[image] == nil { readers[image] = .some(finder.binary(for: image).map { CodeReader($0, as: image, finder: finder) }) }
+    if readers[image] == nil {
+      readers[image] = .some(finder.binary(for: image).map { CodeReader($0, as: image, finder: finder) })
+    }
     guard let reader = readers[image] ?? nil else {
       throw Failure(
         "\(image.path) \(ElfFile(path: image.path) == nil ? "cannot be found" : "has changed since the recording"), so its code is not shown.",
         "Give the same build with --symbols DIR, or record with --embed code.")
     }
-    guard let body = reader.namer.extent(around: address).flatMap({ reader.function(at: $0, withLines: withLines) }) else {
-      throw Failure("no symbol or unwind rule of \(image.path) says where the function at \(address.value.hexadecimal) starts.", "Give an unstripped build with --symbols DIR.")
+    guard let body = reader.namer.extent(around: address).flatMap({ reader.function(at: $0, withLines: withLines) })
+    else {
+      throw Failure(
+        "no symbol or unwind rule of \(image.path) says where the function at \(address.value.hexadecimal) starts.",
+        "Give an unstripped build with --symbols DIR.")
     }
     return body
   }

@@ -10,12 +10,19 @@ package struct FunctionBody: Sendable {
   package private(set) var simpleLoops: [Range<Int>] = []
 
   /// Code that follows a call to one of these is not reached from it.
-  private static let deadEnds = ["abort", "exit", "_exit", "__stack_chk_fail", "__assert_fail", "__chk_fail", "__libc_fatal", "_Unwind_Resume", "__cxa_throw"]
+  private static let deadEnds = [
+    "abort", "exit", "_exit", "__stack_chk_fail", "__assert_fail", "__chk_fail", "__libc_fatal", "_Unwind_Resume",
+    "__cxa_throw",
+  ]
 
   package init(_ code: MachineCode, listing: Listing? = nil) {
     (self.code, self.listing) = (code, listing ?? Listing(code))
     depths = Array(repeating: 0, count: lines.count)
-    guard lines.indices.contains(where: { destination(of: $0) ?? .max <= $0 || lines[$0].flow == .jump && lines[$0].target == nil }) else { return }
+    guard
+      lines.indices.contains(where: {
+        destination(of: $0) ?? .max <= $0 || lines[$0].flow == .jump && lines[$0].target == nil
+      })
+    else { return }
     let (blocks, successors) = flowGraph()
     for (header, members) in Self.loops(successors) {
       for block in members where block < blocks.count { for line in blocks[block] { depths[line] += 1 } }
@@ -36,7 +43,9 @@ package struct FunctionBody: Sendable {
 
   private func endsFlow(_ index: Int) -> Bool {
     let flow = listing.lines[index].flow
-    guard flow == .call, let name = callee(of: index)?.prefix(while: { $0 != "@" }) else { return flow == .jump || flow == .stop }
+    guard flow == .call, let name = callee(of: index)?.prefix(while: { $0 != "@" }) else {
+      return flow == .jump || flow == .stop
+    }
     return Self.deadEnds.contains(String(name)) || name.hasPrefix("std::__throw_") || name.hasPrefix("core::panicking")
   }
 
@@ -56,9 +65,13 @@ package struct FunctionBody: Sendable {
         + (destination(of: last).map { line in [starts.partitionPoint { $0 > line } - 1] } ?? [])
     }
     // Padding is reached by nothing, and must not hide the case that follows it.
-    func isPadding(_ block: Int) -> Bool { listing.lines[blocks[block]].allSatisfy { $0.mnemonic == "nop" || $0.mnemonic == "int3" } }
+    func isPadding(_ block: Int) -> Bool {
+      listing.lines[blocks[block]].allSatisfy { $0.mnemonic == "nop" || $0.mnemonic == "int3" }
+    }
     var isReached = blocks.indices.map { $0 == 0 } + [true]
-    for block in blocks.indices where !isPadding(block) || isReached[block] { for next in successors[block] { isReached[next] = true } }
+    for block in blocks.indices where !isPadding(block) || isReached[block] {
+      for next in successors[block] { isReached[next] = true }
+    }
     successors.append(blocks.indices.filter { !isReached[$0] && !isPadding($0) })
     return (blocks, successors)
   }

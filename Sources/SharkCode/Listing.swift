@@ -40,7 +40,10 @@ package struct Listing: Sendable {
           lines.append(Line(decoded, bytes: bytes[offset...]))
         } else {
           let raw = bytes[offset...].prefix(Self.undecodedLength(of: Array(bytes[offset...].prefix(15))))
-          lines.append(Line(address: start, size: raw.count, mnemonic: ".byte", operands: raw.map(\.hexadecimal).joined(separator: ", ")))
+          lines.append(
+            Line(
+              address: start, size: raw.count, mnemonic: ".byte",
+              operands: raw.map(\.hexadecimal).joined(separator: ", ")))
         }
         offset += lines[lines.count - 1].size
       }
@@ -67,15 +70,20 @@ package struct Listing: Sendable {
 
 extension Listing.Line {
   fileprivate init(_ decoded: UnsafeMutablePointer<cs_insn>, bytes: Slice<UnsafeBufferPointer<UInt8>>) {
-    func text(at offset: Int?) -> String { String(cString: (UnsafeRawPointer(decoded) + (offset ?? 0)).assumingMemoryBound(to: CChar.self)) }
+    func text(at offset: Int?) -> String {
+      String(cString: (UnsafeRawPointer(decoded) + (offset ?? 0)).assumingMemoryBound(to: CChar.self))
+    }
     (address, size) = (decoded.pointee.address, Int(decoded.pointee.size))
-    (mnemonic, operands) = (text(at: MemoryLayout<cs_insn>.offset(of: \.mnemonic)), text(at: MemoryLayout<cs_insn>.offset(of: \.op_str)))
+    (mnemonic, operands) = (
+      text(at: MemoryLayout<cs_insn>.offset(of: \.mnemonic)), text(at: MemoryLayout<cs_insn>.offset(of: \.op_str))
+    )
     switch x86_insn(decoded.pointee.id) {
     case X86_INS_CALL: flow = .call
     case X86_INS_JMP: flow = .jump
     case X86_INS_RET, X86_INS_UD2, X86_INS_HLT, X86_INS_INT3: flow = .stop
     case X86_INS_LOOP, X86_INS_LOOPE, X86_INS_LOOPNE: flow = .branch
-    default: flow = mnemonic.utf8.first == UInt8(ascii: "j") || mnemonic.utf8.starts(with: "bnd j".utf8) ? .branch : .next
+    default:
+      flow = mnemonic.utf8.first == UInt8(ascii: "j") || mnemonic.utf8.starts(with: "bnd j".utf8) ? .branch : .next
     }
     guard flow != .next && flow != .stop else { return }
     target = UInt64(operands.hasPrefix("0x") ? operands.dropFirst(2) : operands[...], radix: 16)

@@ -20,7 +20,8 @@ package struct SourceFinder {
       guard let file = try? FileDescriptor(regularFile: place), let status = try? file.status(),
         status.size <= Limits.sourceBytes, let bytes = try? file.read(upTo: Limits.sourceBytes)
       else { continue }
-      return SourceText(path: path, bytes: bytes, isStale: image.map { $0.modified > .zero && status.modified > $0.modified } ?? false)
+      return SourceText(
+        path: path, bytes: bytes, isStale: image.map { $0.modified > .zero && status.modified > $0.modified } ?? false)
     }
     return nil
   }
@@ -38,13 +39,20 @@ extension SourceText {
 extension Session {
   /// Stores the code or the source of the functions on its stacks, and returns what could not be found.
   package mutating func embed(_ parts: Set<Embedding>, search: SymbolSearch) -> [String] {
-    let (codeFinder, sourceFinder) = (CodeFinder(self, search: search, withLines: true), SourceFinder(self, search: search))
+    let (codeFinder, sourceFinder) = (
+      CodeFinder(self, search: search, withLines: true), SourceFinder(self, search: search)
+    )
     var (paths, starts) = (Set(sources.map(\.path)), Set(code.map { "\($0.start.value) \($0.image.path)" }))
     var (problems, missing) = (Set<String>(), [String]())
     for id in frames.ids where frames[id].kind == .code {
       let image = images[frames[id].image]
-      for path in names.name(of: id).locations.map(\.file) where parts.contains(.source) && !path.isEmpty && paths.insert(path).inserted {
-        if let source = sourceFinder.source(at: path, of: image) { sources.append(source) } else { missing.append(path) }
+      for path in names.name(of: id).locations.map(\.file)
+      where parts.contains(.source) && !path.isEmpty && paths.insert(path).inserted {
+        if let source = sourceFinder.source(at: path, of: image) {
+          sources.append(source)
+        } else {
+          missing.append(path)
+        }
       }
       guard parts.contains(.code) else { continue }
       do {
@@ -53,6 +61,9 @@ extension Session {
       } catch { if !error.message.hasPrefix("no symbol") { problems.insert(error.message) } }
     }
     let example = missing.first { $0.hasPrefix("/") } ?? missing.first
-    return problems.sorted() + (example.map { ["\(missing.count.counting("source file")) could not be found, such as \($0); see --source-map."] } ?? [])
+    return problems.sorted()
+      + (example.map {
+        ["\(missing.count.counting("source file")) could not be found, such as \($0); see --source-map."]
+      } ?? [])
   }
 }

@@ -68,7 +68,9 @@ package struct Config: Sendable {
     var items = [value]
     if case .list(let list) = value, Self.listKeys.contains(key) { items = list }
     if case .list(let list) = value, key == "embed" {
-      items = [.text(try list.map { item throws(Failure) in try Self.text(of: item, isSwitch: false) }.joined(separator: ","))]
+      items = [
+        .text(try list.map { item throws(Failure) in try Self.text(of: item, isSwitch: false) }.joined(separator: ","))
+      ]
     }
     if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
     recording.forgetList(named: key)

@@ -14,7 +14,8 @@ package struct ConfigFile: Sendable {
     "time-profile-window": PackageResources.time_profile_window_json5,
     "system-trace": PackageResources.system_trace_json5, "all-thread-states": PackageResources.all_thread_states_json5,
     "cache-misses": PackageResources.cache_misses_json5, "branch-misses": PackageResources.branch_misses_json5,
-    "static-analysis": PackageResources.static_analysis_json5, "malloc-trace": PackageResources.malloc_trace_json5, "ipc": PackageResources.ipc_json5,
+    "static-analysis": PackageResources.static_analysis_json5, "malloc-trace": PackageResources.malloc_trace_json5,
+    "ipc": PackageResources.ipc_json5,
     "memory-bandwidth": PackageResources.memory_bandwidth_json5,
     "page-faults": PackageResources.page_faults_json5, "context-switches": PackageResources.context_switches_json5,
   ]

@@ -55,7 +55,10 @@ package enum Parse {
   }
 
   package static func embedding(_ text: String) throws(Failure) -> Set<Embedding> {
-    Set(try text.split(separator: ",", omittingEmptySubsequences: false).map { part throws(Failure) in try choice(String(part)) })
+    Set(
+      try text.split(separator: ",", omittingEmptySubsequences: false).map { part throws(Failure) in
+        try choice(String(part))
+      })
   }
 
   /// Bytes: `4096`, `512k`, `1.5 MiB`.

@@ -153,7 +153,9 @@ extension SymbolSearch {
       search, text throws(Failure) in
       let pair = text.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
       guard pair.count == 2, FileStatus(path: pair[1]) != nil else {
-        throw Failure(pair.count == 2 ? "there is no folder \(pair[1])." : "'\(text)' is not OLD=NEW.", "For example: --source-map /build/src=.")
+        throw Failure(
+          pair.count == 2 ? "there is no folder \(pair[1])." : "'\(text)' is not OLD=NEW.",
+          "For example: --source-map /build/src=.")
       }
       search.sourceMap.append(pair)
     },

@@ -45,8 +45,12 @@ extension RecordingOptions {
     Option("sample-bytes", "SIZE", "In a malloc trace, keep about one allocation for each SIZE, such as 512k") {
       options, text throws(Failure) in options.sampleBytes = try Parse.size(text)
     },
-    Option(switch: "static", "Run nothing, and apply the rules of advice to the code, as static-analysis does") { $0.isStatic = $1 },
-    Option("embed", "source,code", "Store the source or the code of the sampled functions, for 'shark annotate' elsewhere") {
+    Option(switch: "static", "Run nothing, and apply the rules of advice to the code, as static-analysis does") {
+      $0.isStatic = $1
+    },
+    Option(
+      "embed", "source,code", "Store the source or the code of the sampled functions, for 'shark annotate' elsewhere"
+    ) {
       options, text throws(Failure) in options.embedded = try Parse.embedding(text)
     },
     Option("audit-joins", "N", "Also cut each stack at N bytes, join those, and count the wrong joins") {

@@ -52,7 +52,9 @@ package struct Report {
     details = Self.details(of: profile)
 
     let fitsScreen = format.medium == .reader && !options.hasLimits
-    if fitsScreen && ["heavy", "summary"].contains(view.name) { advice = try profile.topAdvice(search: options.search) }
+    if fitsScreen && ["heavy", "summary"].contains(view.name) {
+      advice = try profile.topAdvice(search: options.search)
+    }
     let adviceHeight = advice.map { TextLayout.wrap($0, to: display.width - 2).count } ?? 0
     var groups = options.grouping.flatMap { view.groupsByItself ? nil : profile.groups(by: $0) }
     if fitsScreen, let all = groups, all.count > Self.groupsOnScreen {
@@ -64,7 +66,8 @@ package struct Report {
     }
     // Besides its rows, a section has a gap, a title, headings and a footnote; the shell's prompt takes a line too.
     let room =
-      (display.height - header.height(at: display.width) - footnotes.count - adviceHeight - 1) / max(1, groups?.count ?? 1)
+      (display.height - header.height(at: display.width) - footnotes.count - adviceHeight - 1)
+      / max(1, groups?.count ?? 1)
       - (groups == nil ? 5 : 4)
     var context = ViewContext(
       options: options, medium: format.medium, base: base,

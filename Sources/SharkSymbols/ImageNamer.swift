@@ -44,7 +44,8 @@ package final class ImageNamer {
       let start = stubs.lowerBound + (address.value - stubs.lowerBound) & ~15
       return start..<min(stubs.upperBound, start + 16)
     }
-    return tables.lazy.compactMap { $0.extent(around: address) }.first ?? starts?.extent(around: address, limit: UInt64(Limits.functionBytes))
+    return tables.lazy.compactMap { $0.extent(around: address) }.first
+      ?? starts?.extent(around: address, limit: UInt64(Limits.functionBytes))
   }
 
   /// Those of all its functions, in order: by their symbols, and else by their call frame information.
@@ -53,7 +54,9 @@ package final class ImageNamer {
       elf?.stubSection(containing: start) == nil && tables.allSatisfy { $0.extent(around: start) == nil }
     }
     var end: UInt64 = 0
-    return (tables.flatMap(\.extents) + unnamed.compactMap(extent)).sorted { ($0.lowerBound, $1.count) < ($1.lowerBound, $0.count) }.filter {
+    return (tables.flatMap(\.extents) + unnamed.compactMap(extent)).sorted {
+      ($0.lowerBound, $1.count) < ($1.lowerBound, $0.count)
+    }.filter {
       guard $0.lowerBound >= end else { return false }
       end = $0.upperBound
       return true

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -11,6 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "../../Sources/CShark/include/shark.h"
@@ -93,6 +95,37 @@ NOINLINE void load(const char *path) {
   dlclose(library);
 }
 
+static pthread_mutex_t own_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int lock_in_callback(struct dl_phdr_info *info, size_t size, void *unused) {
+  pthread_mutex_lock(&own_lock), pthread_mutex_unlock(&own_lock);
+  return info && size && unused;
+}
+
+static void *list_objects(void *unused) { return dl_iterate_phdr(lock_in_callback, NULL), unused; }
+
+// Allocates while another thread holds the loader's lock and waits for this one.
+static void allocate_against_loader(void) {
+  pthread_t thread;
+  pthread_mutex_lock(&own_lock);
+  pthread_create(&thread, NULL, list_objects, NULL);
+  usleep(50000);
+  leak();
+  pthread_mutex_unlock(&own_lock);
+  pthread_join(thread, NULL);
+}
+
+static void allocate_on_small_stack(void) {
+  static ucontext_t outer, inner;
+  char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(pages, 4096, PROT_NONE);
+  getcontext(&inner);
+  inner.uc_stack = (stack_t){.ss_sp = pages + 4096, .ss_size = 1536};
+  inner.uc_link = &outer;
+  makecontext(&inner, leak, 0);
+  swapcontext(&outer, &inner);
+}
+
 static void await(const char *file) {
   while (access(file, F_OK)) usleep(1000);
 }
@@ -108,6 +141,10 @@ int main(int count, char **arguments) {
   if (!strcmp(shape, "crash")) leak(), raise(SIGKILL);
   if (!strcmp(shape, "exec")) grow(), execl(arguments[0], arguments[0], "leak", NULL);
   if (!strcmp(shape, "load")) load("./first.so"), load("./second.so");
+  if (!strcmp(shape, "locked")) allocate_against_loader();
+  if (!strcmp(shape, "small")) allocate_on_small_stack();
+  if (!strcmp(shape, "deep")) dlopen("libm.so.6", RTLD_NOW | RTLD_DEEPBIND);
+  if (!strcmp(shape, "abort")) abort();
   if (!strcmp(shape, "mapped")) memset(mmap(NULL, 64 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 64 << 20);
   if (!strcmp(shape, "outlive")) close(creat("ready", 0666)), await("go"), pairs(NULL), close(creat("done", 0666));
   if (!strcmp(shape, "regions")) {

@@ -41,6 +41,11 @@ struct shark_heap_slot {
 #define SHARK_HEAP_EXIT 5
 // A message of shark.h.
 #define SHARK_HEAP_MESSAGE 6
+// "PID PATH": that process is about to run that program, or has failed to.
+#define SHARK_HEAP_EXEC 7
+#define SHARK_HEAP_EXEC_FAILED 8
+// The path of a library that is loaded with RTLD_DEEPBIND, and so calls the allocator past the agent.
+#define SHARK_HEAP_DEEP_BOUND 9
 
 // The slots follow it. Each counter has a cache line of its own.
 struct shark_heap_ring {

@@ -13,10 +13,13 @@ struct HotCode {
   private(set) var obstacles: Set<String> = []
 
   init(_ stacks: Stacks, search: SymbolSearch, floor: Int64) {
-    (self.stacks, self.floor, finder) = (stacks, floor, CodeFinder(stacks.profile.session, search: search, withLines: false))
+    (self.stacks, self.floor, finder) = (
+      stacks, floor, CodeFinder(stacks.profile.session, search: search, withLines: false)
+    )
     for leaf in stacks.weighted {
       let frame = stacks.site(of: leaf.stack).frame
-      guard frame.exists, stacks.profile.session.frames[frame].kind == .code, stacks.isOwn(stacks.profile.sites[frame]) else { continue }
+      guard frame.exists, stacks.profile.session.frames[frame].kind == .code, stacks.isOwn(stacks.profile.sites[frame])
+      else { continue }
       leaves[stacks.profile.sites[frame].function, default: []].append(leaf)
     }
   }
@@ -44,13 +47,20 @@ struct HotCode {
         for rule in CodeRule.all where rule.isInLines {
           let found = rule.find(body)
           let hits = samples.filter { sample in found.contains { $0.contains(sample.line) } }
-          guard let top = hits.max(by: { $0.leaf.weight < $1.leaf.weight }), let lines = found.first(where: { $0.contains(top.line) })
+          guard let top = hits.max(by: { $0.leaf.weight < $1.leaf.weight }),
+            let lines = found.first(where: { $0.contains(top.line) })
           else { continue }
-          let (weight, site) = (hits.reduce(0) { $0 + $1.leaf.weight }, stacks.ownSite(from: top.leaf.stack) ?? stacks.profile.tree[top.leaf.stack].label)
+          let (weight, site) = (
+            hits.reduce(0) { $0 + $1.leaf.weight },
+            stacks.ownSite(from: top.leaf.stack) ?? stacks.profile.tree[top.leaf.stack].label
+          )
           var finding = Finding(rule: rule.rule, site: stacks.profile.sites[site], weight: weight, evidence: "")
           guard rule.rule.name == CodeRule.unoptimised.rule.name else {
             let first = body.lines[lines.lowerBound]
-            let what = lines.count > 2 ? "in a loop of \(lines.count) scalar instructions that walks arrays in order," : "on or just after '\(first.text)'"
+            let what =
+              lines.count > 2
+              ? "in a loop of \(lines.count) scalar instructions that walks arrays in order,"
+              : "on or just after '\(first.text)'"
             finding.evidence = "\(stacks.describe(weight)) is \(what) at \(first.address.hexadecimal)."
             findings.append(finding)
             continue
@@ -58,7 +68,8 @@ struct HotCode {
           let library = body.code.image.path.baseName
           finding.weight += unoptimised[library]?.weight ?? 0
           if weight < unoptimised[library]?.weight ?? 0 { finding.site = unoptimised[library]?.site }
-          finding.evidence = "\(stacks.describe(finding.weight)) is in functions of \(library) that keep every variable in memory, as at -O0."
+          finding.evidence =
+            "\(stacks.describe(finding.weight)) is in functions of \(library) that keep every variable in memory, as at -O0."
           unoptimised[library] = finding
         }
         if body.code.bytes.count <= CodeRule.tinySize && !body.depths.contains(where: { $0 > 0 }) {
@@ -69,20 +80,27 @@ struct HotCode {
     return findings + unoptimised.values
   }
 
-  private mutating func callsThroughStub(to id: FunctionID, size: Int, _ own: [(stack: StackID, weight: Int64)]) -> [Finding] {
+  private mutating func callsThroughStub(to id: FunctionID, size: Int, _ own: [(stack: StackID, weight: Int64)])
+    -> [Finding]
+  {
     let name = stacks.profile.sites.catalog.functions[id].name
     let inStub = leaves.filter { stacks.profile.sites.catalog.functions[$0.key].name == name + "@plt" }.values.joined()
     var callers: [FrameID: Int64] = [:]
     for (leaf, weight) in own + inStub {
-      guard let caller = stacks.path(from: leaf).first(where: { stacks.site(of: $0).frame != stacks.site(of: leaf).frame }),
-        stacks.isOwn(stacks.site(of: caller)), let (body, line) = locate(caller), [name + "@plt", name + "@got"].contains(body.callee(of: line))
+      guard
+        let caller = stacks.path(from: leaf).first(where: { stacks.site(of: $0).frame != stacks.site(of: leaf).frame }),
+        stacks.isOwn(stacks.site(of: caller)), let (body, line) = locate(caller),
+        [name + "@plt", name + "@got"].contains(body.callee(of: line))
       else { continue }
       callers[stacks.profile.tree[caller].label, default: 0] += weight
     }
     let weight = callers.values.reduce(0, +)
     return callers.heaviest.map {
-      let evidence = "\(stacks.describe(weight)) is in \(name), which has only \(size) bytes of code, and in the stub that it is called through."
-      return [Finding(rule: CodeRule.pltCall.rule, site: stacks.profile.sites[$0.key], weight: weight, evidence: evidence)]
+      let evidence =
+        "\(stacks.describe(weight)) is in \(name), which has only \(size) bytes of code, and in the stub that it is called through."
+      return [
+        Finding(rule: CodeRule.pltCall.rule, site: stacks.profile.sites[$0.key], weight: weight, evidence: evidence)
+      ]
     } ?? []
   }
 }

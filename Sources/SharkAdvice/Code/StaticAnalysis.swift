@@ -19,7 +19,8 @@ package struct StaticAnalysis {
   private mutating func analyse(_ reader: CodeReader) {
     let (image, extents) = (session.images.add(reader.image), reader.namer.extents)
     let functions = extents.map { reader.namer.function(at: FileAddress($0.lowerBound)) }
-    let tiny = Set(zip(extents, functions).filter { $0.0.count <= CodeRule.tinySize }.map(\.1.name))
+    // Several versions of a function share its name.
+    let sizes = Dictionary(zip(functions.map(\.name), extents.map(\.count)), uniquingKeysWith: max)
     func add(to series: Int, at address: UInt64, _ chain: [SourceLocation], weight: Int64) {
       let frame = session.frames.add(Frame(.code, image: image, address: FileAddress(address)))
       names.append(FrameName(frame: frame, locations: chain))
@@ -35,7 +36,10 @@ package struct StaticAnalysis {
       let hasLoops = body.depths.contains { $0 > 0 }
       for (number, rule) in CodeRule.all.enumerated() where hasLoops || !rule.needsLoop {
         for line in rule.find(body).map(\.lowerBound) where body.depths[line] > 0 || !rule.needsLoop {
-          guard rule.rule.name != CodeRule.pltCall.rule.name || tiny.contains(String(body.callee(of: line)?.dropLast(4) ?? "")) else { continue }
+          guard
+            rule.rule.name != CodeRule.pltCall.rule.name
+              || sizes[String(body.callee(of: line)?.dropLast(4) ?? "")] ?? .max <= CodeRule.tinySize
+          else { continue }
           let (address, depth) = (body.lines[line].address, rule.needsLoop ? body.depths[line] : body.depths.max() ?? 0)
           let chain = reader.namer.locations(at: FileAddress(address))
           add(to: 0, at: address, chain, weight: rule.severity << (2 * min(depth, 4)))
@@ -53,12 +57,15 @@ package struct StaticAnalysis {
     func site(_ event: Profile.Event) -> Site { profile.sites[profile.tree[event.stack].label] }
     return CodeRule.all.flatMap { rule in
       let own = profile.events.filter { name($0) == rule.rule.name && site($0).frame.exists }
-      return Dictionary(grouping: own) { profile.sites[site($0).frame].function }.values.compactMap { events -> Finding? in
+      return Dictionary(grouping: own) { profile.sites[site($0).frame].function }.values.compactMap {
+        events -> Finding? in
         guard let top = events.max(by: { score($0) < score($1) }) else { return nil }
         let depth = max(1, score(top) / rule.severity).trailingZeroBitCount / 2
         return Finding(
           rule: rule.rule, site: profile.sites[site(top).frame], weight: events.reduce(0) { $0 + $1.weight },
-          evidence: "\(events.count.counting("place")) of severity \(rule.severity), up to \(depth.counting("loop")) deep, such as \(profile.session.frames[site(top).frame].address.value.hexadecimal).")
+          evidence:
+            "\(events.count.counting("place")) of severity \(rule.severity), up to \(depth.counting("loop")) deep, such as \(profile.session.frames[site(top).frame].address.value.hexadecimal)."
+        )
       }
     }
   }

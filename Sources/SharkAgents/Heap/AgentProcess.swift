@@ -30,17 +30,20 @@ final class AgentProcess {
   private(set) var exitTime: Nanoseconds?
   private(set) var lostCount: Int64 = 0
 
-  private let ownPID: Int32
+  let ownPID: Int32
   private let converter: Converter
   private let agenda: Agenda
   private let storesArguments: Bool
+  private let untraced: UntracedCode
   private var threads: [Int32: Thread] = [:]
   private var stuckSince: Nanoseconds?
 
   init(
     _ greeting: shark_heap_greeting, from pid: Int32, ring: HeapRing, converter: Converter, agenda: Agenda,
-    storesArguments: Bool
+    storesArguments: Bool, untraced: UntracedCode
   ) {
+    self.untraced = untraced
+    if greeting.is_fork == 0 { untraced.noteGreeting(from: greeting.pid) }
     (self.pid, ownPID, self.ring, isFork) = (pid, greeting.pid, ring, greeting.is_fork != 0)
     (self.converter, self.agenda, self.storesArguments) = (converter, agenda, storesArguments)
     (start, snapshot) = (min(.now, Nanoseconds(Int64(clamping: greeting.time))), ProcessSnapshot(pid: pid, name: ""))
@@ -139,6 +142,9 @@ final class AgentProcess {
     // The main thread stands for the process, which may go on without it.
     case SHARK_HEAP_THREAD_END where task.tid != pid: converter.handle(.exit(task), at: time, source: nil)
     case SHARK_HEAP_EXIT: exitTime = time
+    case SHARK_HEAP_EXEC: untraced.noteExec(text)
+    case SHARK_HEAP_EXEC_FAILED: untraced.noteFailedExec(text)
+    case SHARK_HEAP_DEEP_BOUND: untraced.noteDeepBound(text)
     case SHARK_HEAP_MESSAGE: try agenda.handle(mappedPath: "/memfd:" + text, of: task, at: time)
     default: break
     }

@@ -17,18 +17,19 @@ final class AgentSource: EventSource {
   /// Anyone can see the socket's name; only the command has this.
   private let token = UInt64.random(in: 0...UInt64.max)
   private let agents: [AgentLibrary]
-  private var links: (converter: Converter, agenda: Agenda, root: Int32, subject: String)?
+  private var links: (converter: Converter, agenda: Agenda)?
   /// In the order of their greetings.
   private var processes: [AgentProcess] = []
   private var nextLook = Nanoseconds.zero
   private var isStopped = false
-  private var wasRootTraced = false
+  private let untraced = UntracedCode()
   private var warnings: Set<String> = []
   /// Of the processes that have ended.
   private var past = (counts: [String: Int64](), lost: Int64(0), highWater: Int64(0))
 
   /// `libraries` are those that the command itself needs.
-  init(options: RecordingOptions, libraries: [String]) throws(Failure) {
+  init(options: RecordingOptions, libraries: [String], warning: String? = nil) throws(Failure) {
+    warnings = Set([warning].compactMap { $0 })
     let (name, preloaded) = ("shark-heap-\(UInt64.random(in: 0...UInt64.max))", Machine.environment("LD_PRELOAD"))
     let hasOperators = (libraries + [preloaded ?? ""]).contains {
       HeapTrace.allocatorsWithOperators.contains(where: $0.contains)
@@ -43,7 +44,8 @@ final class AgentSource: EventSource {
   var descriptors: [FileDescriptor] { [socket.file] }
 
   func start(_ target: any RecordingTarget, converter: Converter, agenda: Agenda, isOn: Bool) throws(Failure) {
-    links = (converter, agenda, target.pids[0], target.subject)
+    links = (converter, agenda)
+    untraced.expect(target.subject, in: target.pids[0])
     converter.heap?.isOn = isOn
     var snapshot = ProcessSnapshot(pid: target.pids[0], name: String(target.subject.prefix { $0 != " " }).baseName)
     (snapshot.threads, snapshot.time) = ([(snapshot.pid, snapshot.name)], .now)
@@ -54,7 +56,7 @@ final class AgentSource: EventSource {
   func setOn(_ isOn: Bool) { links?.agenda.add(at: .now) { [heap = links?.converter.heap] _ in heap?.isOn = isOn } }
 
   func receive() -> Nanoseconds? {
-    guard let (converter, agenda, root, _) = links else { return nil }
+    guard let (converter, agenda) = links else { return nil }
     let now = Nanoseconds.now
     while let (bytes, pid, file) = socket.receiveDatagram() {
       guard bytes.count == MemoryLayout<shark_heap_greeting>.size, pid > 0,
@@ -63,12 +65,11 @@ final class AgentSource: EventSource {
       else { continue }
       let process = AgentProcess(
         greeting, from: pid, ring: ring, converter: converter, agenda: agenda,
-        storesArguments: inspector.storesArguments)
+        storesArguments: inspector.storesArguments, untraced: untraced)
       if let old = processes.last(where: { $0.pid == pid && $0.end == nil }) {
         old.end = (process.start, !process.isFork)
       }
       processes.append(process)
-      wasRootTraced = wasRootTraced || pid == root
     }
     if now >= nextLook || isStopped {
       for process in processes where process.end == nil { look(at: process) }
@@ -99,12 +100,6 @@ final class AgentSource: EventSource {
     guard process.strangeLooks % 16 == 0, Files.text(at: live.livePath + "/maps")?.contains("memfd:shark-heap") == false
     else { return }
     process.end = (.now, true)
-    warnings.insert(Self.untraced(program))
-  }
-
-  private static func untraced(_ program: String) -> String {
-    "\(program) could not be traced: it is static, set-user-ID or in another network namespace, or LD_PRELOAD was taken from it. "
-      + HeapTrace.pageFaultsAdvice
   }
 
   func catchUp(to time: Nanoseconds) throws(Failure) {
@@ -140,6 +135,7 @@ final class AgentSource: EventSource {
   }
 
   private func settle(_ process: AgentProcess) {
+    untraced.settle(process.ownPID)
     process.growth.add(to: &past.counts, tracedPeak: process.heap.peakBytes)
     (past.lost, past.highWater) = (
       past.lost + process.lostCount, max(past.highWater, process.growth.highWater, process.heap.peakBytes)
@@ -153,7 +149,11 @@ final class AgentSource: EventSource {
       )
     }
     if !names.isEmpty && !names.contains(where: { $0.hasPrefix("libunwind.so") }) && process.exitTime != nil {
-      warnings.insert("Stacks have only one frame where libunwind.so.8 cannot be loaded. Install libunwind8.")
+      let isMusl = names.contains { $0.contains("musl") } || !names.contains { $0.hasPrefix("ld-") }
+      warnings.insert(
+        isMusl
+          ? "\(process.snapshot.name) uses musl, so its stacks have only one frame. Launch it directly, as root, for whole ones."
+          : "Stacks have only one frame where libunwind.so.8 cannot be loaded. Install libunwind8.")
     }
   }
 
@@ -171,6 +171,7 @@ final class AgentSource: EventSource {
   }
 
   func conclude(_ run: inout Run) -> Bool {
+    let leftRunning = processes.count { $0.exitTime == nil && LiveProcess($0.pid).isAlive }
     for process in exchange(&processes, with: []) { settle(process) }
     // A descendant that never loaded the agent shows only in the peak that the kernel kept.
     var usage = rusage()
@@ -178,7 +179,12 @@ final class AgentSource: EventSource {
     if Int64(usage.ru_maxrss) << 10 > past.highWater * 3 / 2 + 16 << 20 {
       past.counts[Run.residentGrowth, default: 0] += Int64(usage.ru_maxrss) << 10 - past.highWater
     }
-    if !wasRootTraced { warnings.insert(Self.untraced(links?.subject ?? "The command")) }
+    if leftRunning > 0 && run.exitStatus != nil {
+      warnings.insert(
+        "The command left \(leftRunning.counting("process", "processes")) running, whose later allocations are not here. Attach with --pid."
+      )
+    }
+    untraced.describe(in: &run)
     (run.eventCounts, run.warnings) = (past.counts, run.warnings + warnings.sorted())
     return true
   }

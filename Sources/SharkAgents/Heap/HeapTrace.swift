@@ -21,11 +21,20 @@ package enum HeapTrace {
       // A script, or a command that cannot be run, has no ELF file.
       let elf = Files.program(named: words[0]).flatMap { ElfFile(path: $0) }
       guard let elf, !elf.isX8664 || elf.interpreter?.contains("ld-linux") != true else {
-        return try AgentSource(options: options, libraries: elf?.neededLibraries ?? [])
+        let libraries = elf?.neededLibraries ?? []
+        if let sanitizer = libraries.first(where: {
+          ["libasan.", "libtsan.", "liblsan.", "libclang_rt."].contains(where: $0.hasPrefix)
+        }) {
+          throw Failure(
+            "cannot trace the allocations of \(words[0]): \(sanitizer) has to be its only allocator.",
+            "Build it without the sanitizer.")
+        }
+        let warning = "\(words[0]) is a Go program, so only the allocations of its C code are seen. " + pageFaultsAdvice
+        return try AgentSource(options: options, libraries: libraries, warning: elf?.isGo == true ? warning : nil)
       }
       // The loader run as a command is static, and loads the agent all the same.
       if words[0].baseName.hasPrefix("ld-linux") { return try AgentSource(options: options, libraries: []) }
-      // musl's loader is its C library too, and cannot load the agent.
+      // musl's loader is its C library too, and has no libunwind for the agent.
       guard elf.isX8664,
         let allocator = Allocator(elf) ?? elf.interpreter.flatMap({ ElfFile(path: $0) }).flatMap(Allocator.init)
       else {

@@ -53,7 +53,9 @@ extension StackList {
   mutating func trimAllocators(sites: SiteTable) {
     let isWrapper = sites.catalog.functions.map {
       Self.wrappers.contains($0.name.hasPrefix("__rustc::") ? String($0.name.dropFirst(9)) : $0.name)
-        || $0.library?.name.hasPrefix("libshark-heap") == true
+        || $0.library?.name.hasPrefix("libshark-heap") == true || $0.name.hasPrefix("alloc::alloc::")
+        || $0.name.hasPrefix("<alloc::alloc::")
+        || ($0.library?.name.hasPrefix("ld-linux") == true && ["malloc", "calloc", "realloc"].contains($0.name))
     }
     // What is inlined into a wrapper goes with it; what it calls, such as a new-handler, is a caller in its own right.
     var ends: [StackID] = []

@@ -32,7 +32,8 @@ struct SystemCode {
       return true
     }
     return Self.runtimeModules[function.module].map {
-      function.file.hasSuffix($0) || function.module == "runtime" && function.name.hasPrefix("runtime.")
+      function.file.hasSuffix($0) || function.name.hasPrefix("<") || function.name.hasPrefix("alloc::raw_vec::")
+        || function.module == "runtime" && function.name.hasPrefix("runtime.")
     } ?? false
   }
 

@@ -37,12 +37,15 @@ struct AnnotateCommand: Command {
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
-    guard (1...3).contains(invocation.words.count), let function = invocation.words.last, !function.hasSuffix(".shk") else {
+    guard (1...3).contains(invocation.words.count), let function = invocation.words.last, !function.hasSuffix(".shk")
+    else {
       throw Self.usageError("annotate takes a session, and then a function.")
     }
     let paths: [String?] = invocation.words.count == 1 ? [nil] : invocation.words.dropLast()
     let sessions = try paths.map { path throws(Failure) in try OpenedSession(path, search: options.search) }
-    let profiles = try sessions.map { opened throws(Failure) in try Profile(opened.session, try query.withEquations(of: opened.session)) }
+    let profiles = try sessions.map { opened throws(Failure) in
+      try Profile(opened.session, try query.withEquations(of: opened.session))
+    }
     for profile in profiles { Console.warn(about: profile) }
     let format = try destination.format()
     let report = try Report(annotating: function, in: profiles, options: options, format: format, notices: [])

@@ -20,7 +20,7 @@ struct BenchCommand: Command {
     ("shark bench ./old -o baseline.shk", "Save the runs of one command, for 'shark diff'"),
   ]
   static let notes = [
-    "Each command runs through sh -c, with no input. Its output is shown only if it fails, which is an error. Wall time is gated too."
+    "Commands run with no input, and through sh -c unless each is a path with plain arguments. Its output is shown only if it fails, which is an error. Wall time is gated too."
   ]
 
   static let groups: [OptionGroup<Self>] =
@@ -29,7 +29,7 @@ struct BenchCommand: Command {
         "Runs",
         [
           Option("runs", "N", "Runs of each command (10)") { command, text throws(Failure) in
-            command.runs = try Parse.integer(text, in: 2...10_000)
+            command.runs = try Parse.integer(text, in: 1...10_000)
           },
           Option("max-runs", "N", "Go on up to N runs while a verdict is unsure") { command, text throws(Failure) in
             command.maximumRuns = try Parse.integer(text, in: 2...10_000)
@@ -73,11 +73,13 @@ struct BenchCommand: Command {
     // The count doubles from one look at the verdicts to the next, and each look takes its part of the 5% for error.
     let limit = maximumRuns ?? runs
     let stages = Array(sequence(first: runs) { $0 < limit ? min($0 * 2, limit) : nil })
-    (flags.options.gatesWallTime, flags.options.looks) = (true, stages.count)
+    flags.options.looks = stages.count
     _ = (try flags.destination.format(), try OutputFile(flags.destination.path))
     try runner.warmUp(rounds: warmUps)
     for count in stages {
       try runner.run(upTo: count)
+      // Under a malloc trace, much of the time is the tracer's.
+      flags.options.gatesWallTime = runner.sessions[0].allocations == nil
       let comparison = try flags.compare(runner.sessions[0], runner.sessions[1])
       if comparison.isUnsure && count < limit { continue }
       return try flags.conclude(comparison, names: (commands[0], commands[1]), inputs: [], notices: [])

@@ -84,8 +84,12 @@ struct RecordCommand: Command {
       return 0
     }
     try options.settle(isLaunched: chosen.isLaunched)
-    guard options.embedded.isEmpty || options.isBatch || output.map({ $0 != "-" && FileStatus(path: $0)?.isRegular != false }) != false else {
-      throw Failure("--embed adds to a finished file, so it cannot write to a pipe or a device.", "Give a file with -o.")
+    guard
+      options.embedded.isEmpty || options.isBatch
+        || output.map({ $0 != "-" && FileStatus(path: $0)?.isRegular != false }) != false
+    else {
+      throw Failure(
+        "--embed adds to a finished file, so it cannot write to a pipe or a device.", "Give a file with -o.")
     }
 
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.

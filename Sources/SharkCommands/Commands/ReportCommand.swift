@@ -86,7 +86,9 @@ struct ReportCommand: Command {
       query.series != nil || query.weight != nil || ["folded", "svg"].contains(format.name) || layout.grouping != nil
     let isOwnView = invocation.flags.contains { $0.option.name == "view" }
     let isChart = command.layout.view == "counters" && format.name == "svg"
-    if ["summary", "counters", "totals", "advice"].contains(command.layout.view) && asksForStacks && !isOwnView && !isChart {
+    if ["summary", "counters", "totals", "advice"].contains(command.layout.view) && asksForStacks && !isOwnView
+      && !isChart
+    {
       command.layout.view = layout.view
     }
     let view = try View.named(command.layout.view)

@@ -26,7 +26,9 @@ struct SymbolicateCommand: Command {
         Option("download-time", "TIME", "The most time for all downloads together (2m)") {
           command, text throws(Failure) in command.downloadTime = try Parse.positiveDuration(text)
         },
-        Option("embed", "source,code", "Also store the source or the code of its functions, for 'shark annotate' elsewhere") {
+        Option(
+          "embed", "source,code", "Also store the source or the code of its functions, for 'shark annotate' elsewhere"
+        ) {
           command, text throws(Failure) in command.embedded = try Parse.embedding(text)
         },
         Option("output", letter: "o", "FILE", "Write here, and leave the session as it is") { $0.output = $1 },
@@ -71,9 +73,12 @@ struct SymbolicateCommand: Command {
     for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
     if !embedded.isEmpty {
       for problem in session.embed(embedded, search: search) { Console.warn(problem) }
-      Console.say("embedded \(session.code.count.counting("function")) and \(session.sources.count.counting("source file")).")
+      Console.say(
+        "embedded \(session.code.count.counting("function")) and \(session.sources.count.counting("source file")).")
     }
-    if !outcome.improved.isEmpty || !embedded.isEmpty || output != nil || path == "-" { try SessionFiles.write(session, to: file) }
+    if !outcome.improved.isEmpty || !embedded.isEmpty || output != nil || path == "-" {
+      try SessionFiles.write(session, to: file)
+    }
     let named = outcome.improved.map { "\($0.image.path.baseName): \($0.frames.counting("frame"))" }
     Console.say(
       named.isEmpty ? "\(input.name) has all its names already." : "wrote \(file.name), with new names for:",

@@ -43,7 +43,9 @@ struct TopCommand: Command {
       ] + ViewOptions.table.map { $0.within(\.layout) }),
     OptionGroup(
       "Measurement",
-      RecordingOptions.samplingTable.filter { !["audit-joins", "stack-rate", "sample-bytes", "static", "embed"].contains($0.name) }
+      RecordingOptions.samplingTable.filter {
+        !["audit-joins", "stack-rate", "sample-bytes", "static", "embed"].contains($0.name)
+      }
         + RecordingOptions.eventTable.filter { ["event", "period", "frequency"].contains($0.name) },
       in: \.options),
     OptionGroup("Scope", Query.scopeTable.filter { $0.name != "event" }, in: \.query),

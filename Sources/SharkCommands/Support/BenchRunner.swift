@@ -20,6 +20,15 @@ struct BenchRunner {
     signals = try attempt("watch for signals") { () throws(SystemError) in try SignalQueue([SIGCHLD, SIGINT, SIGTERM]) }
   }
 
+  /// A program that is launched directly can be traced by probes. Either all sides have the shell's work, or none.
+  private var needsShell: Bool {
+    !commands.allSatisfy { command in
+      let words = command.split(separator: " ").map(String.init)
+      return words.allSatisfy { $0.shellQuoted == $0 }
+        && words.first.map { $0.contains("/") && !$0.contains("=") } == true
+    }
+  }
+
   mutating func warmUp(rounds: Int) throws(Failure) {
     defer { line.clear() }
     for _ in 0..<rounds {
@@ -42,7 +51,9 @@ struct BenchRunner {
     let (child, session, output) = try attempt("start a recorder") { () throws(SystemError) in
       let nothing = UnsafeRawBufferPointer(start: nil, count: 0)
       let (session, output) = (try FileDescriptor(holding: nothing), try FileDescriptor(holding: nothing))
-      let words = ["/proc/self/exe", "record", "-o", "-"] + recordFlags + ["--", "sh", "-c", command]
+      let words =
+        ["/proc/self/exe", "record", "-o", "-"] + recordFlags + ["--"]
+        + (needsShell ? ["sh", "-c", command] : command.split(separator: " ").map(String.init))
       let child = try ChildProcess(
         words, signalMask: signals.originalMask, output: .files(output: session, errors: output))
       try child.start()

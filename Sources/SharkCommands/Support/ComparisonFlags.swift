@@ -28,7 +28,15 @@ struct ComparisonFlags {
   }
 
   func compare(_ before: Session, _ after: Session) throws(Failure) -> Comparison {
-    try Comparison(
+    // What is missing from a run would look like an improvement.
+    for run in before.runs + after.runs where options.gates {
+      if run.hasCrashed { throw Failure("cannot gate on a run of \(run.subject), which crashed.", "Record it again.") }
+      if run.anomalies[.untracedCode] != nil {
+        throw Failure(
+          "cannot gate on a run of \(run.subject), since some of its allocations are unseen.", advice: run.warnings)
+      }
+    }
+    return try Comparison(
       try Pairing(before: before, after: after), query: try query.withEquations(of: before),
       granularity: layout.granularity, options: options)
   }

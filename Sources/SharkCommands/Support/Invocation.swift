@@ -23,7 +23,10 @@ struct Invocation<Subject: Command> {
       let (option, attached) = try Self.option(for: word, among: options)
       if option.placeholder == nil {
         flags.append((option, attached ?? "true"))
-      } else if option.name == "embed", attached == nil, ["source", "code"].allSatisfy({ rest.first?.lowercased().hasPrefix($0) != true }) || rest.first?.contains(".") == true {
+      } else if option.name == "embed", attached == nil,
+        ["source", "code"].allSatisfy({ rest.first?.lowercased().hasPrefix($0) != true })
+          || rest.first?.contains(".") == true
+      {
         // By itself it means both.
         flags.append((option, "source,code"))
       } else if let value = attached ?? (rest.first?.hasPrefix("--") == false ? rest.popFirst() : nil) {

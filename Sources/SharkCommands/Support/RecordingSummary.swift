@@ -31,9 +31,11 @@ extension Recorder {
       }
       return
     }
-    let (sampleCount, byteCount) = (files.size.samples ?? sampleCount, (isRegular ? FileStatus(path: name)?.size : nil) ?? Int64(files.size.bytes))
+    let (sampleCount, byteCount) = (
+      files.size.samples ?? sampleCount, (isRegular ? FileStatus(path: name)?.size : nil) ?? Int64(files.size.bytes)
+    )
     let written =
-      "wrote \(name): \(sampleCount.counting(run.noun)), \(WeightUnit.bytes.describe(byteCount))"
+      "wrote \(name): \(sampleCount.counting(run.settings["sample-bytes"] == nil ? run.noun : "sample")), in a file of \(WeightUnit.bytes.describe(byteCount))"
     guard let terminal = Terminal(.standardError), isRegular else {
       let lost = run.anomalies.lostCount
       Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))

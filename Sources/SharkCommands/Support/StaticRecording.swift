@@ -7,20 +7,32 @@ import SharkSystem
 
 /// `record` with the static-analysis config.
 enum StaticRecording {
-  static func write(_ target: Target, options: RecordingOptions, search: SymbolSearch, to output: String?) throws(Failure) {
+  static func write(_ target: Target, options: RecordingOptions, search: SymbolSearch, to output: String?)
+    throws(Failure)
+  {
     let (subject, binaries) = try binaries(of: target)
-    let (file, finder) = (try OutputFile(output ?? SessionNames.next(), sparing: binaries.map(\.image.path)), DebugFileFinder(search))
+    let (file, finder) = (
+      try OutputFile(output ?? SessionNames.next(), sparing: binaries.map(\.image.path)), DebugFileFinder(search)
+    )
     var run = Run()
     (run.host, run.subject, run.date) = (HostID(0), subject, .since1970)
     (run.configName, run.sharkVersion, run.reportDefaults) = (options.configName, sharkVersion, options.reportDefaults)
-    var session = StaticAnalysis(run: run, host: Machine.host, readers: binaries.map { CodeReader($0, as: $0.image, finder: finder) }).session
+    var session = StaticAnalysis(
+      run: run, host: Machine.host, readers: binaries.map { CodeReader($0, as: $0.image, finder: finder) }
+    ).session
     guard session.series[1].events.count > 0 else {
-      throw Failure("cannot analyse \(subject): no symbol or unwind rule says where its functions are.", "Give a linked, unstripped build.")
+      throw Failure(
+        "cannot analyse \(subject): no symbol or unwind rule says where its functions are.",
+        "Give a linked, unstripped build.")
     }
-    if !options.embedded.isEmpty { for problem in session.embed(options.embedded, search: search) { Console.warn(problem) } }
+    if !options.embedded.isEmpty {
+      for problem in session.embed(options.embedded, search: search) { Console.warn(problem) }
+    }
     try SessionFiles.write(session, to: file, commits: false)
     try file.commit(keepingOld: true)
-    Console.say("wrote \(file.name): \(session.series[0].events.count.counting("finding")) in \(session.series[1].events.count.counting("function")).")
+    Console.say(
+      "wrote \(file.name): \(session.series[0].events.count.counting("finding")) in \(session.series[1].events.count.counting("function"))."
+    )
   }
 
   /// Of a process: its program, and its libraries other than the system's.
@@ -39,7 +51,9 @@ enum StaticRecording {
       var binaries: [ImageFile] = []
       for process in pids.map(LiveProcess.init) {
         guard let program = process.executable else {
-          throw Failure("cannot analyse process \(process.pid): there is no such process, or it is another user's.", "Check the ID, or run with sudo.")
+          throw Failure(
+            "cannot analyse process \(process.pid): there is no such process, or it is another user's.",
+            "Check the ID, or run with sudo.")
         }
         for region in process.executableRegions {
           guard let binary = opener.image(of: region, inThread: process.pid, mappedAt: nil), binary.file != nil,

@@ -8,7 +8,9 @@ package struct MachineCode: Sendable {
   /// The names of what it calls or jumps to outside itself, by the address of the code or of the slot that holds it.
   package var targets: [UInt64: String] = [:]
 
-  package init(image: Image, start: FileAddress, bytes: [UInt8]) { (self.image, self.start, self.bytes) = (image, start, bytes) }
+  package init(image: Image, start: FileAddress, bytes: [UInt8]) {
+    (self.image, self.start, self.bytes) = (image, start, bytes)
+  }
 
   package func contains(_ address: FileAddress) -> Bool { address.value &- start.value < bytes.count }
   package func chain(at offset: Int) -> [SourceLocation] { places.last(atOrBefore: offset, by: \.offset)?.chain ?? [] }
@@ -21,7 +23,9 @@ package struct SourceText: Sendable {
   /// Whether it was written after the binary.
   package var isStale: Bool
 
-  package init(path: String, bytes: [UInt8], isStale: Bool) { (self.path, self.bytes, self.isStale) = (path, bytes, isStale) }
+  package init(path: String, bytes: [UInt8], isStale: Bool) {
+    (self.path, self.bytes, self.isStale) = (path, bytes, isStale)
+  }
 }
 
 /// What `--embed` takes.

@@ -69,6 +69,8 @@ package struct Anomaly: Hashable, Sendable {
   package static let unreadSignpostRings = Anomaly(name: "processes with unread signposts")
   /// Threads and children that began during a malloc trace by uprobes, and ran for a moment before they had theirs.
   package static let lateProbes = Anomaly(name: "threads probed late")
+  /// What a malloc trace's agent could not get into.
+  package static let untracedCode = Anomaly(name: "untraced programs and libraries")
   /// Dropped records of mappings, forks and exits.
   package static let lostTaskRecords = Anomaly(name: "lost task records")
   /// Times that the kernel paused sampling because it took too long.
@@ -76,6 +78,11 @@ package struct Anomaly: Hashable, Sendable {
   package static let malformedRecords = Anomaly(name: "malformed records")
   /// Lines of an imported file that could not be read.
   package static let skippedLines = Anomaly(name: "skipped lines")
+}
+
+extension Run {
+  /// Whether its command died of a signal that says that it went wrong.
+  package var hasCrashed: Bool { [4, 6, 7, 8, 11].contains((exitStatus ?? 0) - 128) }
 }
 
 extension [Anomaly: Int64] {

@@ -11,6 +11,15 @@ extension StringProtocol where UTF8View: BidirectionalCollection {
     return slash == utf8.startIndex ? "/" : String(decoding: utf8[..<slash], as: UTF8.self)
   }
 
+  /// Like `contains`, by bytes, which is many times faster.
+  package func has(_ part: StaticString) -> Bool {
+    let wanted = UnsafeBufferPointer(start: part.utf8Start, count: part.utf8CodeUnitCount)
+    var text = String(self)
+    return text.withUTF8 { bytes in
+      bytes.indices.contains { bytes[$0] == wanted[0] && bytes[$0...].starts(with: wanted) }
+    }
+  }
+
   package var trimmed: String {
     var rest = drop(while: \.isWhitespace)
     while rest.last?.isWhitespace == true { rest = rest.dropLast() }

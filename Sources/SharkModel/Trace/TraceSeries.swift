@@ -62,7 +62,10 @@ package enum ThreadState: String, CaseIterable, Sendable { case running, runnabl
 
 extension Series {
   package var traceKind: TraceSeries? { TraceSeries(rawValue: name) }
-  package var noun: String { traceKind?.noun ?? (isCounters ? "interval" : isAllocations ? "allocation" : isStatic ? String(name.dropLast()) : "sample") }
+  package var noun: String {
+    traceKind?.noun
+      ?? (isCounters ? "interval" : isAllocations ? "allocation" : isStatic ? String(name.dropLast()) : "sample")
+  }
 }
 
 extension Session {

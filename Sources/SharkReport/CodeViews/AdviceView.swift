@@ -3,24 +3,36 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let advice = View(name: "advice", summary: "What to try, by the weight that each could save", groupsByItself: true, coversAllSeries: true) {
+  static let advice = View(
+    name: "advice", summary: "What to try, by the weight that each could save", groupsByItself: true,
+    coversAllSeries: true
+  ) {
     profile, _, context throws(Failure) in
     try context.refuseGrouping(in: "advice")
-    let advice = try Advice(profile, search: context.options.search, least: context.options.minimumWeight == nil ? 0.02 : 0)
+    let advice = try Advice(
+      profile, search: context.options.search, least: context.options.minimumWeight == nil ? 0.02 : 0)
     let rows = advice.findings
     func function(_ row: Int) -> Function? { rows[row].site.map { profile.sites.catalog.functions[$0.function] } }
     // What to try is said once for each rule.
     let firsts = Dictionary(rows.enumerated().map { ($1.rule.name, $0) }) { first, _ in first }
     let columns = [
-      Column("rule", nil, .text) { .text(rows[$0].rule.name) }, Column("function", nil, .text) { Value(function($0)?.name) },
+      Column("rule", nil, .text) { .text(rows[$0].rule.name) },
+      Column("function", nil, .text) { Value(function($0)?.name) },
       Column("library", nil, .text) { Value(function($0)?.library?.name) },
       Column("file", nil, .text) { Value(rows[$0].site.flatMap(profile.file)) },
       Column("line", nil, .identifier) { Value(rows[$0].site.flatMap { $0.line == 0 ? nil : $0.line }) },
-      Column("share", profile.series.isStatic ? "Share" : "Up to", .share) { .number(share(rows[$0].weight, of: advice.base)) },
-      Column("weight", advice.unit == .nanoseconds ? "Time" : profile.weightTitle, .quantity(advice.unit)) { .integer(rows[$0].weight) },
-      Column("evidence", nil, .text) { .text(rows[$0].evidence) }, Column("advice", nil, .text) { .text(rows[$0].rule.suggestion) },
+      Column("share", profile.series.isStatic ? "Share" : "Up to", .share) {
+        .number(share(rows[$0].weight, of: advice.base))
+      },
+      Column("weight", advice.unit == .nanoseconds ? "Time" : profile.weightTitle, .quantity(advice.unit)) {
+        .integer(rows[$0].weight)
+      },
+      Column("evidence", nil, .text) { .text(rows[$0].evidence) },
+      Column("advice", nil, .text) { .text(rows[$0].rule.suggestion) },
       Column(nil, "Finding", .paragraph) {
-        Value([profile.heading(of: rows[$0]), rows[$0].evidence] + (firsts[rows[$0].rule.name] == $0 ? ["Try: " + rows[$0].rule.suggestion] : []))
+        Value(
+          [profile.heading(of: rows[$0]), rows[$0].evidence]
+            + (firsts[rows[$0].rule.name] == $0 ? ["Try: " + rows[$0].rule.suggestion] : []))
       },
     ]
     var result = ViewResult { () throws(Failure) in
@@ -43,7 +55,8 @@ extension Profile {
   func heading(of finding: Finding) -> String {
     guard let site = finding.site else { return finding.rule.name }
     let line = file(of: site).flatMap { site.line == 0 ? nil : " (\($0.baseName):\(site.line))" } ?? ""
-    return "\(finding.rule.name) in \(TextLayout.shorten(name: sites.catalog.functions[site.function].name, to: 80))\(line)"
+    return
+      "\(finding.rule.name) in \(TextLayout.shorten(name: sites.catalog.functions[site.function].name, to: 80))\(line)"
   }
 
   /// The line that ends a default report, where a finding is worth one.

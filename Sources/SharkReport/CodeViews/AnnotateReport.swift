@@ -3,7 +3,9 @@ import SharkModel
 
 extension Report {
   /// What `shark annotate` says of a function: in one profile, or in two side by side.
-  package init(annotating name: String, in profiles: [Profile], options: AnnotateOptions, format: Format, notices: [String]) throws(Failure) {
+  package init(
+    annotating name: String, in profiles: [Profile], options: AnnotateOptions, format: Format, notices: [String]
+  ) throws(Failure) {
     var options = options
     var sides = try profiles.map { profile throws(Failure) in try AnnotatedCode(name, in: profile, options: options) }
     if Set(sides.map(\.isAssembly)).count > 1 {
@@ -13,7 +15,8 @@ extension Report {
       sides[0].warnings = warnings
     }
     guard let last = sides.last, Set(profiles.map(\.column)).count == 1 else {
-      throw Failure("cannot annotate these sessions together: their weights differ.", "Record both with the same config.")
+      throw Failure(
+        "cannot annotate these sessions together: their weights differ.", "Record both with the same config.")
     }
     var seen: Set<String> = []
     warnings = sides.flatMap(\.warnings).filter { seen.insert($0).inserted }
@@ -22,18 +25,25 @@ extension Report {
     header = Header(profile, notices: notices)
     header.advice += warnings
     header.selection += sides.enumerated().map { index, side in
-      func part(_ weight: Int64) -> String { "\(side.profile.column.unit.describe(weight)) (\(share(weight, of: side.profile.total).percentage))" }
+      func part(_ weight: Int64) -> String {
+        "\(side.profile.column.unit.describe(weight)) (\(share(weight, of: side.profile.total).percentage))"
+      }
       let place = [side.rows.first?.file, function.library?.name].compactMap { $0 }.map { " · " + $0 }.joined()
       return (sides.count == 1 ? "" : index == 0 ? "Before: " : "After: ")
         + "\(side.annotation.title)\(place) · self \(part(side.annotation.weights.own)) · total \(part(side.annotation.weights.total))"
     }
-    details = Self.details(of: profile) + [
-      ("function", .text(function.name)), ("library", Value(function.library?.name)), ("assembly", .boolean(last.isAssembly)),
-      ("function_self", .integer(last.annotation.weights.own)), ("function_total", .integer(last.annotation.weights.total)),
-    ]
+    details =
+      Self.details(of: profile) + [
+        ("function", .text(function.name)), ("library", Value(function.library?.name)),
+        ("assembly", .boolean(last.isAssembly)),
+        ("function_self", .integer(last.annotation.weights.own)),
+        ("function_total", .integer(last.annotation.weights.total)),
+      ]
     let layout = CodeLayout(sides: sides)
     sections = [
-      Section(title: nil, weight: total, result: ViewResult { [options] in format.medium == .reader ? layout.readerTable(options) : layout.dataTable() })
+      Section(
+        title: nil, weight: total,
+        result: ViewResult { [options] in format.medium == .reader ? layout.readerTable(options) : layout.dataTable() })
     ]
   }
 }
@@ -54,7 +64,8 @@ private struct CodeLayout {
     // Two builds share their text, and not their line numbers or addresses.
     let keys = sides.map { side in
       side.rows.map { row in
-        row.instruction.flatMap { $0.callee ?? ($0.jump == nil ? nil : String(row.text?.prefix { $0 != " " } ?? "")) } ?? row.text?.trimmed ?? "\(row.line ?? 0)"
+        row.instruction.flatMap { $0.callee ?? ($0.jump == nil ? nil : String(row.text?.prefix { $0 != " " } ?? "")) }
+          ?? row.text?.trimmed ?? "\(row.line ?? 0)"
       }
     }
     var (removed, inserted) = (Set<Int>(), Set<Int>())
@@ -95,7 +106,10 @@ private struct CodeLayout {
         Column("loop_depth", nil, .identifier) { Value(row($0).instruction?.loopDepth) },
       ]
     } else {
-      columns += [Column("depth", nil, .identifier) { Value(row($0).depth) }, Column("source", nil, .text) { row($0).text.map(Value.text) ?? .null }]
+      columns += [
+        Column("depth", nil, .identifier) { Value(row($0).depth) },
+        Column("source", nil, .text) { row($0).text.map(Value.text) ?? .null },
+      ]
     }
     if sides.count == 2 {
       columns += [
@@ -117,7 +131,10 @@ private struct CodeLayout {
     let context = isAssembly ? 5 : 2
     let isWarm = pairs.map { $0.contains { $0?.weights.total ?? 0 > 0 } }
     let isShort = pairs.count <= (isAssembly ? 40 : 16) || !isWarm.contains(true)
-    let isKept = pairs.indices.map { !folding || isShort || $0 == 0 || isWarm[max(0, $0 - context)...].prefix(min($0, context) + context + 1).contains(true) }
+    let isKept = pairs.indices.map {
+      !folding || isShort || $0 == 0
+        || isWarm[max(0, $0 - context)...].prefix(min($0, context) + context + 1).contains(true)
+    }
     var (lines, index, lastLine) = ([Line](), 0, UInt32?.none)
     while index < pairs.count {
       let cold = isKept[index...].prefix { !$0 }.count
@@ -126,7 +143,9 @@ private struct CodeLayout {
         (index, lastLine) = (index + cold, nil)
         continue
       }
-      if let source = row(index).instruction?.source, row(index).line != lastLine { lines.append(.note("; " + source.trimmed, line: row(index).line)) }
+      if let source = row(index).instruction?.source, row(index).line != lastLine {
+        lines.append(.note("; " + source.trimmed, line: row(index).line))
+      }
       lines.append(.row(index))
       (lastLine, index) = (row(index).line, index + 1)
     }
@@ -135,7 +154,10 @@ private struct CodeLayout {
 
   private func text(of row: AnnotatedCode.Row) -> String {
     if let instruction = row.instruction {
-      let inlined = row.function.flatMap { $0 == sides[0].annotation.function.name || row.weights.total == 0 ? nil : "  ; in " + $0.withoutTemplateArguments(leaving: "<…>") }
+      let inlined = row.function.flatMap {
+        $0 == sides[0].annotation.function.name || row.weights.total == 0
+          ? nil : "  ; in " + $0.withoutTemplateArguments(leaving: "<…>")
+      }
       return "  " + (row.text ?? "") + (instruction.callee.map { " <\($0)>" } ?? "") + (inlined ?? "")
     }
     let source = row.line == nil ? "(no line)" : row.text?.replacing("\t", with: "    ") ?? ""
@@ -150,7 +172,9 @@ private struct CodeLayout {
     func column(_ title: String, _ kind: Column.Kind, _ value: @escaping (Int) -> Value) -> Column {
       Column(nil, title, kind) { indexes[$0].map(value) ?? .null }
     }
-    func weight(_ title: String, side: Int, isShare: Bool = false, _ part: @escaping (Annotation.Weights) -> Int64) -> Column {
+    func weight(_ title: String, side: Int, isShare: Bool = false, _ part: @escaping (Annotation.Weights) -> Int64)
+      -> Column
+    {
       column(title, isShare ? .share : .quantity(unit)) {
         guard let weight = pairs[$0][side].map({ part($0.weights) }), weight > 0 else { return .null }
         return isShare ? .number(share(weight, of: sides[side].annotation.weights.total)) : .integer(weight)
@@ -158,20 +182,36 @@ private struct CodeLayout {
     }
     var columns =
       sides.count == 1
-      ? [weight("Self", side: 0, \.own), weight("Total", side: 0, \.total), weight("Share", side: 0, isShare: true, \.total)]
-      : [weight("Self before", side: 0, \.own), weight("after", side: 1, \.own), weight("Total before", side: 0, \.total), weight("after", side: 1, \.total)]
+      ? [
+        weight("Self", side: 0, \.own), weight("Total", side: 0, \.total),
+        weight("Share", side: 0, isShare: true, \.total),
+      ]
+      : [
+        weight("Self before", side: 0, \.own), weight("after", side: 1, \.own),
+        weight("Total before", side: 0, \.total), weight("after", side: 1, \.total),
+      ]
     columns.append(
       column("", .identifier) { index in
-        let isHot = zip(pairs[index], sides).contains { $0.map { $0.weights.total > 0 && $0.depth == 0 } == true && $0?.weights.total ?? 0 >= $1.annotation.weights.total / 10 }
+        let isHot = zip(pairs[index], sides).contains {
+          $0.map { $0.weights.total > 0 && $0.depth == 0 } == true
+            && $0?.weights.total ?? 0 >= $1.annotation.weights.total / 10
+        }
         return .text(isHot ? TextTable.hotMark : "")
       })
-    if sides.count == 2 { columns.append(column("", .identifier) { .text(pairs[$0][0] == nil ? "+" : pairs[$0][1] == nil ? "-" : "") }) }
+    if sides.count == 2 {
+      columns.append(column("", .identifier) { .text(pairs[$0][0] == nil ? "+" : pairs[$0][1] == nil ? "-" : "") })
+    }
     if sides.contains(where: { $0.rows.contains { $0.line != nil } }) {
-      columns.append(Column(nil, "Line", .identifier) { if case .note(_, let line) = lines[$0] { Value(line) } else { Value(indexes[$0].flatMap { row($0).line }) } })
+      columns.append(
+        Column(nil, "Line", .identifier) {
+          if case .note(_, let line) = lines[$0] { Value(line) } else { Value(indexes[$0].flatMap { row($0).line }) }
+        })
     }
     if isAssembly {
       let shown = indexes.map { $0.flatMap { pairs[$0][sides.count - 1]?.instruction } }
-      let places = Dictionary(shown.enumerated().compactMap { place, instruction in instruction.map { ($0.address, place) } }) { first, _ in first }
+      let places = Dictionary(
+        shown.enumerated().compactMap { place, instruction in instruction.map { ($0.address, place) } }
+      ) { first, _ in first }
       let margins = JumpArrows.margins(for: shown.map { $0?.jump.flatMap { places[$0] } })
       columns += [
         column("Address", .identifier) { Value(row($0).instruction?.address.hexadecimal) },
@@ -180,16 +220,26 @@ private struct CodeLayout {
       ]
     }
     columns.append(
-      Column(nil, isAssembly ? "Instruction" : "Source", .code) { if case .note(let note, _) = lines[$0] { .text(note) } else { .text(indexes[$0].map { text(of: row($0)) } ?? "") } })
+      Column(nil, isAssembly ? "Instruction" : "Source", .code) {
+        if case .note(let note, _) = lines[$0] {
+          .text(note)
+        } else {
+          .text(indexes[$0].map { text(of: row($0)) } ?? "")
+        }
+      })
     var table = Table(rowCount: lines.count, columns: columns)
     let isFolded = indexes.compactMap { $0 }.count < pairs.count
     table.footnotes = [
       "\(TextTable.hotMark) is a tenth or more of the function's total. "
-        + (isAssembly ? "Loop is the number of loops that an instruction is in." : options.opensInlined ? "↳ is inlined." : "--inlined opens what was inlined, and --asm shows the instructions.")
+        + (isAssembly
+          ? "Loop is the number of loops that an instruction is in."
+          : options.opensInlined
+            ? "↳ is inlined." : "--inlined opens what was inlined, and --asm shows the instructions.")
         + (isFolded ? " --all shows what is cold." : "")
     ]
     if isAssembly && sides[0].profile.series.isSampled && sides[0].profile.series.period != 1 {
-      table.footnotes.append("A timer's sample usually lands just after the slow instruction, so look at the one before.")
+      table.footnotes.append(
+        "A timer's sample usually lands just after the slow instruction, so look at the one before.")
     }
     return table
   }

@@ -45,16 +45,23 @@ struct AnnotatedCode {
   private var files: [String: [String]?] = [:]
 
   init(_ name: String, in profile: Profile, options: AnnotateOptions) throws(Failure) {
-    (self.profile, annotation, self.options, isAssembly) = (profile, try Annotation(of: name, in: profile), options, options.showsAssembly)
-    var main = annotation.sites.compactMap(profile.file).first { $0 == annotation.function.file || annotation.function.file.isEmpty }
+    (self.profile, annotation, self.options, isAssembly) = (
+      profile, try Annotation(of: name, in: profile), options, options.showsAssembly
+    )
+    var main =
+      annotation.sites.compactMap(profile.file).first {
+        $0 == annotation.function.file || annotation.function.file.isEmpty
+      }
       ?? annotation.sites.compactMap(profile.file).first
-    if !isAssembly, let main, lines(of: main) != nil { 
+    if !isAssembly, let main, lines(of: main) != nil {
       rows = sourceRows(of: main, known: [])
       return
     }
     let bodies: [FunctionBody]
     do { bodies = try self.bodies() } catch {
-      guard !isAssembly, let main else { throw Failure("cannot annotate \(annotation.title): \(error.message)", advice: error.advice) }
+      guard !isAssembly, let main else {
+        throw Failure("cannot annotate \(annotation.title): \(error.message)", advice: error.advice)
+      }
       warnings += [Self.missing(main), error.message]
       rows = sourceRows(of: main, known: [])
       return
@@ -66,7 +73,11 @@ struct AnnotatedCode {
       rows = sourceRows(of: main, known: known.filter { $0.file == main }.map(\.line))
       return
     }
-    if !isAssembly { warnings.append(main.map(Self.missing) ?? "It has no line information, so this is its assembly. Build with -g to see the source.") }
+    if !isAssembly {
+      warnings.append(
+        main.map(Self.missing)
+          ?? "It has no line information, so this is its assembly. Build with -g to see the source.")
+    }
     (isAssembly, rows) = (true, assemblyRows(of: bodies))
   }
 
@@ -76,9 +87,14 @@ struct AnnotatedCode {
 
   private mutating func lines(of path: String) -> [String]? {
     if let known = files[path] { return known }
-    let frame = annotation.sites.lazy.filter(\.frame.exists).map { [profile] in profile.session.frames[$0.frame] }.first { $0.kind == .code }
-    let source = SourceFinder(profile.session, search: options.search).source(at: path, of: frame.map { profile.session.images[$0.image] })
-    if source?.isStale == true { warnings.append("\(path) has changed since the build, going by its date, so the weights may be on the wrong lines.") }
+    let frame = annotation.sites.lazy.filter(\.frame.exists).map { [profile] in profile.session.frames[$0.frame] }.first
+    { $0.kind == .code }
+    let source = SourceFinder(profile.session, search: options.search).source(
+      at: path, of: frame.map { profile.session.images[$0.image] })
+    if source?.isStale == true {
+      warnings.append(
+        "\(path) has changed since the build, going by its date, so the weights may be on the wrong lines.")
+    }
     files[path] = .some(source?.lines)
     return source?.lines
   }
@@ -94,26 +110,34 @@ struct AnnotatedCode {
     let line: UInt32
     let function: String
 
-    static func < (left: Place, right: Place) -> Bool { (left.function, left.file, left.line) < (right.function, right.file, right.line) }
+    static func < (left: Place, right: Place) -> Bool {
+      (left.function, left.file, left.line) < (right.function, right.file, right.line)
+    }
   }
 
   private mutating func sourceRows(of main: String, known: [UInt32]) -> [Row] {
     let (profile, opens, title) = (profile, options.opensInlined, annotation.function.name)
     var weights = annotation.weights { chain -> [[Place]] in
       let places = (opens ? chain : [chain[0]]).map {
-        Place(file: profile.file(of: $0) ?? main, line: $0.line, function: profile.sites.catalog.functions[$0.function].name)
+        Place(
+          file: profile.file(of: $0) ?? main, line: $0.line, function: profile.sites.catalog.functions[$0.function].name
+        )
       }
       return places.indices.map { Array(places[...$0]) }
     }
     let seen = known + annotation.sites.filter { profile.file(of: $0) == main }.map(\.line)
-    for line in extent(in: main, seen: seen.filter { $0 > 0 }) where weights[[Place(file: main, line: line, function: title)]] == nil {
+    for line in extent(in: main, seen: seen.filter { $0 > 0 })
+    where weights[[Place(file: main, line: line, function: title)]] == nil {
       weights[[Place(file: main, line: line, function: title)]] = (0, 0)
     }
     func rank(_ places: [Place]) -> Int { places[0].line == 0 ? 2 : places[0].file == main ? 0 : 1 }
-    return weights.sorted { rank($0.key) != rank($1.key) ? rank($0.key) < rank($1.key) : $0.key.lexicographicallyPrecedes($1.key) }.map { places, weights in
+    return weights.sorted {
+      rank($0.key) != rank($1.key) ? rank($0.key) < rank($1.key) : $0.key.lexicographicallyPrecedes($1.key)
+    }.map { places, weights in
       let place = places[places.count - 1]
       return Row(
-        file: place.file, line: place.line == 0 ? nil : place.line, text: text(at: place.line, of: place.file), weights: weights,
+        file: place.file, line: place.line == 0 ? nil : place.line, text: text(at: place.line, of: place.file),
+        weights: weights,
         depth: places.count - 1, function: place.function)
     }
   }
@@ -125,21 +149,31 @@ struct AnnotatedCode {
     func indent(_ line: String) -> Int { line.prefix(while: \.isWhitespace).count }
     let (head, least) = (lines[Int(first) - 1], Int(min(UInt32(lines.count), max(first, seen.max() ?? 0))))
     let isClosed = least == first && head.contains("{") && head.count { $0 == "{" } == head.count { $0 == "}" }
-    let closing = lines[(least - 1)...].prefix(2000).firstIndex { indent($0) <= indent(head) && $0.trimmed.hasPrefix("}") }
+    let closing = lines[(least - 1)...].prefix(2000).firstIndex {
+      indent($0) <= indent(head) && $0.trimmed.hasPrefix("}")
+    }
     return Array(first...UInt32(isClosed ? least : closing.map { $0 + 1 } ?? least))
   }
 
-  private func own(in chain: [SourceLocation]) -> SourceLocation? { chain.first { $0.function.name == annotation.function.name } }
+  private func own(in chain: [SourceLocation]) -> SourceLocation? {
+    chain.first { $0.function.name == annotation.function.name }
+  }
 
   /// Each compiled function that holds some of it, the heaviest first.
   private func bodies() throws(Failure) -> [FunctionBody] {
-    let (finder, weights) = (CodeFinder(profile.session, search: options.search, withLines: true), annotation.weights { [$0[0].frame] })
-    let frames = annotation.sites.map(\.frame).filter(\.exists).sorted { weights[$0]?.total ?? 0 > weights[$1]?.total ?? 0 }
+    let (finder, weights) = (
+      CodeFinder(profile.session, search: options.search, withLines: true), annotation.weights { [$0[0].frame] }
+    )
+    let frames = annotation.sites.map(\.frame).filter(\.exists).sorted {
+      weights[$0]?.total ?? 0 > weights[$1]?.total ?? 0
+    }
     var (bodies, failure) = ([FunctionBody](), Failure("it has no machine code."))
     for frame in frames where bodies.isEmpty || weights[frame] != nil {
       do {
         let body = try finder.function(around: profile.session.frames[frame])
-        if !bodies.contains(where: { $0.code.start == body.code.start && $0.code.image == body.code.image }) { bodies.append(body) }
+        if !bodies.contains(where: { $0.code.start == body.code.start && $0.code.image == body.code.image }) {
+          bodies.append(body)
+        }
       } catch {
         guard frame != frames[0] else { throw error }
         failure = error
@@ -152,28 +186,41 @@ struct AnnotatedCode {
   private mutating func assemblyRows(of bodies: [FunctionBody]) -> [Row] {
     let session = profile.session
     let weights = annotation.weights { chain -> [[Int]] in
-      guard chain[0].frame.exists, case let frame = session.frames[chain[0].frame], frame.kind == .code else { return [] }
+      guard chain[0].frame.exists, case let frame = session.frames[chain[0].frame], frame.kind == .code else {
+        return []
+      }
       return bodies.enumerated().compactMap { number, body in
-        body.code.image.isSameBuild(as: session.images[frame.image]) ? body.listing.index(of: frame.address.value).map { [number, $0] } : nil
+        body.code.image.isSameBuild(as: session.images[frame.image])
+          ? body.listing.index(of: frame.address.value).map { [number, $0] } : nil
       }
     }
-    if weights.values.reduce(0, { $0 + $1.own }) < annotation.weights.own { warnings.append("Some of its weight is in code that cannot be shown.") }
+    if weights.values.reduce(0, { $0 + $1.own }) < annotation.weights.own {
+      warnings.append("Some of its weight is in code that cannot be shown.")
+    }
     var rows: [Row] = []
     for (number, body) in bodies.enumerated() {
       let shown = options.syntax == .intel ? body.listing : Listing(body.code, syntax: options.syntax)
-      let isInlined = body.code.places.contains { $0.chain.dropFirst().contains { $0.function.name == annotation.function.name } && $0.chain[0].function.name != annotation.function.name }
+      let isInlined = body.code.places.contains {
+        $0.chain.dropFirst().contains { $0.function.name == annotation.function.name }
+          && $0.chain[0].function.name != annotation.function.name
+      }
       for (index, line) in body.lines.enumerated() {
         let offset = Int(line.address &- body.code.start.value)
         let (chain, weight) = (body.code.chain(at: offset), weights[[number, index]])
         let location = own(in: chain) ?? (isInlined ? nil : chain.first)
         guard location != nil || !isInlined || weight != nil else { continue }
-        let (file, sourceLine) = (location.flatMap { $0.file.isEmpty ? nil : $0.file }, location.flatMap { $0.line == 0 ? nil : $0.line })
+        let (file, sourceLine) = (
+          location.flatMap { $0.file.isEmpty ? nil : $0.file }, location.flatMap { $0.line == 0 ? nil : $0.line }
+        )
         let instruction = Instruction(
-          address: line.address, bytes: Array(body.code.bytes[offset...].prefix(line.size)), callee: body.callee(of: index),
-          jump: body.destination(of: index).map { body.lines[$0].address }, loopDepth: body.depths[index], source: text(at: sourceLine, of: file))
+          address: line.address, bytes: Array(body.code.bytes[offset...].prefix(line.size)),
+          callee: body.callee(of: index),
+          jump: body.destination(of: index).map { body.lines[$0].address }, loopDepth: body.depths[index],
+          source: text(at: sourceLine, of: file))
         rows.append(
           Row(
-            file: file, line: sourceLine, text: shown.index(of: line.address).map { shown.lines[$0].text }, weights: weight ?? (0, 0),
+            file: file, line: sourceLine, text: shown.index(of: line.address).map { shown.lines[$0].text },
+            weights: weight ?? (0, 0),
             function: chain.last?.function.name, instruction: instruction))
       }
     }

@@ -35,7 +35,9 @@ private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, 
   if case .name(_, let level, let mark) = value {
     prefix = String(repeating: "&ensp;", count: min(level, 30)) + (level > 30 ? "\\[\(level)\\] " : "") + mark
   }
-  if kind == .code { return escaped(TextLayout.cut(value.described(as: kind), to: width)).replacing("  ", with: "&ensp;&ensp;") }
+  if kind == .code {
+    return escaped(TextLayout.cut(value.described(as: kind), to: width)).replacing("  ", with: "&ensp;&ensp;")
+  }
   if kind == .lines { return value.paragraphs.map { escaped(TextLayout.cut($0, to: width)) }.joined(separator: "<br>") }
   let text = kind == .paragraph ? value.paragraphs.joined(separator: " ") : value.described(as: kind)
   return prefix

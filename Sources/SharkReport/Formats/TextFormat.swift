@@ -23,8 +23,11 @@ extension Format {
       if let heading = report.heading(of: section) { try paragraph(heading, .bold) }
       if table.rows.isEmpty {
         try paragraph(
-          table.whenEmpty ?? (section.weight == 0
-            ? "Nothing is left after the scope and the mining steps." : "No row reaches the limits that were given."))
+          table.whenEmpty
+            ?? (section.weight == 0
+              ? (report.header.selection.isEmpty
+                ? "Nothing has any \(report.column.name)." : "Nothing is left after the scope and the mining steps.")
+              : "No row reaches the limits that were given."))
         continue
       }
       for preface in table.prefaces {

@@ -70,7 +70,10 @@ struct TextTable {
         try output.line(
           join(cells) {
             display.paint(
-              $1, isSecondary ? .dim : isHot ? .warning : columns[$0].kind == .lane || columns[$0].key == "library" ? .accent : .plain)
+              $1,
+              isSecondary
+                ? .dim : isHot ? .warning : columns[$0].kind == .lane || columns[$0].key == "library" ? .accent : .plain
+            )
           })
         cells = cells.map { _ in "" }
       }
@@ -97,7 +100,8 @@ struct TextTable {
     let (whole, room) = (value.described(as: column.kind), max(8, width - prefix.columns))
     return prefix
       + (column.kind == .name
-        ? TextLayout.shorten(name: whole, to: room) : column.kind == .text || column.kind == .code ? TextLayout.cut(whole, to: room) : whole)
+        ? TextLayout.shorten(name: whole, to: room)
+        : column.kind == .text || column.kind == .code ? TextLayout.cut(whole, to: room) : whole)
   }
 
   private func axis(width: Int) -> String {

@@ -47,7 +47,7 @@ struct TimelinePicture {
     for (index, lane) in lanes.enumerated() {
       let (base, indent) = (top + laneHeight * Double(index + 1) - 1, min(lane.level, 12) * 8)
       try output.line(
-        "<text x=\"\(10 + indent)\" y=\"\((base - 4).svg)\">\(TextLayout.cut(lane.title.printable, to: (290 - indent) / 7).xml)</text>"
+        "<text x=\"\(10 + indent)\" y=\"\((lane.isChart ? base - laneHeight + 16 : base - 4).svg)\">\(TextLayout.cut(lane.title.printable, to: (290 - indent) / 7).xml)</text>"
       )
       for mark in lane.marks {
         let (start, height) = (x(mark.times.lowerBound), max(1, mark.height * (laneHeight - (isChart ? 6 : 2))))

@@ -47,6 +47,9 @@ struct Header {
     func part(_ weight: Int64) -> String {
       "\(profile.column.describe(weight, noun: noun)), \(share(weight, of: profile.sessionWeight).percentage)"
     }
+    if [.liveBytes, .peakBytes, .temporary].contains(profile.column) {
+      details.append("\(profile.column.name): \(profile.column.unit.describe(profile.sessionWeight))")
+    }
     let scope = profile.query.scope.parts
     if !scope.isEmpty {
       let size = coversAll && isTrace ? "" : " (\(part(profile.scopeWeight)) of the session)"

@@ -30,7 +30,7 @@ package enum HeapAdvice {
   }
 
   private static func shortfall(growth: Int64, traced: Int64, names: [String]) -> String? {
-    guard traced < growth / 2, growth - traced > 2 << 20 else { return nil }
+    guard traced < growth / 2, growth - traced > 4 << 20 else { return nil }
     let cause = runtimes.first { stem, _ in names.contains { $0.hasPrefix(stem) } }?.value
     return
       "Most of the memory went unseen: resident memory grew by \(WeightUnit.bytes.describe(growth)), and the traced heap explains \(WeightUnit.bytes.describe(traced)) of that. "

@@ -10,7 +10,8 @@ struct Remedies {
   static func all(for quality: Quality, series: Series, in session: Session) -> [String] {
     let remedies = Remedies(quality: quality, series: series, session: session)
     let rules = [
-      remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen, remedies.truncated,
+      remedies.crash, remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen,
+      remedies.truncated,
       remedies.unnamed, remedies.missingStacks, { HeapAdvice.advice(for: quality, in: session) },
     ]
     let warnings = Set(session.runs.flatMap(\.warnings)).sorted()
@@ -22,6 +23,12 @@ struct Remedies {
   private var isRecorded: Bool { quality.isSampled || series.traceKind != nil }
 
   private func part(_ count: Int64) -> Double { share(count, of: quality.samples) }
+
+  private func crash() -> String? {
+    session.runs.first(where: \.hasCrashed).map {
+      "The command crashed, with status \($0.exitStatus ?? 0), so this is not a whole run."
+    }
+  }
 
   private func fewSamples() -> String? {
     if series.isOverflows && series.period != 1 && quality.samples < 30 && quality.countedEvents != 0 {

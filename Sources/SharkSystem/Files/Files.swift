@@ -39,8 +39,11 @@ package enum Files {
   /// The file that a shell would run for this name.
   package static func program(named name: String) -> String? {
     if name.contains("/") { return name }
-    let folders = (Machine.environment("PATH") ?? "/bin:/usr/bin").split(separator: ":", omittingEmptySubsequences: false)
-    return folders.map { ($0.isEmpty ? "." : $0) + "/" + name }.first { access($0, X_OK) == 0 && FileStatus(path: $0)?.isRegular == true }
+    let folders = (Machine.environment("PATH") ?? "/bin:/usr/bin").split(
+      separator: ":", omittingEmptySubsequences: false)
+    return folders.map { ($0.isEmpty ? "." : $0) + "/" + name }.first {
+      access($0, X_OK) == 0 && FileStatus(path: $0)?.isRegular == true
+    }
   }
 
   /// Creates a folder, with any that are missing above it.

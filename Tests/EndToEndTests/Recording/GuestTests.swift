@@ -29,6 +29,8 @@ import Testing
       try view("quota", "scheduler").rows.items.contains { $0.reason.text == "throttled" && $0.runnable.number > 0.3e9 }
     )
 
+    #expect(try view("quota", "advice").rows[0].rule.text == "cpu-quota")
+
     #expect(try work.read("yama.txt").contains("kernel.yama.ptrace_scope is 1"))
     #expect(try !work.read("yama.txt").contains("No samples"))
     let blocked = try view("yama", "waits")
