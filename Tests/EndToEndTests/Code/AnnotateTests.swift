@@ -2,7 +2,7 @@ import Testing
 
 extension JSON {
   /// The row of the source line that ends with this comment.
-  func line(_ comment: String) -> JSON { rows.items.first { $0.source.text.hasSuffix("// " + comment) } ?? rows[-1] }
+  func marked(_ comment: String) -> JSON { self.rows.items.first { $0.source.text.hasSuffix("// " + comment) } ?? self[-1] }
 }
 
 @Suite struct AnnotateTests {
@@ -17,22 +17,22 @@ extension JSON {
   @Test func eachLineHasItsWeight() throws {
     let report = try work.json("annotate a.shk work --charge-system")
     for (comment, own, total) in [("light", 40, 40), ("heavy", 120, 120), ("call", 0, 80), ("inlined", 80, 80)] {
-      let row = report.line(comment)
+      let row = report.marked(comment)
       #expect(
         isNear(row["self"].number / 1e6, Double(own), within: 20)
           && isNear(row.total.number / 1e6, Double(total), within: 20), "\(comment)")
       #expect(row.file.text == work.path + "/src/lines.c")
     }
-    #expect(report.line("light").line.number == 14)
+    #expect(report.marked("light").line.number == 14)
     let total = try work.json("report a.shk --charge-system").row("work").total.number
     #expect(report.rows.items.reduce(0) { $0 + $1.total.number } == total)
-    #expect(try work.json("annotate a.shk work --remove callee --weight count").line("call").total.number == 0)
+    #expect(try work.json("annotate a.shk work --remove callee --weight count").marked("call").total.number == 0)
     for arguments in ["work --inlined", "only_inlined"] {
       #expect(
-        try work.json("annotate a.shk \(arguments)").line("inner").total.number == report.line("inlined").total.number)
+        try work.json("annotate a.shk \(arguments)").marked("inner").total.number == report.marked("inlined").total.number)
     }
     try work.traceHeap("./lines")
-    #expect(try work.json("annotate a.shk work").line("allocation")["self"].number == 1234)
+    #expect(try work.json("annotate a.shk work").marked("allocation")["self"].number == 1234)
   }
 
   @Test func instructionsAgreeWithObjdumpAndHoldAllTheWeight() throws {
@@ -46,7 +46,7 @@ extension JSON {
     #expect(report.rows.items.contains { $0.instruction.text == ".byte 0x6" })
     #expect(report.rows.items.max { $0["self"].number < $1["self"].number }?.loop_depth.number == 2)
     let text = try work.run("shark annotate a.shk work --syntax att").output
-    #expect(text.contains("%rsp") && text.contains("╭") && text.contains("just after the slow instruction"))
+    #expect(text.contains("%rax") && text.contains("╭") && text.contains("just after the slow instruction"))
   }
 
   @Test func movedAndChangedFilesAreNeverMistaken() throws {
@@ -55,7 +55,7 @@ extension JSON {
     #expect(alone.assembly.number == 1 && alone.quality.advice.items.contains { $0.text.contains("--source-map") })
     let mapped = "annotate a.shk work --source-map \(work.path)/src=moved"
     let before = try work.json(mapped)
-    #expect(before.line("heavy").total.number > 0 && before.quality.advice.items.isEmpty)
+    #expect(before.marked("heavy").total.number > 0 && before.quality.advice.items.isEmpty)
     try work.run("touch -d '+1 minute' moved/lines.c; gcc -O1 -g moved/lines.c -o lines")
     #expect(try work.run("shark \(mapped) --format csv").errors.contains("has changed since the build"))
     let refusal = try work.attempt("shark \(mapped) --asm")
@@ -82,7 +82,7 @@ extension JSON {
       sed -i 's|^NOINLINE void work|\\n\\n&|; s/SPIN(40)/SPIN(5)/' src/lines.c
       gcc -O2 -g src/lines.c -o lines; shark record -o b.shk -- ./lines
       """)
-    let heavy = try work.json("annotate a.shk b.shk work").line("heavy")
+    let heavy = try work.json("annotate a.shk b.shk work").marked("heavy")
     #expect(heavy.before_line.number == 15 && heavy.line.number == 17)
     #expect(isNear(heavy.total.number / heavy.before_total.number, 1, within: 0.2))
   }
