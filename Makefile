@@ -1,13 +1,15 @@
 SHARK := .build/release/shark
 SWIFT_FILES := Package.swift Sources Tests
 SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh)
-PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js)
+PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js Page/*/*.js)
 TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 
 AGENTS := $(patsubst Agents/%,.build/release/libshark-%.so,$(wildcard Agents/*))
 # Bound at once, so that the loader is never entered from inside the allocator.
 AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -fno-builtin \
 	-fno-optimize-sibling-calls -Wl,-z,now,-z,nodelete
+
+PLAYWRIGHT := .build/playwright/bin/playwright
 
 .PHONY: build agents demo test lint format bench clean
 
@@ -30,24 +32,30 @@ demo: build
 	$(SHARK) report .build/demo/shares.shk --view tree
 
 # The end-to-end tests run the release binary. They measure shares of CPU time, so they run one at a time.
-test: build lint
+test: build lint $(PLAYWRIGHT)
 	swift test --no-parallel $(if $(ONLY),--filter '$(ONLY)')
+
+# It drives Debian's Chromium, and downloads no browser.
+$(PLAYWRIGHT):
+	@Scripts/install-packages browser
+	/usr/bin/python3 -m venv .build/playwright
+	.build/playwright/bin/pip install --quiet playwright==1.66.1
 
 lint:
 	@Scripts/install-packages test
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
 	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
-	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom $(PAGE_SCRIPTS)
+	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable $(PAGE_SCRIPTS)
 	NODE_PATH=/usr/share/nodejs eslint --format unix $(PAGE_SCRIPTS)
 	/usr/bin/python3 -m flake8 --max-line-length 120 Benchmarks Tests
-	/usr/bin/python3 -m mypy --strict --cache-dir .build/mypy Benchmarks
+	/usr/bin/python3 -m mypy --strict --ignore-missing-imports --cache-dir .build/mypy Benchmarks
 	shellcheck $(SCRIPTS)
 
 format:
 	swift format --in-place --parallel --recursive $(SWIFT_FILES)
 
-bench: build
+bench: build $(PLAYWRIGHT)
 	@Scripts/install-packages bench
 	python3 Benchmarks/bench.py $(ONLY)
 

@@ -19,6 +19,9 @@ let configs = [
   "memory-bandwidth", "page-faults", "context-switches", "malloc-trace", "static-analysis",
 ]
 
+let widgets = ["theme.css", "widgets.css", "types.js", "dom.js", "units.js", "paint.js", "list.js", "outline.js", "flame.js", "chrome.js", "report.js"]
+let page = ["index.html", "app.css", "main.js", "state.js", "api.js", "toolbar.js", "steps.js", "menu.js", "keys.js", "stack.js", "trees.js", "axis.js", "chart.js", "flamechart.js", "timeline.js", "lanes.js", "table.js", "code.js", "tabs.js"]
+
 let package = Package(
   name: "Shark",
   targets: [
@@ -29,6 +32,7 @@ let package = Package(
     .systemLibrary(name: "CDemangle"),
     .systemLibrary(name: "CElfUtils"),
     .systemLibrary(name: "CHeapProtocol", path: "Agents/heap/protocol"),
+    .systemLibrary(name: "CHTTPServer"),
     .systemLibrary(name: "CPfm"),
     .systemLibrary(name: "CTraceEvent"),
 
@@ -50,12 +54,13 @@ let package = Package(
       "SharkConfig", ["SharkSystem", "SharkAnalysis"],
       embedding: configs.map { "../../Configs/\($0).json5" }),
     module("SharkAdvice", ["SharkAnalysis", "SharkCode"]),
-    module("SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkCode"], embedding: ["Formats/flame_graph.js"]),
+    module("SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkCode"], embedding: ["Formats/flame_graph.js"] + widgets.map { "../../Page/widgets/\($0)" }),
+    module("SharkViewer", ["SharkSystem", "SharkConfig", "SharkAnalysis", "SharkReport", "CHTTPServer"], embedding: page.map { "../../Page/app/\($0)" }),
     module(
       "SharkCommands",
       [
         "SharkSystem", "SharkSession", "SharkSymbols", "SharkCollector", "SharkExchange", "SharkAnalysis",
-        "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport",
+        "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport", "SharkViewer",
       ]),
     .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
 

@@ -12,6 +12,7 @@ import naming
 import recording
 import stacks
 import tracing
+import viewer
 from harness import WORK, WORKLOADS, build
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "heap": heap.heap,
     "browsing": browsing.browsing,
     "advice": browsing.advice,
+    "viewer": viewer.viewer,
 }
 
 

@@ -88,12 +88,23 @@ struct Stacks {
   }
 
   /// The innermost site from here up that is the user's to change: not the system's, nor a stub, nor from a system header.
-  func ownSite(from node: StackID) -> FrameID? {
+  func ownNode(from node: StackID) -> StackID? {
     path(from: node).first {
       let function = function(of: site(of: $0))
       return isOwn(site(of: $0)) && !function.name.hasSuffix("@plt") && !function.file.hasPrefix("/usr/include/")
-        && function.name != "_start"
-    }.map { profile.tree[$0].label }
+        && !function.file.hasSuffix("<compiler-generated>") && function.name != "_start"
+    }
+  }
+
+  func ownSite(from node: StackID) -> FrameID? { ownNode(from: node).map { profile.tree[$0].label } }
+
+  /// The heaviest line, where unrolling or several calls give one line several sites. One that is known comes first.
+  func heaviestLine(of weights: [FrameID: Int64]) -> (site: Site, weight: Int64)? {
+    let lines = Dictionary(grouping: weights.sorted(by: <)) { [profile.sites[$0.key].function.rawValue, profile.sites[$0.key].line] }
+      .values.map { (first: $0[0].key, weight: $0.reduce(0) { $0 + $1.value }) }
+    let most = lines.map(\.weight).max() ?? 0
+    let known = lines.filter { profile.sites[$0.first].line > 0 && $0.weight >= most / 4 }
+    return (known.isEmpty ? lines : known).max { ($0.weight, $1.first) < ($1.weight, $0.first) }.map { (profile.sites[$0.first], $0.weight) }
   }
 
   func describe(_ weight: Int64) -> String {

@@ -44,8 +44,10 @@ struct RuntimeRule: Sendable {
       subject: "the dynamic loader", least: 0.2
     ) { $0.library?.name.hasPrefix("ld-linux") == true && !$0.name.contains("tls_get_addr") },
     RuntimeRule(rule: CodeRule.mathCall.rule, subject: "functions of the mathematics library", least: 0.1) { function in
-      function.library?.name.hasPrefix("libm.so") == true || function.library?.name.hasPrefix("libm-") == true
-        || (function.name.hasSuffix("@plt") && CodeRule.mathFunctions.contains(String(function.name.dropLast(4))))
+      // Linked statically, they are known by name: `pow`, `__floor_sse41`. A function of the user's own has a source file.
+      let stem = function.name.trimmingPrefix("__ieee754_").drop { $0 == "_" }.prefix { $0 != "@" && ($0 != "_" || !function.name.hasPrefix("__")) }
+      return function.library?.name.hasPrefix("libm.so") == true || function.library?.name.hasPrefix("libm-") == true
+        || (function.parameters.isEmpty && (function.file.isEmpty || function.file.has("libm")) && CodeRule.mathFunctions.contains(String(stem)))
     },
     RuntimeRule(
       rule: Rule(
@@ -86,8 +88,9 @@ struct RuntimeRule: Sendable {
     var entries: [StackID] = []
     for (index, node) in tree.nodes.enumerated() {
       let (site, above) = (stacks.profile.sites[node.label], node.parent.exists ? entries[node.parent.index] : .absent)
-      entries.append(
-        isMatch[site.function.index] ? (above.exists ? above : StackID(index)) : stacks.isOwn(site) ? .absent : above)
+      // A runtime that is linked statically is in the user's file, and has no lines.
+      let isBack = above.exists && stacks.isOwn(site) && (site.line > 0 || stacks.function(of: site).library != stacks.function(of: stacks.site(of: above)).library)
+      entries.append(isMatch[site.function.index] ? (above.exists ? above : StackID(index)) : isBack ? .absent : above)
     }
     var (weights, callers) = ([StackID: Int64](), [FrameID: Int64]())
     for (leaf, weight) in stacks.weighted where entries[leaf.index].exists {
@@ -98,9 +101,10 @@ struct RuntimeRule: Sendable {
     for (entry, weight) in weights where tree[entry].parent.exists {
       if let caller = stacks.ownSite(from: tree[entry].parent) { callers[caller, default: 0] += weight }
     }
-    let part = callers.heaviest.map { ", and \(share($0.value, of: weight).percentage) of that comes from here" } ?? ""
+    let line = stacks.heaviestLine(of: callers)
+    let part = line.map { ", and \(share($0.weight, of: weight).percentage) of that comes from here" } ?? ""
     return Finding(
-      rule: rule, site: callers.heaviest.map { stacks.profile.sites[$0.key] } ?? stacks.site(of: top), weight: weight,
+      rule: rule, site: line?.site ?? stacks.site(of: top), weight: weight,
       evidence:
         "\(stacks.describe(weight)) is in \(subject), such as \(stacks.function(of: stacks.site(of: top)).name)\(part)."
     )

@@ -45,6 +45,14 @@ package struct Profile: Sendable {
       sites: SiteTable(session, showsInlined: query.showsInlined), selector: try Selector(query.scope, in: session))
   }
 
+  /// The answer to another query of the same session, which is quicker than starting afresh.
+  package func answering(_ other: Query) throws(Failure) -> Profile {
+    guard other.showsInlined == query.showsInlined else { return try Profile(session, other) }
+    return try Profile(
+      session, other, series: try Self.series(named: other.series, in: session), preferredWeight: nil, sites: sites,
+      selector: try Selector(other.scope, in: session))
+  }
+
   /// The same scope and steps, on another series of the session; nil where it has none such.
   package func of(_ kind: TraceSeries) throws(Failure) -> Profile? {
     if series.traceKind == kind { return self }

@@ -61,7 +61,9 @@ struct HotCode {
               lines.count > 2
               ? "in a loop of \(lines.count) scalar instructions that walks arrays in order,"
               : "on or just after '\(first.text)'"
-            finding.evidence = "\(stacks.describe(weight)) is \(what) at \(first.address.hexadecimal)."
+            let inner = stacks.function(of: stacks.site(of: top.leaf.stack)).name.withoutTemplateArguments(leaving: "<…>")
+            let origin = site == stacks.profile.tree[top.leaf.stack].label ? "" : ", which was inlined from \(inner)"
+            finding.evidence = "\(stacks.describe(weight)) is \(what) at \(first.address.hexadecimal)\(origin)."
             findings.append(finding)
             continue
           }
@@ -77,7 +79,29 @@ struct HotCode {
         }
       }
     }
-    return findings + unoptimised.values
+    return findings + (debugBuild().map { [$0] } ?? Array(unoptimised.values))
+  }
+
+  /// In Rust and Swift, such code spends its time in generic functions of the runtime, so those count too.
+  private mutating func debugBuild() -> Finding? {
+    var byFunction: [FunctionID: [(node: StackID, weight: Int64)]] = [:]
+    for (leaf, weight) in stacks.weighted {
+      guard let node = stacks.ownNode(from: leaf), case let site = stacks.site(of: node), site.frame.exists,
+        [".rs", ".swift"].contains(where: stacks.function(of: site).file.hasSuffix)
+      else { continue }
+      byFunction[stacks.profile.sites[site.frame].function, default: []].append((node, weight))
+    }
+    var weights: [StackID: Int64] = [:]
+    for (_, own) in byFunction.sorted(by: { $0.key < $1.key }) where own.reduce(0, { $0 + $1.weight }) >= floor / 2 {
+      guard locate(own[0].node).map({ CodeRule.isDebugBuild($0.body) }) == true else { continue }
+      for (node, weight) in own { weights[node, default: 0] += weight }
+    }
+    let weight = weights.values.reduce(0, +)
+    return weights.heaviest.map {
+      Finding(
+        rule: CodeRule.unoptimised.rule, site: stacks.site(of: $0.key), weight: weight,
+        evidence: "\(stacks.describe(weight)) is in functions that keep every variable in memory, as in a debug build, or in the runtime under them.")
+    }
   }
 
   private mutating func callsThroughStub(to id: FunctionID, size: Int, _ own: [(stack: StackID, weight: Int64)])

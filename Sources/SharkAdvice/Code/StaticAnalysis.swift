@@ -32,7 +32,7 @@ package struct StaticAnalysis {
     }
     for (extent, function) in zip(extents, functions) {
       guard let body = reader.function(at: extent, withLines: false) else { continue }
-      var own = SourceLocation(function)
+      var (own, seen) = (SourceLocation(function), Set<[UInt32]>())
       let hasLoops = body.depths.contains { $0 > 0 }
       for (number, rule) in CodeRule.all.enumerated() where hasLoops || !rule.needsLoop {
         for line in rule.find(body).map(\.lowerBound) where body.depths[line] > 0 || !rule.needsLoop {
@@ -42,6 +42,8 @@ package struct StaticAnalysis {
           else { continue }
           let (address, depth) = (body.lines[line].address, rule.needsLoop ? body.depths[line] : body.depths.max() ?? 0)
           let chain = reader.namer.locations(at: FileAddress(address))
+          // Rust links its library into every program, and an unrolled loop repeats its lines.
+          guard chain.first?.file.hasPrefix("/rustc/") != true, chain.last?.line ?? 0 == 0 || seen.insert([UInt32(number)] + chain.map(\.line)).inserted else { continue }
           add(to: 0, at: address, chain, weight: rule.severity << (2 * min(depth, 4)))
           session.series[0].events.details[0].append(Int64(number))
           own.function = chain.first { $0.function.kind != .marker }?.function ?? function

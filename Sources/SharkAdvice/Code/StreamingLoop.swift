@@ -62,12 +62,22 @@ enum StreamingLoop {
       counters[register] == nil
         && steps.first { $0.reads.contains(register) || $0.written == register }?.reads.contains(register) == true
     }
-    let areSums = carried.allSatisfy { register in
-      let users = steps.filter { $0.reads.contains(register) || $0.written == register }
-      return users.allSatisfy { $0.written == register && sums.contains($0.name) }
-        && Set(users.map { $0.name.replacing("sub", with: "add") }).count == 1
+    return carried.allSatisfy { isSum($0, in: steps) } && (!carried.isEmpty || streams.contains(where: \.isStore))
+  }
+
+  /// Whether the register's value is only ever added to, wherever it moves meanwhile, and ends up there again.
+  private static func isSum(_ register: String, in steps: [Step]) -> Bool {
+    var (holders, kinds) = (Set([register]), Set<String>())
+    for step in steps {
+      guard !step.reads.isDisjoint(with: holders) else {
+        if let written = step.written { holders.remove(written) }
+        continue
+      }
+      guard let written = step.written, sums.contains(step.name) || step.name.hasPrefix("mov") else { return false }
+      if sums.contains(step.name) { (holders, kinds) = ([], kinds.union([step.name.replacing("sub", with: "add")])) }
+      holders.insert(written)
     }
-    return areSums && (!carried.isEmpty || streams.contains(where: \.isStore))
+    return holders.contains(register) && kinds.count == 1
   }
 
   /// Nil for an instruction that has no vector form.

@@ -25,6 +25,7 @@ struct SystemCode {
     if let custom { return custom.contains { $0(function) } }
     guard let library = function.library else { return false }
     if library.kind == .kernel || library.kind == .vdso || Self.isSwiftRuntime(function) { return true }
+    if function.file.hasPrefix("/rustc/") { return true }
     if library.kind == .shared && Self.folders.contains(where: library.path.hasPrefix) { return true }
     if library.kind == .executable
       ? Self.runtimePrograms.contains(String(library.name.prefix { !$0.isNumber })) : Self.isRuntime(library)

@@ -3,7 +3,7 @@ import SharkModel
 /// A profile bottom up: each label with its self and total weight, opening to its callers.
 package struct HeavyTree {
   /// Weight that reaches a row through one stack node.
-  private struct Share {
+  struct Share {
     var node: StackID
     let selfWeight: Int64
     let total: Int64
@@ -18,8 +18,10 @@ package struct HeavyTree {
   package let labels: Labels
   package private(set) var selfWeights: [Int64]
   package private(set) var totals: [Int64]
-  private let profile: Profile
-  private let subtreeWeights: [Int64]
+  let profile: Profile
+  let subtreeWeights: [Int64]
+  let ownWeights: [Int64]
+  let links: ChildLinks<Frame>
   /// Whether a node is the outermost one with its label on its stack. Only those count towards a total.
   private var isOutermost: [Bool]
 
@@ -37,6 +39,7 @@ package struct HeavyTree {
     let subtreeWeights = profile.tree.summingUpwards(weights)
 
     let links = ChildLinks(profile.tree) { subtreeWeights[$0] > 0 }
+    (self.links, ownWeights) = (links, weights)
     var isOutermost = [Bool](repeating: false, count: nodes.count)
     var timesOnStack = [UInt32](repeating: 0, count: labels.all.count)
     var node = links.firstRoot
@@ -79,7 +82,7 @@ package struct HeavyTree {
     }
   }
 
-  private func shares(allBranches: Bool) -> [[Share]] {
+  func shares(allBranches: Bool) -> [[Share]] {
     let nodes = profile.tree.nodes
     var byLabel = [[Share]](repeating: [], count: labels.all.count)
     guard allBranches else {
@@ -110,7 +113,7 @@ package struct HeavyTree {
     return byLabel
   }
 
-  private func callers(of shares: [Share]) -> [(row: Outline.Row, node: Branch)] {
+  func sharesByCaller(of shares: [Share]) -> [LabelID: [Share]] {
     let nodes = profile.tree.nodes
     var groups: [LabelID: [Share]] = [:]
     for var share in shares {
@@ -120,7 +123,11 @@ package struct HeavyTree {
       } while labels.mergesRuns && share.node.exists && labels[site: nodes[share.node].label] == label
       if share.node.exists { groups[labels[site: nodes[share.node].label], default: []].append(share) }
     }
-    return groups.map { label, shares in
+    return groups
+  }
+
+  private func callers(of shares: [Share]) -> [(row: Outline.Row, node: Branch)] {
+    sharesByCaller(of: shares).map { label, shares in
       (
         Outline.Row(
           label: label, depth: 0, selfWeight: shares.reduce(0) { $0 + $1.selfWeight },

@@ -79,7 +79,7 @@ package struct Outline: Sendable {
     }
   }
 
-  private static func precedes(_ left: Row, _ right: Row, in order: Order, labels: Labels) -> Bool {
+  package static func precedes(_ left: Row, _ right: Row, in order: Order, labels: Labels) -> Bool {
     let (first, second) =
       switch order {
       case .selfWeight: ((right.selfWeight, right.total), (left.selfWeight, left.total))

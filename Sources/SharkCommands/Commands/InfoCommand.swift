@@ -30,11 +30,7 @@ struct InfoCommand: Command {
     let path = try SessionFiles.path(given: try invocation.onlyWord())
     if !notes.isEmpty { try SessionFile.add(notes: notes, toFileAt: path) }
     let opened = try OpenedSession(path)
-    try destination.write(inputs: [path]) { display in
-      Report(
-        about: opened.session, name: opened.file.name, formatVersion: opened.file.formatVersion,
-        byteCount: opened.file.byteCount, notices: display.isTerminal ? [] : opened.notices)
-    }
+    try destination.write(inputs: [path]) { opened.information(withNotices: !$0.isTerminal) }
     return 0
   }
 }

@@ -10,7 +10,7 @@ struct Destination {
   private var width: Int?
 
   /// The formats of a report that has no stacks.
-  static let tableFormats = Format.all.filter { $0.name != "folded" && $0.name != "svg" }
+  static let tableFormats = Format.all.filter { !["folded", "svg", "html"].contains($0.name) }
 
   static func format(named text: String, among formats: [Format]) throws(Failure) -> Format {
     let name = try Parse.choice(text.lowercased() == "md" ? "markdown" : text, among: formats.map(\.name))

@@ -1,6 +1,7 @@
 import SharkAnalysis
 import SharkCode
 import SharkModel
+import SharkReport
 import SharkSession
 import SharkSymbols
 import SharkSystem
@@ -30,6 +31,10 @@ struct OpenedSession {
   }
 
   var session: Session { file.session }
+
+  func information(withNotices: Bool) -> Report {
+    Report(about: session, name: file.name, formatVersion: file.formatVersion, byteCount: file.byteCount, notices: withNotices ? notices : [])
+  }
 
   /// The sessions at `paths` as one, with their notices as warnings, and the name of one that is not whole, if any.
   static func merging(_ paths: [String]) throws(Failure) -> (session: Session, incomplete: String?) {

@@ -19,6 +19,8 @@ package enum Limits {
   /// Bytes in a source file, and in a function that is decoded.
   package static let sourceBytes = 32 << 20
   package static let functionBytes = 4 << 20
+  /// Bytes in a request to the viewer.
+  package static let requestBytes = 4 << 20
   /// Bytes in a config file.
   package static let configBytes = 1 << 20
 }

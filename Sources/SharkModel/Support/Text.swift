@@ -12,12 +12,9 @@ extension StringProtocol where UTF8View: BidirectionalCollection {
   }
 
   /// Like `contains`, by bytes, which is many times faster.
-  package func has(_ part: StaticString) -> Bool {
-    let wanted = UnsafeBufferPointer(start: part.utf8Start, count: part.utf8CodeUnitCount)
-    var text = String(self)
-    return text.withUTF8 { bytes in
-      bytes.indices.contains { bytes[$0] == wanted[0] && bytes[$0...].starts(with: wanted) }
-    }
+  package func has(_ part: String) -> Bool {
+    var (text, first) = (String(self), part.utf8.first)
+    return first == nil || text.withUTF8 { bytes in bytes.indices.contains { bytes[$0] == first && bytes[$0...].starts(with: part.utf8) } }
   }
 
   package var trimmed: String {

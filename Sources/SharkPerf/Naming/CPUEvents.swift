@@ -1,5 +1,5 @@
 import CPfm
-import Glibc
+import SharkSystem
 
 /// The events of this model of CPU, from libpfm4. `LIBPFM_FORCE_PMU` makes it answer for another model.
 struct CPUEvents: Sendable {
@@ -22,10 +22,8 @@ struct CPUEvents: Sendable {
   static let shared = CPUEvents()
 
   private init?() {
-    guard let library = dlopen("libpfm.so.4", RTLD_NOW) else { return nil }
-    func load<Function>(_ name: String) -> Function? {
-      dlsym(library, "pfm_" + name).map { unsafeBitCast($0, to: Function.self) }
-    }
+    guard let library = try? SharedLibrary("libpfm.so.4", fromPackage: "libpfm4") else { return nil }
+    func load<Function>(_ name: String) -> Function? { try? library.function("pfm_" + name) as Function }
     guard let initialize: Initialize = load("initialize"), let encode: Encode = load("get_os_event_encoding"),
       let describeUnit: DescribeUnit = load("get_pmu_info"), let describe: Describe = load("get_event_info"),
       let describePart: DescribePart = load("get_event_attr_info"), let next: Next = load("get_event_next"),

@@ -21,7 +21,7 @@ extension View {
       Column("library", nil, .text) { Value(function($0)?.library?.name) },
       Column("file", nil, .text) { Value(rows[$0].site.flatMap(profile.file)) },
       Column("line", nil, .identifier) { Value(rows[$0].site.flatMap { $0.line == 0 ? nil : $0.line }) },
-      Column("share", profile.series.isStatic ? "Share" : "Up to", .share) {
+      Column("share", "Share", .share) {
         .number(share(rows[$0].weight, of: advice.base))
       },
       Column("weight", advice.unit == .nanoseconds ? "Time" : profile.weightTitle, .quantity(advice.unit)) {
@@ -39,9 +39,9 @@ extension View {
       var context = context
       context.lineBudget = context.lineBudget.map { max(3, $0 / 3) }
       var table = try Table(rowCount: rows.count, columns: columns).arranged(for: context, noun: "finding")
-      if rows.isEmpty { table.whenEmpty = (["No rule has anything to say."] + advice.obstacles).joined(separator: " ") }
+      if rows.isEmpty { table.whenEmpty = ([advice.obstacles.isEmpty ? "No rule has anything to say." : "Nothing was found, but the code rules could not read all the code."] + advice.obstacles).joined(separator: " ") }
       table.footnotes += advice.obstacles
-      if !rows.isEmpty { table.footnotes.append("See the lines with: shark annotate FILE FUNCTION") }
+      if let name = table.rows.first.flatMap(function)?.name { table.footnotes.append("See the lines with: shark annotate FILE " + name.shellQuoted) }
       return table
     }
     result.details = [("base", .integer(advice.base)), ("obstacles", Value(advice.obstacles))]

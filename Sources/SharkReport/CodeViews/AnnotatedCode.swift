@@ -55,6 +55,9 @@ struct AnnotatedCode {
       ?? annotation.sites.compactMap(profile.file).first
     if !isAssembly, let main, lines(of: main) != nil {
       rows = sourceRows(of: main, known: [])
+      if let image, !profile.session.sources.contains(where: { $0.path == main }), CodeFinder(profile.session, search: options.search, withLines: false).hasChanged(image) {
+        warnings.append("\(image.path) has changed since the recording, so its code cannot be shown. These lines are those of the recorded build.")
+      }
       return
     }
     let bodies: [FunctionBody]
@@ -81,19 +84,20 @@ struct AnnotatedCode {
     (isAssembly, rows) = (true, assemblyRows(of: bodies))
   }
 
+  private var image: Image? {
+    annotation.sites.lazy.filter(\.frame.exists).map { [profile] in profile.session.frames[$0.frame] }.first { $0.kind == .code }.map { profile.session.images[$0.image] }
+  }
+
   private static func missing(_ path: String) -> String {
     "The source \(path) cannot be found. If it is elsewhere, give --source-map OLD=NEW."
   }
 
   private mutating func lines(of path: String) -> [String]? {
     if let known = files[path] { return known }
-    let frame = annotation.sites.lazy.filter(\.frame.exists).map { [profile] in profile.session.frames[$0.frame] }.first
-    { $0.kind == .code }
-    let source = SourceFinder(profile.session, search: options.search).source(
-      at: path, of: frame.map { profile.session.images[$0.image] })
+    let source = SourceFinder(profile.session, search: options.search).source(at: path, of: image)
     if source?.isStale == true {
       warnings.append(
-        "\(path) has changed since the build, going by its date, so the weights may be on the wrong lines.")
+        "\(path) has changed since the build, going by its date, so the weights may be on the wrong lines. Recording with --embed source keeps the text.")
     }
     files[path] = .some(source?.lines)
     return source?.lines
@@ -149,10 +153,13 @@ struct AnnotatedCode {
     func indent(_ line: String) -> Int { line.prefix(while: \.isWhitespace).count }
     let (head, least) = (lines[Int(first) - 1], Int(min(UInt32(lines.count), max(first, seen.max() ?? 0))))
     let isClosed = least == first && head.contains("{") && head.count { $0 == "{" } == head.count { $0 == "}" }
-    let closing = lines[(least - 1)...].prefix(2000).firstIndex {
-      indent($0) <= indent(head) && $0.trimmed.hasPrefix("}")
+    // What comes next at its own level is its closing brace, or else the next function.
+    let next = lines[(least - 1)...].prefix(2000).indices.first { index in
+      let text = lines[index].trimmed
+      return indent(lines[index]) <= indent(head) && !text.isEmpty
+        && (text.hasPrefix("}") || (index >= least && !"#{)/".contains(text.prefix(1)) && !text.hasSuffix(":")))
     }
-    return Array(first...UInt32(isClosed ? least : closing.map { $0 + 1 } ?? least))
+    return Array(first...UInt32(isClosed ? least : next.flatMap { lines[$0].trimmed.hasPrefix("}") ? $0 + 1 : nil } ?? least))
   }
 
   private func own(in chain: [SourceLocation]) -> SourceLocation? {
@@ -167,7 +174,7 @@ struct AnnotatedCode {
     let frames = annotation.sites.map(\.frame).filter(\.exists).sorted {
       weights[$0]?.total ?? 0 > weights[$1]?.total ?? 0
     }
-    var (bodies, failure) = ([FunctionBody](), Failure("it has no machine code."))
+    var (bodies, failure) = ([FunctionBody](), Failure(profile.query.showsInlined ? "it has no machine code." : "it exists only inlined, so leave out --no-inline."))
     for frame in frames where bodies.isEmpty || weights[frame] != nil {
       do {
         let body = try finder.function(around: profile.session.frames[frame])

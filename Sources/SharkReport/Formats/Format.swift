@@ -10,7 +10,7 @@ package struct Format: Sendable {
   package var preferredWeight: String?
   let write: @Sendable (Report, Display, inout Output) throws(Failure) -> Void
 
-  package static let all: [Format] = [.text, .json, .csv, .markdown, .folded, .svg]
+  package static let all: [Format] = [.text, .json, .csv, .markdown, .folded, .svg, .html]
 
   package static func forFile(_ path: String) -> Format? {
     let name = path.baseName.lowercased()

@@ -43,6 +43,14 @@ extension Format {
   }
 }
 
+extension Value {
+  package var json: [UInt8] {
+    var output = Output { _ in }
+    output.add(json: self)
+    return output.bytes
+  }
+}
+
 extension Output {
   fileprivate mutating func add(json value: Value) {
     switch value {

@@ -1,7 +1,7 @@
 import SharkModel
 
 extension Format {
-  static let svg: Format = Format(name: "svg", extensions: ["svg"], medium: .picture) {
+  package static let svg: Format = Format(name: "svg", extensions: ["svg"], medium: .picture) {
     report, _, output throws(Failure) in
     switch report.sections.first?.result.shape {
     case .stacks, .comparison: try FlameGraph(report).write(to: &output)

@@ -14,12 +14,16 @@ package enum Value: Sendable {
   case name(String, level: Int = 0, mark: String = "")
   case lane(Lane)
 
-  init(_ number: (some BinaryInteger)?) { self = number.map { .integer(Int64($0)) } ?? .null }
-  init(_ number: Double?) { self = number.map(Value.number) ?? .null }
-  init(_ time: Nanoseconds?) { self.init(time?.count) }
+  package init(_ number: (some BinaryInteger)?) { self = number.map { .integer(Int64($0)) } ?? .null }
+  package init(_ number: Double?) { self = number.map(Value.number) ?? .null }
+  package init(_ time: Nanoseconds?) { self.init(time?.count) }
   /// Empty text is unknown.
-  init(_ text: String?) { self = text.flatMap { $0.isEmpty ? nil : .text($0) } ?? .null }
-  init(_ texts: [String]) { self = .list(texts.map(Value.text)) }
+  package init(_ text: String?) { self = text.flatMap { $0.isEmpty ? nil : .text($0) } ?? .null }
+  package init(_ texts: [String]) { self = .list(texts.map(Value.text)) }
+}
+
+extension Value: ExpressibleByDictionaryLiteral {
+  package init(dictionaryLiteral members: (String, Value)...) { self = .object(members.map { ($0, $1) }) }
 }
 
 /// A column works out its cells on demand, so a table of millions of rows takes no memory of its own.
@@ -56,6 +60,15 @@ package struct Column {
 
   init(_ key: String?, _ title: String?, _ kind: Kind, cell: @escaping (Int) -> Value) {
     (self.key, self.title, self.kind, self.cell) = (key, title, kind, cell)
+  }
+
+  /// Quantities go from the largest down; names, IDs and instants go up.
+  func sortKey(of row: Int) -> (Int64, Double, String) {
+    switch cell(row) {
+    case .integer(let value): (kind == .identifier || kind == .instant ? value : 0 &- value, 0, "")
+    case .number(let value): (0, -value, "")
+    case let other: (.max, 0, other.plainText)
+    }
   }
 }
 
@@ -101,7 +114,6 @@ package struct Table {
     return table
   }
 
-  /// Quantities go from the largest down; names, IDs and instants go up.
   private func sorted(_ rows: [Int], by key: String) throws(Failure) -> [Int] {
     let wanted =
       ["self", "total"].contains(key) && !columns.contains { $0.key == key } ? "weight" : key.replacing("-", with: "_")
@@ -109,15 +121,7 @@ package struct Table {
       throw Failure(
         "--sort: this view has no column '\(key)'.", "Choose from: " + dataColumns.map(\.key).joined(separator: ", "))
     }
-    let sign: Int64 = column.kind == .identifier || column.kind == .instant ? 1 : -1
-    let keyed = rows.map { row -> (key: (Int64, Double, String), row: Int) in
-      switch column.cell(row) {
-      case .integer(let value): ((sign * value, 0, ""), row)
-      case .number(let value): ((0, -value, ""), row)
-      case let other: ((.max, 0, other.plainText), row)
-      }
-    }
-    return keyed.sorted { $0.key < $1.key }.map(\.row)
+    return rows.map { (key: column.sortKey(of: $0), row: $0) }.sorted { $0.key < $1.key }.map(\.row)
   }
 }
 

@@ -2,25 +2,25 @@ import SharkAnalysis
 import SharkModel
 
 /// Says what the events of one series of a trace are, for a list or a tooltip.
-struct EventDescriber {
-  let profile: Profile
-  let kind: TraceSeries
-  let name: (Profile.Event) -> String?
+package struct EventDescriber {
+  package let profile: Profile
+  package let kind: TraceSeries
+  package let name: (Profile.Event) -> String?
   private let numbers: [DetailColumn: (Profile.Event) -> Int64?]
 
-  init(_ profile: Profile, kind: TraceSeries) {
+  package init(_ profile: Profile, kind: TraceSeries) {
     (self.profile, self.kind, name) = (profile, kind, profile.text(.name))
     numbers = Dictionary(profile.series.details.map { ($0, profile.detail($0)) }) { first, _ in first }
   }
 
   /// The series of `kinds` that the session has, with the profile's scope and steps.
-  static func all(_ kinds: [TraceSeries], like profile: Profile) throws(Failure) -> [EventDescriber] {
+  package static func all(_ kinds: [TraceSeries], like profile: Profile) throws(Failure) -> [EventDescriber] {
     try kinds.map { kind throws(Failure) in try profile.of(kind).map { EventDescriber($0, kind: kind) } }.compactMap {
       $0
     }
   }
 
-  func number(_ column: DetailColumn, of event: Profile.Event) -> Int64? { numbers[column]?(event) }
+  package func number(_ column: DetailColumn, of event: Profile.Event) -> Int64? { numbers[column]?(event) }
   func text(_ column: DetailColumn, of event: Profile.Event) -> String? {
     number(column, of: event).flatMap(profile.session.text)
   }
@@ -37,7 +37,7 @@ struct EventDescriber {
     number(.result, of: event).flatMap { SystemCall(named: name(event) ?? "").errorName(of: $0) }
   }
 
-  func sentence(for event: Profile.Event) -> String {
+  package func sentence(for event: Profile.Event) -> String {
     let name = name(event) ?? "unknown"
     func task(_ name: String, _ column: DetailColumn) -> String {
       name + (number(column, of: event).map { " (\($0))" } ?? "")

@@ -121,7 +121,7 @@ private struct ProcessesView {
 
 extension Profile {
   /// The times that the scope covers; empty for a session without times.
-  var times: Range<Nanoseconds> {
+  package var times: Range<Nanoseconds> {
     let last = max(
       session.runs.compactMap(\.duration).max() ?? .zero, Nanoseconds((series.events.times.max() ?? -1) + 1))
     let start = min(query.scope.from ?? .zero, last)

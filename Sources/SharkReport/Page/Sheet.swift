@@ -1,0 +1,94 @@
+import SharkModel
+
+/// A report's table, for a page that shows a few of its rows at a time. Rows with a depth fold under those above.
+package final class Sheet {
+  package let report: Report
+  private let table: Table
+  private let columns: [Column]
+  /// Each top-level row with those under it, as places in `table.rows`.
+  private var groups: [Range<Int>] = []
+  private var sortedBy: Int?
+  private let depth: (Int) -> Int
+
+  package init(_ report: Report) throws(Failure) {
+    guard let section = report.sections.first else { throw Failure("this view has no table.") }
+    let table = try section.result.makeTable()
+    let depths = table.columns.first { $0.key == "depth" }?.cell
+    (self.report, self.table, columns) = (report, table, table.shownColumns)
+    depth = { place in depths.flatMap { if case .integer(let depth) = $0(table.rows[place]) { Int(depth) } else { nil } } ?? 0 }
+    sort(by: nil)
+  }
+
+  private func sort(by index: Int?) {
+    let starts = table.rows.indices.filter { $0 == 0 || depth($0) == 0 }
+    (groups, sortedBy) = (zip(starts, starts.dropFirst() + [table.rows.count]).map { $0..<$1 }, index)
+    guard let index, columns.indices.contains(index) else { return }
+    let keys = groups.map { columns[index].sortKey(of: table.rows[$0.lowerBound]) }
+    groups = groups.indices.sorted { keys[$0] < keys[$1] }.map { [groups] in groups[$0] }
+  }
+
+  /// `open` has the IDs of the rows that show those under them.
+  package func window(_ wanted: Range<Int>, sortedBy column: Int?, open: Set<Int>) -> Value {
+    if column != sortedBy { sort(by: column) }
+    var visible: [Int] = []
+    for group in groups {
+      var deepest = 0
+      for place in group where place == group.lowerBound || depth(place) <= deepest {
+        visible.append(place)
+        guard group.count > 1 else { break }
+        deepest = depth(place) + (open.contains(place) ? 1 : 0)
+      }
+    }
+    let rows = visible[wanted.clamped(to: visible.indices)].map { place -> Value in
+      let row = table.rows[place]
+      return [
+        "id": Value(place), "depth": Value(depth(place)), "opens": .boolean(place + 1 < table.rows.count && depth(place + 1) > depth(place)),
+        "cells": .list(columns.map { Self.shown($0.cell(row), as: $0.kind) }),
+        "data": .object(table.dataColumns.filter { !$0.key.hasSuffix("stack") }.map { ($0.key, $0.column.cell(row)) }),
+      ]
+    }
+    let prefaces = table.prefaces.map { part -> Value in
+      let shown = part.shownColumns.filter { $0.kind != .lane }
+      return ["columns": Self.headings(shown), "rows": .list(part.rows.map { row in .list(shown.map { Self.shown($0.cell(row), as: $0.kind) }) })]
+    }
+    return [
+      "header": report.pageHeader, "columns": Self.headings(columns), "count": Value(visible.count), "rows": .list(rows),
+      "folding": Value(folding), "prefaces": .list(prefaces), "empty": Value(table.whenEmpty),
+      // A footnote that offers a flag is for the command line.
+      "notes": Value(table.footnotes.filter { !$0.has("--") && !$0.has("shark ") }),
+    ]
+  }
+
+  /// The column that shows how rows nest, if any do.
+  private var folding: Int? {
+    guard let nested = groups.first(where: { $0.count > 1 }) else { return nil }
+    return columns.firstIndex { if case .name = $0.cell(table.rows[nested.lowerBound + 1]) { true } else { false } } ?? columns.firstIndex { !$0.kind.isNumeric }
+  }
+
+  /// Of a view that was made for a picture.
+  package var lanes: Value {
+    let column = table.columns.first { $0.kind == .lane }
+    return ["lanes": .list(table.rows.prefix(100).compactMap { row in column.map { Self.shown($0.cell(row), as: .lane) } })]
+  }
+
+  private static func headings(_ columns: [Column]) -> Value {
+    .list(
+      columns.map {
+        let kind = $0.kind == .lane ? "lane" : $0.kind.isNumeric ? "number" : "text"
+        return ["title": .text($0.title ?? ""), "kind": .text(kind)]
+      })
+  }
+
+  private static func shown(_ value: Value, as kind: Column.Kind) -> Value {
+    switch value {
+    case .lane(let lane):
+      let marks = lane.marks.prefix(2000).map { mark -> Value in
+        ["from": Value(mark.times.lowerBound), "to": Value(mark.times.upperBound), "height": .number(mark.height), "text": .text(mark.tooltip.printable)]
+      }
+      return ["title": .text(lane.title.printable), "marks": .list(marks)]
+    case .list: return .text(value.paragraphs.joined(separator: " · "))
+    case .name(let name, _, let mark): return .text(mark + TextLayout.shorten(name: name, to: 120).printable)
+    default: return .text(String(value.described(as: kind).prefix(2000)))
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import SharkAnalysis
+import SharkModel
+import SharkReport
+
+extension Question {
+  /// As `shark annotate` takes it.
+  var function: String { (library.map { $0 + "`" } ?? "") + (symbol ?? "") }
+}
+
+extension Workbench {
+  /// A function's source and instructions, with what each line calls and the advice on it.
+  func code(_ question: Question) throws(Failure) -> Value {
+    let analysis = try analysis(question)
+    let (profile, catalog) = (analysis.profile, analysis.profile.sites.catalog)
+    let code = try CodePage(question.function, in: profile, options: analysis.settings.annotation)
+    var (calls, weights) = ([[UInt32]: Int64](), [Int64](repeating: 0, count: profile.tree.count))
+    for event in profile.events { weights[event.stack.index] += event.weight }
+    for (index, node) in profile.tree.nodes.enumerated().reversed() where weights[index] > 0 && node.parent.exists {
+      weights[node.parent.index] += weights[index]
+      let caller = profile.sites[profile.tree[node.parent].label]
+      if caller.function == code.function { calls[[caller.line, profile.sites[node.label].function.rawValue], default: 0] += weights[index] }
+    }
+    let callees = calls.sorted { ($1.value, $0.key[1]) < ($0.value, $1.key[1]) }.prefix(1000).map { key, _ -> Value in
+      let id = FunctionID(rawValue: key[1])
+      var label = Label(name: catalog.functions[id].name, library: catalog.functions[id].library)
+      label.distinction = catalog.distinctions[id] ?? ""
+      return ["line": Value(key[0]), "label": label.pageValue(id: .absent, isFunction: true)]
+    }
+    return ["code": code.value, "calls": .list(callees)]
+  }
+}

@@ -1,0 +1,78 @@
+import SharkAnalysis
+import SharkModel
+import SharkReport
+
+extension Workbench {
+  /// A search also finds the functions that no stack ends in.
+  private func direction(of question: Question, in analysis: Analysis, isSearching: Bool = false) -> LazyTree.Direction {
+    question.view == "heavy" ? .bottomUp(allBranches: analysis.settings.layout.allBranches || isSearching) : .topDown
+  }
+
+  /// Some rows of each level along a path: those around the path, and at its end those from `offset`.
+  func outline(_ question: Question) throws(Failure) -> Value {
+    let analysis = try analysis(question)
+    let (tree, matches) = (analysis.tree, question.search.flatMap { $0.isEmpty ? nil : analysis.matches(of: $0) })
+    let (direction, order) = (direction(of: question, in: analysis, isSearching: matches != nil), question.sort.flatMap(Outline.Order.init))
+    func row(_ branch: LazyTree.Branch) -> Value {
+      [
+        "label": analysis.labels.pageValue(branch.row.label), "self": .integer(branch.row.selfWeight), "total": .integer(branch.row.total),
+        "weight": .integer(branch.weight), "opens": .boolean(tree.hasChildren(branch)), "matches": .boolean(matches?.labels[branch.row.label.index] ?? false),
+      ]
+    }
+    var (parent, isUnderMatch, wanted) = (tree.root(direction), matches == nil, question.labels[...])
+    var (levels, path) = ([Value](), [Value]())
+    while true {
+      var children = tree.children(of: parent)
+      if let matches, !isUnderMatch {
+        children = children.filter { direction == .topDown ? $0.stacks.contains { matches.stacks[$0.index] } : matches.labels[$0.row.label.index] }
+      }
+      let (heaviest, label) = (children.first, wanted.popFirst())
+      var next = children.first { $0.row.label == label }
+      if next == nil { wanted = [] }
+      if next == nil && question.extends == true { next = heaviest }
+      if let order { children.sort { Outline.precedes($0.row, $1.row, in: order, labels: analysis.labels) } }
+      if path.count >= question.level ?? 0 {
+        let (place, size) = (children.firstIndex { $0 === next }, max(1, question.window.count))
+        let window = (place.map { $0 / size * size..<$0 / size * size + size } ?? question.window).clamped(to: children.indices)
+        levels.append(["count": Value(children.count), "offset": Value(window.lowerBound), "rows": .list(children[window].map(row))])
+      }
+      guard let next, path.count < 5000 else { break }
+      path.append(row(next))
+      (parent, isUnderMatch) = (next, isUnderMatch || matches?.labels[next.row.label.index] == true)
+    }
+    return ["path": .list(question.level ?? 0 > 0 && question.extends != true ? [] : path), "levels": .list(levels)]
+  }
+
+  /// The boxes that are at least a pixel wide, when the end of the path fills the width. They come depth first.
+  func flame(_ question: Question) throws(Failure) -> Value {
+    let compared = question.view == "diff" ? try comparedSides(question) : nil
+    let analysis = compared == nil ? try analysis(question) : nil
+    guard let tree = compared?.tree ?? analysis?.tree else { return .null }
+    let root = tree.root(question.view == "heavy" ? .bottomUp(allBranches: false) : .topDown)
+    let above = [root] + tree.branches(along: question.labels, from: root)
+    let least = max(1, above[above.count - 1].weight / Int64(question.pixels))
+    var (boxes, changes, used, height) = ([Value](), [Value](), Interner<LabelID>(), above.count)
+    func add(_ branch: LazyTree.Branch, depth: Int, start: Int64) {
+      let label = branch.row.label.exists ? used.intern(branch.row.label).index : -1
+      boxes += [Value(depth), .integer(start), .integer(branch.weight), .integer(question.view == "heavy" ? 0 : branch.row.selfWeight), Value(label)]
+      if let compared { changes.append(compared.change(of: branch)) }
+    }
+    for (depth, branch) in above.dropLast().enumerated() { add(branch, depth: depth, start: 0) }
+    var pending = [(branch: above[above.count - 1], depth: above.count - 1, start: Int64(0))]
+    while let (branch, depth, start) = pending.popLast() {
+      height = max(height, depth + 1)
+      guard depth < min(question.window.upperBound, 5000) + above.count else { continue }
+      add(branch, depth: depth, start: start)
+      let children = tree.children(of: branch).prefix { $0.weight >= least }
+      var end = children.reduce(start) { $0 + $1.weight }
+      for child in children.reversed() {
+        end -= child.weight
+        pending.append((child, depth + 1, end))
+      }
+    }
+    return [
+      "boxes": .list(boxes), "labels": .list(used.values.map(tree.labels.pageValue)), "zoom": Value(above.count - 1), "height": Value(height),
+      "changes": .list(changes),
+    ]
+  }
+}
