@@ -47,6 +47,7 @@ export class Timeline extends TimeView {
     const answer = await ask('timeline', { ...view, color: state.own.color, thread: tid });
     this.data = { offset: view.offset, lanes: answer.lanes, texts: answer.texts };
     [this.laneCount, this.laneHeight] = [answer.count, 4];
+    this.tiers.clear();
     for (const [tier, height] of Object.entries(HEIGHTS).filter(([name]) => answer.tiers.includes(name))) {
       this.tiers.set(tier, { top: this.laneHeight, height: height - 1 });
       this.laneHeight += height;

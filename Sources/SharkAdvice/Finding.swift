@@ -66,7 +66,7 @@ extension Series {
 }
 
 /// A profile's stacks, for rules that look at callers.
-struct Stacks {
+final class Stacks {
   let profile: Profile
   let weighted: [(stack: StackID, weight: Int64)]
   private let isSystem: [Bool]
@@ -84,7 +84,7 @@ struct Stacks {
   func function(of site: Site) -> Function { profile.sites.catalog.functions[site.function] }
   func isOwn(_ site: Site) -> Bool { !isSystem[site.function.index] && function(of: site).kind != .marker }
   func path(from leaf: StackID) -> some Sequence<StackID> {
-    sequence(first: leaf) { profile.tree[$0].parent.exists ? profile.tree[$0].parent : nil }
+    sequence(first: leaf) { [tree = profile.tree] in tree[$0].parent.exists ? tree[$0].parent : nil }
   }
 
   /// The innermost site from here up that is the user's to change: not the system's, nor a stub, nor from a system header.

@@ -85,12 +85,15 @@ struct RuntimeRule: Sendable {
     let (tree, isMatch) = (stacks.profile.tree, stacks.profile.sites.catalog.functions.map(matches))
     guard isMatch.contains(true) else { return nil }
     // For each node, the outermost match above it since the user's own code, which a callback or a constructor is.
-    var entries: [StackID] = []
+    var entries = [StackID](repeating: .absent, count: tree.count)
+    let isSiteMatch = stacks.profile.sites.sites.map { isMatch[$0.function.index] }
     for (index, node) in tree.nodes.enumerated() {
-      let (site, above) = (stacks.profile.sites[node.label], node.parent.exists ? entries[node.parent.index] : .absent)
+      let above = node.parent.exists ? entries[node.parent.index] : .absent
+      guard above.exists || isSiteMatch[node.label.index] else { continue }
+      let site = stacks.profile.sites[node.label]
       // A runtime that is linked statically is in the user's file, and has no lines.
       let isBack = above.exists && stacks.isOwn(site) && (site.line > 0 || stacks.function(of: site).library != stacks.function(of: stacks.site(of: above)).library)
-      entries.append(isMatch[site.function.index] ? (above.exists ? above : StackID(index)) : isBack ? .absent : above)
+      entries[index] = isMatch[site.function.index] ? (above.exists ? above : StackID(index)) : isBack ? .absent : above
     }
     var (weights, callers) = ([StackID: Int64](), [FrameID: Int64]())
     for (leaf, weight) in stacks.weighted where entries[leaf.index].exists {

@@ -30,6 +30,7 @@ package struct Profile: Sendable {
   package private(set) var column: WeightColumn
   package let sites: SiteTable
   package let selector: Selector
+  private let expansion: Expansion
   package private(set) var tree: StackTree<Frame>
   package private(set) var events: [Event]
   package let steps: [StepOutcome]
@@ -40,16 +41,17 @@ package struct Profile: Sendable {
 
   /// With no weight in the query, it takes `preferredWeight` if the series has that, and else its last column.
   package init(_ session: Session, _ query: Query, preferredWeight: String? = nil) throws(Failure) {
+    let sites = SiteTable(session, showsInlined: query.showsInlined)
     try self.init(
       session, query, series: try Self.series(named: query.series, in: session), preferredWeight: preferredWeight,
-      sites: SiteTable(session, showsInlined: query.showsInlined), selector: try Selector(query.scope, in: session))
+      sites: sites, expansion: sites.expand(session, isExact: query.isExact), selector: try Selector(query.scope, in: session))
   }
 
   /// The answer to another query of the same session, which is quicker than starting afresh.
   package func answering(_ other: Query) throws(Failure) -> Profile {
-    guard other.showsInlined == query.showsInlined else { return try Profile(session, other) }
+    guard other.showsInlined == query.showsInlined, other.isExact == query.isExact else { return try Profile(session, other) }
     return try Profile(
-      session, other, series: try Self.series(named: other.series, in: session), preferredWeight: nil, sites: sites,
+      session, other, series: try Self.series(named: other.series, in: session), preferredWeight: nil, sites: sites, expansion: expansion,
       selector: try Selector(other.scope, in: session))
   }
 
@@ -59,7 +61,7 @@ package struct Profile: Sendable {
     var query = query
     (query.series, query.weight) = (kind.rawValue, nil)
     return try session[kind].map { series throws(Failure) in
-      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, selector: selector)
+      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
     }
   }
 
@@ -69,7 +71,7 @@ package struct Profile: Sendable {
     var query = query
     query.weight = nil
     return try session.series.filter { $0.isSampled && $0.name != series.name }.map { series throws(Failure) in
-      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, selector: selector)
+      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
     }
   }
 
@@ -79,13 +81,14 @@ package struct Profile: Sendable {
     query.steps.removeAll(where: \.mayDropStacks)
     other.events.stacks =
       other[detail]?.map { $0 == .unknown ? .absent : StackID(Int($0)) } ?? other.events.stacks.map { _ in .absent }
-    return try Profile(session, query, series: other, preferredWeight: column.name, sites: sites, selector: selector)
+    return try Profile(session, query, series: other, preferredWeight: column.name, sites: sites, expansion: expansion, selector: selector)
   }
 
   private init(
     _ session: Session, _ query: Query, series whole: Series, preferredWeight: String?, sites: SiteTable,
-    selector: Selector
+    expansion: Expansion, selector: Selector
   ) throws(Failure) {
+    self.expansion = expansion
     (self.session, self.query, self.sites, self.selector) = (session, query, sites, selector)
     let whole = try whole.addingHeapWeight(named: query.weight, scope: query.scope, in: session)
     let index = try Self.column(named: query.weight, preferring: preferredWeight, in: whole)
@@ -107,7 +110,7 @@ package struct Profile: Sendable {
     (sessionWeight, scopeWeight) = (whole.events.weights[index].reduce(0, +), weights.reduce(0, +))
 
     var miner = try Miner(sites, systemLibraries: query.systemLibraries)
-    var recorded = sites.expand(rows.map { allStacks[Int($0)] }, of: session, isExact: query.isExact)
+    var recorded = expansion.list(of: rows.map { allStacks[Int($0)] })
     if series.isAllocations { recorded.trimAllocators(sites: sites) }
     let (mined, outcomes) = try miner.apply(query.steps, to: recorded, weights: weights)
     (tree, steps, warnings) = (mined.tree, outcomes, miner.warnings)

@@ -13,7 +13,7 @@ final class Analysis {
   /// The threads that have events, the heaviest first.
   private(set) lazy var threads = tracks.indices.filter { !tracks[$0].events.isEmpty }
     .map { (weight: -tracks[$0].events.reduce(0) { $0 + (isRunning($1) ? $1.weight : 0) }, index: $0) }.sorted(by: <).map { ThreadID($0.index) }
-  private(set) lazy var depths = profile.tree.nodes.reduce(into: [Int32]()) { $0.append($1.parent.exists ? $0[$1.parent.index] + 1 : 1) }
+  private(set) lazy var depths = profile.tree.scan(Int32(0)) { above, _ in above + 1 }
   /// Of all thread states, only those that run are activity.
   private(set) lazy var isRunning: (Profile.Event) -> Bool = {
     guard profile.series.traceKind == .threadStates else { return { _ in true } }
@@ -48,7 +48,8 @@ final class Analysis {
     let isIt = catalog.functions.ids.map { id in
       (library == nil || catalog.functions[id].library?.name == library) && symbol.map { catalog.functions[id].name + (catalog.distinctions[id] ?? "") == $0 } != false
     }
-    let found = profile.tree.nodes.reduce(into: [Bool]()) { $0.append(isIt[profile.sites[$1.label].function.index] || ($1.parent.exists && $0[$1.parent.index])) }
+    let isSite = profile.sites.sites.map { isIt[$0.function.index] }
+    let found = profile.tree.scan(false) { $0 || isSite[$1.index] }
     highlights[[symbol, library]] = found
     return found
   }

@@ -14,6 +14,9 @@ package final class Workbench {
     /// The flags that its config gave, each as its name and its value.
     let defaults: [[String]]
 
+    /// Its stacks and events, which its analyses grow with.
+    package var size: Int { session.series.reduce(session.stacks.count) { $0 + $1.events.count } }
+
     package init(path: String, session: Session, notices: [String], information: Report, defaults: [[String]]) {
       (self.path, self.session, self.notices, self.information, self.defaults) = (path, session, notices, information, defaults)
     }
@@ -25,7 +28,7 @@ package final class Workbench {
   let search: SymbolSearch
   /// The flags of `shark view` itself, which the page starts with.
   let startingFlags: [[String]]
-  private var analyses = RecentResults<[[String]], Analysis>(capacity: 4)
+  private var analyses = RecentResults<[[String]], Analysis>(capacity: 3)
   var sheets = RecentResults<[[String]], Sheet>(capacity: 3)
   var comparisons = RecentResults<[[String]], ComparedSides>(capacity: 1)
 

@@ -41,7 +41,10 @@ struct HotCode {
     var (findings, unoptimised) = ([Finding](), [String: Finding]())
     // Several small functions can add up to a finding about their library, or about their stubs.
     for (id, own) in leaves.sorted(by: { $0.key < $1.key }) where own.reduce(0, { $0 + $1.weight }) >= floor / 2 {
-      let placed = own.compactMap { leaf in locate(leaf.stack).map { (body: $0.body, line: $0.line, leaf: leaf) } }
+      // The heaviest stack stands for all that end at one site.
+      let bySite = Dictionary(grouping: own) { [stacks] in stacks.profile.tree[$0.stack].label }.sorted { $0.key < $1.key }
+        .compactMap { _, all in all.max { $0.weight < $1.weight }.map { (stack: $0.stack, weight: all.reduce(0) { $0 + $1.weight }) } }
+      let placed = bySite.compactMap { leaf in locate(leaf.stack).map { (body: $0.body, line: $0.line, leaf: leaf) } }
       for samples in Dictionary(grouping: placed, by: \.body.code.start).values {
         let body = samples[0].body
         for rule in CodeRule.all where rule.isInLines {
@@ -75,7 +78,7 @@ struct HotCode {
           unoptimised[library] = finding
         }
         if body.code.bytes.count <= CodeRule.tinySize && !body.depths.contains(where: { $0 > 0 }) {
-          findings += callsThroughStub(to: id, size: body.code.bytes.count, samples.map(\.leaf))
+          findings += callsThroughStub(to: id, size: body.code.bytes.count, own)
         }
       }
     }
@@ -84,10 +87,12 @@ struct HotCode {
 
   /// In Rust and Swift, such code spends its time in generic functions of the runtime, so those count too.
   private mutating func debugBuild() -> Finding? {
+    let isOfThose = stacks.profile.sites.catalog.functions.map { [".rs", ".swift"].contains(where: $0.file.hasSuffix) }
+    guard isOfThose.contains(true) else { return nil }
     var byFunction: [FunctionID: [(node: StackID, weight: Int64)]] = [:]
     for (leaf, weight) in stacks.weighted {
       guard let node = stacks.ownNode(from: leaf), case let site = stacks.site(of: node), site.frame.exists,
-        [".rs", ".swift"].contains(where: stacks.function(of: site).file.hasSuffix)
+        isOfThose[site.function.index]
       else { continue }
       byFunction[stacks.profile.sites[site.frame].function, default: []].append((node, weight))
     }
@@ -109,14 +114,16 @@ struct HotCode {
   {
     let name = stacks.profile.sites.catalog.functions[id].name
     let inStub = leaves.filter { stacks.profile.sites.catalog.functions[$0.key].name == name + "@plt" }.values.joined()
-    var callers: [FrameID: Int64] = [:]
+    var (callers, isThroughStub) = ([FrameID: Int64](), [FrameID: Bool]())
     for (leaf, weight) in own + inStub {
-      guard
-        let caller = stacks.path(from: leaf).first(where: { stacks.site(of: $0).frame != stacks.site(of: leaf).frame }),
-        stacks.isOwn(stacks.site(of: caller)), let (body, line) = locate(caller),
-        [name + "@plt", name + "@got"].contains(body.callee(of: line))
-      else { continue }
-      callers[stacks.profile.tree[caller].label, default: 0] += weight
+      let frame = stacks.site(of: leaf).frame
+      guard let caller = stacks.path(from: leaf).first(where: { [stacks] in stacks.site(of: $0).frame != frame }) else { continue }
+      let site = stacks.profile.tree[caller].label
+      if isThroughStub[site] == nil {
+        let callee = stacks.isOwn(stacks.site(of: caller)) ? locate(caller).flatMap { $0.body.callee(of: $0.line) } : nil
+        isThroughStub[site] = callee == name + "@plt" || callee == name + "@got"
+      }
+      if isThroughStub[site] == true { callers[site, default: 0] += weight }
     }
     let weight = callers.values.reduce(0, +)
     return callers.heaviest.map {

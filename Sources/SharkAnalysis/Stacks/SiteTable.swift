@@ -58,25 +58,36 @@ package struct SiteTable: Sendable {
     }
   }
 
-  /// The recorded `stacks` with their inlined functions. A joined stack is whole, unless `isExact` asks to see its cut.
-  package func expand(_ stacks: [StackID], of session: Session, isExact: Bool) -> StackList {
-    var list = StackList(tree: session.stacks, leaves: stacks)
-    if sites.count > session.frames.count + 1 || session.frames.contains(where: { $0.kind == .cut }) {
-      list.tree = StackTree()
-      var mapped: [StackID] = []
-      mapped.reserveCapacity(session.stacks.count)
-      for node in session.stacks.nodes {
-        var result = node.parent.exists ? mapped[node.parent.index] : .absent
-        if session.frames[node.label].kind != .cut {
-          result = list.tree.add(node.label, under: result)
-          for site in inlined[node.label.index] { result = list.tree.add(FrameID(rawValue: site), under: result) }
-        } else if isExact || !result.exists {
-          result = list.tree.add(node.label, under: .absent)
-        }
-        mapped.append(result)
+  /// The session's stacks with their inlined functions. A joined stack is whole, unless `isExact` asks to see its cut.
+  func expand(_ session: Session, isExact: Bool) -> Expansion {
+    let isCut = session.frames.map { $0.kind == .cut }
+    guard sites.count > session.frames.count + 1 || isCut.contains(true) else { return Expansion(tree: session.stacks, mapped: nil, noStack: noStack) }
+    var (tree, mapped) = (StackTree<Frame>(), [StackID]())
+    tree.nodes.reserveCapacity(session.stacks.nodes.reduce(1) { $0 + 1 + inlined[$1.label.index].count })
+    mapped.reserveCapacity(session.stacks.count)
+    for node in session.stacks.nodes {
+      var result = node.parent.exists ? mapped[node.parent.index] : .absent
+      if !isCut[node.label.index] {
+        result = tree.add(node.label, under: result)
+        for site in inlined[node.label.index] { result = tree.add(FrameID(rawValue: site), under: result) }
+      } else if isExact || !result.exists {
+        result = tree.add(node.label, under: .absent)
       }
-      list.leaves = stacks.map { $0.exists ? mapped[$0.index] : $0 }
+      mapped.append(result)
     }
+    return Expansion(tree: tree, mapped: mapped, noStack: noStack)
+  }
+}
+
+/// A session's stack tree with sites as its labels, which all queries of it can share.
+struct Expansion: Sendable {
+  let tree: StackTree<Frame>
+  /// The node of each recorded stack; nil where that is the same.
+  let mapped: [StackID]?
+  let noStack: FrameID
+
+  func list(of stacks: [StackID]) -> StackList {
+    var list = StackList(tree: tree, leaves: mapped.map { mapped in stacks.map { $0.exists ? mapped[$0.index] : $0 } } ?? stacks)
     if stacks.contains(.absent) {
       let marker = list.tree.add(noStack, under: .absent)
       list.leaves = list.leaves.map { $0.exists ? $0 : marker }

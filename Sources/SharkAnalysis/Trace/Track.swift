@@ -9,7 +9,13 @@ package struct Track: Sendable {
   private var reaches: [Int64] = []
   private var lengths: [Int64] = [0]
 
-  package init() {}
+  fileprivate init(capacity: Int) {
+    events.reserveCapacity(capacity)
+    starts.reserveCapacity(capacity)
+    ends.reserveCapacity(capacity)
+    reaches.reserveCapacity(capacity)
+    lengths.reserveCapacity(capacity + 1)
+  }
 
   fileprivate mutating func append(_ event: Profile.Event, _ times: Range<Nanoseconds>) {
     events.append(event)
@@ -42,7 +48,7 @@ extension Profile {
     var byThread = session.threads.map { _ in [Event]() }
     for event in events where table.time(at: Int(event.row)) != nil { byThread[table.threads[Int(event.row)].index].append(event) }
     return byThread.map { own in
-      var (own, track) = (own, Track())
+      var (own, track) = (own, Track(capacity: own.count))
       if zip(own, own.dropFirst()).contains(where: { table.times[Int($0.row)] > table.times[Int($1.row)] }) {
         own.sort(byKey: { UInt64(table.times[Int($0.row)]) })
       }

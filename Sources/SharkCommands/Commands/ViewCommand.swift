@@ -39,6 +39,7 @@ struct ViewCommand: Command {
       return Workbench.File(
         path: opened.path, session: opened.session, notices: opened.notices, information: opened.information(withNotices: true), defaults: defaults.filter(Self.isOfQuery))
     }
+    Heap.prepareForBulkWork(size: files.reduce(0) { $0 + 300 * $1.size })
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
     let signals = try attempt("watch for signals") { () throws(SystemError) in try SignalQueue([SIGINT, SIGTERM]) }
     let viewer = try Viewer(Workbench(files, search: search, flags: flags), port: port)

@@ -29,6 +29,13 @@
     nodes.add(StackNode(parent: parent, label: label))
   }
 
+  /// A value for each node, from its parent's and its own label.
+  @inlinable package func scan<Result>(_ aboveRoots: Result, _ next: (Result, ID<Label>) -> Result) -> [Result] {
+    var results = [Result](repeating: aboveRoots, count: count)
+    for (index, node) in nodes.enumerated() { results[index] = next(node.parent.exists ? results[node.parent.index] : aboveRoots, node.label) }
+    return results
+  }
+
   /// The labels of a stack, from its root to its leaf.
   @inlinable package func path(to leaf: NodeID) -> [ID<Label>] {
     var labels: [ID<Label>] = []
