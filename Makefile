@@ -35,11 +35,11 @@ demo: build
 test: build lint $(PLAYWRIGHT)
 	swift test --no-parallel $(if $(ONLY),--filter '$(ONLY)')
 
-# It drives Debian's Chromium, and downloads no browser.
+# Playwright drives Debian's Chromium, and downloads no browser. The others check exports.
 $(PLAYWRIGHT):
 	@Scripts/install-packages browser
 	/usr/bin/python3 -m venv .build/playwright
-	.build/playwright/bin/pip install --quiet playwright==1.66.1
+	.build/playwright/bin/pip install --quiet playwright==1.66.1 perfetto==0.59.1 protobuf==7.37.1
 
 lint:
 	@Scripts/install-packages test

@@ -29,6 +29,7 @@ let package = Package(
       name: "CLinux", cSettings: [.enableWarning("all"), .enableWarning("extra"), .treatAllWarnings(as: .error)]),
     .systemLibrary(name: "CCapstone"),
     .systemLibrary(name: "CCompression"),
+    .systemLibrary(name: "CCurl"),
     .systemLibrary(name: "CDemangle"),
     .systemLibrary(name: "CElfUtils"),
     .systemLibrary(name: "CHeapProtocol", path: "Agents/heap/protocol"),
@@ -48,7 +49,8 @@ let package = Package(
     module(
       "SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode"]),
     module("SharkAgents", ["SharkSystem", "SharkCollector", "SharkBinary", "CHeapProtocol"]),
-    module("SharkExchange", ["SharkSystem"]),
+    module("SharkExchange", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkBinary", "SharkSymbols"]),
+    module("SharkRemote", ["SharkSystem", "CCurl"]),
     module("SharkAnalysis", []),
     module(
       "SharkConfig", ["SharkSystem", "SharkAnalysis"],
@@ -60,7 +62,7 @@ let package = Package(
       "SharkCommands",
       [
         "SharkSystem", "SharkSession", "SharkSymbols", "SharkCollector", "SharkExchange", "SharkAnalysis",
-        "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport", "SharkViewer",
+        "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport", "SharkViewer", "SharkRemote",
       ]),
     .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
 

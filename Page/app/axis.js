@@ -203,7 +203,7 @@ export class TimeView {
       context.fillStyle = color('line');
       context.fillRect(Math.round(x(time)), 4, 1, AXIS_HEIGHT - 4);
       context.fillStyle = color('faint');
-      context.fillText(instant(time, step), x(time) + 5, 11);
+      if (x(time) + 5 + context.measureText(instant(time, step)).width < width) context.fillText(instant(time, step), x(time) + 5, 11);
     }
     context.fillStyle = color('line');
     context.fillRect(0, AXIS_HEIGHT - 1, width, 1);

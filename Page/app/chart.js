@@ -16,6 +16,8 @@ export class Chart extends TimeView {
   constructor() {
     super('Chart of the threads');
     this.element.classList.add('chart');
+    /** What its activity is. */
+    this.series = 'busy';
     this.data = { from: 0, to: 1, offset: 0, lanes: /** @type {ChartLane[]} */ ([]) };
   }
 
@@ -61,7 +63,7 @@ export class Chart extends TimeView {
     const context = this.picture.canvas.getContext('2d');
     if (!context) return;
     let x = 12;
-    for (const [name, title] of [['depth', 'depth'], ['activity', 'busy'], ['marked', 'selected']]) {
+    for (const [name, title] of [['depth', 'depth'], ['activity', this.series.slice(0, 8)], ['marked', 'chosen']]) {
       context.fillStyle = color(name);
       context.fillRect(x, 6, 8, 8);
       context.fillStyle = color('faint');
@@ -76,7 +78,7 @@ export class Chart extends TimeView {
     const column = Math.floor(((time - this.data.from) / (this.data.to - this.data.from)) * lane?.depths.length);
     if (!lane?.depths[column]) return [];
     const marked = lane.marked[column] > 0 && `${state.selected?.name}: ${lane.marked[column]}%`;
-    return [`${lane.title} at ${instant(time, this.pixel)}`, `${lane.activity[column]}% busy · ${lane.depths[column]} frames deep`, marked || null];
+    return [`${lane.title} at ${instant(time, this.pixel)}`, `${this.series} ${lane.activity[column]}% · ${lane.depths[column]} frames deep`, marked || null];
   }
 
   /**

@@ -6,7 +6,7 @@ import { ask } from './api.js';
 import { openCode, queryKey, state } from './state.js';
 
 /** @typedef {import('../widgets/types.js').Label} Label */
-/** @typedef {{line: number | null, self: number, total: number, text: string, address?: string, callee?: string | null, arrow?: string}} CodeRow */
+/** @typedef {{line: number | null, self: number, total: number, text: string, address?: string, end?: string, callee?: string | null, arrow?: string}} CodeRow */
 /** @typedef {{line: number | null, rule: string, text: string}} Finding */
 
 /** @param {Label} label */
@@ -22,7 +22,7 @@ function calleeLink(label) {
 export class CodeBrowser {
   constructor() {
     this.code = { title: '', file: '', self: 0, total: 0, source: /** @type {CodeRow[]} */ ([]), assembly: /** @type {CodeRow[]} */ ([]), advice: /** @type {Finding[]} */ ([]), warnings: [''] };
-    /** @type {{line: number, label: Label}[]} */
+    /** @type {{line: number, end: string | null, label: Label}[]} */
     this.calls = [];
     /** @type {number | null} */
     this.line = null;
@@ -90,9 +90,8 @@ export class CodeBrowser {
 
   /** @param {CodeRow} row */
   calleesOf(row) {
-    const callee = row.callee?.replace(/@(plt|got)$/, '');
-    const calls = this.calls.filter(({ line, label }) => (row.address ? !!callee && label.symbol?.split(/\(| \(/)[0] === callee.split('(')[0] : line === row.line));
-    return calls.slice(0, row.address ? 1 : 3).map(({ label }) => label);
+    const labels = this.calls.filter(({ line, end }) => (row.end ? end === row.end : line === row.line)).map(({ label }) => label);
+    return labels.filter((label, index) => labels.findIndex((other) => other.symbol === label.symbol) === index).slice(0, 3);
   }
 
   /** @param {CodeRow} row */

@@ -1,6 +1,7 @@
 // Lays the page out, and keeps it in step with the address.
 import { qualityOf, searchBox, tabBar, themeButton, titleOf } from '../widgets/chrome.js';
 import { Notice, button, coalesced, el, fill } from '../widgets/dom.js';
+import { amount, percent } from '../widgets/units.js';
 import { ask, busy } from './api.js';
 import { Chart } from './chart.js';
 import { installKeys } from './keys.js';
@@ -15,7 +16,7 @@ const [top, quality, scope, steps, tabPlace] = [el('header'), el('div'), el('div
 const [views, toast, failure, chart] = [el('div', 'pane views'), el('div', { class: 'toast', role: 'status', hidden: 'hidden' }), new Notice(), new Chart()];
 const search = searchBox((text) => change({ search: text, heavy: '', tree: '' }, state.flags, 'replace'));
 const buttons = [button('Copy as command', 'Key y', copyCommand), themeButton()];
-let shown = { side: /** @type {string | undefined | null} */ (null), query: '', tab: '', series: '', dropped: /** @type {number[]} */ ([]) };
+let shown = { side: /** @type {string | undefined | null} */ (null), query: '', tab: '', series: '', whole: 0, dropped: /** @type {number[]} */ ([]) };
 
 function focusViews() {
   /** @type {HTMLElement | null} */ (views.querySelector('.scroller'))?.focus();
@@ -23,7 +24,7 @@ function focusViews() {
 
 async function copyCommand() {
   try {
-    const { command } = await ask('command', { view: currentTab().view(), symbol: state.own.code, library: state.own.in });
+    const { command } = await ask('command', { view: currentTab().view(), symbol: state.own.code, library: state.own.in, sort: state.own.order, search: state.own.search });
     const isCopied = await navigator.clipboard?.writeText(command).then(() => true, () => false);
     fill(toast, isCopied ? 'Copied ' : 'Copy this: ', el('code', '', command));
   } catch (error) {
@@ -49,20 +50,24 @@ async function loadSession() {
 
 async function loadHeader() {
   const query = queryKey();
-  const { header, series, dropped } = await ask('header');
-  [state.header, shown] = [header, { ...shown, query, series, dropped }];
+  const { header, series, dropped, whole } = await ask('header');
+  [state.header, shown] = [header, { ...shown, query, series, dropped, whole }];
+  chart.series = state.session.isTrace || state.session.isHeap ? series : 'busy';
+  panel.clear();
   document.title = `${header.title} · Shark`;
   fill(quality, qualityOf(header));
 }
 
 function drawControls() {
   const files = state.session.files.map((title, index) => ({ value: index ? String(index) : '', title }));
-  // Threads and rows are known by numbers that hold in one file only.
+  // Lanes and rows are known by numbers that hold in one file only.
   const setSide = (/** @type {string} */ side) =>
-    change({ side, heavy: '', tree: '', flame: '', lane: '', zoom: '' }, state.flags.filter(([name]) => name !== 'process' && name !== 'thread'));
+    change({ side, heavy: '', tree: '', flame: '', lane: '', zoom: '' }, state.flags);
   const focused = document.activeElement?.closest('header, .bar') && (document.activeElement.getAttribute('aria-label') ?? document.activeElement.getAttribute('title'));
   fill(top, el('span', 'brand', 'Shark'), titleOf(state.header), files.length > 1 && picker('File', files, state.own.side ?? '', setSide), ...buttons);
-  fill(scope, ...pickers(shown.series), ...scopeChips(isStep));
+  const { total, unit } = state.header;
+  const left = total !== shown.whole && el('span', 'faint', `${amount(total, unit)} left, ${percent(total, shown.whole)} of the session`);
+  fill(scope, ...pickers(shown.series), ...scopeChips(isStep), left);
   fill(steps, ...stepList(shown.dropped));
   fill(tabPlace, tabBar(tabs(), currentTab().key, (tab) => change({ tab })));
   if (focused) /** @type {HTMLElement | null} */ (document.querySelector(`select[aria-label="${CSS.escape(focused)}"]`))?.focus();

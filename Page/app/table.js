@@ -18,7 +18,7 @@ const PAGE = 50;
  */
 function labelOf(row) {
   const name = row?.data.function ?? (row?.data.library || row?.data.verdict ? row.data.name : undefined);
-  const symbol = name === row?.data.library || row?.data.path !== undefined ? null : name;
+  const symbol = name === row?.data.library || row?.data.path !== undefined ? null : name + (row?.data.parameters ?? '');
   return name ? { id: -1, name, title: name, symbol, library: row?.data.library ?? null, place: null } : undefined;
 }
 
@@ -62,7 +62,7 @@ export class Table {
     this.list = new List('Table', (first, end) => this.render(first, end), { choose: () => this.announce(), open: () => this.follow(), menu: showMenu });
     this.element = el('section', 'pane table', this.above, this.headings, el('div', 'pane', this.list.element, this.notice.element), this.detail, this.notes);
     this.fetch = coalesced(async () => {
-      const question = { view: this.view(), offset: Math.max(0, this.first - (this.first % PAGE) - PAGE / 2), count: 3 * PAGE, sort: this.sort, open: [...this.open] };
+      const question = { view: this.view(), offset: Math.max(0, this.first - (this.first % PAGE) - PAGE / 2), count: 3 * PAGE, sort: this.sort, open: [...this.open], search: state.own.search };
       if (queryKey(question) === this.loaded) return;
       this.loaded = queryKey(question);
       await this.notice.during(() => this.load(question));
@@ -73,8 +73,8 @@ export class Table {
   get chosen() { return this.data.rows[this.list.cursor - this.data.offset]; }
 
   refresh() {
-    if (this.shown !== queryKey(this.view())) {
-      [this.shown, this.sort, this.open, this.widths] = [queryKey(this.view()), undefined, new Set(), []];
+    if (this.shown !== queryKey(this.view(), state.own.search)) {
+      [this.shown, this.sort, this.open, this.widths] = [queryKey(this.view(), state.own.search), undefined, new Set(), []];
       fill(this.detail);
       [this.first, this.list.cursor, this.list.element.scrollTop] = [0, -1, 0];
     }
@@ -99,12 +99,12 @@ export class Table {
     const cells = (/** @type {'th' | 'td'} */ tag, /** @type {string[]} */ texts) => el('tr', '', ...texts.map((text) => el(tag, barClass(text), text)));
     /** @type {{columns: Column[], rows: string[][]}[]} */
     const prefaces = answer.prefaces;
-    const lines = question.view === 'diff' ? [...answer.header.selection, ...answer.header.advice] : [];
+    const lines = question.view === 'diff' ? [answer.header.title, ...answer.header.selection, ...answer.header.advice] : [];
     fill(this.above, ...lines.map((line) => el('p', '', line)), ...prefaces.map((part) => el('table', '', cells('th', part.columns.map(({ title }) => title)), ...part.rows.map((row) => cells('td', row)))));
     this.notes.textContent = answer.notes.join(' ');
     this.list.resize(answer.count);
     if (question.view === 'advice') this.list.choose(this.list.cursor);
-    return answer.count > 0 ? '' : answer.empty ?? 'This view has no rows with this scope and these steps.';
+    return answer.count > 0 ? '' : answer.empty ?? 'This view has no rows with this scope, these steps and this search.';
   }
 
   /**

@@ -29,11 +29,13 @@ const host = {
  */
 export function outlinePart(view) {
   const outline = new Outline(view, host);
+  outline.onSort = (order) => change({ order, [view]: '' });
   let shown = '';
   return {
     element: outline.element,
     refresh(isLeading) {
-      const key = queryKey(state.own.search);
+      const key = queryKey(state.own.search, state.own.order);
+      outline.sort = state.own.order;
       if (key !== shown) outline.load(numbers(state.own[view]), isLeading);
       else outline.show(outline.chosen, isLeading);
       shown = key;

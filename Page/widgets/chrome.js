@@ -101,7 +101,11 @@ export class StackPanel {
       menu: actions.menu,
     });
     this.element = el('aside', 'pane stack', this.heading, this.list.element);
-    this.show('Heaviest stack', 'Select a function to see it.', [], -1);
+    this.clear();
+  }
+
+  clear() {
+    this.show('Stack', 'Select a function, a sample or an event.', [], -1);
   }
 
   /**

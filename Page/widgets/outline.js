@@ -39,6 +39,8 @@ export class Outline {
     this.host = host;
     /** @type {string | undefined} */
     this.sort = undefined;
+    /** @type {(key: string) => void} */
+    this.onSort = () => void this.load([], true);
     /** @type {Branch} */
     this.root = { row: null, parent: null, depth: -1, isOpen: true, children: [] };
     /** @type {{parent: Branch, index: number}[]} */
@@ -149,7 +151,7 @@ export class Outline {
       const isSorted = (this.sort ?? (this.view === 'heavy' ? 'self' : 'total')) === key;
       const sort = () => {
         this.sort = key;
-        this.load([], true);
+        this.onSort(key);
       };
       return button(text, `Sort by ${key}`, sort, `heading ${key} ${isSorted ? 'sorted' : ''}`);
     };

@@ -1,6 +1,13 @@
 import SharkModel
 
 extension Profile {
+  /// The events that the scope and the steps left, with the stacks that were recorded.
+  package var keptSeries: Series {
+    var kept = series
+    kept.events = series.events.selecting(events.map { Int($0.row) })
+    return kept
+  }
+
   /// The events in scope as a session of their own, with their mined stacks. Each site is a frame.
   package var minedSession: Session {
     let compact = keeping(events)
@@ -24,8 +31,7 @@ extension Profile {
     }
     result.stacks = builder.tree
 
-    var kept = series
-    kept.events = series.events.selecting(events.map { Int($0.row) })
+    var kept = keptSeries
     (kept.details, kept.events.details) = ([], [])
     kept.events.stacks = compact.events.map { mapped[$0.stack.index] }
     result.series = [kept]

@@ -210,7 +210,7 @@ package struct Profile: Sendable {
       if series.isCounters { return 0 }
       return (series.traceKind == .threadStates ? nil : preferred.flatMap(series.column)) ?? series.columns.count - 1
     }
-    guard let index = series.column(named: name.lowercased()) ?? series.column(named: name) else {
+    guard let index = series.column(named: name.lowercased()) ?? series.column(named: name) ?? ["samples": "count", "cpu": "time"][name].flatMap(series.column) else {
       throw Failure(
         "--weight: the session has no weight '\(name)'.",
         "It has: "

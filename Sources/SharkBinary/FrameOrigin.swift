@@ -1,3 +1,4 @@
+import Glibc
 import SharkModel
 import SharkSystem
 
@@ -18,6 +19,12 @@ package final class JITProcess: Sendable {
   package let owner: UInt32
   /// A file last written before this belongs to an earlier process with the same ID.
   package let started: Nanoseconds
+
+  /// Of a process that is long gone.
+  package init?(pid: Int32, mapIn folder: String) {
+    guard let directory = try? FileDescriptor(handleOf: folder) else { return nil }
+    (self.directory, fileName, owner, started) = (directory, "perf-\(pid).map", geteuid(), .zero)
+  }
 
   /// Nil where the process is gone.
   package init?(pid: Int32) {

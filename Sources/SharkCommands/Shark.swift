@@ -1,4 +1,5 @@
 import SharkModel
+import SharkRemote
 import SharkSession
 import SharkSystem
 
@@ -20,6 +21,7 @@ package enum Shark {
       case "help": return run(arguments.dropFirst().prefix(1).filter { $0 != "help" } + ["--help"])
       case "--version", "-V", "version":
         try Console.print("shark \(sharkVersion) (session format \(SessionFormat.version))\n")
+      case "record" where arguments.last == Packet.flag && arguments.count == 2: return try RemoteEnd().serve()
       case let name?:
         let command = try command(named: name)
         status = command.failureStatus

@@ -6,6 +6,8 @@ import SharkSystem
 package struct Config: Sendable {
   package private(set) var recording = RecordingOptions()
   package private(set) var summary = ""
+  /// The flags of `record` that give the same recording.
+  package private(set) var flags: [(name: String, value: String)] = []
 
   package static let defaultName = "time-profile"
 
@@ -74,10 +76,12 @@ package struct Config: Sendable {
     }
     if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
     recording.forgetList(named: key)
+    if key == "event" || key == "counters" { flags.removeAll { $0.name == key } }
     for item in items {
       if case .number = item, Self.listKeys.contains(key) { throw Failure("it takes text or a list, not a number.") }
       if let option = RecordingOptions.table.first(where: { $0.name == key }) {
-        try option.apply(&recording, try Self.text(of: item, isSwitch: option.placeholder == nil))
+        flags.append((key, try Self.text(of: item, isSwitch: option.placeholder == nil)))
+        try option.apply(&recording, flags[flags.count - 1].value)
       } else if let flag = Self.reportKeys[key] {
         recording.reportDefaults.append("--\(flag)=\(try Self.text(of: item, isSwitch: false))")
       } else if key == "mining" {

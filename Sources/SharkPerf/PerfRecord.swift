@@ -56,6 +56,9 @@ package struct PerfSample {
   package var registers = UnsafeRawBufferPointer(start: nil, count: 0)
   package var registerMask: UInt64 = 0
   package var is32Bit = false
+  /// The counts of a group's events, and the last branches as three words each. Only imports have them.
+  package var groupValues = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
+  package var branches = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
   /// A tracepoint's own fields.
   package var raw = UnsafeRawBufferPointer(start: nil, count: 0)
   /// The bytes from the stack pointer up that the kernel could copy.

@@ -22,6 +22,11 @@ package struct SampleFields: OptionSet, Sendable {
   static var userRegisters: Self { Self(PERF_SAMPLE_REGS_USER) }
   static var userStack: Self { Self(PERF_SAMPLE_STACK_USER) }
 
+  static var identifier: Self { Self(PERF_SAMPLE_IDENTIFIER) }
+  static var dataAddress: Self { Self(PERF_SAMPLE_ADDR) }
+  static var streamID: Self { Self(PERF_SAMPLE_STREAM_ID) }
+  static var branches: Self { Self(PERF_SAMPLE_BRANCH_STACK) }
+
   /// The fields that say who, when and where. Every other record ends with them too.
   static var identity: Self { [.task, .time, .eventID, .cpu] }
 }
@@ -31,6 +36,12 @@ package struct RecordLayout: Sendable {
   let fields: SampleFields
   let readFormat: UInt64
   let registerMask: UInt64
+  /// Shark's own events leave these as they are.
+  var branchFormat: UInt64 = 0
+  var identifiesAll = true
+
+  /// What every record but a sample ends with.
+  var trailer: SampleFields { identifiesAll ? fields.intersection([.identity, .streamID, .identifier]) : [] }
 
   /// `bytes` must be aligned to 8, as records in a ring are.
   package func decode(_ bytes: UnsafeRawBufferPointer) throws(MalformedData) -> PerfRecord {
@@ -41,30 +52,42 @@ package struct RecordLayout: Sendable {
     if type == PERF_RECORD_SAMPLE {
       var sample = PerfSample()
       sample.isInKernel = flags & PERF_RECORD_MISC_CPUMODE_MASK == PERF_RECORD_MISC_KERNEL
+      if fields.contains(.identifier) { record.eventID = try reader.read() }
       if fields.contains(.address) { sample.address = RuntimeAddress(try reader.read()) }
-      try readIdentity(&reader, into: &record)
+      try readIdentity(fields, &reader, into: &record)
       if fields.contains(.period) { sample.period = Int64(clamping: try reader.read(UInt64.self)) }
       try readStacks(&reader, into: &sample)
       record.body = .sample(sample)
     } else {
       var body = ByteReader(
-        try reader.take(reader.remaining - 8 * fields.intersection(.identity).rawValue.nonzeroBitCount))
-      try readIdentity(&reader, into: &record)
+        try reader.take(reader.remaining - 8 * trailer.rawValue.nonzeroBitCount))
+      try readIdentity(trailer, &reader, into: &record)
       record.body = try Self.readBody(&body, type: type, flags: flags)
     }
     return record
   }
 
-  private func readIdentity(_ reader: inout ByteReader, into record: inout PerfRecord) throws(MalformedData) {
+  private func readIdentity(_ fields: SampleFields, _ reader: inout ByteReader, into record: inout PerfRecord) throws(MalformedData) {
     if fields.contains(.task) { record.task = TaskID(pid: try reader.read(), tid: try reader.read()) }
     if fields.contains(.time) { record.time = Nanoseconds(try reader.read()) }
+    if fields.contains(.dataAddress) { try reader.skip(8) }
     if fields.contains(.eventID) { record.eventID = try reader.read() }
+    if fields.contains(.streamID) { try reader.skip(8) }
     if fields.contains(.cpu) { record.cpu = Int32(truncatingIfNeeded: try reader.read(UInt64.self)) }
   }
 
+  /// The words for each member of a group.
+  var valueSize: Int { 1 + (readFormat & 0b10100).nonzeroBitCount }
+
   private func readStacks(_ reader: inout ByteReader, into sample: inout PerfSample) throws(MalformedData) {
-    // Outside a group, the values are the count and one more for each bit of the format.
-    if fields.contains(.values) { try reader.skip(8 + 8 * readFormat.nonzeroBitCount) }
+    if fields.contains(.values) && readFormat & UInt64(PERF_FORMAT_GROUP.rawValue) != 0 {
+      // The two times come once, and then each member's count, ID and losses.
+      let count: UInt64 = try reader.read()
+      try reader.skip(8 * (readFormat & 3).nonzeroBitCount)
+      sample.groupValues = try reader.take(count, of: 8 * valueSize).assumingMemoryBound(to: UInt64.self)
+    } else if fields.contains(.values) {
+      try reader.skip(8 + 8 * readFormat.nonzeroBitCount)
+    }
     if fields.contains(.callChain) {
       var chain = try reader.take(try reader.read(UInt64.self), of: 8).assumingMemoryBound(to: UInt64.self)[...]
       while let context = chain.popFirst() {
@@ -75,6 +98,13 @@ package struct RecordLayout: Sendable {
       }
     }
     if fields.contains(.raw) { sample.raw = try reader.take(try reader.read(UInt32.self)) }
+    if fields.contains(.branches) {
+      // Bit 17 of the format adds an index, and bit 19 a word for each branch.
+      let count: UInt64 = try reader.read()
+      try reader.skip(8 * Int(branchFormat >> 17 & 1))
+      sample.branches = try reader.take(count, of: 24).assumingMemoryBound(to: UInt64.self)
+      if branchFormat >> 19 & 1 != 0 { _ = try reader.take(count, of: 8) }
+    }
     if fields.contains(.userRegisters), case let abi = try reader.read(UInt64.self),
       abi != PERF_SAMPLE_REGS_ABI_NONE.rawValue
     {
@@ -91,16 +121,20 @@ package struct RecordLayout: Sendable {
   {
     func task() throws(MalformedData) -> TaskID { TaskID(pid: try reader.read(), tid: try reader.read()) }
     switch type {
-    case PERF_RECORD_MMAP2:
+    case PERF_RECORD_MMAP, PERF_RECORD_MMAP2:
       let owner = try task()
       let (start, length, offset): (UInt64, UInt64, UInt64) = (try reader.read(), try reader.read(), try reader.read())
       guard start &+ length >= start else { throw MalformedData("a mapping wraps around") }
       var region = MappedRegion(
         range: RuntimeAddress(start)..<RuntimeAddress(start + length), fileOffset: offset, path: "")
-      region.device = UInt64(try reader.read(UInt32.self)) << 32 | UInt64(try reader.read(UInt32.self))
-      (region.inode, region.inodeGeneration) = (try reader.read(), try reader.read())
-      try reader.skip(4)
-      region.isShared = try reader.read(Int32.self) & MAP_SHARED != 0
+      if type == PERF_RECORD_MMAP2 && flags & PERF_RECORD_MISC_MMAP_BUILD_ID != 0 {
+        let field = try reader.take(24)
+        region.buildID = Array(field[4...].prefix(Int(field[0])))
+      } else if type == PERF_RECORD_MMAP2 {
+        region.device = UInt64(try reader.read(UInt32.self)) << 32 | UInt64(try reader.read(UInt32.self))
+        (region.inode, region.inodeGeneration) = (try reader.read(), try reader.read())
+      }
+      if type == PERF_RECORD_MMAP2 { region.isShared = Int32(truncatingIfNeeded: try reader.read(UInt64.self) >> 32) & MAP_SHARED != 0 }
       region.path = reader.zeroTerminatedString()
       return .task(.map(owner, region))
     case PERF_RECORD_COMM:

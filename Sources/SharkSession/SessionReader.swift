@@ -17,11 +17,22 @@ package struct SessionFile: Sendable {
     try self.init(try Files.openInput(path), name: path == "-" ? "standard input" : path)
   }
 
-  package init(_ file: FileDescriptor, name: String) throws(Failure) {
+  /// Another tool's file, as the session that it was made into.
+  package init(imported session: Session, name: String, byteCount: Int, damage: String?) {
+    (self.session, self.name, formatVersion, self.byteCount, self.damage) = (session, name, Int(SessionFormat.version), byteCount, damage)
+  }
+
+  /// Reads as much as tells a session from any other file.
+  package static func start(of file: FileDescriptor, name: String) throws(Failure) -> [UInt8] {
+    try attempt("read \(name)") { () throws(SystemError) in try file.read(upTo: SessionFormat.preamble.count) }
+  }
+
+  package static func isSession(_ start: some Collection<UInt8>) -> Bool { start.starts(with: SessionFormat.magic) || SessionFormat.magic.starts(with: start) }
+
+  /// `start` is what `start(of:name:)` has read.
+  package init(_ file: FileDescriptor, name: String, after start: [UInt8]? = nil) throws(Failure) {
     self.name = name
-    let preamble = try attempt("read \(name)") { () throws(SystemError) in
-      try file.read(upTo: SessionFormat.preamble.count)
-    }
+    let preamble = if let start { start } else { try Self.start(of: file, name: name) }
     formatVersion = try Self.version(in: preamble, name: name)
 
     if let size = try? file.status().size, size > 2 << 20 {
@@ -68,9 +79,9 @@ package struct SessionFile: Sendable {
     if preamble.isEmpty {
       throw Failure("\(name) is empty, so it is not a Shark session.", "Make one with: shark record -- COMMAND")
     }
-    guard preamble.starts(with: SessionFormat.magic) || SessionFormat.magic.starts(with: preamble) else {
+    guard isSession(preamble) else {
       throw Failure(
-        "\(name) is not a Shark session.", "Make one with 'shark record', or convert folded stacks with 'shark import'."
+        "\(name) is not a Shark session.", "Make one with 'shark record', or convert another tool's file with 'shark import'."
       )
     }
     guard preamble.count == SessionFormat.preamble.count else {

@@ -9,14 +9,26 @@ package final class FrameNamer {
   /// The most recently used last. An image's tables are large, so few are kept.
   private var images: [(ImageFile, ImageNamer)] = []
   private var perfMaps: [(JITProcess, PerfMap)] = []
-  private lazy var kernel = KernelSymbols()
+  private lazy var kernel = KernelSymbols(path: stored.map { $0.symbols ?? "" } ?? "/proc/kallsyms")
   /// JIT frames whose runtime has not listed them yet.
   private var waiting: [Request] = []
   package private(set) var warnings: Set<String> = []
 
   private static let keptCount = 48
 
-  package init(_ search: SymbolSearch) { finder = DebugFileFinder(search) }
+  /// The kernel that an import was recorded on. It was loaded with the symbol `anchor` at the start of `code`.
+  package struct StoredKernel {
+    let symbols: String?
+    let anchor: String
+    let code: Range<UInt64>
+
+    /// `symbols` is a copy of its `/proc/kallsyms`, from any boot.
+    package init(symbols: String?, anchor: String, code: Range<UInt64>) { (self.symbols, self.anchor, self.code) = (symbols, anchor, code) }
+  }
+
+  private let stored: StoredKernel?
+
+  package init(_ search: SymbolSearch, kernel: StoredKernel? = nil) { (finder, stored) = (DebugFileFinder(search), kernel) }
 
   /// With `endsSegment`, no frame is held back for a later try.
   package func name(_ requests: [Request], endsSegment: Bool) -> [FrameName] {
@@ -63,6 +75,12 @@ package final class FrameNamer {
   }
 
   private func kernelFunction(at address: RuntimeAddress) -> Function {
+    if let stored {
+      // Each boot moves the kernel as a whole, and its modules each on their own.
+      let slide = kernel.address(ofEarly: stored.anchor).map { $0 &- stored.code.lowerBound }
+      let name = slide.flatMap { $0 == 0 || stored.code.contains(address.value) ? kernel.name(at: RuntimeAddress(address.value &+ $0)) : nil }
+      return name.map { Function(symbol: $0, library: .kernel) } ?? .unknown(in: .kernel)
+    }
     if let name = kernel.name(at: address) { return Function(symbol: name, library: .kernel) }
     if kernel.isHidden {
       warnings.insert(
@@ -90,7 +108,7 @@ package final class FrameNamer {
 
 extension Function {
   /// V8 lists a function once for each tier that compiled it, with a mark for the tier. They count as one.
-  init(jitName: String) {
+  package init(jitName: String) {
     var name = jitName
     if let prefix = ["JS:", "LazyCompile:", "Function:"].first(where: jitName.hasPrefix) {
       name = String(jitName.dropFirst(prefix.count).trimmingPrefix { "*~^+".contains($0) })

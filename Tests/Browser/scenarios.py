@@ -62,6 +62,7 @@ def mining():
         assert numbers(window, "heavy")[-1] == ("f299", 1, 1)
         window.click("button.heading.name")
         assert [row[0] for row in numbers(window, "heavy")] == sorted(row[0] for row in numbers(window, "heavy"))
+        assert agrees(window) == "shark report a.shk --sort name"
         window.tab("Tree")
         window.page.get_by_role("searchbox").fill("CB")
         window.settle()
@@ -120,6 +121,10 @@ def diff():
         shown = window.cells(".table", ".cell:nth-child(2)", ".cell:nth-child(8)")
         assert shown == [[row["verdict"], row["name"]] for row in rows] and shown[0] == ["regressed", "slow"]
         assert window.page.locator(".error-bar.regressed").count() == 1
+        window.page.get_by_role("searchbox").fill("SLO")
+        window.settle()
+        assert window.cells(".table", ".cell:nth-child(8)") == [["slow"]]
+        window.press("Escape")
         pixel = "(canvas) => [...canvas.getContext('2d').getImageData(400, 45, 1, 1).data]"
         red, _, blue, _ = window.page.locator(".flame canvas").evaluate(pixel)
         assert red > 2 * blue

@@ -49,6 +49,7 @@ package struct Comparison {
   private let quantum: Double
 
   package init(_ pairing: Pairing, query: Query, granularity: Granularity, options: ComparisonOptions) throws(Failure) {
+    try pairing.check(query.scope)
     var profile = try Profile(pairing.session, query)
     // Which events got a stack differs from run to run, so their functions would seem to change.
     hasFewStacks = profile.series.traceKind.map { $0 != .threadStates } == true && profile.shareWithoutStack > 0.01

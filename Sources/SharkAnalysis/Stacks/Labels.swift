@@ -23,7 +23,7 @@ package struct Label: Hashable, Sendable {
     self.library = library
   }
 
-  package var title: String { name + distinction }
+  package var title: String { function.map { $0 + distinction + name.dropFirst($0.count) } ?? name + distinction }
 }
 
 package typealias LabelID = ID<Label>

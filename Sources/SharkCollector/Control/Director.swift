@@ -105,7 +105,7 @@ final class Director {
     func save(_ label: String) throws(Failure) -> String {
       try settle()
       let mark = request.mark?.shifted(by: .zero - origin)
-      let path = try files.save(label: label, mark: mark)
+      guard let path = try files.save(label: label, mark: mark, endsRegion: request.action != .snapshot) else { return "" }
       tell("wrote \(path)" + (mark.map { ": \($0.detail)" } ?? "") + ".")
       return Files.resolved(path) ?? path
     }
@@ -144,7 +144,7 @@ final class Director {
     var outcome = Result<String, Failure>.success("")
     defer { for reply in finishReplies { reply(outcome) } }
     do throws(Failure) {
-      let last = options.isBatch && isKeeping ? try files.save(label: label, mark: nil) : nil
+      let last = options.isBatch && isKeeping ? try files.save(label: label, mark: nil, endsRegion: true) : nil
       if let last { tell("wrote \(last).") }
       try files.finish()
       outcome = .success((last ?? files.main?.name).flatMap(Files.resolved) ?? "")

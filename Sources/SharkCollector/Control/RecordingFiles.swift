@@ -15,6 +15,7 @@ package final class RecordingFiles {
   private let output: String?
   private let isBatch: Bool
   private let keepCount: Int?
+  private let deliver: ((Session) -> Void)?
   /// The snapshots and regions that have been written and are still kept.
   package private(set) var saved: [String] = []
   /// The main file, once it has a name; a batch has none.
@@ -22,9 +23,14 @@ package final class RecordingFiles {
   /// What the main file holds, once it is complete. Nil samples means all that were recorded.
   package private(set) var size: (bytes: Int, samples: Int?) = (0, nil)
 
-  /// It fails at once where the output cannot be written.
-  package init(output: String?, options: RecordingOptions) throws(Failure) {
+  /// It fails at once where the output cannot be written. `deliver` gets each period of a batch, which then needs no files.
+  package init(output: String?, options: RecordingOptions, deliver: ((Session) -> Void)? = nil) throws(Failure) {
+    self.deliver = deliver
     (self.output, isBatch, keepCount) = (output, options.isBatch, options.keepCount)
+    if deliver != nil && output == nil {
+      store = .memory(Window(length: options.window))
+      return
+    }
     if options.isBatch {
       guard output != "-" else {
         throw Failure("--batch writes several files, so it needs a folder.", "Give one with -o DIR.")
@@ -76,8 +82,8 @@ package final class RecordingFiles {
     if case .memory(let window) = store, isBatch { window.clear() }
   }
 
-  /// Writes what has been flushed and named so far into a new file, and returns its path.
-  func save(label: String, mark: Mark?) throws(Failure) -> String {
+  /// Writes what has been flushed and named so far into a new file, and returns its path, if it has one.
+  func save(label: String, mark: Mark?, endsRegion: Bool) throws(Failure) -> String? {
     var session: Session
     switch store {
     case .memory(let window): session = window.session(marking: mark)
@@ -89,6 +95,8 @@ package final class RecordingFiles {
       session = try SessionFile(path: main.name).session
     }
     session.runs[0].label = label
+    if endsRegion { deliver?(session) }
+    if deliver != nil && output == nil && endsRegion { return nil }
     let nextName = { self.nextName(label: SessionNames.safe(label)) }
     let file = try OutputFile(nextName())
     try SessionWriter(file).write(whole: session)

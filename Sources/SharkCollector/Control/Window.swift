@@ -60,15 +60,8 @@ package final class Window: SessionSink {
   }
 
   package func write(_ update: SessionUpdate) {
-    func store<Value>(_ entries: [(id: ID<Value>, value: Value)], in table: inout [Value]) {
-      for (id, value) in entries { if id.index < table.count { table[id] = value } else { table.append(value) } }
-    }
     state.withLock { state in
-      store(update.hosts, in: &state.description.hosts)
-      store(update.runs, in: &state.description.runs)
-      store(update.images, in: &state.description.images)
-      store(update.series, in: &state.description.series)
-      store(update.texts, in: &state.description.texts)
+      state.description.describe(update, withTasks: false)
       for (id, process) in update.processes { state.processes[id] = process }
       for (id, thread) in update.threads { state.threads[id] = thread }
       guard let last = state.segments.indices.last else { return }

@@ -6,24 +6,28 @@ import SharkReport
 import SharkSystem
 
 struct ExportCommand: Command {
+  private enum Kind: String, CaseIterable { case pprof, firefox, perfetto }
+
   private var output: String?
+  private var kind: Kind?
   private var query = Query()
   private var search = SymbolSearch()
 
   static let name = "export"
   static let summary = "Write a session in another tool's format"
-  static let usage = ["[FILE] --format pprof -o FILE [FLAGS]"]
+  static let usage = ["[FILE] --format pprof|firefox|perfetto -o FILE [FLAGS]"]
   static let examples: [Example] = [
     ("shark export session_001.shk --format pprof -o cpu.pb.gz", "For go tool pprof"),
-    ("shark export --format pprof --focus parse -o parse.pb.gz", "After scopes and mining"),
+    ("shark export --format firefox --focus parse -o parse.json", "For profiler.firefox.com, after scopes and mining"),
+    ("shark export trace.shk --format perfetto -o trace.pftrace", "For ui.perfetto.dev"),
   ]
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup(
       "Output",
       [
-        Option("format", "FORMAT", "pprof. Folded stacks come from 'shark report --format folded'") {
-          _, text throws(Failure) in _ = try Parse.choice(text, among: ["pprof"])
+        Option("format", "FORMAT", "pprof, firefox or perfetto. Folded stacks come from 'shark report --format folded'") { command, text throws(Failure) in
+          command.kind = try Parse.choice(text) as Kind
         },
         Option("output", letter: "o", "FILE", "The file to write") { $0.output = $1 },
       ]),
@@ -33,18 +37,46 @@ struct ExportCommand: Command {
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     guard let output else { throw Self.usageError("export needs a file to write: -o FILE") }
-    if let format = Format.forFile(output), !invocation.flags.contains(where: { $0.option.name == "format" }) {
+    if let format = Format.forFile(output), kind == nil {
       throw Failure(
-        "export writes pprof, and \(output) is named like \(format.name).",
-        "For that format, run: shark report -o \(output.shellQuoted)")
+        "export writes pprof unless --format says otherwise, and \(output) is named like \(format.name).",
+        "Give --format firefox or perfetto, or for that format run: shark report -o \(output.shellQuoted)")
     }
     let opened = try OpenedSession(try invocation.onlyWord(), search: search)
     let file = try OutputFile(output, sparing: [opened.path])
-    try file.refuseTerminal(for: "a pprof profile")
+    if kind != .firefox { try file.refuseTerminal(for: "that format") }
     let profile = try Profile(opened.session, try query.withEquations(of: opened.session))
     Console.warn(about: profile)
-    try file.write(try PprofExport.encode(profile.minedSession))
+    switch kind ?? (output.hasSuffix("trace") ? .perfetto : .pprof) {
+    case .pprof: try file.write(try PprofExport.encode(profile.minedSession))
+    case .firefox:
+      // It has one weight.
+      var mined = profile.minedSession
+      if let index = mined.series[0].column(named: profile.column.name) {
+        mined.series[0].columns.append(profile.column)
+        mined.series[0].events.weights.append(mined.series[0].events.weights[index])
+      }
+      let text = FirefoxExport.encode(mined)
+      try file.write(output.hasSuffix(".gz") ? Compression.gzip(text) ?? text : text)
+    case .perfetto: try file.write(try perfetto(profile))
+    }
     try file.commit()
     return 0
+  }
+
+  private func perfetto(_ profile: Profile) throws(Failure) -> [UInt8] {
+    guard !profile.series.events.times.isEmpty || profile.events.isEmpty else {
+      throw Failure("Perfetto needs times, and this session has none.", "Export it with --format pprof or firefox.")
+    }
+    var others = try TraceSeries.allCases.filter { $0 != .threadStates }.map { kind throws(Failure) in try profile.of(kind)?.keptSeries }.compactMap { $0 }
+    if profile.session.counters != nil {
+      var counted = Query()
+      (counted.series, counted.scope.from, counted.scope.to) = (Series.countersName, query.scope.from, query.scope.to)
+      others.append(try profile.answering(counted).keptSeries)
+    }
+    // Of all thread states, the running ones are the timer's samples.
+    let (isStates, state) = (profile.series.traceKind == .threadStates, profile.text(.name))
+    let sampled = isStates ? profile.keeping(profile.events.filter { state($0) == ThreadState.running.rawValue }) : profile
+    return PerfettoExport.encode(sampled.minedSession, withSamples: isStates || (profile.series.traceKind == nil && !profile.series.isCounters), others: others)
   }
 }

@@ -1,39 +1,37 @@
 import SharkConfig
-import SharkExchange
 import SharkModel
-import SharkSession
 import SharkSystem
 
 struct ImportCommand: Command {
   private var output: String?
+  private var search = SymbolSearch()
 
   static let name = "import"
-  static let summary = "Make a session from folded stacks"
-  static let usage = ["FILE -o FILE"]
+  static let summary = "Make a session from perf.data, perf script text, pprof or folded stacks"
+  static let usage = ["FILE -o FILE [--symbols DIR]"]
   static let examples: [Example] = [
-    ("shark import stacks.folded -o stacks.shk", "Lines such as: main;parse;libc`read 12"),
-    ("zcat stacks.gz | shark import - -o stacks.shk", "From standard input"),
+    ("shark import perf.data -o a.shk --symbols build/", "With the binaries of another machine"),
+    ("perf record -g -o - ./job | shark import - -o a.shk", "From standard input"),
+    ("shark import cpu.pb.gz -o a.shk", "From Go, or anything else that writes pprof"),
   ]
+  static let notes = ["The format is known by the content, also gzipped. 'shark report', 'diff' and 'view' read the same files directly."]
 
   static let groups: [OptionGroup<Self>] = [
-    OptionGroup("Flags", [Option("output", letter: "o", "FILE", "The session to write") { $0.output = $1 }])
+    OptionGroup("Flags", [Option("output", letter: "o", "FILE", "The session to write") { $0.output = $1 }]),
+    OptionGroup("Names", SymbolSearch.table.filter { $0.name != "source-map" }, in: \.search),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     guard let path = try invocation.onlyWord() else { throw Self.usageError("there is no file to import.") }
     guard let output else { throw Self.usageError("import needs a file to write: -o FILE") }
-    let (name, input) = (path == "-" ? "standard input" : path, try Files.openInput(path))
     let file = try OutputFile(output, sparing: [path])
-    let imported = try FoldedImport(input, name: name)
-    for (number, reason) in imported.badLines.prefix(10) {
-      Console.warn("\(name): skipped line \(number), which \(reason).")
-    }
-    if imported.badLines.count > 10 {
-      Console.warn("\(name): skipped \((imported.badLines.count - 10).counting("more line")).")
-    }
-    for warning in imported.session.runs[0].warnings { Console.warn(warning) }
-    try SessionFiles.write(imported.session, to: file)
-    Console.say("wrote \(file.name): \(imported.session.sampleCount.counting("sample")).")
+    let input = try InputFile.read(path, search: search, trustsName: false)
+    var session = input.session
+    session.runs[0].warnings = (input.warning.map { [$0] } ?? []) + session.runs[0].warnings
+    for warning in session.runs[0].warnings { Console.warn(warning) }
+    let lost = session.runs[0].anomalies.lostCount
+    try SessionFiles.write(session, to: file)
+    Console.say("wrote \(file.name): \(session.sampleCount.counting("sample"))\(lost > 0 ? "; \(lost.grouped) had been lost" : "").")
     return 0
   }
 }

@@ -3,6 +3,7 @@ import SharkAnalysis
 import SharkCollector
 import SharkConfig
 import SharkModel
+import SharkRemote
 import SharkSystem
 
 struct RecordCommand: Command {
@@ -11,6 +12,8 @@ struct RecordCommand: Command {
   private var output: String?
   private var options = RecordingOptions()
   private var search = SymbolSearch()
+  private var remote = RemoteRecording.Flags()
+  private var push = PushOptions()
 
   static let name = "record"
   static let summary = "Sample a command or a running process into a session file"
@@ -28,6 +31,8 @@ struct RecordCommand: Command {
     ("shark record --config malloc-trace -- ./job", "Who allocates, and who leaks"),
     ("shark record --event page-faults -- ./job", "A stack for every page fault"),
     ("shark record --counters cycles,instructions -- ./job", "A time profile, with counters over time and by function"),
+    ("shark record --host me@prod --name api", "On another machine, through ssh"),
+    ("shark record --all --frequency 99 --push http://localhost:4040", "For ever, to Pyroscope"),
     ("shark record --all --duration 5s", "The whole machine, as root"),
     ("shark record --pid 1234 --window 5s --on-stall 200ms", "Wait for a stall, and save the five seconds up to it"),
     (
@@ -60,15 +65,16 @@ struct RecordCommand: Command {
     OptionGroup("Measurement", RecordingOptions.samplingTable, in: \.options),
     OptionGroup("Events and counters", RecordingOptions.eventTable, in: \.options),
     OptionGroup("Windows, batches and triggers", RecordingOptions.keepingTable, in: \.options),
-    OptionGroup("Names", SymbolSearch.table, in: \.search),
+    OptionGroup("Names", SymbolSearch.table, in: \.search), OptionGroup("Other machines", RemoteRecording.Flags.table, in: \.remote),
+    OptionGroup("Pushing", PushOptions.table, in: \.push),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     // A stalled thread is often blocked, which a time profile would not show.
     let isForStalls = self.options.stallLimit != nil && self.options.events.isEmpty
     var configured = Self()
-    configured.options = try Config(checking: configName ?? (isForStalls ? "all-thread-states" : Config.defaultName))
-      .recording
+    let config = try Config(checking: configName ?? (isForStalls ? "all-thread-states" : Config.defaultName))
+    configured.options = config.recording
     let given = Set(invocation.flags.map(\.option.name))
     guard !given.isSuperset(of: ["period", "frequency"]) else {
       throw Failure("--period and --frequency set the same thing.", "Keep one of them.")
@@ -76,6 +82,9 @@ struct RecordCommand: Command {
     for name in given { configured.options.forgetList(named: name) }
     var options = try invocation.applied(to: configured).options
     if configName == nil && !options.samplesTime && options.tracing == .none { options.configName = "event-profile" }
+    if push.url != nil && !options.isBatch { options.every = options.every ?? .seconds(10) }
+    if push.url == nil, let stray = PushOptions.table.first(where: { given.contains($0.name) }) { throw Failure("--\(stray.name) is for --push.", "Give --push URL too.") }
+    if !remote.hosts.isEmpty || given.contains("remote-shark") { return try recordRemotely(invocation, config: config, options: options) }
     guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
       throw Self.usageError("there is nothing to record.")
     }
@@ -94,10 +103,13 @@ struct RecordCommand: Command {
 
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
+    let (pusher, isRemote) = (try push.pusher(), Console.isRemote)
     let source = options.tracing == .malloc ? try HeapTrace.source(for: chosen, options: options) : nil
     let recorder = try Recorder(
       chosen, options: options, source: source, commandOutput: toStandardOutput ? .standardError : .untouched)
-    let files = try RecordingFiles(output: output, options: options)
+    let files = try RecordingFiles(output: output, options: options, deliver: pusher?.add)
+    try pusher?.start()
+    defer { if let pusher { Console.say(pusher.finish()) } }
     let equations = try ReportCommand(defaults: options.reportDefaults).query.scope.equations
     do throws(Failure) {
       if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: options)) }
@@ -133,8 +145,21 @@ struct RecordCommand: Command {
       Console.report(error)
       return Self.failureStatus
     }
+    guard pusher == nil, !isRemote else { return status }
     do { try recorder.summarize(files) } catch { Console.warn(error.message) }
     return status
+  }
+
+  /// The flags that are about this machine's files stay here, and a config file goes along as flags.
+  private func recordRemotely(_ invocation: Invocation<Self>, config: Config, options: RecordingOptions) throws(Failure) -> Int32 {
+    guard !remote.hosts.isEmpty else { throw Failure("--remote-shark is for --host.", "Give --host USER@HOST too.") }
+    let (given, hasOwnConfig) = (invocation.flags.map { (name: $0.option.name, value: $0.value) }, configName.map { ConfigFile.builtIn[$0] == nil } ?? false)
+    let local = ["output", "host", "remote-shark"] + SymbolSearch.table.map(\.name) + (hasOwnConfig ? ["config"] : [])
+    let inherited = (hasOwnConfig ? config.flags : []).filter { flag in !["event", "counters"].contains(flag.name) || !given.contains { $0.name == flag.name } }
+    let flags = (inherited + given.filter { !local.contains($0.name) }).map { "--\($0.name)=\($0.value)" }
+    var options = options
+    try options.settle(isLaunched: !invocation.words.isEmpty)
+    return try RemoteRecording(options: options, hasOwnConfig: hasOwnConfig, search: search, output: output).run(remote, arguments: flags + ["--"] + invocation.words)
   }
 
   private func record(with recorder: Recorder, options: RecordingOptions, isLaunched: Bool) -> Ending {

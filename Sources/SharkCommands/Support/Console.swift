@@ -1,5 +1,7 @@
+import Glibc
 import SharkAnalysis
 import SharkModel
+import SharkRemote
 import SharkSystem
 
 /// Results go to standard output; all else to standard error.
@@ -19,7 +21,11 @@ enum Console {
     }
   }
 
+  /// Whether this recorder's files go to another machine, which speaks of them under its own names.
+  static let isRemote = Machine.environment(RemoteEnd.quietVariable) != nil && unsetenv(RemoteEnd.quietVariable) == 0
+
   static func say(_ message: String, more: [String] = []) {
+    if isRemote && message.hasPrefix("wrote ") { return }
     write((["shark: " + message.printable] + more.map { "       " + $0.printable }).joined(separator: "\n") + "\n")
   }
 

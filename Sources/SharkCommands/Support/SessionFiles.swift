@@ -15,7 +15,7 @@ struct OpenedSession {
   /// With no `path`, it is the newest session in the folder.
   init(_ path: String?, search: SymbolSearch = SymbolSearch()) throws(Failure) {
     self.path = try SessionFiles.path(given: path)
-    var file = try SessionFile(path: self.path)
+    var file = try InputFile.read(self.path, search: search)
     let hasPlaces = !search.places.isEmpty || search.sysroot != nil
     let outcome = SessionNamer(search).name(&file.session, isThorough: hasPlaces)
     for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
@@ -37,10 +37,10 @@ struct OpenedSession {
   }
 
   /// The sessions at `paths` as one, with their notices as warnings, and the name of one that is not whole, if any.
-  static func merging(_ paths: [String]) throws(Failure) -> (session: Session, incomplete: String?) {
+  static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> (session: Session, incomplete: String?) {
     var (merged, incomplete) = (Session(), String?.none)
     for path in paths {
-      let opened = try OpenedSession(path)
+      let opened = try OpenedSession(path, search: search)
       var session = opened.session
       session.runs[0].warnings += opened.notices
       if opened.file.damage != nil { incomplete = opened.file.name }
@@ -61,6 +61,7 @@ enum SessionFiles {
       FileStatus(path: name).flatMap { $0.isRegular ? ($0.modified, name) : nil }
     }
     guard let newest = dated.max(by: <) else {
+      if FileStatus(path: "perf.data")?.isRegular == true { return "perf.data" }
       throw Failure(
         "there is no session (*.shk) in this folder.", "Name a file, or record one with: shark record -- COMMAND")
     }

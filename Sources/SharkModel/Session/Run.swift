@@ -81,6 +81,14 @@ package struct Anomaly: Hashable, Sendable {
 }
 
 extension Run {
+  /// Keys of `settings`: the format of another tool's file, and how its stacks were taken.
+  package static let (importedFrom, callGraph) = ("imported-from", "call-graph")
+
+  package var isImported: Bool { settings[Self.importedFrom] != nil }
+  /// Only of what Shark unwound is it known whether a stack reaches its root.
+  package var knowsRoots: Bool { !isImported || settings[Self.callGraph] == "dwarf" }
+  package var knowsLosses: Bool { !isImported || settings[Self.callGraph] != nil }
+
   /// Whether its command died of a signal that says that it went wrong.
   package var hasCrashed: Bool { [4, 6, 7, 8, 11].contains((exitStatus ?? 0) - 128) }
 }

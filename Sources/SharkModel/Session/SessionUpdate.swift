@@ -20,6 +20,22 @@ package struct SessionUpdate: Sendable {
   package init() {}
 }
 
+extension Session {
+  /// Takes on the new and changed entries of an update.
+  package mutating func describe(_ update: SessionUpdate, withTasks: Bool = true) {
+    func store<Value>(_ entries: [(id: ID<Value>, value: Value)], in table: inout [Value]) {
+      for (id, value) in entries { if id.index < table.count { table[id] = value } else { table.append(value) } }
+    }
+    store(update.hosts, in: &hosts)
+    store(update.runs, in: &runs)
+    store(update.images, in: &images)
+    store(update.series, in: &series)
+    store(update.texts, in: &texts)
+    store(withTasks ? update.processes : [], in: &processes)
+    store(withTasks ? update.threads : [], in: &threads)
+  }
+}
+
 /// Gives a cut node a parent.
 package struct Join: Equatable, Sendable {
   package var cut: StackID

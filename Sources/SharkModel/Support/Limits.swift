@@ -19,6 +19,9 @@ package enum Limits {
   /// Bytes in a source file, and in a function that is decoded.
   package static let sourceBytes = 32 << 20
   package static let functionBytes = 4 << 20
+  /// Bytes of text or of a pprof profile that is imported, once decompressed, and of a copy on disk of anything else.
+  package static let importBytes = 4 << 30
+  package static let copyBytes = 64 << 30
   /// Bytes in a request to the viewer.
   package static let requestBytes = 4 << 20
   /// Bytes in a config file.

@@ -9,6 +9,8 @@ package struct MappedRegion: Equatable, Sendable {
   /// Zero where it is unknown.
   package var inodeGeneration: UInt64 = 0
   package var isShared = false
+  /// Only an imported mapping may have one.
+  package var buildID: [UInt8] = []
 
   package init(range: Range<RuntimeAddress>, fileOffset: UInt64, path: String) {
     self.range = range

@@ -10,6 +10,7 @@ struct Header {
   /// What the series' events are called.
   var noun = "sample"
   private var isTrace = false
+  private var runs: [Run] = []
   /// What the samples of an event stand for, in words.
   private var occurrences: String?
   /// What makes the quality poor, each with its remedy.
@@ -21,10 +22,11 @@ struct Header {
 
   /// With `coversAll`, the quality of a trace is that of all its series.
   init(_ session: Session, series: Series, notices: [String], coversAll: Bool = false) {
+    runs = session.runs
     let subjects = session.runs.map(\.subject)
     subject =
       subjects.count == 1 ? subjects[0] : "\(subjects.count) runs of \(Set(subjects).sorted().joined(separator: ", "))"
-    let configs = Set(session.runs.map { $0.configName.isEmpty ? "imported" : $0.configName }).sorted()
+    let configs = Set(session.runs.map { $0.configName.isEmpty ? "imported" + ($0.settings[Run.importedFrom].map { " from " + $0 } ?? "") : $0.configName }).sorted()
     let date = session.runs.first?.date.map { $0.isoDate.dropLast(4).replacing("T", with: " ") + " UTC" }
     details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
     let isWholeTrace = coversAll && session[.running] != nil
@@ -90,14 +92,14 @@ struct Header {
       let kinds = [(quality.joined, "joined"), (quality.async, "async")].filter { $0.0 > 0 }.map {
         "\(percentage($0.0)) \($0.1)"
       }
-      if quality.isSampled || quality.whole < quality.samples {
+      if (quality.isSampled && runs.allSatisfy(\.knowsRoots)) || quality.whole < quality.samples {
         parts.append(
           "\(percentage(quality.whole)) whole stacks" + (kinds.isEmpty ? "" : " (\(kinds.joined(separator: ", ")))"))
       }
       parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
     }
-    if quality.isSampled {
-      parts.append("\(quality.lost.grouped) lost")
+    if quality.isSampled && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 { parts.append("\(quality.lost.grouped) lost") }
+    if quality.isSampled && !runs.allSatisfy(\.isImported) {
       let whole = quality.allocatedBytes == nil ? "" : " of the memory's growth"
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))%\(whole) unseen" } ?? "unseen share unknown")
     }

@@ -19,7 +19,7 @@ package struct CodePage {
     let assembly = zip(instructions, arrows).map { row, arrow -> Value in
       [
         "line": Value(row.line), "self": .integer(row.weights.own), "total": .integer(row.weights.total), "text": .text((row.text ?? "").printable),
-        "address": Value(row.instruction?.address.hexadecimal), "callee": Value(row.instruction?.callee), "arrow": .text(arrow),
+        "address": Value(row.instruction?.address.hexadecimal), "callee": Value(row.instruction?.callee), "end": Value(row.instruction.map { ($0.address &+ UInt64($0.bytes.count)).hexadecimal }), "arrow": .text(arrow),
       ]
     }
     let source = (first.isAssembly ? [] : first.rows).map { row -> Value in

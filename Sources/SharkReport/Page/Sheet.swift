@@ -8,6 +8,7 @@ package final class Sheet {
   /// Each top-level row with those under it, as places in `table.rows`.
   private var groups: [Range<Int>] = []
   private var sortedBy: Int?
+  private var searched = ""
   private let depth: (Int) -> Int
 
   package init(_ report: Report) throws(Failure) {
@@ -16,20 +17,26 @@ package final class Sheet {
     let depths = table.columns.first { $0.key == "depth" }?.cell
     (self.report, self.table, columns) = (report, table, table.shownColumns)
     depth = { place in depths.flatMap { if case .integer(let depth) = $0(table.rows[place]) { Int(depth) } else { nil } } ?? 0 }
-    sort(by: nil)
+    arrange()
   }
 
-  private func sort(by index: Int?) {
+  private func arrange() {
     let starts = table.rows.indices.filter { $0 == 0 || depth($0) == 0 }
-    (groups, sortedBy) = (zip(starts, starts.dropFirst() + [table.rows.count]).map { $0..<$1 }, index)
-    guard let index, columns.indices.contains(index) else { return }
+    let (wanted, texts) = (searched.lowercased(), columns.filter { !$0.kind.isNumeric })
+    groups = zip(starts, starts.dropFirst() + [table.rows.count]).map { $0..<$1 }.filter { group in
+      wanted.isEmpty || table.rows[group].contains { row in texts.contains { $0.cell(row).plainText.lowercased().has(wanted) } }
+    }
+    guard let index = sortedBy, columns.indices.contains(index) else { return }
     let keys = groups.map { columns[index].sortKey(of: table.rows[$0.lowerBound]) }
     groups = groups.indices.sorted { keys[$0] < keys[$1] }.map { [groups] in groups[$0] }
   }
 
   /// `open` has the IDs of the rows that show those under them.
-  package func window(_ wanted: Range<Int>, sortedBy column: Int?, open: Set<Int>) -> Value {
-    if column != sortedBy { sort(by: column) }
+  package func window(_ wanted: Range<Int>, sortedBy column: Int?, open: Set<Int>, search: String) -> Value {
+    if column != sortedBy || search != searched {
+      (searched, sortedBy) = (search, column)
+      arrange()
+    }
     var visible: [Int] = []
     for group in groups {
       var deepest = 0

@@ -1,5 +1,5 @@
 /// What can be read off a symbol's spelling.
-enum SymbolName {
+package enum SymbolName {
   private static let copySuffixes: Set<Substring> = [
     "cold", "isra", "constprop", "part", "llvm", "lto_priv", "localalias", "clone", "__uniq", "specialized", "abi0",
     "hot", "unlikely",
@@ -51,7 +51,7 @@ enum SymbolName {
   }
 
   /// `net/http` for `net/http.(*Server).Serve`.
-  static func goPackage(of name: String) -> String {
+  package static func goPackage(of name: String) -> String {
     let head = name.prefix { $0 != "[" && $0 != "(" }
     let lastPart = head.lastIndex(of: "/") ?? head.startIndex
     return head[lastPart...].firstIndex(of: ".").map { String(head[..<$0]) } ?? ""

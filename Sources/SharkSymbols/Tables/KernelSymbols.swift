@@ -12,6 +12,7 @@ final class KernelSymbols {
   private var file: FileDescriptor?
   private var unfinishedLine: [UInt8] = []
   private var names: [UInt8] = []
+  private var early: [String: UInt64] = [:]
   private var entries: [Entry] = []
   /// The kernel's own symbols come first and in order; those of modules and BPF programs follow in none.
   private var isInOrder = true
@@ -29,6 +30,12 @@ final class KernelSymbols {
       address.value - entry.address < 1 << 20
     else { return nil }
     return String(decoding: names[Int(entry.name.lowerBound)..<Int(entry.name.upperBound)], as: UTF8.self)
+  }
+
+  /// Only the first few hundred are looked at, where the kernel's start is.
+  func address(ofEarly name: String) -> UInt64? {
+    if entries.isEmpty { readMore() }
+    return early[name]
   }
 
   /// Whether the list is there, but with every address zeroed.
@@ -68,6 +75,7 @@ final class KernelSymbols {
     let isFunction =
       (type == UInt8(ascii: "t") || type == UInt8(ascii: "w"))
       && !Self.endMarks.contains { name.count == $0.count && name.elementsEqual($0) }
+    if entries.count < 300 { early[String(decoding: name, as: UTF8.self)] = address }
     if let last = entries.last {
       // Of several names for one address, the kernel lists first the one that it prefers.
       if address == last.address && !last.name.isEmpty { return }

@@ -82,6 +82,14 @@ package final class FileDescriptor: Sendable {
     return done
   }
 
+  /// What a pipe holds now, which may be nothing; nil at its end.
+  package func readWaiting() -> [UInt8]? {
+    var request = pollfd(fd: number, events: Int16(POLLIN), revents: 0)
+    guard poll(&request, 1, 0) > 0 else { return [] }
+    let bytes = [UInt8](unsafeUninitializedCapacity: 1 << 16) { buffer, count in count = max(0, Glibc.read(number, buffer.baseAddress, buffer.count)) }
+    return bytes.isEmpty ? nil : bytes
+  }
+
   /// Reads up to `limit` bytes; fewer only where the file ends.
   package func read(upTo limit: Int, at offset: Int? = nil) throws(SystemError) -> [UInt8] {
     var bytes: [UInt8] = []

@@ -55,6 +55,18 @@ package enum Files {
     }
   }
 
+  /// A new folder under `TMPDIR` that only this user can enter.
+  package static func createPrivateFolder() throws(SystemError) -> String {
+    let path = (Machine.environment("TMPDIR") ?? "/tmp") + "/shark-" + String(UInt64.random(in: 0 ... .max), radix: 36)
+    try systemCall("mkdir") { mkdir(path, 0o700) }
+    return path
+  }
+
+  package static func removeFlatFolder(_ path: String) {
+    for name in entries(in: path) { unlink(path + "/" + name) }
+    rmdir(path)
+  }
+
   /// Opens a file that the user named. `-` is standard input.
   package static func openInput(_ path: String) throws(Failure) -> FileDescriptor {
     if FileStatus(path: path) == nil && FileStatus(path: path + ".shk") != nil {

@@ -13,6 +13,8 @@ package final class ChildProcess {
     case discarded
     /// With no input, and its output into these files.
     case files(output: FileDescriptor, errors: FileDescriptor)
+    /// With its input and output through these, and its errors with Shark's.
+    case piped(input: FileDescriptor, output: FileDescriptor)
   }
 
   package let pid: Int32
@@ -42,6 +44,7 @@ package final class ChildProcess {
     case .untouched: streams = []
     case .standardError: streams = [nil, .standardError]
     case .discarded: streams = Array(repeating: try FileDescriptor(path: "/dev/null", flags: O_RDWR), count: 3)
+    case .piped(let input, let output): streams = [input, output]
     case .files(let output, let errors): streams = [try FileDescriptor(path: "/dev/null"), output, errors]
     }
     var mask = signalMask
@@ -84,10 +87,10 @@ package final class ChildProcess {
     gate = nil
   }
 
-  /// Collects every child that has ended, without waiting.
-  package func reap() {
+  /// Collects every child that has ended, or only this one, without waiting.
+  package func reap(isAlone: Bool = true) {
     var (status, usage) = (Int32(0), rusage())
-    while case let ended = wait4(-1, &status, WNOHANG, &usage), ended > 0 {
+    while case let ended = wait4(isAlone ? -1 : pid, &status, WNOHANG, &usage), ended > 0 {
       userTime += Nanoseconds(usage.ru_utime)
       systemTime += Nanoseconds(usage.ru_stime)
       peakMemory = max(peakMemory, Int64(usage.ru_maxrss) * 1024)

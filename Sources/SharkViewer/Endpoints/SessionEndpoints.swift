@@ -14,7 +14,9 @@ extension Workbench {
     let threads = session.threads.ids.filter { counts[$0.index] > 0 }.sorted { (counts[$1.index], $0) < (counts[$0.index], $1) }
     var seen: Set<ProcessID> = []
     let processes = threads.map { session.threads[$0].process }.filter { seen.insert($0).inserted }
-    func name(_ id: ProcessID) -> Value { .text(session.processes[id].pid.map(String.init) ?? session.processes[id].name) }
+    // An ID holds in one file only.
+    func key(_ id: Int32?, _ name: String) -> Value { .text(id.flatMap { files.count == 1 ? String($0) : nil } ?? name) }
+    func name(_ id: ProcessID) -> Value { key(session.processes[id].pid, session.processes[id].name) }
     let series = session.series.filter { !$0.isCounters }.map { series -> Value in
       ["name": .text(series.name), "weights": Value((series.columns + (series.isAllocations ? [.liveBytes, .peakBytes] : [])).map(\.name))]
     }
@@ -28,7 +30,7 @@ extension Workbench {
       "threads": .list(
         threads.prefix(Self.mostChoices).map {
           [
-            "value": .text(session.threads[$0].tid.map(String.init) ?? session.threads[$0].name), "title": .text(session.title(of: $0).printable),
+            "value": key(session.threads[$0].tid, session.threads[$0].name), "title": .text(session.title(of: $0).printable),
             "process": name(session.threads[$0].process),
           ]
         }),
@@ -42,7 +44,7 @@ extension Workbench {
     let profile = try analysis(question).profile
     return [
       "header": Report(headerOf: profile, notices: file(of: question).notices + profile.warnings.map(\.message)).pageHeader,
-      "dropped": .list(profile.steps.map { .integer($0.droppedWeight) }), "series": .text(profile.series.name),
+      "dropped": .list(profile.steps.map { .integer($0.droppedWeight) }), "series": .text(profile.series.name), "whole": .integer(profile.sessionWeight),
     ]
   }
 
@@ -60,6 +62,8 @@ extension Workbench {
       // The config's own flags are among the page's, and must not apply twice.
       words += ["report", file.path] + (file.session.runs.first?.reportDefaults.isEmpty == false ? ["--config", "time-profile"] : [])
       words += name == "flame" ? ["-o", "flame.svg"] : name == "heavy" ? [] : ["--view", name]
+      if ["heavy", "tree"].contains(name), let order = question.sort.flatMap(Outline.Order.init) { words += ["--sort", order.rawValue] }
+      if name == "heavy" && question.search?.isEmpty == false { words.append("--all-branches") }
       if name != "flame" { question = question.suiting(try View.named(name)) }
     }
     let places = search.places.flatMap { ["--symbols", $0] } + search.sourceMap.flatMap { ["--source-map", $0.joined(separator: "=")] } + (search.sysroot.map { ["--sysroot", $0] } ?? [])

@@ -58,7 +58,7 @@ extension Workbench {
   }
 
   func table(_ question: Question) throws(Failure) -> Value {
-    try sheet(question, as: .text).window(question.window, sortedBy: question.sort.flatMap { Int($0) }, open: Set(question.open ?? []))
+    try sheet(question, as: .text).window(question.window, sortedBy: question.sort.flatMap { Int($0) }, open: Set(question.open ?? []), search: question.search ?? "")
   }
 
   /// The chart of the heap or the counters, over the times that are in sight.

@@ -4,13 +4,14 @@ import SharkSystem
 /// Writes a session's first series in pprof's format. The field numbers are those of pprof's `profile.proto`.
 package struct PprofExport {
   private let session: Session
+  private let labelsThreads: Bool
   private var strings = Interner<String>()
   private var libraries = Interner<Library>()
   private var profile = MessageWriter()
 
   /// Every frame of `session` must have a name, as in a mined session.
-  package static func encode(_ session: Session) throws(Failure) -> [UInt8] {
-    var export = PprofExport(session: session)
+  package static func encode(_ session: Session, labelsThreads: Bool = true) throws(Failure) -> [UInt8] {
+    var export = PprofExport(session: session, labelsThreads: labelsThreads)
     _ = export.text("")
     if let series = session.series.first { export.putSamples(of: series) }
     export.putLocations()
@@ -24,7 +25,7 @@ package struct PprofExport {
   private mutating func text(_ value: String) -> Int { strings.intern(value).index }
 
   private mutating func putType(_ field: Int, of column: WeightColumn, in series: Series) {
-    let name = column == .count ? "samples" : series.name == Series.cpuClockName ? "cpu" : column.name
+    let name = column == .count ? "samples" : series.name == Series.cpuClockName ? "cpu" : series.isOverflows ? series.name : column.name
     let (type, unit) = (text(name), text(column.unit.rawValue))
     profile.putMessage(field) {
       $0.put(1, unsigned: type)
@@ -34,9 +35,9 @@ package struct PprofExport {
 
   private mutating func putSamples(of series: Series) {
     for column in series.columns { putType(1, of: column, in: series) }
-    if let period = series.period, let column = series.columns.last {
+    if let column = series.columns.last {
       putType(11, of: column, in: series)
-      profile.put(12, unsigned: period)
+      profile.put(12, unsigned: series.period)
     }
     let events = series.events
     var (positions, samples) = (IndexMap(), [(row: Int, values: [Int64])]())
@@ -51,7 +52,7 @@ package struct PprofExport {
       let thread = session.threads[events.threads[row]]
       let process = session.processes[thread.process]
       let labels =
-        process.pid == nil ? [] : [("process", process.name), ("thread", thread.name)].map { (text($0), text($1)) }
+        process.pid == nil ? [] : [("process", process.name), ("thread", thread.name)].prefix(labelsThreads ? 2 : 1).map { (text($0), text($1)) }
       let path = session.stacks.path(to: events.stacks[row]).reversed()
       profile.putMessage(2) { sample in
         sample.putPacked(1, path) { UInt64($0.index + 1) }

@@ -7,43 +7,20 @@ package struct FoldedImport {
   /// The lines that were skipped, each with its number and the reason.
   package private(set) var badLines: [(number: Int, reason: String)] = []
 
-  private var frames: [Spelling: FrameID] = [:]
+  private var frames: [TextKey: FrameID] = [:]
   private var stacks = StackTreeBuilder<Frame>()
   private var rows = IndexMap()
   private var events = EventTable(columnCount: 1)
   private var total: Int64 = 0
 
-  /// A frame as it is written. It points into the text, which outlives the table that holds it.
-  private struct Spelling: Hashable {
-    let bytes: UnsafeRawBufferPointer
-
-    static func == (left: Spelling, right: Spelling) -> Bool { left.bytes.elementsEqual(right.bytes) }
-    func hash(into hasher: inout Hasher) { hasher.combine(bytes: bytes) }
-  }
-
-  private static let sizeLimit = 4 << 30
-
-  package init(_ file: FileDescriptor, name: String) throws(Failure) {
-    let bytes = try attempt("read \(name)") { () throws(SystemError) -> [UInt8]? in
-      // The start tells what is not text, however long it goes on.
-      let start = try file.read(upTo: 4096)
-      if TextDecoding.utf8(from: start).contains(0) { return start }
-      return try file.status().size > Self.sizeLimit ? nil : start + file.read(upTo: Self.sizeLimit)
-    }
-    guard let bytes, bytes.count <= Self.sizeLimit else {
-      throw Failure("cannot import \(name): it is over 4 GiB.", "Split it, and merge the sessions.")
-    }
-    try self.init(bytes, name: name)
-  }
-
   package init(_ bytes: [UInt8], name: String) throws(Failure) {
     let text = TextDecoding.utf8(from: bytes)
-    if text.prefix(4096).contains(0) { throw Self.notFolded(name, because: "it is not text") }
+    if text.prefix(4096).contains(0) { throw Import.unknown(name, because: "it is not text") }
     try text.reading { reader throws(Failure) in try readLines(reader.rest, name: name) }
     frames = [:]
     let hasBadBytes = session.names.functions.contains { $0.name.unicodeScalars.contains("\u{FFFD}") }
     if events.count == 0 {
-      throw Self.notFolded(
+      throw Import.unknown(
         name, because: badLines.first.map { "line \($0.number) \($0.reason)" } ?? "it has no stack with any weight")
     }
 
@@ -59,11 +36,6 @@ package struct FoldedImport {
     session.stacks = stacks.tree
     session.series = [Series(name: "samples", period: nil, columns: [.count])]
     session.series[0].events = events
-  }
-
-  private static func notFolded(_ name: String, because reason: String) -> Failure {
-    Failure(
-      "cannot import \(name): \(reason).", "Shark imports folded stacks, which are lines such as: main;parse;read 12")
   }
 
   private mutating func readLines(_ text: UnsafeRawBufferPointer, name: String) throws(Failure) {
@@ -125,7 +97,7 @@ package struct FoldedImport {
   private mutating func frame(_ bytes: UnsafeRawBufferPointer, isRoot: Bool) -> FrameID {
     // At the root, the mark of a cut stack means what it does in Shark's own output.
     let isCut = isRoot && bytes.elementsEqual(Function.truncated.name.utf8)
-    let key = Spelling(bytes: isCut ? UnsafeRawBufferPointer(start: nil, count: 0) : bytes)
+    let key = TextKey(bytes.prefix(isCut ? 0 : bytes.count))
     if let known = frames[key] { return known }
     let frame = session.frames.add(Frame(isCut ? .cut : .name))
     frames[key] = frame
@@ -143,11 +115,7 @@ package struct FoldedImport {
     let (path, name) = (
       String(decoding: bytes[..<tick], as: UTF8.self), String(decoding: bytes[(tick + 1)...], as: UTF8.self)
     )
-    let isKernel = ["[kernel]", "[kernel.kallsyms]", "kernel", "vmlinux"].contains(path)
-    let kind: Library.Kind = isKernel ? .kernel : path == "[vdso]" ? .vdso : path.contains(".so") ? .shared : .unknown
-    return Function(
-      name: name, library: Library(name: path.baseName, path: path.contains("/") ? path : "", kind: kind),
-      kind: name == "[unknown]" ? .unnamed : .named)
+    return Function(name: name, library: Library(imported: path), kind: name == "[unknown]" ? .unnamed : .named)
   }
 
   private static func isBlank(_ byte: UInt8) -> Bool { byte == 0x20 || byte == 0x09 }

@@ -1,0 +1,157 @@
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// Reads the records of a `perf.data` file, and hands them on in time order.
+final class PerfDataImport {
+  private struct Waiting {
+    let time: Int64
+    let event: Int
+    let bytes: [UInt8]
+  }
+
+  private var file = PerfFile()
+  private let search: SymbolSearch
+  private let modified: Nanoseconds?
+  private var replay: PerfReplay?
+  private var damage: String?
+  /// What it holds that Shark does not read.
+  private var unused: Set<String> = []
+  private var counts = (malformed: Int64(0), lostSamples: Int64(0))
+
+  private var waiting: [Waiting] = []
+  private var waitingBytes = 0
+  /// No later record is older than the latest one of the round before the last.
+  private var latest = (now: Int64(0), atLastRound: Int64(0))
+  private lazy var inflater = Inflater(isGzip: false)
+  /// Decompressed bytes that are not yet a whole record.
+  private var unpacked: [UInt8] = []
+
+  /// Old files have no rounds. Past this, the older half of what waits is taken to be in order.
+  private static let mostWaitingBytes = 256 << 20
+
+  private init(search: SymbolSearch, modified: Nanoseconds?) { (self.search, self.modified) = (search, modified) }
+
+  static func read(_ input: ByteStream, name: String, search: SymbolSearch) throws(Failure) -> Import {
+    let (start, asText) = (Array(input.peek(16)), "Convert it where it was recorded, with: perf script >FILE")
+    guard start.starts(with: "PERFILE2".utf8) else {
+      throw Failure("cannot import \(name): it is a perf.data file \(start[0] == UInt8(ascii: "2") ? "of a big-endian machine" : "from before 2012").", asText)
+    }
+    let reader = PerfDataImport(search: search, modified: try? input.file?.status().modified)
+    var stream = input
+    if start.count < 16 || start[8] != 16 {
+      let file = try input.seekable(name: name, limit: Limits.copyBytes)
+      do { reader.file = try PerfFile(file) } catch {
+        throw Failure("cannot import \(name): it is a perf.data file, but \(error == .endsEarly ? "it ends within its header" : error.reason).", "Copy the file again.")
+      }
+      if input.file == nil { stream = ByteStream(file) }
+    }
+    stream.skip(reader.file.data?.lowerBound ?? 16)
+    reader.readRecords(of: stream, upTo: reader.file.data?.upperBound ?? .max)
+    reader.release(upTo: .max)
+    let damage = reader.damage ?? reader.file.damage
+    guard var session = reader.replay?.finish(reader.file, unused: reader.unused), session.eventCount > 0 else {
+      let cause = damage.map { "it \($0), with no sample before that" } ?? "it has no samples" + (reader.unused.isEmpty ? "" : ", only " + reader.unused.sorted().joined(separator: " and "))
+      throw Failure("cannot import \(name): \(cause).", reader.unused.isEmpty ? "Record it again." : asText)
+    }
+    // Newer versions of perf count the same losses in both ways.
+    let anomalies = [Anomaly.lostSamples: reader.counts.lostSamples, .malformedRecords: reader.counts.malformed]
+    session.runs[0].anomalies.merge(anomalies.filter { $0.value > 0 }, uniquingKeysWith: max)
+    return Import(session, damage: damage)
+  }
+
+  private static func header(of bytes: UnsafeRawBufferPointer) -> (type: UInt32, size: Int)? {
+    bytes.count < 8 ? nil : (bytes.loadUnaligned(as: UInt32.self), Int(bytes.loadUnaligned(fromByteOffset: 6, as: UInt16.self)))
+  }
+
+  private func readRecords(of stream: ByteStream, upTo end: Int) {
+    while stream.offset < end && damage == nil {
+      if stream.peek(8).isEmpty && end == .max { break }
+      guard let (type, size) = Self.header(of: stream.peek(8)), case let record = stream.peek(size), record.count == size else {
+        return damage = "is cut short after byte \(stream.offset.grouped)"
+      }
+      guard size >= 8, (1..<256).contains(type) else { return damage = "is damaged after byte \(stream.offset.grouped)" }
+      var body = ByteReader(UnsafeRawBufferPointer(rebasing: record[8...]))
+      // The formats of tracepoints, and a hardware trace, follow their records.
+      let extra = type == 66 ? (try? body.read(UInt32.self)).map(UInt64.init) : type == 71 ? try? body.read(UInt64.self) : 0
+      switch type {
+      case 81: unpack(body.rest)
+      case 83: unpack((try? body.take(try body.read(UInt64.self))) ?? body.rest)
+      default: handle(record, type: type)
+      }
+      if !stream.skip(size + Int(min(extra ?? 0, 1 << 60))) { damage = "is cut short" }
+    }
+  }
+
+  /// The compressed records are one stream, which they cut anywhere.
+  private func unpack(_ packed: UnsafeRawBufferPointer) {
+    var rest = packed[...]
+    withUnsafeTemporaryAllocation(byteCount: 1 << 18, alignment: 8) { room in
+      while damage == nil {
+        guard let (read, written) = try? inflater.inflate(UnsafeRawBufferPointer(rebasing: rest), into: room) else { return damage = "has a record that does not decompress" }
+        if read + written == 0 { return }
+        rest = rest.dropFirst(read)
+        let all = exchange(&unpacked, with: []) + room.prefix(written)
+        all.withUnsafeBytes { all in
+          var left = all
+          while let (type, size) = Self.header(of: left), size <= left.count, damage == nil {
+            if size < 8 { damage = "has a damaged compressed record" } else { handle(UnsafeRawBufferPointer(rebasing: left[..<size]), type: type) }
+            left = UnsafeRawBufferPointer(rebasing: left[size...])
+          }
+          unpacked = Array(left)
+        }
+      }
+    }
+  }
+
+  private func handle(_ record: UnsafeRawBufferPointer, type: UInt32) {
+    switch type {
+    case 68:
+      release(upTo: latest.atLastRound)
+      latest.atLastRound = latest.now
+    case 70, 71: unused.insert("a hardware trace, such as Intel PT")
+    case 76: unused.insert("the counts of 'perf stat'")
+    case 22: unused.insert("deferred call chains")
+    case 13 where record.count >= 16:
+      counts.lostSamples = min(counts.lostSamples + Int64(min(record.loadUnaligned(fromByteOffset: 8, as: UInt64.self), 1 << 40)), Limits.totalWeight)
+    case 64...: if (try? file.read(record: type, record)) == nil { counts.malformed += 1 }
+    case 1...5, 7, 9, 10: enqueue(record, isSample: type == 9)
+    default: break
+    }
+  }
+
+  private func enqueue(_ record: UnsafeRawBufferPointer, isSample: Bool) {
+    // The records that perf makes up itself have no ID.
+    let id = file.events.count > 1 ? file.events[0].eventID(of: record, isSample: isSample) : nil
+    guard !file.events.isEmpty, let event = id.flatMap({ file.eventOfID[$0] }) ?? (id ?? 0 == 0 || !isSample ? 0 : nil) else { return counts.malformed += 1 }
+    let layout = file.events[event].layout
+    var bytes: [UInt8] = []
+    // Most of a stack copy is often unused, and decoding needs aligned bytes.
+    if Int(bitPattern: record.baseAddress) % 8 == 0 { layout.appendCompacted(record, to: &bytes) } else { Array(record).withUnsafeBytes { layout.appendCompacted($0, to: &bytes) } }
+    guard let time = try? bytes.withUnsafeBytes({ try layout.decode($0).time.count }) else { return counts.malformed += 1 }
+    guard time > 0, time < Nanoseconds.never.count else { return deliver(Waiting(time: 0, event: event, bytes: bytes)) }
+    waiting.append(Waiting(time: time, event: event, bytes: bytes))
+    (waitingBytes, latest.now) = (waitingBytes + bytes.count + 64, max(latest.now, time))
+    if waitingBytes > Self.mostWaitingBytes { release(upTo: waiting.map(\.time).sorted()[waiting.count / 2]) }
+  }
+
+  private func release(upTo time: Int64) {
+    waiting.sort { $0.time < $1.time }
+    let ready = waiting.partitionPoint { $0.time > time }
+    for record in waiting[..<ready] {
+      deliver(record)
+      waitingBytes -= record.bytes.count + 64
+    }
+    waiting.removeFirst(ready)
+  }
+
+  private func deliver(_ waiting: Waiting) {
+    let replay = self.replay ?? PerfReplay(file, search: search, modified: modified)
+    self.replay = replay
+    waiting.bytes.withUnsafeBytes { bytes in
+      guard var record = try? file.events[waiting.event].layout.decode(bytes) else { return }
+      record.time = Nanoseconds(waiting.time)
+      if !replay.handle(record, flags: bytes.loadUnaligned(fromByteOffset: 4, as: UInt16.self), of: waiting.event, in: file) { counts.malformed += 1 }
+    }
+  }
+}

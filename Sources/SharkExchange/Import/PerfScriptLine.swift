@@ -1,0 +1,84 @@
+import SharkModel
+
+/// The lines of `perf script`. Which fields they have depends on its version and its flags.
+enum PerfScriptLine {
+  typealias Text = Slice<UnsafeRawBufferPointer>
+
+  /// `COMMAND PID/TID [CPU] TIME: PERIOD EVENT: REST`, of which any may be missing.
+  struct Heading {
+    var command = ""
+    var pid: Int32?
+    var tid: Int32?
+    var cpu: Int32?
+    var time: Int64?
+    var period: Int64?
+    var event: String?
+    /// With no call chain, where the sample was. For a tracepoint, its fields.
+    var rest: Text?
+
+    init() {}
+
+    init(_ line: Text) {
+      var words = line.split(whereSeparator: isBlank)[...]
+      let timePlace = words.firstIndex { Self.time($0) != nil }
+      let end = timePlace ?? words.firstIndex { $0.last == colon } ?? words.endIndex
+      var left = words[..<end]
+      words = words[end...]
+      if timePlace != nil, let word = words.popFirst() {
+        time = Self.time(word)
+        if let number = words.first.flatMap({ Int64(string($0)) }), words.count == 1 || words.dropFirst().first?.last == colon || words.count > 2 && isHexadecimal(words[words.startIndex + 1]) {
+          (period, words) = (number, words.dropFirst())
+        }
+      } else if left.count > 1, let number = left.last.flatMap({ Int64(string($0)) }), case let before = left[left.endIndex - 2],
+        Self.cpu(before) != nil || (left.count > 2 && Self.ids(before) != nil)
+      {
+        (period, left) = (number, left.dropLast())
+      }
+      if let word = words.first, word.last == colon { (event, words) = (string(word.dropLast()), words.dropFirst()) }
+      rest = words.first.map { line[$0.startIndex...] }
+      // The letters of -F misc follow the CPU or the ID.
+      if left.count > 2, left.last?.allSatisfy("KUHGgMESp".utf8.contains) == true, Self.cpu(left[left.endIndex - 2]) != nil || Self.ids(left[left.endIndex - 2]) != nil { left = left.dropLast() }
+      if let found = left.last.flatMap(Self.cpu) { (cpu, left) = (found, left.dropLast()) }
+      if let ids = left.last.flatMap(Self.ids) { ((pid, tid), left) = (ids, left.dropLast()) }
+      if let first = left.first, let last = left.last { command = string(line[first.startIndex..<last.endIndex]) }
+    }
+
+    private static func time(_ word: Text) -> Int64? {
+      guard word.last == colon, case let parts = word.dropLast().split(separator: UInt8(ascii: ".")), parts.count == 2,
+        let seconds = UInt32(string(parts[0])), seconds < 1 << 31, let fraction = UInt32(string(parts[1].prefix(9)))
+      else { return nil }
+      return Int64(seconds) * 1_000_000_000 + (parts[1].count..<max(9, parts[1].count)).reduce(Int64(fraction)) { value, _ in value * 10 }
+    }
+
+    private static func cpu(_ word: Text) -> Int32? {
+      word.first == UInt8(ascii: "[") && word.last == UInt8(ascii: "]") ? Int32(string(word.dropFirst().dropLast())) : nil
+    }
+
+    private static func ids(_ word: Text) -> (Int32?, Int32)? {
+      let parts = word.split(separator: UInt8(ascii: "/")).map { Int32(string($0)) }
+      guard (1...2).contains(parts.count), !parts.contains(nil), let tid = parts[parts.count - 1] else { return nil }
+      return (parts.count == 2 ? parts[0] : nil, tid)
+    }
+  }
+
+  /// `ADDRESS SYMBOL+OFFSET (FILE)`. An inlined function has `(inlined)` for its file.
+  static func frame(_ line: Text) -> (symbol: String, file: String?) {
+    let address = line.prefix { !isBlank($0) }
+    var (symbol, file) = ((isHexadecimal(address) ? line.dropFirst(address.count) : line).drop(while: isBlank), String?.none)
+    if symbol.last == UInt8(ascii: ")") {
+      let openings = symbol.indices.filter { symbol[$0] == UInt8(ascii: "(") && ($0 == symbol.startIndex || isBlank(symbol[$0 - 1])) }
+      // A path may have brackets of its own, and a name may end with its parameters.
+      let opening = openings.last { "/[".utf8.contains(symbol[$0 + 1]) } ?? openings.last.flatMap { symbol[$0...].contains(where: " ,*&".utf8.contains) ? nil : $0 }
+      if let opening { (symbol, file) = (trimmed(symbol[..<opening]), string(symbol[(opening + 1)...].dropLast())) }
+    }
+    if let plus = symbol.lastIndex(of: UInt8(ascii: "+")), symbol[plus...].starts(with: "+0x".utf8), isHexadecimal(symbol[(plus + 3)...]) { symbol = symbol[..<plus] }
+    return (string(symbol.prefix(Limits.nameBytes)), file)
+  }
+
+  static let colon = UInt8(ascii: ":")
+
+  static func isBlank(_ byte: UInt8) -> Bool { byte == 0x20 || byte == 0x09 }
+  static func isHexadecimal(_ word: Text) -> Bool { (1...16).contains(word.count) && word.allSatisfy { $0 &- 0x30 < 10 || ($0 | 0x20) &- 0x61 < 6 } }
+  static func string(_ text: Text) -> String { String(decoding: UnsafeRawBufferPointer(rebasing: text), as: UTF8.self) }
+  static func trimmed(_ text: Text) -> Text { text.drop(while: isBlank).dropLast(text.drop(while: isBlank).reversed().prefix(while: isBlank).count) }
+}
