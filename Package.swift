@@ -19,8 +19,14 @@ let configs = [
   "memory-bandwidth", "page-faults", "context-switches", "malloc-trace", "static-analysis",
 ]
 
-let widgets = ["theme.css", "widgets.css", "types.js", "dom.js", "units.js", "paint.js", "list.js", "outline.js", "flame.js", "chrome.js", "report.js"]
-let page = ["index.html", "app.css", "main.js", "state.js", "api.js", "toolbar.js", "steps.js", "menu.js", "keys.js", "stack.js", "trees.js", "axis.js", "chart.js", "flamechart.js", "timeline.js", "lanes.js", "table.js", "code.js", "tabs.js"]
+let widgets = [
+  "theme.css", "widgets.css", "types.js", "dom.js", "units.js", "paint.js", "list.js", "outline.js", "flame.js",
+  "chrome.js", "report.js",
+]
+let page = [
+  "index.html", "app.css", "main.js", "state.js", "api.js", "toolbar.js", "steps.js", "menu.js", "keys.js", "stack.js",
+  "trees.js", "axis.js", "chart.js", "flamechart.js", "timeline.js", "lanes.js", "table.js", "code.js", "tabs.js",
+]
 
 let package = Package(
   name: "Shark",
@@ -56,8 +62,12 @@ let package = Package(
       "SharkConfig", ["SharkSystem", "SharkAnalysis"],
       embedding: configs.map { "../../Configs/\($0).json5" }),
     module("SharkAdvice", ["SharkAnalysis", "SharkCode"]),
-    module("SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkCode"], embedding: ["Formats/flame_graph.js"] + widgets.map { "../../Page/widgets/\($0)" }),
-    module("SharkViewer", ["SharkSystem", "SharkConfig", "SharkAnalysis", "SharkReport", "CHTTPServer"], embedding: page.map { "../../Page/app/\($0)" }),
+    module(
+      "SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkCode"],
+      embedding: ["Formats/flame_graph.js"] + widgets.map { "../../Page/widgets/\($0)" }),
+    module(
+      "SharkViewer", ["SharkSystem", "SharkConfig", "SharkAnalysis", "SharkReport", "CHTTPServer"],
+      embedding: page.map { "../../Page/app/\($0)" }),
     module(
       "SharkCommands",
       [

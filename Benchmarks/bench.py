@@ -6,6 +6,7 @@ from typing import Callable
 
 import analysis
 import browsing
+import exchange
 import gate
 import heap
 import naming
@@ -30,6 +31,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "browsing": browsing.browsing,
     "advice": browsing.advice,
     "viewer": viewer.viewer,
+    "importing": exchange.importing,
+    "pushing": exchange.pushing,
 }
 
 

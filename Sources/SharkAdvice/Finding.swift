@@ -100,11 +100,15 @@ final class Stacks {
 
   /// The heaviest line, where unrolling or several calls give one line several sites. One that is known comes first.
   func heaviestLine(of weights: [FrameID: Int64]) -> (site: Site, weight: Int64)? {
-    let lines = Dictionary(grouping: weights.sorted(by: <)) { [profile.sites[$0.key].function.rawValue, profile.sites[$0.key].line] }
-      .values.map { (first: $0[0].key, weight: $0.reduce(0) { $0 + $1.value }) }
+    let lines = Dictionary(grouping: weights.sorted(by: <)) {
+      [profile.sites[$0.key].function.rawValue, profile.sites[$0.key].line]
+    }
+    .values.map { (first: $0[0].key, weight: $0.reduce(0) { $0 + $1.value }) }
     let most = lines.map(\.weight).max() ?? 0
     let known = lines.filter { profile.sites[$0.first].line > 0 && $0.weight >= most / 4 }
-    return (known.isEmpty ? lines : known).max { ($0.weight, $1.first) < ($1.weight, $0.first) }.map { (profile.sites[$0.first], $0.weight) }
+    return (known.isEmpty ? lines : known).max { ($0.weight, $1.first) < ($1.weight, $0.first) }.map {
+      (profile.sites[$0.first], $0.weight)
+    }
   }
 
   func describe(_ weight: Int64) -> String {

@@ -45,9 +45,12 @@ struct RuntimeRule: Sendable {
     ) { $0.library?.name.hasPrefix("ld-linux") == true && !$0.name.contains("tls_get_addr") },
     RuntimeRule(rule: CodeRule.mathCall.rule, subject: "functions of the mathematics library", least: 0.1) { function in
       // Linked statically, they are known by name: `pow`, `__floor_sse41`. A function of the user's own has a source file.
-      let stem = function.name.trimmingPrefix("__ieee754_").drop { $0 == "_" }.prefix { $0 != "@" && ($0 != "_" || !function.name.hasPrefix("__")) }
+      let stem = function.name.trimmingPrefix("__ieee754_").drop { $0 == "_" }.prefix {
+        $0 != "@" && ($0 != "_" || !function.name.hasPrefix("__"))
+      }
       return function.library?.name.hasPrefix("libm.so") == true || function.library?.name.hasPrefix("libm-") == true
-        || (function.parameters.isEmpty && (function.file.isEmpty || function.file.has("libm")) && CodeRule.mathFunctions.contains(String(stem)))
+        || (function.parameters.isEmpty && (function.file.isEmpty || function.file.has("libm"))
+          && CodeRule.mathFunctions.contains(String(stem)))
     },
     RuntimeRule(
       rule: Rule(
@@ -92,7 +95,9 @@ struct RuntimeRule: Sendable {
       guard above.exists || isSiteMatch[node.label.index] else { continue }
       let site = stacks.profile.sites[node.label]
       // A runtime that is linked statically is in the user's file, and has no lines.
-      let isBack = above.exists && stacks.isOwn(site) && (site.line > 0 || stacks.function(of: site).library != stacks.function(of: stacks.site(of: above)).library)
+      let isBack =
+        above.exists && stacks.isOwn(site)
+        && (site.line > 0 || stacks.function(of: site).library != stacks.function(of: stacks.site(of: above)).library)
       entries[index] = isMatch[site.function.index] ? (above.exists ? above : StackID(index)) : isBack ? .absent : above
     }
     var (weights, callers) = ([StackID: Int64](), [FrameID: Int64]())

@@ -66,7 +66,9 @@ struct TraceRule: Sendable {
         return tiny.count < flood
           ? nil
           : calls.finding(
-            rule, tiny, "\(tiny.count.grouped) calls of \(name) moved \(mean.readable) \(mean == 1 ? "byte" : "bytes") each, on average")
+            rule, tiny,
+            "\(tiny.count.grouped) calls of \(name) moved \(mean.readable) \(mean == 1 ? "byte" : "bytes") each, on average"
+          )
       }
     },
     TraceRule(

@@ -53,7 +53,9 @@ package struct Annotation {
     let pattern = FunctionPattern(tick.map { String(name[$0...].dropFirst()) } ?? name)
     let isInLibrary = try tick.map { tick throws(Failure) in try LibraryPattern(String(name[..<tick])).matcher() }
     let matches = try pattern.matches(in: catalog)
-    let found = catalog.functions.ids.filter { matches[$0.index] && catalog.functions[$0].kind != .marker && isInLibrary?(catalog.functions[$0]) != false }
+    let found = catalog.functions.ids.filter {
+      matches[$0.index] && catalog.functions[$0].kind != .marker && isInLibrary?(catalog.functions[$0]) != false
+    }
     guard let first = found.first else { throw pattern.noMatch(in: catalog, flag: "annotate") }
     guard found.count > 1 else { return first }
     let hasLibraries = Set(found.map { catalog.functions[$0].library?.name }).count > 1

@@ -44,14 +44,18 @@ package struct Profile: Sendable {
     let sites = SiteTable(session, showsInlined: query.showsInlined)
     try self.init(
       session, query, series: try Self.series(named: query.series, in: session), preferredWeight: preferredWeight,
-      sites: sites, expansion: sites.expand(session, isExact: query.isExact), selector: try Selector(query.scope, in: session))
+      sites: sites, expansion: sites.expand(session, isExact: query.isExact),
+      selector: try Selector(query.scope, in: session))
   }
 
   /// The answer to another query of the same session, which is quicker than starting afresh.
   package func answering(_ other: Query) throws(Failure) -> Profile {
-    guard other.showsInlined == query.showsInlined, other.isExact == query.isExact else { return try Profile(session, other) }
+    guard other.showsInlined == query.showsInlined, other.isExact == query.isExact else {
+      return try Profile(session, other)
+    }
     return try Profile(
-      session, other, series: try Self.series(named: other.series, in: session), preferredWeight: nil, sites: sites, expansion: expansion,
+      session, other, series: try Self.series(named: other.series, in: session), preferredWeight: nil, sites: sites,
+      expansion: expansion,
       selector: try Selector(other.scope, in: session))
   }
 
@@ -61,7 +65,8 @@ package struct Profile: Sendable {
     var query = query
     (query.series, query.weight) = (kind.rawValue, nil)
     return try session[kind].map { series throws(Failure) in
-      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
+      try Profile(
+        session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
     }
   }
 
@@ -71,7 +76,8 @@ package struct Profile: Sendable {
     var query = query
     query.weight = nil
     return try session.series.filter { $0.isSampled && $0.name != series.name }.map { series throws(Failure) in
-      try Profile(session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
+      try Profile(
+        session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
     }
   }
 
@@ -81,7 +87,9 @@ package struct Profile: Sendable {
     query.steps.removeAll(where: \.mayDropStacks)
     other.events.stacks =
       other[detail]?.map { $0 == .unknown ? .absent : StackID(Int($0)) } ?? other.events.stacks.map { _ in .absent }
-    return try Profile(session, query, series: other, preferredWeight: column.name, sites: sites, expansion: expansion, selector: selector)
+    return try Profile(
+      session, query, series: other, preferredWeight: column.name, sites: sites, expansion: expansion,
+      selector: selector)
   }
 
   private init(
@@ -210,7 +218,10 @@ package struct Profile: Sendable {
       if series.isCounters { return 0 }
       return (series.traceKind == .threadStates ? nil : preferred.flatMap(series.column)) ?? series.columns.count - 1
     }
-    guard let index = series.column(named: name.lowercased()) ?? series.column(named: name) ?? ["samples": "count", "cpu": "time"][name].flatMap(series.column) else {
+    guard
+      let index = series.column(named: name.lowercased()) ?? series.column(named: name)
+        ?? ["samples": "count", "cpu": "time"][name].flatMap(series.column)
+    else {
       throw Failure(
         "--weight: the session has no weight '\(name)'.",
         "It has: "

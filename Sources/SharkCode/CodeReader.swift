@@ -63,7 +63,9 @@ package final class CodeFinder {
   }
 
   /// Whether there is another build in its place, and the recorded one cannot be had.
-  package func hasChanged(_ image: Image) -> Bool { finder.binary(for: image) == nil && ElfFile(path: image.path) != nil }
+  package func hasChanged(_ image: Image) -> Bool {
+    finder.binary(for: image) == nil && ElfFile(path: image.path) != nil
+  }
 
   private func read(_ address: FileAddress, in image: Image) throws(Failure) -> FunctionBody {
     if readers[image] == nil {

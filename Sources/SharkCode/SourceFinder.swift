@@ -50,7 +50,9 @@ extension Session {
       where parts.contains(.source) && !path.isEmpty && paths.insert(path).inserted {
         if let source = sourceFinder.source(at: path, of: image) {
           sources.append(source)
-        } else if !["/lib", "/usr/lib"].contains(where: image.path.hasPrefix) && !path.hasPrefix("/rustc/") && !path.hasSuffix(">") {
+        } else if !["/lib", "/usr/lib"].contains(where: image.path.hasPrefix) && !path.hasPrefix("/rustc/")
+          && !path.hasSuffix(">")
+        {
           missing.append(path)
         }
       }

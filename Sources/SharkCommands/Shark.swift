@@ -6,7 +6,8 @@ import SharkSystem
 /// The `shark` program.
 package enum Shark {
   static let commands: [any Command.Type] = [
-    RecordCommand.self, ReportCommand.self, ViewCommand.self, AnnotateCommand.self, TopCommand.self, DiffCommand.self, BenchCommand.self,
+    RecordCommand.self, ReportCommand.self, ViewCommand.self, AnnotateCommand.self, TopCommand.self, DiffCommand.self,
+    BenchCommand.self,
     ControlCommand.self,
     InfoCommand.self, SymbolicateCommand.self,
     MergeCommand.self, ImportCommand.self, ExportCommand.self, ListCommand.self, DoctorCommand.self,

@@ -106,11 +106,19 @@ package final class Converter {
   }
 
   /// A sample from a file, for each of these series. With `callers`, from its leaf up, it is not unwound.
-  package func add(stored sample: PerfSample, of record: PerfRecord, callers: [UInt64]?, weights: [(series: Int, weight: Int64)]) {
+  package func add(
+    stored sample: PerfSample, of record: PerfRecord, callers: [UInt64]?, weights: [(series: Int, weight: Int64)]
+  ) {
     let entry = tasks.entry(for: record.task, at: record.time)
-    let frames = callers?.enumerated().map { UnwoundFrame(address: RuntimeAddress($1 &- ($0 == 0 ? 0 : 1)), stackPointer: 0) }
+    let frames = callers?.enumerated().map {
+      UnwoundFrame(address: RuntimeAddress($1 &- ($0 == 0 ? 0 : 1)), stackPointer: 0)
+    }
     let stack =
-      frames.map { stacks.add(kernelChain: sample.kernelChain, under: stacks.add($0, isWhole: true, thread: entry.thread.id, in: entry.process.space)) }
+      frames.map {
+        stacks.add(
+          kernelChain: sample.kernelChain,
+          under: stacks.add($0, isWhole: true, thread: entry.thread.id, in: entry.process.space))
+      }
       ?? unwinder.stack(of: sample, in: entry, stacks: stacks)
     for (series, weight) in weights { log(stack, in: series, weight: weight, of: record, entry.thread) }
   }

@@ -67,7 +67,9 @@ package struct RecordLayout: Sendable {
     return record
   }
 
-  private func readIdentity(_ fields: SampleFields, _ reader: inout ByteReader, into record: inout PerfRecord) throws(MalformedData) {
+  private func readIdentity(_ fields: SampleFields, _ reader: inout ByteReader, into record: inout PerfRecord)
+    throws(MalformedData)
+  {
     if fields.contains(.task) { record.task = TaskID(pid: try reader.read(), tid: try reader.read()) }
     if fields.contains(.time) { record.time = Nanoseconds(try reader.read()) }
     if fields.contains(.dataAddress) { try reader.skip(8) }
@@ -134,7 +136,9 @@ package struct RecordLayout: Sendable {
         region.device = UInt64(try reader.read(UInt32.self)) << 32 | UInt64(try reader.read(UInt32.self))
         (region.inode, region.inodeGeneration) = (try reader.read(), try reader.read())
       }
-      if type == PERF_RECORD_MMAP2 { region.isShared = Int32(truncatingIfNeeded: try reader.read(UInt64.self) >> 32) & MAP_SHARED != 0 }
+      if type == PERF_RECORD_MMAP2 {
+        region.isShared = Int32(truncatingIfNeeded: try reader.read(UInt64.self) >> 32) & MAP_SHARED != 0
+      }
       region.path = reader.zeroTerminatedString()
       return .task(.map(owner, region))
     case PERF_RECORD_COMM:

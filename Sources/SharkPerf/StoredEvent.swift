@@ -10,8 +10,11 @@ package struct StoredEvent: Sendable {
   package init(_ bytes: UnsafeRawBufferPointer) {
     withUnsafeMutableBytes(of: &raw) { $0.copyBytes(from: bytes.prefix($0.count)) }
     // On a hybrid CPU, the upper half of a hardware event's config is its kind of core.
-    let wanted = NamedEvent.Encoding(type: raw.type, config: raw.type == PERF_TYPE_HARDWARE.rawValue ? raw.config & 0xFFFF_FFFF : raw.config)
-    name = GenericEvents.all.first { $0.event.encodings == [wanted] }?.event.name ?? "event \(raw.type):\(raw.config.hexadecimal)"
+    let wanted = NamedEvent.Encoding(
+      type: raw.type, config: raw.type == PERF_TYPE_HARDWARE.rawValue ? raw.config & 0xFFFF_FFFF : raw.config)
+    name =
+      GenericEvents.all.first { $0.event.encodings == [wanted] }?.event.name
+      ?? "event \(raw.type):\(raw.config.hexadecimal)"
   }
 
   package var layout: RecordLayout {
@@ -41,14 +44,21 @@ package struct StoredEvent: Sendable {
   package func eventID(of record: UnsafeRawBufferPointer, isSample: Bool) -> UInt64? {
     let fields = isSample ? layout.fields : layout.trailer
     guard !fields.isDisjoint(with: [.identifier, .eventID]) else { return nil }
-    let others = fields.contains(.identifier) ? 0 : fields.intersection(isSample ? [.address, .task, .time, .dataAddress] : [.streamID, .cpu]).rawValue.nonzeroBitCount
+    let others =
+      fields.contains(.identifier)
+      ? 0
+      : fields.intersection(isSample ? [.address, .task, .time, .dataAddress] : [.streamID, .cpu]).rawValue
+        .nonzeroBitCount
     let offset = isSample ? 8 + 8 * others : record.count - 8 - 8 * others
-    return (8...max(8, record.count - 8)).contains(offset) && record.count >= 16 ? record.loadUnaligned(fromByteOffset: offset, as: UInt64.self) : nil
+    return (8...max(8, record.count - 8)).contains(offset) && record.count >= 16
+      ? record.loadUnaligned(fromByteOffset: offset, as: UInt64.self) : nil
   }
 
   /// Of a group that its leader samples: each member's count so far.
   package func counts(in sample: PerfSample) -> [(id: UInt64, count: UInt64)] {
     guard raw.read_format & UInt64(PERF_FORMAT_ID.rawValue) != 0 else { return [] }
-    return stride(from: 0, to: sample.groupValues.count, by: layout.valueSize).map { (sample.groupValues[$0 + 1], sample.groupValues[$0]) }
+    return stride(from: 0, to: sample.groupValues.count, by: layout.valueSize).map {
+      (sample.groupValues[$0 + 1], sample.groupValues[$0])
+    }
   }
 }

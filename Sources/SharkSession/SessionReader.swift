@@ -19,7 +19,9 @@ package struct SessionFile: Sendable {
 
   /// Another tool's file, as the session that it was made into.
   package init(imported session: Session, name: String, byteCount: Int, damage: String?) {
-    (self.session, self.name, formatVersion, self.byteCount, self.damage) = (session, name, Int(SessionFormat.version), byteCount, damage)
+    (self.session, self.name, formatVersion, self.byteCount, self.damage) = (
+      session, name, Int(SessionFormat.version), byteCount, damage
+    )
   }
 
   /// Reads as much as tells a session from any other file.
@@ -27,7 +29,9 @@ package struct SessionFile: Sendable {
     try attempt("read \(name)") { () throws(SystemError) in try file.read(upTo: SessionFormat.preamble.count) }
   }
 
-  package static func isSession(_ start: some Collection<UInt8>) -> Bool { start.starts(with: SessionFormat.magic) || SessionFormat.magic.starts(with: start) }
+  package static func isSession(_ start: some Collection<UInt8>) -> Bool {
+    start.starts(with: SessionFormat.magic) || SessionFormat.magic.starts(with: start)
+  }
 
   /// `start` is what `start(of:name:)` has read.
   package init(_ file: FileDescriptor, name: String, after start: [UInt8]? = nil) throws(Failure) {
@@ -81,7 +85,8 @@ package struct SessionFile: Sendable {
     }
     guard isSession(preamble) else {
       throw Failure(
-        "\(name) is not a Shark session.", "Make one with 'shark record', or convert another tool's file with 'shark import'."
+        "\(name) is not a Shark session.",
+        "Make one with 'shark record', or convert another tool's file with 'shark import'."
       )
     }
     guard preamble.count == SessionFormat.preamble.count else {

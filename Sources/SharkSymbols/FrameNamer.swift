@@ -23,12 +23,16 @@ package final class FrameNamer {
     let code: Range<UInt64>
 
     /// `symbols` is a copy of its `/proc/kallsyms`, from any boot.
-    package init(symbols: String?, anchor: String, code: Range<UInt64>) { (self.symbols, self.anchor, self.code) = (symbols, anchor, code) }
+    package init(symbols: String?, anchor: String, code: Range<UInt64>) {
+      (self.symbols, self.anchor, self.code) = (symbols, anchor, code)
+    }
   }
 
   private let stored: StoredKernel?
 
-  package init(_ search: SymbolSearch, kernel: StoredKernel? = nil) { (finder, stored) = (DebugFileFinder(search), kernel) }
+  package init(_ search: SymbolSearch, kernel: StoredKernel? = nil) {
+    (finder, stored) = (DebugFileFinder(search), kernel)
+  }
 
   /// With `endsSegment`, no frame is held back for a later try.
   package func name(_ requests: [Request], endsSegment: Bool) -> [FrameName] {
@@ -78,7 +82,9 @@ package final class FrameNamer {
     if let stored {
       // Each boot moves the kernel as a whole, and its modules each on their own.
       let slide = kernel.address(ofEarly: stored.anchor).map { $0 &- stored.code.lowerBound }
-      let name = slide.flatMap { $0 == 0 || stored.code.contains(address.value) ? kernel.name(at: RuntimeAddress(address.value &+ $0)) : nil }
+      let name = slide.flatMap {
+        $0 == 0 || stored.code.contains(address.value) ? kernel.name(at: RuntimeAddress(address.value &+ $0)) : nil
+      }
       return name.map { Function(symbol: $0, library: .kernel) } ?? .unknown(in: .kernel)
     }
     if let name = kernel.name(at: address) { return Function(symbol: name, library: .kernel) }

@@ -12,7 +12,8 @@ final class Analysis {
   private(set) lazy var tracks = profile.tracks
   /// The threads that have events, the heaviest first.
   private(set) lazy var threads = tracks.indices.filter { !tracks[$0].events.isEmpty }
-    .map { (weight: -tracks[$0].events.reduce(0) { $0 + (isRunning($1) ? $1.weight : 0) }, index: $0) }.sorted(by: <).map { ThreadID($0.index) }
+    .map { (weight: -tracks[$0].events.reduce(0) { $0 + (isRunning($1) ? $1.weight : 0) }, index: $0) }.sorted(by: <)
+    .map { ThreadID($0.index) }
   private(set) lazy var depths = profile.tree.scan(Int32(0)) { above, _ in above + 1 }
   /// Of all thread states, only those that run are activity.
   private(set) lazy var isRunning: (Profile.Event) -> Bool = {
@@ -26,9 +27,15 @@ final class Analysis {
 
   init(of session: Session, side: Int, _ settings: Settings, after earlier: Analysis?) throws(Failure) {
     (self.side, self.settings) = (side, settings)
-    profile = if let earlier { try earlier.profile.answering(settings.query) } else { try Profile(session, settings.query) }
-    let isAlike = earlier?.settings.query.showsInlined == settings.query.showsInlined && earlier?.settings.layout.granularity == settings.layout.granularity
-    labels = if let earlier, isAlike { earlier.labels } else { Labels(profile.sites, of: session, by: settings.layout.granularity) }
+    profile =
+      if let earlier { try earlier.profile.answering(settings.query) } else { try Profile(session, settings.query) }
+    let isAlike =
+      earlier?.settings.query.showsInlined == settings.query.showsInlined
+      && earlier?.settings.layout.granularity == settings.layout.granularity
+    labels =
+      if let earlier, isAlike { earlier.labels } else {
+        Labels(profile.sites, of: session, by: settings.layout.granularity)
+      }
   }
 
   /// Which labels have the text, in any letter case, and which stacks lead to one.
@@ -46,7 +53,8 @@ final class Analysis {
     if let known = highlights[[symbol, library]] { return known }
     let catalog = profile.sites.catalog
     let isIt = catalog.functions.ids.map { id in
-      (library == nil || catalog.functions[id].library?.name == library) && symbol.map { catalog.functions[id].name + (catalog.distinctions[id] ?? "") == $0 } != false
+      (library == nil || catalog.functions[id].library?.name == library)
+        && symbol.map { catalog.functions[id].name + (catalog.distinctions[id] ?? "") == $0 } != false
     }
     let isSite = profile.sites.sites.map { isIt[$0.function.index] }
     let found = profile.tree.scan(false) { $0 || isSite[$1.index] }
@@ -56,6 +64,8 @@ final class Analysis {
 
   /// A stack's labels, from its root.
   func path(to stack: StackID) -> [LabelID] {
-    profile.tree.path(to: stack).map { labels[site: $0] }.reduce(into: []) { if !labels.mergesRuns || $0.last != $1 { $0.append($1) } }
+    profile.tree.path(to: stack).map { labels[site: $0] }.reduce(into: []) {
+      if !labels.mergesRuns || $0.last != $1 { $0.append($1) }
+    }
   }
 }

@@ -53,7 +53,8 @@ struct Question: Decodable {
   func suiting(_ view: View) -> Question {
     keepingFlags { name in
       guard view.hasStacks else { return ["from", "to", "where", "equation", "during", "slower-than"].contains(name) }
-      return view.series == nil && !["trace", "timeline", "summary"].contains(view.name) || !["series", "weight"].contains(name)
+      return view.series == nil && !["trace", "timeline", "summary"].contains(view.name)
+        || !["series", "weight"].contains(name)
     }
   }
 }
@@ -66,7 +67,8 @@ struct Settings {
   var annotation = AnnotateOptions()
 
   private static let options: [Option<Self>] =
-    (Query.scopeTable + Query.miningTable).map { $0.within(\.query) } + ComparisonOptions.table.map { $0.within(\.comparison) }
+    (Query.scopeTable + Query.miningTable).map { $0.within(\.query) }
+    + ComparisonOptions.table.map { $0.within(\.comparison) }
     + ViewOptions.table.filter { ["granularity", "all-branches"].contains($0.name) }.map { $0.within(\.layout) }
 
   init(_ question: Question) throws(Failure) {
@@ -82,7 +84,9 @@ struct Settings {
   static func words(of question: Question) -> [String] {
     (question.flags ?? []).filter { $0.count == 2 }.flatMap { flag in
       let isSwitch = options.first { $0.name == flag[0] }?.placeholder == nil
-      return isSwitch && flag[1] == "true" ? ["--" + flag[0]] : isSwitch || flag[1].hasPrefix("-") ? ["--\(flag[0])=\(flag[1])"] : ["--" + flag[0], flag[1]]
+      return isSwitch && flag[1] == "true"
+        ? ["--" + flag[0]]
+        : isSwitch || flag[1].hasPrefix("-") ? ["--\(flag[0])=\(flag[1])"] : ["--" + flag[0], flag[1]]
     }
   }
 }

@@ -116,8 +116,13 @@ extension CodeRule {
   /// A debug build of Rust or Swift keeps its variables in the frame too, with or without a frame pointer.
   static func isDebugBuild(_ body: FunctionBody) -> Bool {
     let lines = body.lines
-    let spills = zip(lines, lines.dropFirst()).count { $0.mnemonic == "mov" && $1.mnemonic == "mov" && $0.operands.has("ptr [r") && $1.operands.has("ptr [r") }
-    return lines.count >= 12 && spills > 0 && lines.count { $0.operands.has("[rsp") || $0.operands.has("[rbp - ") } * 3 >= lines.count
-      && !lines.contains { $0.text == "push rbx" || $0.text == "push r15" || ($0.mnemonic == "nop" && !$0.operands.isEmpty) }
+    let spills = zip(lines, lines.dropFirst()).count {
+      $0.mnemonic == "mov" && $1.mnemonic == "mov" && $0.operands.has("ptr [r") && $1.operands.has("ptr [r")
+    }
+    return lines.count >= 12 && spills > 0
+      && lines.count { $0.operands.has("[rsp") || $0.operands.has("[rbp - ") } * 3 >= lines.count
+      && !lines.contains {
+        $0.text == "push rbx" || $0.text == "push r15" || ($0.mnemonic == "nop" && !$0.operands.isEmpty)
+      }
   }
 }

@@ -42,8 +42,12 @@ struct HotCode {
     // Several small functions can add up to a finding about their library, or about their stubs.
     for (id, own) in leaves.sorted(by: { $0.key < $1.key }) where own.reduce(0, { $0 + $1.weight }) >= floor / 2 {
       // The heaviest stack stands for all that end at one site.
-      let bySite = Dictionary(grouping: own) { [stacks] in stacks.profile.tree[$0.stack].label }.sorted { $0.key < $1.key }
-        .compactMap { _, all in all.max { $0.weight < $1.weight }.map { (stack: $0.stack, weight: all.reduce(0) { $0 + $1.weight }) } }
+      let bySite = Dictionary(grouping: own) { [stacks] in stacks.profile.tree[$0.stack].label }.sorted {
+        $0.key < $1.key
+      }
+      .compactMap { _, all in
+        all.max { $0.weight < $1.weight }.map { (stack: $0.stack, weight: all.reduce(0) { $0 + $1.weight }) }
+      }
       let placed = bySite.compactMap { leaf in locate(leaf.stack).map { (body: $0.body, line: $0.line, leaf: leaf) } }
       for samples in Dictionary(grouping: placed, by: \.body.code.start).values {
         let body = samples[0].body
@@ -64,7 +68,8 @@ struct HotCode {
               lines.count > 2
               ? "in a loop of \(lines.count) scalar instructions that walks arrays in order,"
               : "on or just after '\(first.text)'"
-            let inner = stacks.function(of: stacks.site(of: top.leaf.stack)).name.withoutTemplateArguments(leaving: "<…>")
+            let inner = stacks.function(of: stacks.site(of: top.leaf.stack)).name.withoutTemplateArguments(
+              leaving: "<…>")
             let origin = site == stacks.profile.tree[top.leaf.stack].label ? "" : ", which was inlined from \(inner)"
             finding.evidence = "\(stacks.describe(weight)) is \(what) at \(first.address.hexadecimal)\(origin)."
             findings.append(finding)
@@ -105,7 +110,9 @@ struct HotCode {
     return weights.heaviest.map {
       Finding(
         rule: CodeRule.unoptimised.rule, site: stacks.site(of: $0.key), weight: weight,
-        evidence: "\(stacks.describe(weight)) is in functions that keep every variable in memory, as in a debug build, or in the runtime under them.")
+        evidence:
+          "\(stacks.describe(weight)) is in functions that keep every variable in memory, as in a debug build, or in the runtime under them."
+      )
     }
   }
 
@@ -117,10 +124,13 @@ struct HotCode {
     var (callers, isThroughStub) = ([FrameID: Int64](), [FrameID: Bool]())
     for (leaf, weight) in own + inStub {
       let frame = stacks.site(of: leaf).frame
-      guard let caller = stacks.path(from: leaf).first(where: { [stacks] in stacks.site(of: $0).frame != frame }) else { continue }
+      guard let caller = stacks.path(from: leaf).first(where: { [stacks] in stacks.site(of: $0).frame != frame }) else {
+        continue
+      }
       let site = stacks.profile.tree[caller].label
       if isThroughStub[site] == nil {
-        let callee = stacks.isOwn(stacks.site(of: caller)) ? locate(caller).flatMap { $0.body.callee(of: $0.line) } : nil
+        let callee =
+          stacks.isOwn(stacks.site(of: caller)) ? locate(caller).flatMap { $0.body.callee(of: $0.line) } : nil
         isThroughStub[site] = callee == name + "@plt" || callee == name + "@got"
       }
       if isThroughStub[site] == true { callers[site, default: 0] += weight }

@@ -25,9 +25,12 @@ package struct Pairing: Sendable {
   func check(_ scope: Scope) throws(Failure) {
     guard !scope.processes.isEmpty || !scope.threads.isEmpty else { return }
     let isIn = try scope.threadFilter(in: session)
-    let sides = Set(session.threads.ids.filter { isIn[$0.index] }.map { session.process(of: $0).run.index < beforeRunCount })
+    let sides = Set(
+      session.threads.ids.filter { isIn[$0.index] }.map { session.process(of: $0).run.index < beforeRunCount })
     guard sides.count == 1 else { return }
-    throw Failure("--process and --thread match nothing in the \(sides == [true] ? "second" : "first") session.", "IDs differ from run to run, so give a name that both have.")
+    throw Failure(
+      "--process and --thread match nothing in the \(sides == [true] ? "second" : "first") session.",
+      "IDs differ from run to run, so give a name that both have.")
   }
 
   package var beforeRuns: ArraySlice<Run> { session.runs[..<beforeRunCount] }

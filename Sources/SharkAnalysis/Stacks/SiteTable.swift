@@ -61,7 +61,9 @@ package struct SiteTable: Sendable {
   /// The session's stacks with their inlined functions. A joined stack is whole, unless `isExact` asks to see its cut.
   func expand(_ session: Session, isExact: Bool) -> Expansion {
     let isCut = session.frames.map { $0.kind == .cut }
-    guard sites.count > session.frames.count + 1 || isCut.contains(true) else { return Expansion(tree: session.stacks, mapped: nil, noStack: noStack) }
+    guard sites.count > session.frames.count + 1 || isCut.contains(true) else {
+      return Expansion(tree: session.stacks, mapped: nil, noStack: noStack)
+    }
     var (tree, mapped) = (StackTree<Frame>(), [StackID]())
     tree.nodes.reserveCapacity(session.stacks.nodes.reduce(1) { $0 + 1 + inlined[$1.label.index].count })
     mapped.reserveCapacity(session.stacks.count)
@@ -87,7 +89,8 @@ struct Expansion: Sendable {
   let noStack: FrameID
 
   func list(of stacks: [StackID]) -> StackList {
-    var list = StackList(tree: tree, leaves: mapped.map { mapped in stacks.map { $0.exists ? mapped[$0.index] : $0 } } ?? stacks)
+    var list = StackList(
+      tree: tree, leaves: mapped.map { mapped in stacks.map { $0.exists ? mapped[$0.index] : $0 } } ?? stacks)
     if stacks.contains(.absent) {
       let marker = list.tree.add(noStack, under: .absent)
       list.leaves = list.leaves.map { $0.exists ? $0 : marker }

@@ -36,7 +36,9 @@ package struct Track: Sendable {
   /// The event at a time, or else the nearest within `slack`.
   package func index(near time: Int64, slack: Int64) -> Int? {
     func distance(_ index: Int) -> Int64 { max(0, starts[index] - time, time - ends[index]) }
-    return indices(from: time - slack, to: time + slack + 1).reversed().min { distance($0) < distance($1) }.flatMap { distance($0) <= slack ? $0 : nil }
+    return indices(from: time - slack, to: time + slack + 1).reversed().min { distance($0) < distance($1) }.flatMap {
+      distance($0) <= slack ? $0 : nil
+    }
   }
 }
 
@@ -46,7 +48,9 @@ extension Profile {
     let (table, isInstant) = (series.events, series.goesByStart)
     let period = Nanoseconds(series.name == Series.cpuClockName ? min(max(0, series.period ?? 0), 1 << 40) : 0)
     var byThread = session.threads.map { _ in [Event]() }
-    for event in events where table.time(at: Int(event.row)) != nil { byThread[table.threads[Int(event.row)].index].append(event) }
+    for event in events where table.time(at: Int(event.row)) != nil {
+      byThread[table.threads[Int(event.row)].index].append(event)
+    }
     return byThread.map { own in
       var (own, track) = (own, Track(capacity: own.count))
       if zip(own, own.dropFirst()).contains(where: { table.times[Int($0.row)] > table.times[Int($1.row)] }) {
@@ -54,7 +58,10 @@ extension Profile {
       }
       for event in own {
         let time = min(Nanoseconds(table.times[Int(event.row)]), .never)
-        track.append(event, max(.zero, time - period)..<time + (isInstant ? .zero : min(table.duration(at: Int(event.row)) ?? .zero, .never)))
+        track.append(
+          event,
+          max(.zero, time - period)..<time
+            + (isInstant ? .zero : min(table.duration(at: Int(event.row)) ?? .zero, .never)))
       }
       return track
     }

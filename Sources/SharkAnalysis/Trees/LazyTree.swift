@@ -53,7 +53,8 @@ package final class LazyTree {
 
   package func hasChildren(_ branch: Branch) -> Bool {
     if branch.direction == .topDown { return branch.row.total > branch.row.selfWeight }
-    return labels.mergesRuns ? !children(of: branch).isEmpty : shares(of: branch).contains { heavy.profile.tree[$0.node].parent.exists }
+    return labels.mergesRuns
+      ? !children(of: branch).isEmpty : shares(of: branch).contains { heavy.profile.tree[$0.node].parent.exists }
   }
 
   /// The branches along a path of labels, as far as it leads.
@@ -70,7 +71,8 @@ package final class LazyTree {
   package func stacksLeading(to isMatch: [Bool]) -> [Bool] {
     let nodes = heavy.profile.tree.nodes
     var leads = nodes.map { _ in false }
-    for id in nodes.ids.reversed() where heavy.subtreeWeights[id.index] > 0 && (leads[id.index] || isMatch[label(of: id).index]) {
+    for id in nodes.ids.reversed()
+    where heavy.subtreeWeights[id.index] > 0 && (leads[id.index] || isMatch[label(of: id).index]) {
       leads[id.index] = true
       if nodes[id].parent.exists { leads[nodes[id].parent.index] = true }
     }
@@ -82,7 +84,9 @@ package final class LazyTree {
     for stack in branch.row.label.exists ? branch.stacks : [.absent] {
       var child = stack.exists ? heavy.links.firstChild[stack.index] : heavy.links.firstRoot
       while child.exists {
-        if !labels.mergesRuns || label(of: child) != branch.row.label { groups[label(of: child), default: []].append(child) }
+        if !labels.mergesRuns || label(of: child) != branch.row.label {
+          groups[label(of: child), default: []].append(child)
+        }
         child = heavy.links.nextSibling[child.index]
       }
     }
@@ -93,7 +97,8 @@ package final class LazyTree {
         next += 1
       }
       let child = Branch(
-        label, own: stacks.reduce(0) { $0 + heavy.ownWeights[$1.index] }, total: entries.reduce(0) { $0 + heavy.subtreeWeights[$1.index] }, .topDown)
+        label, own: stacks.reduce(0) { $0 + heavy.ownWeights[$1.index] },
+        total: entries.reduce(0) { $0 + heavy.subtreeWeights[$1.index] }, .topDown)
       child.stacks = stacks
       return child
     }
@@ -107,7 +112,9 @@ package final class LazyTree {
       }
     }
     return heavy.sharesByCaller(of: shares(of: branch)).map { label, shares in
-      let child = Branch(label, own: shares.reduce(0) { $0 + $1.selfWeight }, total: shares.reduce(0) { $0 + $1.total }, branch.direction)
+      let child = Branch(
+        label, own: shares.reduce(0) { $0 + $1.selfWeight }, total: shares.reduce(0) { $0 + $1.total }, branch.direction
+      )
       child.shares = shares
       return child
     }
@@ -115,7 +122,8 @@ package final class LazyTree {
 
   private func shares(of branch: Branch) -> [HeavyTree.Share] {
     if let own = branch.shares { return own }
-    let all = sharesByLabel[branch.direction] ?? heavy.shares(allBranches: branch.direction == .bottomUp(allBranches: true))
+    let all =
+      sharesByLabel[branch.direction] ?? heavy.shares(allBranches: branch.direction == .bottomUp(allBranches: true))
     sharesByLabel[branch.direction] = all
     return all[branch.row.label.index]
   }

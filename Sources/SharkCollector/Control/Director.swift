@@ -105,7 +105,9 @@ final class Director {
     func save(_ label: String) throws(Failure) -> String {
       try settle()
       let mark = request.mark?.shifted(by: .zero - origin)
-      guard let path = try files.save(label: label, mark: mark, endsRegion: request.action != .snapshot) else { return "" }
+      guard let path = try files.save(label: label, mark: mark, endsRegion: request.action != .snapshot) else {
+        return ""
+      }
       tell("wrote \(path)" + (mark.map { ": \($0.detail)" } ?? "") + ".")
       return Files.resolved(path) ?? path
     }

@@ -21,13 +21,16 @@ struct DiffCommand: Command {
   static let notes = [
     "A side is a session, which may hold several runs, or a folder of sessions. The exit status is 0, 1 for a failed gate, or 2 for an error."
   ]
-  static let groups: [OptionGroup<Self>] = ComparisonFlags.groups(in: \.flags) + [OptionGroup("Names", SymbolSearch.table, in: \.search)]
+  static let groups: [OptionGroup<Self>] =
+    ComparisonFlags.groups(in: \.flags) + [OptionGroup("Names", SymbolSearch.table, in: \.search)]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let words = invocation.words
     guard words.count == 2 else { throw Self.usageError("diff takes two sessions or folders, and got \(words.count).") }
     let (before, after) = (try Self.paths(of: words[0]), try Self.paths(of: words[1]))
-    let (old, new) = (try OpenedSession.merging(before, search: search), try OpenedSession.merging(after, search: search))
+    let (old, new) = (
+      try OpenedSession.merging(before, search: search), try OpenedSession.merging(after, search: search)
+    )
     // A recording that is missing its end would look faster than it was.
     if flags.options.gates, let cut = old.incomplete ?? new.incomplete {
       throw Failure("cannot gate on \(cut), which is not whole.", "Record it again.")

@@ -26,7 +26,8 @@ struct ExportCommand: Command {
     OptionGroup(
       "Output",
       [
-        Option("format", "FORMAT", "pprof, firefox or perfetto. Folded stacks come from 'shark report --format folded'") { command, text throws(Failure) in
+        Option("format", "FORMAT", "pprof, firefox or perfetto. Folded stacks come from 'shark report --format folded'")
+        { command, text throws(Failure) in
           command.kind = try Parse.choice(text) as Kind
         },
         Option("output", letter: "o", "FILE", "The file to write") { $0.output = $1 },
@@ -68,7 +69,9 @@ struct ExportCommand: Command {
     guard !profile.series.events.times.isEmpty || profile.events.isEmpty else {
       throw Failure("Perfetto needs times, and this session has none.", "Export it with --format pprof or firefox.")
     }
-    var others = try TraceSeries.allCases.filter { $0 != .threadStates }.map { kind throws(Failure) in try profile.of(kind)?.keptSeries }.compactMap { $0 }
+    var others = try TraceSeries.allCases.filter { $0 != .threadStates }.map { kind throws(Failure) in
+      try profile.of(kind)?.keptSeries
+    }.compactMap { $0 }
     if profile.session.counters != nil {
       var counted = Query()
       (counted.series, counted.scope.from, counted.scope.to) = (Series.countersName, query.scope.from, query.scope.to)
@@ -76,7 +79,10 @@ struct ExportCommand: Command {
     }
     // Of all thread states, the running ones are the timer's samples.
     let (isStates, state) = (profile.series.traceKind == .threadStates, profile.text(.name))
-    let sampled = isStates ? profile.keeping(profile.events.filter { state($0) == ThreadState.running.rawValue }) : profile
-    return PerfettoExport.encode(sampled.minedSession, withSamples: isStates || (profile.series.traceKind == nil && !profile.series.isCounters), others: others)
+    let sampled =
+      isStates ? profile.keeping(profile.events.filter { state($0) == ThreadState.running.rawValue }) : profile
+    return PerfettoExport.encode(
+      sampled.minedSession, withSamples: isStates || (profile.series.traceKind == nil && !profile.series.isCounters),
+      others: others)
   }
 }

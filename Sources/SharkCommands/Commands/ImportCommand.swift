@@ -14,7 +14,9 @@ struct ImportCommand: Command {
     ("perf record -g -o - ./job | shark import - -o a.shk", "From standard input"),
     ("shark import cpu.pb.gz -o a.shk", "From Go, or anything else that writes pprof"),
   ]
-  static let notes = ["The format is known by the content, also gzipped. 'shark report', 'diff' and 'view' read the same files directly."]
+  static let notes = [
+    "The format is known by the content, also gzipped. 'shark report', 'diff' and 'view' read the same files directly."
+  ]
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("Flags", [Option("output", letter: "o", "FILE", "The session to write") { $0.output = $1 }]),
@@ -31,7 +33,9 @@ struct ImportCommand: Command {
     for warning in session.runs[0].warnings { Console.warn(warning) }
     let lost = session.runs[0].anomalies.lostCount
     try SessionFiles.write(session, to: file)
-    Console.say("wrote \(file.name): \(session.sampleCount.counting("sample"))\(lost > 0 ? "; \(lost.grouped) had been lost" : "").")
+    Console.say(
+      "wrote \(file.name): \(session.sampleCount.counting("sample"))\(lost > 0 ? "; \(lost.grouped) had been lost" : "")."
+    )
     return 0
   }
 }

@@ -65,7 +65,8 @@ struct RecordCommand: Command {
     OptionGroup("Measurement", RecordingOptions.samplingTable, in: \.options),
     OptionGroup("Events and counters", RecordingOptions.eventTable, in: \.options),
     OptionGroup("Windows, batches and triggers", RecordingOptions.keepingTable, in: \.options),
-    OptionGroup("Names", SymbolSearch.table, in: \.search), OptionGroup("Other machines", RemoteRecording.Flags.table, in: \.remote),
+    OptionGroup("Names", SymbolSearch.table, in: \.search),
+    OptionGroup("Other machines", RemoteRecording.Flags.table, in: \.remote),
     OptionGroup("Pushing", PushOptions.table, in: \.push),
   ]
 
@@ -83,8 +84,12 @@ struct RecordCommand: Command {
     var options = try invocation.applied(to: configured).options
     if configName == nil && !options.samplesTime && options.tracing == .none { options.configName = "event-profile" }
     if push.url != nil && !options.isBatch { options.every = options.every ?? .seconds(10) }
-    if push.url == nil, let stray = PushOptions.table.first(where: { given.contains($0.name) }) { throw Failure("--\(stray.name) is for --push.", "Give --push URL too.") }
-    if !remote.hosts.isEmpty || given.contains("remote-shark") { return try recordRemotely(invocation, config: config, options: options) }
+    if push.url == nil, let stray = PushOptions.table.first(where: { given.contains($0.name) }) {
+      throw Failure("--\(stray.name) is for --push.", "Give --push URL too.")
+    }
+    if !remote.hosts.isEmpty || given.contains("remote-shark") {
+      return try recordRemotely(invocation, config: config, options: options)
+    }
     guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
       throw Self.usageError("there is nothing to record.")
     }
@@ -151,15 +156,23 @@ struct RecordCommand: Command {
   }
 
   /// The flags that are about this machine's files stay here, and a config file goes along as flags.
-  private func recordRemotely(_ invocation: Invocation<Self>, config: Config, options: RecordingOptions) throws(Failure) -> Int32 {
+  private func recordRemotely(_ invocation: Invocation<Self>, config: Config, options: RecordingOptions) throws(Failure)
+    -> Int32
+  {
     guard !remote.hosts.isEmpty else { throw Failure("--remote-shark is for --host.", "Give --host USER@HOST too.") }
-    let (given, hasOwnConfig) = (invocation.flags.map { (name: $0.option.name, value: $0.value) }, configName.map { ConfigFile.builtIn[$0] == nil } ?? false)
+    let (given, hasOwnConfig) = (
+      invocation.flags.map { (name: $0.option.name, value: $0.value) },
+      configName.map { ConfigFile.builtIn[$0] == nil } ?? false
+    )
     let local = ["output", "host", "remote-shark"] + SymbolSearch.table.map(\.name) + (hasOwnConfig ? ["config"] : [])
-    let inherited = (hasOwnConfig ? config.flags : []).filter { flag in !["event", "counters"].contains(flag.name) || !given.contains { $0.name == flag.name } }
+    let inherited = (hasOwnConfig ? config.flags : []).filter { flag in
+      !["event", "counters"].contains(flag.name) || !given.contains { $0.name == flag.name }
+    }
     let flags = (inherited + given.filter { !local.contains($0.name) }).map { "--\($0.name)=\($0.value)" }
     var options = options
     try options.settle(isLaunched: !invocation.words.isEmpty)
-    return try RemoteRecording(options: options, hasOwnConfig: hasOwnConfig, search: search, output: output).run(remote, arguments: flags + ["--"] + invocation.words)
+    return try RemoteRecording(options: options, hasOwnConfig: hasOwnConfig, search: search, output: output).run(
+      remote, arguments: flags + ["--"] + invocation.words)
   }
 
   private func record(with recorder: Recorder, options: RecordingOptions, isLaunched: Bool) -> Ending {

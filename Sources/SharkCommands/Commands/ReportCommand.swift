@@ -83,7 +83,8 @@ struct ReportCommand: Command {
     command.layout.search = search
     // A config's view gives way to flags that ask for stacks.
     let asksForStacks =
-      query.series != nil || query.weight != nil || ["folded", "svg", "html"].contains(format.name) || layout.grouping != nil
+      query.series != nil || query.weight != nil || ["folded", "svg", "html"].contains(format.name)
+      || layout.grouping != nil
     let isOwnView = invocation.flags.contains { $0.option.name == "view" }
     let isChart = command.layout.view == "counters" && format.name == "svg"
     if ["summary", "counters", "totals", "advice"].contains(command.layout.view) && asksForStacks && !isOwnView

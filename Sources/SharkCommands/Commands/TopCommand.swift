@@ -38,7 +38,8 @@ struct TopCommand: Command {
         },
         Option("format", "FORMAT", "Where the output is no terminal: text, json, csv, markdown or folded") {
           command, text throws(Failure) in
-          command.format = try Destination.format(named: text, among: Format.all.filter { $0.name != "svg" && $0.name != "html" })
+          command.format = try Destination.format(
+            named: text, among: Format.all.filter { $0.name != "svg" && $0.name != "html" })
         },
       ] + ViewOptions.table.map { $0.within(\.layout) }),
     OptionGroup(

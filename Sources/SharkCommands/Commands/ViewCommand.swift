@@ -19,25 +19,33 @@ struct ViewCommand: Command {
     ("shark view", "The newest session in this folder"), ("shark view old.shk new.shk", "Two sessions, and their diff"),
     ("shark view a.shk --no-open --port 8080", "For a tunnel: ssh -L 8080:127.0.0.1:8080 HOST"),
   ]
-  static let notes = ["It listens on 127.0.0.1 only, and prints its address, which holds a secret token. Ctrl-C ends it. The page starts with the scope and mining flags given here."]
+  static let notes = [
+    "It listens on 127.0.0.1 only, and prints its address, which holds a secret token. Ctrl-C ends it. The page starts with the scope and mining flags given here."
+  ]
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup(
       "Server",
       [
-        Option("port", "N", "Listen on this port (any that is free)") { command, text throws(Failure) in command.port = UInt16(try Parse.integer(text, in: 0...65535)) },
+        Option("port", "N", "Listen on this port (any that is free)") { command, text throws(Failure) in
+          command.port = UInt16(try Parse.integer(text, in: 0...65535))
+        },
         Option(switch: "no-open", "Do not open a browser") { $0.opensBrowser = !$1 },
       ]),
-    OptionGroup("Files", SymbolSearch.table, in: \.search), OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
+    OptionGroup("Files", SymbolSearch.table, in: \.search), OptionGroup("Scope", Query.scopeTable, in: \.query),
+    OptionGroup("Mining", Query.miningTable, in: \.query),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let paths: [String?] = invocation.words.isEmpty ? [nil] : invocation.words
     let files = try paths.map { path throws(Failure) in
       let opened = try OpenedSession(path, search: search)
-      let defaults = try Invocation<ReportCommand>(opened.session.runs.first?.reportDefaults ?? []).flags.map { [$0.option.name, $0.value] }
+      let defaults = try Invocation<ReportCommand>(opened.session.runs.first?.reportDefaults ?? []).flags.map {
+        [$0.option.name, $0.value]
+      }
       return Workbench.File(
-        path: opened.path, session: opened.session, notices: opened.notices, information: opened.information(withNotices: true), defaults: defaults.filter(Self.isOfQuery))
+        path: opened.path, session: opened.session, notices: opened.notices,
+        information: opened.information(withNotices: true), defaults: defaults.filter(Self.isOfQuery))
     }
     Heap.prepareForBulkWork(size: files.reduce(0) { $0 + 300 * $1.size })
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
@@ -45,7 +53,9 @@ struct ViewCommand: Command {
     let viewer = try Viewer(Workbench(files, search: search, flags: flags), port: port)
     try Console.print(viewer.address + "\n")
     let browser = opensBrowser ? open(viewer.address, mask: signals.originalMask) : nil
-    Console.say(opensBrowser && browser == nil ? "no browser could be started; open that address in one. Ctrl-C ends the server." : "Ctrl-C ends the server.")
+    Console.say(
+      opensBrowser && browser == nil
+        ? "no browser could be started; open that address in one. Ctrl-C ends the server." : "Ctrl-C ends the server.")
     viewer.serve {
       browser?.reap()
       return signals.next() != nil
@@ -53,13 +63,16 @@ struct ViewCommand: Command {
     return 0
   }
 
-  private static func isOfQuery(_ flag: [String]) -> Bool { (Query.scopeTable + Query.miningTable).contains { $0.name == flag[0] } }
+  private static func isOfQuery(_ flag: [String]) -> Bool {
+    (Query.scopeTable + Query.miningTable).contains { $0.name == flag[0] }
+  }
 
   /// With no display, xdg-open would start a text browser. In a session of its own, a browser outlives Ctrl-C.
   private func open(_ address: String, mask: sigset_t) -> ChildProcess? {
     let hasDisplay = ["DISPLAY", "WAYLAND_DISPLAY"].contains { Machine.environment($0) != nil }
     guard let program = (Machine.environment("BROWSER") ?? (hasDisplay ? "xdg-open" : nil)).flatMap(Files.program),
-      let child = try? ChildProcess([Files.program(named: "setsid"), program, address].compactMap { $0 }, signalMask: mask, output: .discarded)
+      let child = try? ChildProcess(
+        [Files.program(named: "setsid"), program, address].compactMap { $0 }, signalMask: mask, output: .discarded)
     else { return nil }
     return (try? child.start()).map { child }
   }

@@ -21,7 +21,9 @@ struct ComparisonFlags {
   static func groups<Whole>(in part: any WritableKeyPath<Whole, Self> & Sendable) -> [OptionGroup<Whole>] {
     let groups: [OptionGroup<Self>] = [
       OptionGroup("Verdicts", ComparisonOptions.table, in: \.options), OptionGroup("View", viewTable, in: \.layout),
-      OptionGroup("Output", Destination.table(offering: Format.all.filter { $0.name != "folded" && $0.name != "html" }), in: \.destination),
+      OptionGroup(
+        "Output", Destination.table(offering: Format.all.filter { $0.name != "folded" && $0.name != "html" }),
+        in: \.destination),
       OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
     ]
     return groups.map { OptionGroup($0.title, $0.options, in: part) }

@@ -9,19 +9,31 @@ enum InputFile {
   static func read(_ path: String, search: SymbolSearch, trustsName: Bool = true) throws(Failure) -> SessionFile {
     let name = path == "-" ? "standard input" : path
     if FileStatus(path: path)?.isDirectory == true && FileStatus(path: path + "/data.0") != nil {
-      throw Failure("\(path) is a folder, as 'perf record --threads' writes.", "Convert it with: perf script -i \(path.shellQuoted) | shark import - -o FILE")
+      throw Failure(
+        "\(path) is a folder, as 'perf record --threads' writes.",
+        "Convert it with: perf script -i \(path.shellQuoted) | shark import - -o FILE")
     }
     let file = try Files.openInput(path)
     let start = try SessionFile.start(of: file, name: name)
     let isCompressed = start.starts(with: Inflater.gzipMagic) || start.starts(with: Inflater.zstdMagic)
-    if start.isEmpty ? trustsName : SessionFile.isSession(start) || (trustsName && path.hasSuffix(".shk") && !isCompressed) {
+    if start.isEmpty
+      ? trustsName : SessionFile.isSession(start) || (trustsName && path.hasSuffix(".shk") && !isCompressed)
+    {
       return try SessionFile(file, name: name, after: start)
     }
     let stream = ByteStream(file, after: start).decompressed
-    if !stream.peek(8).isEmpty && SessionFile.isSession(stream.peek(8)) { return try SessionFile(try stream.seekable(name: name, limit: Limits.copyBytes), name: name) }
+    if !stream.peek(8).isEmpty && SessionFile.isSession(stream.peek(8)) {
+      return try SessionFile(try stream.seekable(name: name, limit: Limits.copyBytes), name: name)
+    }
     let imported = try Import(stream, name: name, search: search)
-    for (number, reason) in imported.badLines.prefix(10) { Console.warn("\(name): skipped line \(number), which \(reason).") }
-    if imported.badLines.count > 10 { Console.warn("\(name): skipped \((imported.badLines.count - 10).counting("more line")).") }
-    return SessionFile(imported: imported.session, name: name, byteCount: (try? Int(file.status().size)) ?? stream.offset, damage: imported.damage)
+    for (number, reason) in imported.badLines.prefix(10) {
+      Console.warn("\(name): skipped line \(number), which \(reason).")
+    }
+    if imported.badLines.count > 10 {
+      Console.warn("\(name): skipped \((imported.badLines.count - 10).counting("more line")).")
+    }
+    return SessionFile(
+      imported: imported.session, name: name, byteCount: (try? Int(file.status().size)) ?? stream.offset,
+      damage: imported.damage)
   }
 }

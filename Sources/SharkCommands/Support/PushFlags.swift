@@ -6,12 +6,24 @@ import SharkRemote
 
 extension PushOptions {
   static let table: [Option<Self>] = [
-    Option("push", "URL", "Send each period of --every (10s) to this Pyroscope; with -o DIR, keep them too") { options, text throws(Failure) in options.url = try Parse.name(text) },
-    Option("label", "NAME=VALUE", "A label for what is pushed, such as service=api; may repeat") { options, text throws(Failure) in try options.add(label: text) },
-    Option("push-credentials", "FILE", "Lines that set SHARK_PUSH_USER, _PASSWORD, _TOKEN or _TENANT, as the environment can") { $0.credentialsFile = $1 },
-    Option("push-timeout", "TIME", "The most time for one request (10s)") { options, text throws(Failure) in options.timeout = try Parse.positiveDuration(text) },
-    Option("spool", "DIR", "Where periods wait to be sent (~/.cache/shark/spool)") { options, text throws(Failure) in options.spool = try Parse.name(text) },
-    Option("spool-size", "SIZE", "Past this, the oldest are dropped (64M)") { options, text throws(Failure) in options.spoolBytes = try Parse.size(text) },
+    Option("push", "URL", "Send each period of --every (10s) to this Pyroscope; with -o DIR, keep them too") {
+      options, text throws(Failure) in options.url = try Parse.name(text)
+    },
+    Option("label", "NAME=VALUE", "A label for what is pushed, such as service=api; may repeat") {
+      options, text throws(Failure) in try options.add(label: text)
+    },
+    Option(
+      "push-credentials", "FILE", "Lines that set SHARK_PUSH_USER, _PASSWORD, _TOKEN or _TENANT, as the environment can"
+    ) { $0.credentialsFile = $1 },
+    Option("push-timeout", "TIME", "The most time for one request (10s)") { options, text throws(Failure) in
+      options.timeout = try Parse.positiveDuration(text)
+    },
+    Option("spool", "DIR", "Where periods wait to be sent (~/.cache/shark/spool)") { options, text throws(Failure) in
+      options.spool = try Parse.name(text)
+    },
+    Option("spool-size", "SIZE", "Past this, the oldest are dropped (64M)") { options, text throws(Failure) in
+      options.spoolBytes = try Parse.size(text)
+    },
   ]
 
   /// Nil where nothing is to be pushed.
@@ -20,7 +32,9 @@ extension PushOptions {
       // Pyroscope makes a series of each value of a sample's labels, and threads are too many for that.
       try Pusher(self, to: url) { session throws(Failure) in
         try PprofExport.encode(try Profile(session, Query()).minedSession, labelsThreads: false)
-      } tell: { Console.say($0) }
+      } tell: {
+        Console.say($0)
+      }
     }
   }
 }

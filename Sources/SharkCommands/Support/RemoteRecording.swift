@@ -14,8 +14,12 @@ final class RemoteRecording {
     var program = "shark"
 
     static let table: [Option<Self>] = [
-      Option("host", "USER@HOST", "Record on that machine, through ssh; may repeat") { flags, text throws(Failure) in flags.hosts.append(try Parse.name(text)) },
-      Option("remote-shark", "PATH", "Where Shark is on it (shark)") { flags, text throws(Failure) in flags.program = try Parse.name(text) },
+      Option("host", "USER@HOST", "Record on that machine, through ssh; may repeat") { flags, text throws(Failure) in
+        flags.hosts.append(try Parse.name(text))
+      },
+      Option("remote-shark", "PATH", "Where Shark is on it (shark)") { flags, text throws(Failure) in
+        flags.program = try Parse.name(text)
+      },
     ]
   }
 
@@ -42,22 +46,39 @@ final class RemoteRecording {
   }
 
   func run(_ flags: Flags, arguments: [String]) throws(Failure) -> Int32 {
-    if options.isBatch { try attempt("create the folder \(output ?? ".")") { () throws(SystemError) in try Files.createFolder(output ?? ".") } }
+    if options.isBatch {
+      try attempt("create the folder \(output ?? ".")") { () throws(SystemError) in
+        try Files.createFolder(output ?? ".")
+      }
+    }
     let name = options.isBatch ? SessionNames.next(in: output ?? ".") : output ?? SessionNames.next()
     let file = try OutputFile(name)
     try file.refuseTerminal(for: "a session")
-    let scratch = try attempt("create a folder for the recording") { () throws(SystemError) in try Files.createPrivateFolder() }
+    let scratch = try attempt("create a folder for the recording") { () throws(SystemError) in
+      try Files.createPrivateFolder()
+    }
     defer { Files.removeFlatFolder(scratch) }
-    let signals = try attempt("watch for signals") { () throws(SystemError) in try SignalQueue([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2]) }
+    let signals = try attempt("watch for signals") { () throws(SystemError) in
+      try SignalQueue([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2])
+    }
     var mask = signals.originalMask
     for signal in [SIGINT, SIGQUIT] { sigaddset(&mask, signal) }
-    hosts = try flags.hosts.map { host throws(Failure) in Host(try RemoteLink(to: host, program: flags.program, arguments: arguments, isBatch: options.isBatch, mask: mask)) }
+    hosts = try flags.hosts.map { host throws(Failure) in
+      Host(try RemoteLink(to: host, program: flags.program, arguments: arguments, isBatch: options.isBatch, mask: mask))
+    }
     // Each session is a file of its own while it grows, so it survives whatever happens to this process.
-    let paths = hosts.indices.map { !file.isRegular ? "\(scratch)/\($0).shk" : hosts.count == 1 ? name : "\(name).part\($0 + 1)" }
+    let paths = hosts.indices.map {
+      !file.isRegular ? "\(scratch)/\($0).shk" : hosts.count == 1 ? name : "\(name).part\($0 + 1)"
+    }
     while hosts.contains(where: { !$0.link.isOver }) {
-      waitUntilReadable(hosts.filter { !$0.link.isOver }.map(\.link.descriptor) + [signals.descriptor], timeout: .seconds(1))
-      while let signal = signals.next() { for host in hosts where !host.link.isOver { host.link.send(signal: signal.number) } }
-      for (host, path) in zip(hosts, paths) { for packet in host.link.receive() { try handle(packet, from: host, path: path, main: name) } }
+      waitUntilReadable(
+        hosts.filter { !$0.link.isOver }.map(\.link.descriptor) + [signals.descriptor], timeout: .seconds(1))
+      while let signal = signals.next() {
+        for host in hosts where !host.link.isOver { host.link.send(signal: signal.number) }
+      }
+      for (host, path) in zip(hosts, paths) {
+        for packet in host.link.receive() { try handle(packet, from: host, path: path, main: name) }
+      }
     }
     let failures = hosts.compactMap { $0.link.close() }
     for failure in failures { Console.report(failure) }
@@ -67,7 +88,9 @@ final class RemoteRecording {
 
   private func handle(_ packet: Packet, from host: Host, path: String, main: String) throws(Failure) {
     switch packet.kind {
-    case .output: try? (output.map(OutputFile.isStandardOutput) == true ? FileDescriptor.standardError : .standardOutput).write(packet.bytes)
+    case .output:
+      try? (output.map(OutputFile.isStandardOutput) == true ? FileDescriptor.standardError : .standardOutput).write(
+        packet.bytes)
     case .sessionStart:
       host.session = try OutputFile(path)
       try host.session?.commit(keepingOld: host.path == nil)
@@ -75,7 +98,9 @@ final class RemoteRecording {
     case .sessionData: try host.session?.write(packet.bytes)
     case .fileStart:
       let stem = String(decoding: packet.bytes, as: UTF8.self).dropLast(4)
-      let own = options.isBatch || main == "-" ? String(stem) : main.baseName.replacing(".shk", with: "") + stem.trimmingPrefix("session")
+      let own =
+        options.isBatch || main == "-"
+        ? String(stem) : main.baseName.replacing(".shk", with: "") + stem.trimmingPrefix("session")
       let label = SessionNames.safe((hosts.count > 1 ? host.link.host + "_" : "") + own)
       let name = SessionNames.next(in: options.isBatch ? output ?? "." : main.directoryName, label: label)
       host.part = (name, try OutputFile(name))
@@ -98,7 +123,9 @@ final class RemoteRecording {
     let opened = try OpenedSession(path, search: search)
     var session = opened.session
     session.runs[0].warnings += opened.notices
-    if hasOwnConfig { (session.runs[0].configName, session.runs[0].reportDefaults) = (options.configName, options.reportDefaults) }
+    if hasOwnConfig {
+      (session.runs[0].configName, session.runs[0].reportDefaults) = (options.configName, options.reportDefaults)
+    }
     return session
   }
 

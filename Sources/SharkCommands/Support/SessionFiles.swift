@@ -33,11 +33,15 @@ struct OpenedSession {
   var session: Session { file.session }
 
   func information(withNotices: Bool) -> Report {
-    Report(about: session, name: file.name, formatVersion: file.formatVersion, byteCount: file.byteCount, notices: withNotices ? notices : [])
+    Report(
+      about: session, name: file.name, formatVersion: file.formatVersion, byteCount: file.byteCount,
+      notices: withNotices ? notices : [])
   }
 
   /// The sessions at `paths` as one, with their notices as warnings, and the name of one that is not whole, if any.
-  static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> (session: Session, incomplete: String?) {
+  static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> (
+    session: Session, incomplete: String?
+  ) {
     var (merged, incomplete) = (Session(), String?.none)
     for path in paths {
       let opened = try OpenedSession(path, search: search)

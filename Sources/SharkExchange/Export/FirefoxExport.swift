@@ -7,12 +7,22 @@ package struct FirefoxExport {
   private let series: Series
 
   /// Every frame of `session` must have a name, as in a mined session.
-  package static func encode(_ session: Session) -> [UInt8] { Array(FirefoxExport(session: session, series: session.series[0]).profile.utf8) }
+  package static func encode(_ session: Session) -> [UInt8] {
+    Array(FirefoxExport(session: session, series: session.series[0]).profile.utf8)
+  }
 
-  private static func quoted(_ text: String) -> String { (try? JSONEncoder().encode(text)).map { String(decoding: $0, as: UTF8.self) } ?? "null" }
-  private static func list(_ items: some Sequence<some CustomStringConvertible>) -> String { "[" + items.map(\.description).joined(separator: ",") + "]" }
-  private static func object(_ members: KeyValuePairs<String, String>) -> String { "{" + members.map { "\"\($0)\":\($1)" }.joined(separator: ",") + "}" }
-  private static func milliseconds(_ time: Nanoseconds?) -> String { time.map { String(Double($0.count) / 1e6) } ?? "null" }
+  private static func quoted(_ text: String) -> String {
+    (try? JSONEncoder().encode(text)).map { String(decoding: $0, as: UTF8.self) } ?? "null"
+  }
+  private static func list(_ items: some Sequence<some CustomStringConvertible>) -> String {
+    "[" + items.map(\.description).joined(separator: ",") + "]"
+  }
+  private static func object(_ members: KeyValuePairs<String, String>) -> String {
+    "{" + members.map { "\"\($0)\":\($1)" }.joined(separator: ",") + "}"
+  }
+  private static func milliseconds(_ time: Nanoseconds?) -> String {
+    time.map { String(Double($0.count) / 1e6) } ?? "null"
+  }
 
   private var profile: String {
     let categories = [("Other", "grey"), ("User", "yellow"), ("Kernel", "orange")].map {
@@ -20,19 +30,26 @@ package struct FirefoxExport {
     }
     let interval = series.name == Series.cpuClockName ? series.period.map(Nanoseconds.init) : nil
     let meta = Self.object([
-      "version": "27", "preprocessedProfileVersion": "47", "product": Self.quoted(session.runs[0].subject), "importedFrom": #""Shark""#, "processType": "0", "stackwalk": "1",
-      "interval": Self.milliseconds(interval ?? .milliseconds(1)), "startTime": Self.milliseconds(session.runs[0].date ?? .zero), "symbolicated": "true",
-      "categories": Self.list(categories), "markerSchema": "[]", "usesOnlyOneStackType": "true", "doesNotUseFrameImplementation": "true", "sourceCodeIsNotOnSearchfox": "true",
+      "version": "27", "preprocessedProfileVersion": "47", "product": Self.quoted(session.runs[0].subject),
+      "importedFrom": #""Shark""#, "processType": "0", "stackwalk": "1",
+      "interval": Self.milliseconds(interval ?? .milliseconds(1)),
+      "startTime": Self.milliseconds(session.runs[0].date ?? .zero), "symbolicated": "true",
+      "categories": Self.list(categories), "markerSchema": "[]", "usesOnlyOneStackType": "true",
+      "doesNotUseFrameImplementation": "true", "sourceCodeIsNotOnSearchfox": "true",
     ])
     let rows = Dictionary(grouping: 0..<series.events.count) { series.events.threads[$0] }.sorted { $0.key < $1.key }
-    return Self.object(["meta": meta, "libs": "[]", "pages": "[]", "threads": Self.list(rows.map { thread($0, rows: $1) })]) + "\n"
+    return Self.object([
+      "meta": meta, "libs": "[]", "pages": "[]", "threads": Self.list(rows.map { thread($0, rows: $1) }),
+    ]) + "\n"
   }
 
   /// Each thread has tables of its own.
   private func thread(_ id: ThreadID, rows: [Int]) -> String {
     let (events, thread, process) = (series.events, session.threads[id], session.process(of: id))
     let rows = events.times.isEmpty ? rows : rows.sorted { (events.times[$0], $0) < (events.times[$1], $1) }
-    var (strings, libraries, functions, frames) = (Interner<String>(), Interner<String>(), Interner<FunctionID>(), Interner<FrameID>())
+    var (strings, libraries, functions, frames) = (
+      Interner<String>(), Interner<String>(), Interner<FunctionID>(), Interner<FrameID>()
+    )
     var used: Set<StackID> = []
     for row in rows {
       var node = events.stacks[row]
@@ -40,30 +57,41 @@ package struct FirefoxExport {
     }
     let stacks = used.sorted()
     func place(of stack: StackID) -> String { stack.exists ? String(stacks.partitionPoint { $0 >= stack }) : "null" }
-    func location(_ frame: FrameID) -> NameTable.Location { session.names[frame].last ?? NameTable.Location(function: FunctionID(0)) }
-    func category(_ frame: FrameID) -> Int { session.names.functions[location(frame).function].library?.kind == .kernel ? 2 : 1 }
+    func location(_ frame: FrameID) -> NameTable.Location {
+      session.names[frame].last ?? NameTable.Location(function: FunctionID(0))
+    }
+    func category(_ frame: FrameID) -> Int {
+      session.names.functions[location(frame).function].library?.kind == .kernel ? 2 : 1
+    }
     func all(_ value: String, _ count: Int) -> String { Self.list(repeatElement(value, count: count)) }
     func line(_ number: UInt32) -> String { number == 0 ? "null" : String(number) }
     let stackTable = Self.object([
       "length": String(stacks.count), "prefix": Self.list(stacks.map { place(of: session.stacks[$0].parent) }),
-      "frame": Self.list(stacks.map { frames.intern(session.stacks[$0].label).index }), "category": Self.list(stacks.map { category(session.stacks[$0].label) }),
+      "frame": Self.list(stacks.map { frames.intern(session.stacks[$0].label).index }),
+      "category": Self.list(stacks.map { category(session.stacks[$0].label) }),
       "subcategory": all("0", stacks.count),
     ])
     let count = frames.values.count
     let frameTable = Self.object([
-      "length": String(count), "func": Self.list(frames.values.map { functions.intern(location($0).function).index }), "line": Self.list(frames.values.map { line(location($0).line) }),
-      "category": Self.list(frames.values.map(category)), "subcategory": all("0", count), "address": all("-1", count), "inlineDepth": all("0", count),
-      "nativeSymbol": all("null", count), "innerWindowID": all("0", count), "implementation": all("null", count), "column": all("null", count),
+      "length": String(count), "func": Self.list(frames.values.map { functions.intern(location($0).function).index }),
+      "line": Self.list(frames.values.map { line(location($0).line) }),
+      "category": Self.list(frames.values.map(category)), "subcategory": all("0", count), "address": all("-1", count),
+      "inlineDepth": all("0", count),
+      "nativeSymbol": all("null", count), "innerWindowID": all("0", count), "implementation": all("null", count),
+      "column": all("null", count),
     ])
     let named = functions.values.map { session.names.functions[$0] }
     let funcTable = Self.object([
       "length": String(named.count), "name": Self.list(named.map { strings.intern($0.name).index }),
       "resource": Self.list(named.map { $0.library.map { libraries.intern($0.name).index } ?? -1 }),
-      "fileName": Self.list(named.map { $0.file.isEmpty ? "null" : String(strings.intern($0.file).index) }), "lineNumber": Self.list(named.map { line($0.line) }),
-      "columnNumber": all("null", named.count), "isJS": all("false", named.count), "relevantForJS": all("false", named.count),
+      "fileName": Self.list(named.map { $0.file.isEmpty ? "null" : String(strings.intern($0.file).index) }),
+      "lineNumber": Self.list(named.map { line($0.line) }),
+      "columnNumber": all("null", named.count), "isJS": all("false", named.count),
+      "relevantForJS": all("false", named.count),
     ])
     let resourceTable = Self.object([
-      "length": String(libraries.values.count), "name": Self.list(libraries.values.map { strings.intern($0).index }), "lib": all("null", libraries.values.count),
+      "length": String(libraries.values.count), "name": Self.list(libraries.values.map { strings.intern($0).index }),
+      "lib": all("null", libraries.values.count),
       "host": all("null", libraries.values.count), "type": all("0", libraries.values.count),
     ])
     // The format has counts, milliseconds and bytes. A timer's samples are counted, as its own are.
@@ -72,20 +100,28 @@ package struct FirefoxExport {
     let samples = Self.object([
       "length": String(rows.count), "stack": Self.list(rows.map { place(of: events.stacks[$0]) }),
       "time": Self.list(rows.map { Self.milliseconds(events.time(at: $0) ?? .milliseconds(Int64($0))) }),
-      "weight": Self.list(rows.map { unit == .nanoseconds ? Self.milliseconds(Nanoseconds(weights[$0])) : String(weights[$0]) }),
+      "weight": Self.list(
+        rows.map { unit == .nanoseconds ? Self.milliseconds(Nanoseconds(weights[$0])) : String(weights[$0]) }),
       "weightType": Self.quoted(unit == .nanoseconds ? "tracing-ms" : unit == .bytes ? "bytes" : "samples"),
     ])
     // IDs repeat between runs and are reused within one, and the profiler takes text for those.
     let isShared = session.threads.count { $0.tid == thread.tid } > 1 || thread.tid == nil
     return Self.object([
-      "name": Self.quoted(thread.name.isEmpty ? process.name : thread.name), "processName": Self.quoted(process.name), "processType": #""default""#,
-      "pid": Self.quoted("\(process.pid ?? 0)" + (session.runs.count > 1 || process.pid == nil ? ".\(thread.process.index)" : "")),
-      "tid": isShared ? Self.quoted("\(thread.tid ?? 0).\(id.index)") : String(thread.tid ?? 0), "isMainThread": String(thread.tid == process.pid),
-      "processStartupTime": Self.milliseconds(process.start ?? .zero), "processShutdownTime": Self.milliseconds(process.end),
-      "registerTime": Self.milliseconds(thread.start ?? .zero), "unregisterTime": Self.milliseconds(thread.end), "pausedRanges": "[]",
-      "samples": samples, "stackTable": stackTable, "frameTable": frameTable, "funcTable": funcTable, "resourceTable": resourceTable,
+      "name": Self.quoted(thread.name.isEmpty ? process.name : thread.name), "processName": Self.quoted(process.name),
+      "processType": #""default""#,
+      "pid": Self.quoted(
+        "\(process.pid ?? 0)" + (session.runs.count > 1 || process.pid == nil ? ".\(thread.process.index)" : "")),
+      "tid": isShared ? Self.quoted("\(thread.tid ?? 0).\(id.index)") : String(thread.tid ?? 0),
+      "isMainThread": String(thread.tid == process.pid),
+      "processStartupTime": Self.milliseconds(process.start ?? .zero),
+      "processShutdownTime": Self.milliseconds(process.end),
+      "registerTime": Self.milliseconds(thread.start ?? .zero), "unregisterTime": Self.milliseconds(thread.end),
+      "pausedRanges": "[]",
+      "samples": samples, "stackTable": stackTable, "frameTable": frameTable, "funcTable": funcTable,
+      "resourceTable": resourceTable,
       "markers": #"{"length":0,"name":[],"startTime":[],"endTime":[],"phase":[],"category":[],"data":[]}"#,
-      "nativeSymbols": #"{"length":0,"libIndex":[],"address":[],"name":[],"functionSize":[]}"#, "stringArray": Self.list(strings.values.map(Self.quoted)),
+      "nativeSymbols": #"{"length":0,"libIndex":[],"address":[],"name":[],"functionSize":[]}"#,
+      "stringArray": Self.list(strings.values.map(Self.quoted)),
     ])
   }
 }

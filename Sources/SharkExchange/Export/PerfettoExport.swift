@@ -30,11 +30,15 @@ package struct PerfettoExport {
   private func ids(of id: ThreadID) -> (pid: Int, tid: Int) {
     let (thread, process) = (session.threads[id], session.process(of: id))
     let shift = process.run.index % 200 * 10_000_000
-    return (shift + Int(max(0, process.pid ?? Int32(thread.process.index + 1))), shift + Int(max(0, thread.tid ?? Int32(id.index + 1))))
+    return (
+      shift + Int(max(0, process.pid ?? Int32(thread.process.index + 1))),
+      shift + Int(max(0, thread.tid ?? Int32(id.index + 1)))
+    )
   }
 
   /// Describes a track when it is first asked for.
-  private mutating func track(_ key: [Int], under parent: Int? = nil, _ describe: (inout MessageWriter) -> Void) -> Int {
+  private mutating func track(_ key: [Int], under parent: Int? = nil, _ describe: (inout MessageWriter) -> Void) -> Int
+  {
     if let known = tracks[key] { return known.index + 1 }
     let uuid = tracks.intern(key).index + 1
     packet {
@@ -76,7 +80,9 @@ package struct PerfettoExport {
     }
     for frame in session.frames.ids {
       let function = session.names[frame].last.map { session.names.functions[$0.function] } ?? .unknown(in: nil)
-      let (isNew, library) = (libraries[function.library?.name ?? ""] == nil, libraries.intern(function.library?.name ?? "").index + 1)
+      let (isNew, library) = (
+        libraries[function.library?.name ?? ""] == nil, libraries.intern(function.library?.name ?? "").index + 1
+      )
       packet(flags: 2) {
         $0.putMessage(12) { data in
           if isNew {
@@ -84,7 +90,11 @@ package struct PerfettoExport {
             data.putMessage(19) { for field in [1, 7] { $0.put(field, unsigned: library) } }
           }
           putText(function.name, id: frame.index + 1, as: 5, in: &data)
-          data.putMessage(6) { for (field, value) in [(1, frame.index + 1), (2, frame.index + 1), (3, library), (4, frame.index + 1)] { $0.put(field, unsigned: value) } }
+          data.putMessage(6) {
+            for (field, value) in [(1, frame.index + 1), (2, frame.index + 1), (3, library), (4, frame.index + 1)] {
+              $0.put(field, unsigned: value)
+            }
+          }
         }
       }
     }
@@ -104,14 +114,18 @@ package struct PerfettoExport {
           }
         }
         packet.putMessage(66) {
-          for (field, value) in [(1, events.cpu(at: row) ?? 0), (2, pid), (3, tid), (4, stack.index + 1), (5, isInKernel ? 1 : 2)] { $0.put(field, unsigned: value) }
+          for (field, value) in [
+            (1, events.cpu(at: row) ?? 0), (2, pid), (3, tid), (4, stack.index + 1), (5, isInKernel ? 1 : 2),
+          ] { $0.put(field, unsigned: value) }
         }
       }
     }
   }
 
   /// An event's type is 1 where a slice begins, 2 where it ends, 3 for an instant and 4 for a counter.
-  private mutating func putEvent(_ type: Int, on track: Int, at time: Int64, _ fill: (inout MessageWriter) -> Void = { _ in }) {
+  private mutating func putEvent(
+    _ type: Int, on track: Int, at time: Int64, _ fill: (inout MessageWriter) -> Void = { _ in }
+  ) {
     packet(at: time) {
       $0.putMessage(11) {
         $0.put(9, unsigned: type)
@@ -127,23 +141,32 @@ package struct PerfettoExport {
     let (session, events, names, state) = (session, series.events, series[.name], states[series.traceKind])
     let kind = state == nil ? TraceSeries.allCases.firstIndex { $0 == series.traceKind } ?? 0 : -1
     var ends: [ThreadID: [Int64]] = [:]
-    for row in events.times.indices.filter({ events.times[$0] >= 0 }).sorted(by: { (events.times[$0], $0) < (events.times[$1], $1) }) {
+    for row in events.times.indices.filter({ events.times[$0] >= 0 }).sorted(by: {
+      (events.times[$0], $0) < (events.times[$1], $1)
+    }) {
       let (thread, start, length) = (events.threads[row], events.times[row], events.duration(at: row)?.count ?? 0)
       guard state == nil || length > 0 else { continue }
       let lane = ends[thread]?.firstIndex { $0 <= start } ?? ends[thread]?.count ?? 0
       if lane == ends[thread]?.count ?? 0 { ends[thread, default: []].append(0) }
       ends[thread]?[lane] = start + length
-      let track = track([2, thread.index, kind, lane], under: track(of: thread)) { $0.put(2, text: state == nil ? series.name : "state") }
+      let track = track([2, thread.index, kind, lane], under: track(of: thread)) {
+        $0.put(2, text: state == nil ? series.name : "state")
+      }
       // Slices of three series share the track of states, so one ends just before the next begins.
       let end = start + length - (state != nil && length > 1 ? 1 : 0)
       putEvent(length > 0 ? 1 : 3, on: track, at: start) { event in
         event.put(22, text: series.name)
         event.put(23, text: state?.rawValue ?? names.flatMap { session.text($0[row]) } ?? series.noun)
-        for (detail, values) in zip(series.details, events.details) where values[row] != .unknown && detail.kind != .stack {
+        for (detail, values) in zip(series.details, events.details)
+        where values[row] != .unknown && detail.kind != .stack {
           guard detail != .name || state != nil, detail != .cut || values[row] != 0 else { continue }
           event.putMessage(4) {
             $0.put(10, text: detail == .name ? "reason" : detail.name)
-            if detail.kind == .text { $0.put(6, text: session.text(values[row]) ?? "") } else { $0.put(4, unsigned: UInt64(bitPattern: values[row])) }
+            if detail.kind == .text {
+              $0.put(6, text: session.text(values[row]) ?? "")
+            } else {
+              $0.put(4, unsigned: UInt64(bitPattern: values[row]))
+            }
           }
         }
       }

@@ -25,7 +25,9 @@ package struct PprofExport {
   private mutating func text(_ value: String) -> Int { strings.intern(value).index }
 
   private mutating func putType(_ field: Int, of column: WeightColumn, in series: Series) {
-    let name = column == .count ? "samples" : series.name == Series.cpuClockName ? "cpu" : series.isOverflows ? series.name : column.name
+    let name =
+      column == .count
+      ? "samples" : series.name == Series.cpuClockName ? "cpu" : series.isOverflows ? series.name : column.name
     let (type, unit) = (text(name), text(column.unit.rawValue))
     profile.putMessage(field) {
       $0.put(1, unsigned: type)
@@ -52,7 +54,11 @@ package struct PprofExport {
       let thread = session.threads[events.threads[row]]
       let process = session.processes[thread.process]
       let labels =
-        process.pid == nil ? [] : [("process", process.name), ("thread", thread.name)].prefix(labelsThreads ? 2 : 1).map { (text($0), text($1)) }
+        process.pid == nil
+        ? []
+        : [("process", process.name), ("thread", thread.name)].prefix(labelsThreads ? 2 : 1).map {
+          (text($0), text($1))
+        }
       let path = session.stacks.path(to: events.stacks[row]).reversed()
       profile.putMessage(2) { sample in
         sample.putPacked(1, path) { UInt64($0.index + 1) }

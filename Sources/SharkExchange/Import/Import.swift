@@ -9,7 +9,8 @@ package struct Import {
   /// Why it may not hold all that was recorded, to follow the file's name.
   package var damage: String?
 
-  static let formats = "Shark reads its own sessions, perf.data, the text of 'perf script', pprof and folded stacks (main;parse;read 12), each also gzipped."
+  static let formats =
+    "Shark reads its own sessions, perf.data, the text of 'perf script', pprof and folded stacks (main;parse;read 12), each also gzipped."
 
   init(_ session: Session, badLines: [(number: Int, reason: String)] = [], damage: String? = nil) {
     (self.session, self.badLines, self.damage) = (session, badLines, damage)
@@ -20,7 +21,9 @@ package struct Import {
     let start = Array(stream.peek(1 << 16))
     let head = TextDecoding.utf8(from: start)
     // A message of pprof may start like text, but does not go on so.
-    let isText = head.prefix(4096).count { $0 < 9 || (14..<27).contains($0) } * 100 <= min(head.count, 4096) && !head.prefix(4096).contains(0)
+    let isText =
+      head.prefix(4096).count { $0 < 9 || (14..<27).contains($0) } * 100 <= min(head.count, 4096)
+      && !head.prefix(4096).contains(0)
     if PerfFile.isOne(start) {
       self = try PerfDataImport.read(stream, name: name, search: search)
     } else if start.isEmpty || !(isText || PprofImport.mayBeOne(start)) {
@@ -36,7 +39,8 @@ package struct Import {
         self = try PerfScriptImport.read(TextDecoding.utf8(from: bytes), name: name)
       } else {
         // The last line of a cut stream may have lost some digits of its weight.
-        let folded = try FoldedImport(stream.damage == nil ? bytes : Array(bytes[..<(bytes.lastIndex(of: 0x0A) ?? 0)]), name: name)
+        let folded = try FoldedImport(
+          stream.damage == nil ? bytes : Array(bytes[..<(bytes.lastIndex(of: 0x0A) ?? 0)]), name: name)
         self.init(folded.session, badLines: folded.badLines)
       }
     }
@@ -45,13 +49,18 @@ package struct Import {
     session.runs[0].sharkVersion = sharkVersion
     if session.runs[0].subject.isEmpty { session.runs[0].subject = name.baseName }
     for series in session.series {
-      guard series.events.weights.allSatisfy({ $0.reduce(0) { min($0 + $1, Limits.totalWeight + 1) } <= Limits.totalWeight }) else {
+      guard
+        series.events.weights.allSatisfy({ $0.reduce(0) { min($0 + $1, Limits.totalWeight + 1) } <= Limits.totalWeight }
+        )
+      else {
         throw Failure("cannot import \(name): its weights add up to over 2^61.", "The file is probably damaged.")
       }
     }
   }
 
-  static func unknown(_ name: String, because reason: String) -> Failure { Failure("cannot import \(name): \(reason).", formats) }
+  static func unknown(_ name: String, because reason: String) -> Failure {
+    Failure("cannot import \(name): \(reason).", formats)
+  }
 }
 
 extension Library {
@@ -76,14 +85,16 @@ extension Series {
     let plain = events.map { name, _ -> String in
       let tail = name.reversed().prefix { "ukhpPGHSDIWebR".contains($0) }.count
       let stem = name.dropLast(tail)
-      return stem.count > 1 && stem.last == ":" ? String(stem.dropLast()) : stem.last == "/" && stem.has("/") ? String(stem) : name
+      return stem.count > 1 && stem.last == ":"
+        ? String(stem.dropLast()) : stem.last == "/" && stem.has("/") ? String(stem) : name
     }
     var taken = Set(TraceSeries.allCases.map(\.rawValue) + [countersName, allocations.name, releases.name, ""])
     return zip(events, plain).map { event, stem in
       var name = plain.count { $0 == stem } > 1 ? event.name : stem == "faults" ? "page-faults" : stem
       while !taken.insert(name).inserted { name += "'" }
       if name == cpuClockName { return .timeProfile(period: event.period.map(Nanoseconds.init)) }
-      return .overflows(of: name, unit: stem == cpuClockName || stem == "task-clock" ? .nanoseconds : .count, period: event.period)
+      return .overflows(
+        of: name, unit: stem == cpuClockName || stem == "task-clock" ? .nanoseconds : .count, period: event.period)
     }
   }
 }

@@ -27,17 +27,23 @@ struct PerfScriptImport {
     // With no call chains, a heading is indented too, and a command may be called `cc1` or `dd`.
     let words = line.split(maxSplits: 6, whereSeparator: Line.isBlank)
     guard words.first.map(Line.isHexadecimal) == true else { return false }
-    return words.count < 3 || !"0123456789[".utf8.contains(words[1].first ?? 0) || !words.prefix(6).contains { $0.last == Line.colon }
+    return words.count < 3 || !"0123456789[".utf8.contains(words[1].first ?? 0)
+      || !words.prefix(6).contains { $0.last == Line.colon }
   }
 
   static func isOne(_ start: [UInt8]) -> Bool {
     start.withUnsafeBytes { text in
-      text.split { $0 == 0x0A || $0 == 0x0D }.lazy.filter { $0.first != UInt8(ascii: "#") }.prefix(20).contains { line in
+      text.split { $0 == 0x0A || $0 == 0x0D }.lazy.filter { $0.first != UInt8(ascii: "#") }.prefix(20).contains {
+        line in
         guard !line.contains(UInt8(ascii: ";")) || line.last == UInt8(ascii: ")") else { return false }
         let (heading, first) = (Line.Heading(line), Line.trimmed(line).prefix { !Line.isBlank($0) })
         let isPlaced = heading.tid != nil || heading.cpu != nil
-        if isFrame(line) { return Line.isHexadecimal(first) && (line.last == UInt8(ascii: ")") || first.endIndex - line.startIndex >= 16) }
-        return heading.time != nil ? isPlaced || heading.event != nil || heading.rest == nil : heading.event != nil && (isPlaced || heading.rest == nil)
+        if isFrame(line) {
+          return Line.isHexadecimal(first) && (line.last == UInt8(ascii: ")") || first.endIndex - line.startIndex >= 16)
+        }
+        return heading.time != nil
+          ? isPlaced || heading.event != nil || heading.rest == nil
+          : heading.event != nil && (isPlaced || heading.rest == nil)
       } || (text.starts(with: "# ========".utf8) && start.firstRange(of: "# captured on".utf8) != nil)
     }
   }
@@ -55,13 +61,18 @@ struct PerfScriptImport {
       }
       // perf ends every line. The callers of the last sample are missing, unless an editor only took the newline away.
       let last = reader.chain.last?.last?.bytes.last
-      if start > text.count && last != UInt8(ascii: ")") && reader.frames.keys.contains(where: { $0[0].bytes.last == UInt8(ascii: ")") }) && reader.heading?.rest == nil {
+      if start > text.count && last != UInt8(ascii: ")")
+        && reader.frames.keys.contains(where: { $0[0].bytes.last == UInt8(ascii: ")") }) && reader.heading?.rest == nil
+      {
         (reader.heading, damage) = (nil, "is cut short in line \(number.grouped)")
       }
       reader.endSample()
       reader.frames = [:]
     }
-    guard !reader.tables.isEmpty else { throw Import.unknown(name, because: reader.badLines.first.map { "line \($0.number) \($0.reason)" } ?? "it has no samples") }
+    guard !reader.tables.isEmpty else {
+      throw Import.unknown(
+        name, because: reader.badLines.first.map { "line \($0.number) \($0.reason)" } ?? "it has no samples")
+    }
     return Import(reader.finish(), badLines: reader.badLines, damage: damage)
   }
 
@@ -76,18 +87,33 @@ struct PerfScriptImport {
       if heading == nil { heading = Line.Heading() }
       chain.append([TextKey(text)])
       // With only -F ip,sym, each line is a sample.
-      if line.first != 0x09 && heading?.event == nil && heading?.command == "" && heading?.tid == nil && heading?.time == nil { endSample() }
-    } else if case let found = Line.Heading(line), found.time != nil || (found.event != nil && found.tid != nil) || line.first != 0x20 || heading == nil {
+      if line.first != 0x09 && heading?.event == nil && heading?.command == "" && heading?.tid == nil
+        && heading?.time == nil
+      {
+        endSample()
+      }
+    } else if case let found = Line.Heading(line),
+      found.time != nil || (found.event != nil && found.tid != nil) || line.first != 0x20 || heading == nil
+    {
       endSample()
-      if let rest = found.rest, rest.starts(with: "PERF_RECORD_".utf8) || found.event?.hasPrefix("PERF_RECORD_") == true {
+      if let rest = found.rest, rest.starts(with: "PERF_RECORD_".utf8) || found.event?.hasPrefix("PERF_RECORD_") == true
+      {
         let words = Line.string(rest).split(separator: " ")
-        if words[0] == "PERF_RECORD_LOST", let count = words.last.flatMap({ UInt32($0) }) { run.anomalies[.lostSamples, default: 0] += Int64(count) }
+        if words[0] == "PERF_RECORD_LOST", let count = words.last.flatMap({ UInt32($0) }) {
+          run.anomalies[.lostSamples, default: 0] += Int64(count)
+        }
         return nil
       }
       if found.event?.hasPrefix("PERF_RECORD_") == true || found.command.hasPrefix("PERF_RECORD_") { return nil }
       // What perf wrote to standard error is often in the file too.
-      let isPlain = found.time == nil && (found.tid == nil || (found.event == nil && tables.contains { !$0.events.times.allSatisfy { $0 < 0 } }))
-      if isPlain && (found.rest != nil || found.command.utf8.count > 16 || found.event == "Warning" || found.event == "Error") { return "is neither a sample nor a frame" }
+      let isPlain =
+        found.time == nil
+        && (found.tid == nil || (found.event == nil && tables.contains { !$0.events.times.allSatisfy { $0 < 0 } }))
+      if isPlain
+        && (found.rest != nil || found.command.utf8.count > 16 || found.event == "Warning" || found.event == "Error")
+      {
+        return "is neither a sample nor a frame"
+      }
       heading = found
     } else if !chain.isEmpty {
       chain[chain.count - 1].append(TextKey(text))
@@ -111,8 +137,12 @@ struct PerfScriptImport {
 
   private mutating func endSample() {
     defer { (heading, chain) = (nil, []) }
-    guard let heading, heading.time != nil || heading.event != nil || heading.rest != nil || !chain.isEmpty else { return }
-    if chain.isEmpty, let rest = heading.rest, Line.isHexadecimal(rest.prefix { !Line.isBlank($0) }) { chain = [[TextKey(rest)]] }
+    guard let heading, heading.time != nil || heading.event != nil || heading.rest != nil || !chain.isEmpty else {
+      return
+    }
+    if chain.isEmpty, let rest = heading.rest, Line.isHexadecimal(rest.prefix { !Line.isBlank($0) }) {
+      chain = [[TextKey(rest)]]
+    }
     var (stack, outer) = (StackID.absent, TextKey?.none)
     for lines in chain.reversed() {
       let isInlined = lines.contains { $0.bytes.reversed().starts(with: "(inlined)".utf8.reversed()) }
@@ -135,15 +165,28 @@ struct PerfScriptImport {
     let key = lines + (outer.map { [$0] } ?? [])
     if let known = frames[key] { return known }
     let (symbol, own) = Line.frame(lines[0].bytes[...])
-    let path = (own == "inlined" ? outer.flatMap { Line.frame($0.bytes[...]).file } : own).map(LiveProcess.withoutDeletedMark)
+    let path = (own == "inlined" ? outer.flatMap { Line.frame($0.bytes[...]).file } : own).map(
+      LiveProcess.withoutDeletedMark)
     var library = path.flatMap { $0 == "[unknown]" || $0 == "unknown" || $0.isEmpty ? nil : Library(imported: $0) }
-    if library?.kind == .unknown && lines[0].bytes.starts(with: "ffff".utf8) && lines[0].bytes.prefix(while: { !Line.isBlank($0) }).count == 16 { library?.kind = .kernel }
-    // perf leaves the hash on an old Rust name.
-    let isHashed = symbol.utf8.dropLast(16).reversed().starts(with: "h::".utf8) && symbol.suffix(16).allSatisfy(\.isHexDigit)
+    if library?.kind == .unknown && lines[0].bytes.starts(with: "ffff".utf8)
+      && lines[0].bytes.prefix(while: { !Line.isBlank($0) }).count == 16
+    {
+      library?.kind = .kernel
+    }
+    // perf takes an old Rust name for C++, and leaves its hash and its escapes.
+    let isHashed =
+      symbol.utf8.dropLast(16).reversed().starts(with: "h::".utf8) && symbol.suffix(16).allSatisfy(\.isHexDigit)
     var location = SourceLocation(
       symbol.isEmpty || symbol == "[unknown]"
-        ? .unknown(in: library) : library == .jit ? Function(jitName: symbol) : Function(symbol: isHashed ? String(symbol.dropLast(19)) : symbol, library: library))
-    if lines.count > 1, case let place = Line.string(lines[1].bytes[...]).replacing(" (inlined)", with: ""), let colon = place.lastIndex(of: ":"),
+        ? .unknown(in: library)
+        : library == .jit
+          ? Function(jitName: symbol)
+          : Function(
+            symbol: isHashed && !symbol.has("<")
+              ? "_ZN\(symbol.split(separator: "::").map { "\($0.utf8.count)\($0)" }.joined())E"
+              : isHashed ? String(symbol.dropLast(19)) : symbol, library: library))
+    if lines.count > 1, case let place = Line.string(lines[1].bytes[...]).replacing(" (inlined)", with: ""),
+      let colon = place.lastIndex(of: ":"),
       let line = UInt32(place[colon...].dropFirst()), line > 0
     {
       (location.file, location.line) = (String(place[..<colon]), line)
@@ -158,7 +201,9 @@ struct PerfScriptImport {
   private mutating func thread(of heading: Line.Heading) -> ThreadID {
     if let known = threads[[heading.pid, heading.tid]]?[heading.command] { return known }
     let name = heading.command.isEmpty ? "[unknown]" : heading.command
-    let process = heading.pid.flatMap { processes[$0] } ?? session.processes.add(RecordedProcess(run: RunID(0), pid: heading.pid ?? heading.tid, name: name))
+    let process =
+      heading.pid.flatMap { processes[$0] }
+      ?? session.processes.add(RecordedProcess(run: RunID(0), pid: heading.pid ?? heading.tid, name: name))
     if let pid = heading.pid { processes[pid] = process }
     if heading.pid == heading.tid { session.processes[process].name = name }
     let thread = session.threads.add(RecordedThread(process: process, tid: heading.tid, name: name))
@@ -169,13 +214,20 @@ struct PerfScriptImport {
   private mutating func finish() -> Session {
     let times = tables.flatMap(\.events.times).filter { $0 >= 0 }
     let origin = times.min() ?? 0
-    (run.host, run.duration, run.settings) = (HostID(0), times.max().map { Nanoseconds($0 - origin + 1) }, [Run.importedFrom: "perf script"])
+    (run.host, run.duration, run.settings) = (
+      HostID(0), times.max().map { Nanoseconds($0 - origin + 1) }, [Run.importedFrom: "perf script"]
+    )
     (session.hosts, session.runs, session.stacks) = ([host], [run], stacks.tree)
-    let periods = tables.map { table in table.events.weights[1].first.flatMap { first in first > 0 && table.events.weights[1].allSatisfy { $0 == first } ? first : nil } }
+    let periods = tables.map { table in
+      table.events.weights[1].first.flatMap { first in
+        first > 0 && table.events.weights[1].allSatisfy { $0 == first } ? first : nil
+      }
+    }
     session.series = zip(Series.named(afterEvents: Array(zip(events.values, periods))), tables).map { blank, table in
       var series = table.hasPeriods ? blank : Series(name: blank.name, period: nil, columns: [.count])
       series.events = table.events
-      series.events.times = table.events.times.allSatisfy { $0 < 0 } ? [] : table.events.times.map { $0 < 0 ? -1 : $0 - origin }
+      series.events.times =
+        table.events.times.allSatisfy { $0 < 0 } ? [] : table.events.times.map { $0 < 0 ? -1 : $0 - origin }
       if table.events.cpus.allSatisfy({ $0 < 0 }) { series.events.cpus = [] }
       if !table.hasPeriods { series.events.weights.removeLast() }
       return series

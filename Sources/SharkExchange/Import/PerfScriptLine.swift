@@ -26,10 +26,14 @@ enum PerfScriptLine {
       words = words[end...]
       if timePlace != nil, let word = words.popFirst() {
         time = Self.time(word)
-        if let number = words.first.flatMap({ Int64(string($0)) }), words.count == 1 || words.dropFirst().first?.last == colon || words.count > 2 && isHexadecimal(words[words.startIndex + 1]) {
+        if let number = words.first.flatMap({ Int64(string($0)) }),
+          words.count == 1 || words.dropFirst().first?.last == colon
+            || words.count > 2 && isHexadecimal(words[words.startIndex + 1])
+        {
           (period, words) = (number, words.dropFirst())
         }
-      } else if left.count > 1, let number = left.last.flatMap({ Int64(string($0)) }), case let before = left[left.endIndex - 2],
+      } else if left.count > 1, let number = left.last.flatMap({ Int64(string($0)) }),
+        case let before = left[left.endIndex - 2],
         Self.cpu(before) != nil || (left.count > 2 && Self.ids(before) != nil)
       {
         (period, left) = (number, left.dropLast())
@@ -37,7 +41,11 @@ enum PerfScriptLine {
       if let word = words.first, word.last == colon { (event, words) = (string(word.dropLast()), words.dropFirst()) }
       rest = words.first.map { line[$0.startIndex...] }
       // The letters of -F misc follow the CPU or the ID.
-      if left.count > 2, left.last?.allSatisfy("KUHGgMESp".utf8.contains) == true, Self.cpu(left[left.endIndex - 2]) != nil || Self.ids(left[left.endIndex - 2]) != nil { left = left.dropLast() }
+      if left.count > 2, left.last?.allSatisfy("KUHGgMESp".utf8.contains) == true,
+        Self.cpu(left[left.endIndex - 2]) != nil || Self.ids(left[left.endIndex - 2]) != nil
+      {
+        left = left.dropLast()
+      }
       if let found = left.last.flatMap(Self.cpu) { (cpu, left) = (found, left.dropLast()) }
       if let ids = left.last.flatMap(Self.ids) { ((pid, tid), left) = (ids, left.dropLast()) }
       if let first = left.first, let last = left.last { command = string(line[first.startIndex..<last.endIndex]) }
@@ -47,11 +55,13 @@ enum PerfScriptLine {
       guard word.last == colon, case let parts = word.dropLast().split(separator: UInt8(ascii: ".")), parts.count == 2,
         let seconds = UInt32(string(parts[0])), seconds < 1 << 31, let fraction = UInt32(string(parts[1].prefix(9)))
       else { return nil }
-      return Int64(seconds) * 1_000_000_000 + (parts[1].count..<max(9, parts[1].count)).reduce(Int64(fraction)) { value, _ in value * 10 }
+      return Int64(seconds) * 1_000_000_000
+        + (parts[1].count..<max(9, parts[1].count)).reduce(Int64(fraction)) { value, _ in value * 10 }
     }
 
     private static func cpu(_ word: Text) -> Int32? {
-      word.first == UInt8(ascii: "[") && word.last == UInt8(ascii: "]") ? Int32(string(word.dropFirst().dropLast())) : nil
+      word.first == UInt8(ascii: "[") && word.last == UInt8(ascii: "]")
+        ? Int32(string(word.dropFirst().dropLast())) : nil
     }
 
     private static func ids(_ word: Text) -> (Int32?, Int32)? {
@@ -64,21 +74,35 @@ enum PerfScriptLine {
   /// `ADDRESS SYMBOL+OFFSET (FILE)`. An inlined function has `(inlined)` for its file.
   static func frame(_ line: Text) -> (symbol: String, file: String?) {
     let address = line.prefix { !isBlank($0) }
-    var (symbol, file) = ((isHexadecimal(address) ? line.dropFirst(address.count) : line).drop(while: isBlank), String?.none)
+    var (symbol, file) = (
+      (isHexadecimal(address) ? line.dropFirst(address.count) : line).drop(while: isBlank), String?.none
+    )
     if symbol.last == UInt8(ascii: ")") {
-      let openings = symbol.indices.filter { symbol[$0] == UInt8(ascii: "(") && ($0 == symbol.startIndex || isBlank(symbol[$0 - 1])) }
+      let openings = symbol.indices.filter {
+        symbol[$0] == UInt8(ascii: "(") && ($0 == symbol.startIndex || isBlank(symbol[$0 - 1]))
+      }
       // A path may have brackets of its own, and a name may end with its parameters.
-      let opening = openings.last { "/[".utf8.contains(symbol[$0 + 1]) } ?? openings.last.flatMap { symbol[$0...].contains(where: " ,*&".utf8.contains) ? nil : $0 }
+      let opening =
+        openings.last { "/[".utf8.contains(symbol[$0 + 1]) }
+        ?? openings.last.flatMap { symbol[$0...].contains(where: " ,*&".utf8.contains) ? nil : $0 }
       if let opening { (symbol, file) = (trimmed(symbol[..<opening]), string(symbol[(opening + 1)...].dropLast())) }
     }
-    if let plus = symbol.lastIndex(of: UInt8(ascii: "+")), symbol[plus...].starts(with: "+0x".utf8), isHexadecimal(symbol[(plus + 3)...]) { symbol = symbol[..<plus] }
+    if let plus = symbol.lastIndex(of: UInt8(ascii: "+")), symbol[plus...].starts(with: "+0x".utf8),
+      isHexadecimal(symbol[(plus + 3)...])
+    {
+      symbol = symbol[..<plus]
+    }
     return (string(symbol.prefix(Limits.nameBytes)), file)
   }
 
   static let colon = UInt8(ascii: ":")
 
   static func isBlank(_ byte: UInt8) -> Bool { byte == 0x20 || byte == 0x09 }
-  static func isHexadecimal(_ word: Text) -> Bool { (1...16).contains(word.count) && word.allSatisfy { $0 &- 0x30 < 10 || ($0 | 0x20) &- 0x61 < 6 } }
+  static func isHexadecimal(_ word: Text) -> Bool {
+    (1...16).contains(word.count) && word.allSatisfy { $0 &- 0x30 < 10 || ($0 | 0x20) &- 0x61 < 6 }
+  }
   static func string(_ text: Text) -> String { String(decoding: UnsafeRawBufferPointer(rebasing: text), as: UTF8.self) }
-  static func trimmed(_ text: Text) -> Text { text.drop(while: isBlank).dropLast(text.drop(while: isBlank).reversed().prefix(while: isBlank).count) }
+  static func trimmed(_ text: Text) -> Text {
+    text.drop(while: isBlank).dropLast(text.drop(while: isBlank).reversed().prefix(while: isBlank).count)
+  }
 }

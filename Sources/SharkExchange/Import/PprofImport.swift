@@ -35,19 +35,27 @@ struct PprofImport {
 
   static func read(_ bytes: [UInt8], name: String, search: SymbolSearch) throws(Failure) -> Import {
     try bytes.reading { message throws(Failure) in
-      var (profile, message, damage) = (PprofImport(binaries: StoredBinaries(search, modified: nil)), message, String?.none)
+      var (profile, message, damage) = (
+        PprofImport(binaries: StoredBinaries(search, modified: nil)), message, String?.none
+      )
       do {
         while let field = try message.field() { if field.number < 15 { profile.fields[field.number].append(field) } }
       } catch { damage = "is cut short or damaged" }
       profile.strings = profile.fields[6].map { String($0.text.prefix(Limits.nameBytes)) }
-      guard !profile.fields[1].isEmpty, profile.strings.first == "" || (damage != nil && !profile.fields[2].isEmpty) else {
-        throw Import.unknown(name, because: damage == nil || profile.fields[1].isEmpty ? "its format is unknown" : "it looks like pprof, but ends before its samples")
+      guard !profile.fields[1].isEmpty, profile.strings.first == "" || (damage != nil && !profile.fields[2].isEmpty)
+      else {
+        throw Import.unknown(
+          name,
+          because: damage == nil || profile.fields[1].isEmpty
+            ? "its format is unknown" : "it looks like pprof, but ends before its samples")
       }
       do throws(MalformedData) {
         try profile.readLocations(search: search)
         try profile.readSamples()
       } catch {
-        throw Failure("cannot import \(name): it is a pprof profile, but \(error.reason).", error.reason.has("negative") ? "Import both sides, and use 'shark diff'." : "Copy the file again.")
+        throw Failure(
+          "cannot import \(name): it is a pprof profile, but \(error.reason).",
+          error.reason.has("negative") ? "Import both sides, and use 'shark diff'." : "Copy the file again.")
       }
       return Import(profile.session, damage: damage)
     }
@@ -56,7 +64,9 @@ struct PprofImport {
   private func text(_ index: UInt64) -> String { index < strings.count ? strings[Int(index)] : "" }
 
   private func table(_ field: Int) throws(MalformedData) -> [UInt64: Entry] {
-    Dictionary(try fields[field].map { field throws(MalformedData) in try Entry(field.contents) }.map { ($0[1], $0) }) { first, _ in first }
+    Dictionary(try fields[field].map { field throws(MalformedData) in try Entry(field.contents) }.map { ($0[1], $0) }) {
+      first, _ in first
+    }
   }
 
   private mutating func readLocations(search: SymbolSearch) throws(MalformedData) {
@@ -70,19 +80,28 @@ struct PprofImport {
         let (line, entry) = (try Entry(part.contents), functions[try Entry(part.contents)[1]])
         let (name, symbol, file) = (text(entry?[2] ?? 0), text(entry?[3] ?? 0), text(entry?[4] ?? 0))
         var function = name.isEmpty && symbol.isEmpty ? .unknown(in: library) : Function(name: name, library: library)
-        if name.hasPrefix("_") || (name.isEmpty && !symbol.isEmpty) { function = Function(symbol: name.isEmpty ? symbol : name, library: library) }
+        if name.hasPrefix("_") || (name.isEmpty && !symbol.isEmpty) {
+          function = Function(symbol: name.isEmpty ? symbol : name, library: library)
+        }
         if file.hasSuffix(".go") || file.hasSuffix(".s") { function.module = SymbolName.goPackage(of: name) }
         (function.file, function.line) = (file, UInt32(clamping: entry?[5] ?? 0))
         return SourceLocation(function, file: file, line: UInt32(clamping: line[2]))
       }
-      var frame = Frame(library?.kind == .kernel ? .kernel : chain.map(\.function.name) == [Function.truncated.name] ? .cut : .name)
+      var frame = Frame(
+        library?.kind == .kernel ? .kernel : chain.map(\.function.name) == [Function.truncated.name] ? .cut : .name)
       if chain.isEmpty, let mapping, path.hasPrefix("/"), mapping[2] < mapping[3] {
         if namers[location[2]] == nil {
           let digits = Array(text(mapping[6]))
-          let buildID = stride(from: 0, to: digits.count - 1, by: 2).compactMap { UInt8(String(digits[$0...$0 + 1]), radix: 16) }
+          let buildID = stride(from: 0, to: digits.count - 1, by: 2).compactMap {
+            UInt8(String(digits[$0...$0 + 1]), radix: 16)
+          }
           let binary = binaries.binary(path, buildID: buildID, mayBeLocal: false)
-          let region = MappedRegion(range: RuntimeAddress(mapping[2])..<RuntimeAddress(mapping[3]), fileOffset: mapping[4], path: path)
-          namers[location[2]] = (session.images.add(binary.image), binary.bias(of: region), ImageNamer(binary.image, binary: binary, finder: finder))
+          let region = MappedRegion(
+            range: RuntimeAddress(mapping[2])..<RuntimeAddress(mapping[3]), fileOffset: mapping[4], path: path)
+          namers[location[2]] = (
+            session.images.add(binary.image), binary.bias(of: region),
+            ImageNamer(binary.image, binary: binary, finder: finder)
+          )
         }
         if let (image, bias, namer) = namers[location[2]] {
           frame = Frame(.code, image: image, address: FileAddress(location[3] &+ bias))
@@ -91,7 +110,10 @@ struct PprofImport {
       }
       let added = session.frames.add(frame)
       frames[id] = added
-      if frame.kind != .cut { names.append(FrameName(frame: added, locations: chain.isEmpty ? [SourceLocation(.unknown(in: library))] : chain)) }
+      if frame.kind != .cut {
+        names.append(
+          FrameName(frame: added, locations: chain.isEmpty ? [SourceLocation(.unknown(in: library))] : chain))
+      }
     }
     session.names.assign(names)
   }
@@ -99,7 +121,8 @@ struct PprofImport {
   /// Each sample type with its place among a sample's values, and the factor to its unit. The default comes last.
   private func columns() throws(MalformedData) -> [(column: WeightColumn, place: Int, factor: Int64)] {
     let units: [String: (WeightUnit, Int64)] = [
-      "nanoseconds": (.nanoseconds, 1), "microseconds": (.nanoseconds, 1000), "milliseconds": (.nanoseconds, 1_000_000), "seconds": (.nanoseconds, 1_000_000_000),
+      "nanoseconds": (.nanoseconds, 1), "microseconds": (.nanoseconds, 1000), "milliseconds": (.nanoseconds, 1_000_000),
+      "seconds": (.nanoseconds, 1_000_000_000),
       "bytes": (.bytes, 1), "kilobytes": (.bytes, 1 << 10), "megabytes": (.bytes, 1 << 20),
     ]
     guard fields[1].count <= Limits.counters else { throw MalformedData("it has over \(Limits.counters) sample types") }
@@ -107,7 +130,9 @@ struct PprofImport {
     let all = try fields[1].enumerated().map { place, field throws(MalformedData) in
       let type = try Entry(field.contents)
       let (unit, factor) = units[text(type[2]).lowercased()] ?? (.count, 1)
-      var name = ["samples": "count", "sample": "count", "": "value"][text(type[1])] ?? (text(type[1]) == "cpu" && unit == .nanoseconds ? "time" : text(type[1]))
+      var name =
+        ["samples": "count", "sample": "count", "": "value"][text(type[1])]
+        ?? (text(type[1]) == "cpu" && unit == .nanoseconds ? "time" : text(type[1]))
       while !taken.insert(name).inserted { name += "'" }
       if type[1] != 0 && type[1] == fields[14].last?.unsigned { chosen = place }
       return (column: WeightColumn(name: name, unit: unit), place: place, factor: factor)
@@ -118,8 +143,13 @@ struct PprofImport {
   private mutating func readSamples() throws(MalformedData) {
     let columns = try columns()
     let isTime = columns.map(\.column) == [.count, .time]
-    let period = fields[12].last.flatMap { isTime && (1..<1 << 40).contains($0.unsigned) ? Int64($0.unsigned) * columns[1].factor : nil }
-    var (series, stacks) = (Series(name: isTime ? Series.cpuClockName : "samples", period: period, columns: columns.map(\.column)), StackTreeBuilder<Frame>())
+    let period = fields[12].last.flatMap {
+      isTime && (1..<1 << 40).contains($0.unsigned) ? Int64($0.unsigned) * columns[1].factor : nil
+    }
+    var (series, stacks) = (
+      Series(name: isTime ? Series.cpuClockName : "samples", period: period, columns: columns.map(\.column)),
+      StackTreeBuilder<Frame>()
+    )
     for sample in fields[2] {
       var (lists, labels) = ([[UInt64]](repeating: [], count: 3), [String: String]())
       try sample.contents.forEachField { field throws(MalformedData) in
@@ -130,15 +160,31 @@ struct PprofImport {
         if packed.isAtEnd { lists[field.number].append(field.unsigned) }
         while !packed.isAtEnd { lists[field.number].append(try packed.varint()) }
       }
-      guard lists[2].count == columns.count else { throw MalformedData("a sample has \(lists[2].count.counting("value")) for \(columns.count.counting("sample type"))") }
-      guard lists[2].allSatisfy({ $0 >> 63 == 0 }) else { throw MalformedData("it has negative values, as a difference does") }
-      for (index, (_, place, factor)) in columns.enumerated() { series.events.weights[index].append(Int64(min(lists[2][place], UInt64((Limits.totalWeight + 1) / factor))) * factor) }
-      series.events.stacks.append(lists[1].reversed().filter { $0 != 0 }.reduce(StackID.absent) { stacks.intern(frame($1), under: $0) })
-      series.events.threads.append(thread(process: labels["process"] ?? "", name: labels["thread"] ?? labels["thread_name"] ?? ""))
+      guard lists[2].count == columns.count else {
+        throw MalformedData(
+          "a sample has \(lists[2].count.counting("value")) for \(columns.count.counting("sample type"))")
+      }
+      guard lists[2].allSatisfy({ $0 >> 63 == 0 }) else {
+        throw MalformedData("it has negative values, as a difference does")
+      }
+      for (index, (_, place, factor)) in columns.enumerated() {
+        series.events.weights[index].append(
+          Int64(min(lists[2][place], UInt64((Limits.totalWeight + 1) / factor))) * factor)
+      }
+      series.events.stacks.append(
+        lists[1].reversed().filter { $0 != 0 }.reduce(StackID.absent) { stacks.intern(frame($1), under: $0) })
+      series.events.threads.append(
+        thread(process: labels["process"] ?? "", name: labels["thread"] ?? labels["thread_name"] ?? ""))
     }
     var run = Run()
-    func time(_ field: Int) -> Nanoseconds? { fields[field].last.flatMap { (1..<UInt64(Nanoseconds.never.count)).contains($0.unsigned) ? Nanoseconds(Int64($0.unsigned)) : nil } }
-    (run.date, run.duration, run.settings, run.warnings) = (time(9), time(10), [Run.importedFrom: "pprof"], binaries.warnings(for: session.images))
+    func time(_ field: Int) -> Nanoseconds? {
+      fields[field].last.flatMap {
+        (1..<UInt64(Nanoseconds.never.count)).contains($0.unsigned) ? Nanoseconds(Int64($0.unsigned)) : nil
+      }
+    }
+    (run.date, run.duration, run.settings, run.warnings) = (
+      time(9), time(10), [Run.importedFrom: "pprof"], binaries.warnings(for: session.images)
+    )
     (session.runs, session.series, session.stacks) = ([run], [series], stacks.tree)
     for field in fields[13] {
       var packed = field.contents
@@ -157,7 +203,9 @@ struct PprofImport {
   private mutating func thread(process: String, name: String) -> ThreadID {
     if let known = threads[[process, name]] { return known }
     let title = process.isEmpty ? "[unknown]" : process
-    let owner = threads[[process]].map { session.threads[$0].process } ?? session.processes.add(RecordedProcess(run: RunID(0), pid: nil, name: title))
+    let owner =
+      threads[[process]].map { session.threads[$0].process }
+      ?? session.processes.add(RecordedProcess(run: RunID(0), pid: nil, name: title))
     let thread = session.threads.add(RecordedThread(process: owner, tid: nil, name: name.isEmpty ? title : name))
     (threads[[process, name]], threads[[process]]) = (thread, thread)
     return thread

@@ -17,29 +17,46 @@ final class StoredBinaries {
   /// Where perf keeps a copy of each binary that it sampled.
   private let cache = Machine.environment("PERF_BUILDID_DIR") ?? (Machine.environment("HOME") ?? "") + "/.debug"
 
-  init(_ search: SymbolSearch, modified: Nanoseconds?) { (self.search, finder, self.modified) = (search, DebugFileFinder(search), modified) }
+  init(_ search: SymbolSearch, modified: Nanoseconds?) {
+    (self.search, finder, self.modified) = (search, DebugFileFinder(search), modified)
+  }
 
-  private func isHere(_ host: RecordedHost) -> Bool { host.name == Machine.host.name && host.kernel == Machine.host.kernel }
+  private func isHere(_ host: RecordedHost) -> Bool {
+    host.name == Machine.host.name && host.kernel == Machine.host.kernel
+  }
 
   /// Older versions of perf fill a short ID up with zeros.
-  private static func isSame(_ id: [UInt8], asStored stored: [UInt8]) -> Bool { !id.isEmpty && stored.starts(with: id) && stored.dropFirst(id.count).allSatisfy { $0 == 0 } }
+  private static func isSame(_ id: [UInt8], asStored stored: [UInt8]) -> Bool {
+    !id.isEmpty && stored.starts(with: id) && stored.dropFirst(id.count).allSatisfy { $0 == 0 }
+  }
 
   private func cached(_ id: [UInt8], _ name: String) -> [String] {
-    id.isEmpty ? [] : ["/" + name, ""].map { "\(cache)/.build-id/\(id.hexadecimal.prefix(2))/\(id.hexadecimal.dropFirst(2))\($0)" }
+    id.isEmpty
+      ? []
+      : ["/" + name, ""].map { "\(cache)/.build-id/\(id.hexadecimal.prefix(2))/\(id.hexadecimal.dropFirst(2))\($0)" }
   }
 
   func source(of region: MappedRegion, in pid: Int32, of file: PerfFile) -> CodeSource {
     let path = LiveProcess.withoutDeletedMark(region.path)
-    guard (path.hasPrefix("/") && !["//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/tmp/perf-\(pid).map"].contains(where: path.hasPrefix)) || path == ImageFile.vdsoPath else {
+    guard
+      (path.hasPrefix("/")
+        && !["//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/tmp/perf-\(pid).map"].contains(where: path.hasPrefix))
+        || path == ImageFile.vdsoPath
+    else {
       if jitProcesses[pid] == nil {
-        let folder = (search.places + (isHere(file.host) ? ["/tmp"] : [])).first { FileStatus(path: "\($0)/perf-\(pid).map") != nil }
+        let folder = (search.places + (isHere(file.host) ? ["/tmp"] : [])).first {
+          FileStatus(path: "\($0)/perf-\(pid).map") != nil
+        }
         jitProcesses[pid] = .some(folder.flatMap { JITProcess(pid: pid, mapIn: $0) })
       }
       return .jit(jitProcesses[pid] ?? nil, nil)
     }
     let isSameFile = region.inode == 0 ? isHere(file.host) : FileStatus(path: path)?.inode == region.inode
     let id = region.buildID.isEmpty ? file.buildIDs[region.path] ?? [] : region.buildID
-    return .image(binary(path, buildID: id, mayBeLocal: path == region.path && (path == ImageFile.vdsoPath ? isHere(file.host) : isSameFile)))
+    return .image(
+      binary(
+        path, buildID: id,
+        mayBeLocal: path == region.path && (path == ImageFile.vdsoPath ? isHere(file.host) : isSameFile)))
   }
 
   /// `mayBeLocal` says that, with no build ID to go by, the file at its own path may be the one that ran.
@@ -52,13 +69,22 @@ final class StoredBinaries {
 
   private func find(_ path: String, buildID: [UInt8], mayBeLocal: Bool) -> ImageFile? {
     func open(_ place: String) -> ImageFile? {
-      guard let file = try? FileDescriptor(regularFile: place), ElfFile(file)?.section(named: ".text") != nil else { return nil }
+      guard let file = try? FileDescriptor(regularFile: place), ElfFile(file)?.section(named: ".text") != nil else {
+        return nil
+      }
       return ImageFile(file, path: path)
     }
-    let named = (search.sysroot.map { [$0 + path] } ?? []) + finder.offered.map(\.path).filter { $0.baseName == path.baseName }
-    if path == ImageFile.vdsoPath, let own = ImageFile.vdso(), buildID.isEmpty ? mayBeLocal : Self.isSame(own.image.buildID, asStored: buildID) { return own }
+    let named =
+      (search.sysroot.map { [$0 + path] } ?? []) + finder.offered.map(\.path).filter { $0.baseName == path.baseName }
+    if path == ImageFile.vdsoPath, let own = ImageFile.vdso(),
+      buildID.isEmpty ? mayBeLocal : Self.isSame(own.image.buildID, asStored: buildID)
+    {
+      return own
+    }
     guard buildID.isEmpty else {
-      let places = finder.offered.filter { Self.isSame($0.buildID, asStored: buildID) }.map(\.path) + named + [path] + cached(buildID, path.hasPrefix("[") ? "vdso" : "elf")
+      let places =
+        finder.offered.filter { Self.isSame($0.buildID, asStored: buildID) }.map(\.path) + named + [path]
+        + cached(buildID, path.hasPrefix("[") ? "vdso" : "elf")
       let candidates = places.lazy.compactMap(open)
       if let same = candidates.first(where: { Self.isSame($0.image.buildID, asStored: buildID) }) { return same }
       if candidates.first != nil { otherBuilds.insert(path) }
@@ -81,7 +107,8 @@ final class StoredBinaries {
     let places = search.places.map { $0 + "/kallsyms" } + cached(id, "kallsyms") + (isRunning ? ["/proc/kallsyms"] : [])
     let start = region?.fileOffset ?? 0
     return FrameNamer.StoredKernel(
-      symbols: places.first { FileStatus(path: $0)?.isRegular == true }, anchor: String(region?.path.dropFirst("[kernel.kallsyms]".count) ?? ""),
+      symbols: places.first { FileStatus(path: $0)?.isRegular == true },
+      anchor: String(region?.path.dropFirst("[kernel.kallsyms]".count) ?? ""),
       code: start..<max(start, min(region?.range.upperBound.value ?? 0, start &+ 1 << 28)))
   }
 
@@ -89,13 +116,18 @@ final class StoredBinaries {
   func warnings(for images: [Image]) -> [String] {
     func list(_ paths: [String]) -> String? {
       let names = Set(paths.map(\.baseName)).sorted()
-      return names.isEmpty ? nil : names.prefix(4).joined(separator: ", ") + (names.count > 4 ? " and \(names.count - 4) more" : "")
+      return names.isEmpty
+        ? nil : names.prefix(4).joined(separator: ", ") + (names.count > 4 ? " and \(names.count - 4) more" : "")
     }
     let (missing, again) = (images.filter { $0.size == 0 }.map(\.path), "Import it again with --symbols DIR.")
     return [
-      list(missing.filter(otherBuilds.contains)).map { "This machine has a different build of \($0), which is not used. " + again },
+      list(missing.filter(otherBuilds.contains)).map {
+        "This machine has a different build of \($0), which is not used. " + again
+      },
       list(missing.filter { !otherBuilds.contains($0) }).map { "Not found, and so without names: \($0). " + again },
-      list(images.map(\.path).filter(byName.contains)).map { "The file has no build ID for \($0), which was matched by name. Another build would give wrong names." },
+      list(images.map(\.path).filter(byName.contains)).map {
+        "The file has no build ID for \($0), which was matched by name. Another build would give wrong names."
+      },
     ].compactMap { $0 }
   }
 }

@@ -32,7 +32,9 @@
   /// A value for each node, from its parent's and its own label.
   @inlinable package func scan<Result>(_ aboveRoots: Result, _ next: (Result, ID<Label>) -> Result) -> [Result] {
     var results = [Result](repeating: aboveRoots, count: count)
-    for (index, node) in nodes.enumerated() { results[index] = next(node.parent.exists ? results[node.parent.index] : aboveRoots, node.label) }
+    for (index, node) in nodes.enumerated() {
+      results[index] = next(node.parent.exists ? results[node.parent.index] : aboveRoots, node.label)
+    }
     return results
   }
 

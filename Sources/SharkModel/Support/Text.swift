@@ -14,7 +14,9 @@ extension StringProtocol where UTF8View: BidirectionalCollection {
   /// Like `contains`, by bytes, which is many times faster.
   package func has(_ part: String) -> Bool {
     var (text, first) = (String(self), part.utf8.first)
-    return first == nil || text.withUTF8 { bytes in bytes.indices.contains { bytes[$0] == first && bytes[$0...].starts(with: part.utf8) } }
+    return first == nil
+      || text.withUTF8 { bytes in bytes.indices.contains { bytes[$0] == first && bytes[$0...].starts(with: part.utf8) }
+      }
   }
 
   package var trimmed: String {

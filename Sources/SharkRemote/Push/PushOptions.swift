@@ -15,9 +15,14 @@ package struct PushOptions: Sendable {
   /// Pyroscope's limits, and Prometheus's rule for names.
   package mutating func add(label text: String) throws(Failure) {
     let parts = text.split(separator: "=", maxSplits: 1).map(\.trimmed)
-    guard parts.count == 2, !parts[1].isEmpty, parts[1].utf8.count <= 2048, !parts[0].hasPrefix("__"), parts[0].first?.isNumber == false,
+    guard parts.count == 2, !parts[1].isEmpty, parts[1].utf8.count <= 2048, !parts[0].hasPrefix("__"),
+      parts[0].first?.isNumber == false,
       parts[0].allSatisfy({ $0.isASCII && ($0.isLetter || $0.isNumber || $0 == "_") }), labels.count < 24
-    else { throw Failure("'\(text)' is not a label.", "Give up to 24 of NAME=VALUE, where a name has letters, digits and _, such as service=api.") }
+    else {
+      throw Failure(
+        "'\(text)' is not a label.",
+        "Give up to 24 of NAME=VALUE, where a name has letters, digits and _, such as service=api.")
+    }
     labels[parts[0]] = parts[1]
   }
 }
@@ -32,7 +37,8 @@ struct Credentials: Sendable {
   /// It takes them out of the environment, so that a launched command does not get them.
   init(file path: String?) throws(Failure) {
     self.path = path
-    fromEnvironment = Dictionary(uniqueKeysWithValues: Self.names.compactMap { name in Machine.environment(name).map { (name, $0) } })
+    fromEnvironment = Dictionary(
+      uniqueKeysWithValues: Self.names.compactMap { name in Machine.environment(name).map { (name, $0) } })
     for name in Self.names { unsetenv(name) }
     _ = try read()
   }
@@ -40,18 +46,25 @@ struct Credentials: Sendable {
   func read() throws(Failure) -> (headers: [String], login: (user: String, password: String)?) {
     var values = fromEnvironment
     if let path {
-      guard let bytes = Files.bytes(at: path, limit: 1 << 16) else { throw Failure("cannot read the credentials in \(path).", "Check the path and its permissions.") }
-      let lines = String(decoding: TextDecoding.utf8(from: bytes), as: UTF8.self).split(omittingEmptySubsequences: false, whereSeparator: \.isNewline)
+      guard let bytes = Files.bytes(at: path, limit: 1 << 16) else {
+        throw Failure("cannot read the credentials in \(path).", "Check the path and its permissions.")
+      }
+      let lines = String(decoding: TextDecoding.utf8(from: bytes), as: UTF8.self).split(
+        omittingEmptySubsequences: false, whereSeparator: \.isNewline)
       for (index, line) in lines.map(\.trimmed).enumerated() where !line.isEmpty && !line.hasPrefix("#") {
-        let parts = line.trimmingPrefix("export ").split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(\.trimmed)
+        let parts = line.trimmingPrefix("export ").split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+          .map(\.trimmed)
         guard parts.count == 2, Self.names.contains(parts[0].uppercased()) else {
-          throw Failure("\(path): line \(index + 1) is not NAME=VALUE.", "The names: " + Self.names.joined(separator: ", "))
+          throw Failure(
+            "\(path): line \(index + 1) is not NAME=VALUE.", "The names: " + Self.names.joined(separator: ", "))
         }
         let isQuoted = parts[1].count > 1 && ["\"", "'"].contains { parts[1].hasPrefix($0) && parts[1].hasSuffix($0) }
         values[parts[0].uppercased()] = isQuoted ? String(parts[1].dropFirst().dropLast()) : parts[1]
       }
     }
-    let headers = [("Authorization: Bearer ", "TOKEN"), ("X-Scope-OrgID: ", "TENANT")].compactMap { start, name in values["SHARK_PUSH_" + name].map { start + $0.trimmed.printable } }
+    let headers = [("Authorization: Bearer ", "TOKEN"), ("X-Scope-OrgID: ", "TENANT")].compactMap { start, name in
+      values["SHARK_PUSH_" + name].map { start + $0.trimmed.printable }
+    }
     return (headers, values["SHARK_PUSH_USER"].map { ($0, values["SHARK_PUSH_PASSWORD"] ?? "") })
   }
 }

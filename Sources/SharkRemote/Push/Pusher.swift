@@ -12,23 +12,37 @@ package final class Pusher {
   private var threads: [WorkerThread] = []
 
   /// Make it before a command is launched. `encode` gives a gzipped pprof profile.
-  package init(_ options: PushOptions, to url: String, encode: @escaping Encoder, tell: @escaping @Sendable (String) -> Void) throws(Failure) {
+  package init(
+    _ options: PushOptions, to url: String, encode: @escaping Encoder, tell: @escaping @Sendable (String) -> Void
+  ) throws(Failure) {
     work = try Work(options, url: url, encode: encode, tell: tell)
   }
 
   /// Call it once the signals are blocked, which the threads inherit.
   package func start() throws(Failure) {
     threads = try attempt("start the pushing threads") { [work] () throws(SystemError) in
-      [try WorkerThread(name: "shark-spool") { work.spoolPeriods() }, try WorkerThread(name: "shark-push") { work.sendSpool() }]
+      [
+        try WorkerThread(name: "shark-spool") { work.spoolPeriods() },
+        try WorkerThread(name: "shark-push") { work.sendSpool() },
+      ]
     }
   }
 
   package func add(_ session: Session) {
     let hasRoom = work.counts.withLock { counts in
-      if counts.queued < 4 { counts.queued += 1 } else { counts.dropped += 1; return false }
+      if counts.queued < 4 {
+        counts.queued += 1
+      } else {
+        counts.dropped += 1
+        return false
+      }
       return true
     }
-    if hasRoom { work.periods.send(session) } else { work.tell("warning: dropped a period: they come faster than they can be written.") }
+    if hasRoom {
+      work.periods.send(session)
+    } else {
+      work.tell("warning: dropped a period: they come faster than they can be written.")
+    }
   }
 
   /// Tries once more to send what waits, and says what became of all the periods.
@@ -36,7 +50,8 @@ package final class Pusher {
     work.periods.close()
     for thread in threads { thread.join() }
     let (counts, left) = (work.counts.withLock { $0 }, work.spool.paths.count)
-    return "pushed \(counts.sent.counting("period")), and dropped \(counts.dropped.grouped)." + (left == 0 ? "" : " \(left.grouped) wait in \(work.spool.folder) for the next run.")
+    return "pushed \(counts.sent.counting("period")), and dropped \(counts.dropped.grouped)."
+      + (left == 0 ? "" : " \(left.grouped) wait in \(work.spool.folder) for the next run.")
   }
 }
 
@@ -53,14 +68,20 @@ private final class Work: Sendable {
 
   private static let call = "/push.v1.PusherService/Push"
 
-  init(_ options: PushOptions, url: String, encode: @escaping Pusher.Encoder, tell: @escaping @Sendable (String) -> Void) throws(Failure) {
+  init(
+    _ options: PushOptions, url: String, encode: @escaping Pusher.Encoder, tell: @escaping @Sendable (String) -> Void
+  ) throws(Failure) {
     guard ["http://", "https://"].contains(where: { url.lowercased().hasPrefix($0) && url.count > $0.count }) else {
       throw Failure("--push: that is not an HTTP address.", "Give Pyroscope's, such as http://localhost:4040")
     }
     let whole = url.hasSuffix(Self.call) ? url : (url.hasSuffix("/") ? String(url.dropLast()) : url) + Self.call
     let cache = Machine.environment("XDG_CACHE_HOME") ?? Machine.environment("HOME").map { $0 + "/.cache" }
-    guard let parent = options.spool ?? cache.map({ $0 + "/shark/spool" }) else { throw Failure("--push needs a folder for its spool, and HOME is not set.", "Give --spool DIR.") }
-    (self.options, self.encode, self.tell, credentials) = (options, encode, tell, try Credentials(file: options.credentialsFile))
+    guard let parent = options.spool ?? cache.map({ $0 + "/shark/spool" }) else {
+      throw Failure("--push needs a folder for its spool, and HOME is not set.", "Give --spool DIR.")
+    }
+    (self.options, self.encode, self.tell, credentials) = (
+      options, encode, tell, try Credentials(file: options.credentialsFile)
+    )
     (client, spool) = (try HTTPClient(url: whole), try Spool(in: parent, for: whole, limit: options.spoolBytes))
     (periods, arrivals) = try attempt("start pushing") { () throws(SystemError) in (try Channel(), try Channel()) }
   }
@@ -77,9 +98,16 @@ private final class Work: Sendable {
   /// A `PushRequest` of Pyroscope's `push/v1/push.proto`. The server needs the labels `__name__` and `service_name`.
   private func request(for session: Session) throws(Failure) -> [UInt8] {
     let series = session.series[0]
-    let name = series.name == Series.cpuClockName ? "process_cpu" : series.isAllocations ? "memory" : String(series.name.map { $0.isASCII && $0.isLetter ? $0 : "_" })
-    let service = options.labels["service"] ?? session.runs[0].command.first?.baseName ?? (session.processes.count == 1 ? session.processes[0].name : "shark")
-    let labels = options.labels.merging(["__name__": name, "service_name": service, "hostname": Machine.host.name]) { own, _ in own }
+    let name =
+      series.name == Series.cpuClockName
+      ? "process_cpu"
+      : series.isAllocations ? "memory" : String(series.name.map { $0.isASCII && $0.isLetter ? $0 : "_" })
+    let service =
+      options.labels["service"] ?? session.runs[0].command.first?.baseName
+      ?? (session.processes.count == 1 ? session.processes[0].name : "shark")
+    let labels = options.labels.merging(["__name__": name, "service_name": service, "hostname": Machine.host.name]) {
+      own, _ in own
+    }
     var (request, profile) = (MessageWriter(), try encode(session))
     request.putMessage(1) { series in
       for (name, value) in labels.sorted(by: <) {
@@ -94,7 +122,11 @@ private final class Work: Sendable {
     while let sessions = periods.receive() {
       for session in sessions {
         do throws(Failure) {
-          if session.series.first?.events.count ?? 0 > 0 { drop(try spool.add(try request(for: session), sparing: counts.withLock { $0.sending }), because: "the spool is full.") }
+          if session.series.first?.events.count ?? 0 > 0 {
+            drop(
+              try spool.add(try request(for: session), sparing: counts.withLock { $0.sending }),
+              because: "the spool is full.")
+          }
         } catch { drop(1, because: error.message) }
         counts.withLock { $0.queued -= 1 }
         arrivals.send(true)
@@ -128,16 +160,25 @@ private final class Work: Sendable {
   private func send(_ path: String) -> HTTPClient.Reply? {
     counts.withLock { $0.sending = path }
     defer { counts.withLock { $0.sending = nil } }
-    guard let bytes = Files.bytes(at: path, limit: 1 << 30) else { return unlink(path) == 0 || errno == ENOENT ? nil : .init(status: 0, text: "cannot read \(path)", retryAfter: .zero) }
+    guard let bytes = Files.bytes(at: path, limit: 1 << 30) else {
+      return unlink(path) == 0 || errno == ENOENT
+        ? nil : .init(status: 0, text: "cannot read \(path)", retryAfter: .zero)
+    }
     let reply: HTTPClient.Reply
     do {
       let (headers, login) = try credentials.read()
-      reply = client.post(bytes, headers: ["Content-Type: application/proto", "Connect-Protocol-Version: 1", "Expect:"] + headers, login: login, timeout: options.timeout)
+      reply = client.post(
+        bytes, headers: ["Content-Type: application/proto", "Connect-Protocol-Version: 1", "Expect:"] + headers,
+        login: login, timeout: options.timeout)
     } catch { return .init(status: 0, text: error.message, retryAfter: .zero) }
     let text = reply.status == 0 ? reply.text : "the server answered \(reply.status) \(reply.text)"
     // Only these say that the profile itself is at fault. A wrong address or password can be put right.
-    guard reply.status == 200 || [400, 413, 415, 422].contains(reply.status) else { return .init(status: reply.status, text: text, retryAfter: reply.retryAfter) }
-    guard unlink(path) == 0 || errno == ENOENT else { return .init(status: 0, text: "cannot remove \(path)", retryAfter: .seconds(600)) }
+    guard reply.status == 200 || [400, 413, 415, 422].contains(reply.status) else {
+      return .init(status: reply.status, text: text, retryAfter: reply.retryAfter)
+    }
+    guard unlink(path) == 0 || errno == ENOENT else {
+      return .init(status: 0, text: "cannot remove \(path)", retryAfter: .seconds(600))
+    }
     if reply.status == 200 { counts.withLock { $0.sent += 1 } } else { drop(1, because: text) }
     return nil
   }

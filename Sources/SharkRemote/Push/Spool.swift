@@ -16,7 +16,9 @@ final class Spool: Sendable {
       for number in 1...100 {
         mkdir("\(stem)-\(number)", 0o700)
         let lock = try FileDescriptor(path: "\(stem)-\(number)", flags: O_RDONLY | O_DIRECTORY | O_NOFOLLOW)
-        if try lock.status().owner == geteuid() && flock(lock.number, LOCK_EX | LOCK_NB) == 0 { return ("\(stem)-\(number)", lock) }
+        if try lock.status().owner == geteuid() && flock(lock.number, LOCK_EX | LOCK_NB) == 0 {
+          return ("\(stem)-\(number)", lock)
+        }
       }
       throw SystemError("flock", code: EBUSY)
     }

@@ -4,7 +4,8 @@ import SharkSystem
 package struct Packet: Equatable {
   package enum Kind: UInt8 {
     /// To the remote end: the arguments of `record`, each ended by a zero; a signal's number; a sign of life.
-    case arguments = 1, signal, pulse
+    case arguments = 1
+    case signal, pulse
     /// From it: the start of a file, with its name; more of that file; its end.
     case fileStart, fileData, fileEnd
     /// The session starts again, since it was written anew; more of the session.
@@ -34,7 +35,9 @@ package struct Packet: Equatable {
   package static func take(from buffer: inout [UInt8]) throws(MalformedData) -> Packet? {
     guard buffer.count >= 5 else { return nil }
     let count = buffer[1..<5].reversed().reduce(0) { $0 << 8 | Int($1) }
-    guard let kind = Kind(rawValue: buffer[0]), count <= mostBytes else { throw MalformedData("something else than Shark writes to the connection") }
+    guard let kind = Kind(rawValue: buffer[0]), count <= mostBytes else {
+      throw MalformedData("something else than Shark writes to the connection")
+    }
     guard buffer.count >= 5 + count else { return nil }
     defer { buffer.removeFirst(5 + count) }
     return Packet(kind, Array(buffer[5..<5 + count]))

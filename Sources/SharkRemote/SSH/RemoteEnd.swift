@@ -17,34 +17,47 @@ package final class RemoteEnd {
   package static let sessionName = "session.shk"
 
   package init() throws(Failure) {
-    folder = try attempt("create a folder for the recording") { () throws(SystemError) in try Files.createPrivateFolder() }
+    folder = try attempt("create a folder for the recording") { () throws(SystemError) in
+      try Files.createPrivateFolder()
+    }
   }
 
   deinit { Files.removeFlatFolder(folder) }
 
   package func serve() throws(Failure) -> Int32 {
-    let signals = try attempt("watch for signals") { () throws(SystemError) in try SignalQueue([SIGCHLD, SIGHUP, SIGINT, SIGTERM]) }
+    let signals = try attempt("watch for signals") { () throws(SystemError) in
+      try SignalQueue([SIGCHLD, SIGHUP, SIGINT, SIGTERM])
+    }
     isConnected = (try? FileDescriptor.standardOutput.write(Packet.greeting)) != nil
     var request: Packet?
     while isConnected && request == nil {
       waitUntilReadable([.standardInput], timeout: .seconds(1))
       request = nextPacket()
     }
-    guard let request, request.kind == .arguments else { throw Failure("the connection ended before it said what to record.") }
+    guard let request, request.kind == .arguments else {
+      throw Failure("the connection ended before it said what to record.")
+    }
     // The first says whether the output is a folder.
-    let words = request.bytes.dropLast().split(separator: 0, omittingEmptySubsequences: false).map { String(decoding: $0, as: UTF8.self) }
+    let words = request.bytes.dropLast().split(separator: 0, omittingEmptySubsequences: false).map {
+      String(decoding: $0, as: UTF8.self)
+    }
     let (child, output) = try attempt("start the recorder") { () throws(SystemError) in
       let (pipe, path) = (try FileDescriptor.pipe(), words.first == "batch" ? folder : folder + "/" + Self.sessionName)
       setenv(Self.quietVariable, folder, 1)
       let child = try ChildProcess(
-        ["/proc/self/exe", "record", "-o", path] + words.dropFirst(), signalMask: signals.originalMask, output: .piped(input: try FileDescriptor(path: "/dev/null"), output: pipe.writer))
+        ["/proc/self/exe", "record", "-o", path] + words.dropFirst(), signalMask: signals.originalMask,
+        output: .piped(input: try FileDescriptor(path: "/dev/null"), output: pipe.writer))
       try child.start()
       return (child, pipe.reader)
     }
     var (isOutputOpen, isStopping) = (true, false)
     while child.exitStatus == nil {
-      waitUntilReadable([signals.descriptor] + (isConnected ? [.standardInput] : []) + (isOutputOpen ? [output] : []), timeout: .milliseconds(200))
-      while let packet = nextPacket() { if packet.kind == .signal, let number = packet.bytes.first { child.send(Int32(number)) } }
+      waitUntilReadable(
+        [signals.descriptor] + (isConnected ? [.standardInput] : []) + (isOutputOpen ? [output] : []),
+        timeout: .milliseconds(200))
+      while let packet = nextPacket() {
+        if packet.kind == .signal, let number = packet.bytes.first { child.send(Int32(number)) }
+      }
       while let signal = signals.next() { if signal.number != SIGCHLD { child.send(SIGTERM) } }
       if !isConnected && !exchange(&isStopping, with: true) { child.send(SIGTERM) }
       child.reap()
@@ -66,7 +79,9 @@ package final class RemoteEnd {
   package static let quietVariable = "SHARK_REMOTE_FOLDER"
 
   private func nextPacket() -> Packet? {
-    guard isConnected, let bytes = FileDescriptor.standardInput.readWaiting(), !bytes.isEmpty || .now - lastHeard < Self.patience else {
+    guard isConnected, let bytes = FileDescriptor.standardInput.readWaiting(),
+      !bytes.isEmpty || .now - lastHeard < Self.patience
+    else {
       isConnected = false
       return nil
     }
@@ -82,7 +97,9 @@ package final class RemoteEnd {
     // A pipe that is ready takes this much without waiting, so a dead connection cannot hold the recorder for ever.
     for start in stride(from: 0, to: bytes.count, by: 4096) where isConnected {
       var request = pollfd(fd: 1, events: Int16(POLLOUT), revents: 0)
-      isConnected = poll(&request, 1, Int32(Self.patience.count / 1_000_000)) > 0 && (try? FileDescriptor.standardOutput.write(Array(bytes[start...].prefix(4096)))) != nil
+      isConnected =
+        poll(&request, 1, Int32(Self.patience.count / 1_000_000)) > 0
+        && (try? FileDescriptor.standardOutput.write(Array(bytes[start...].prefix(4096)))) != nil
     }
   }
 
@@ -93,7 +110,9 @@ package final class RemoteEnd {
   /// The session grows. Any other file is whole when it gets its name and a size.
   private func sendFiles() {
     for name in Files.entries(in: folder).sorted() where name.hasSuffix(".shk") && !sent.contains(name) {
-      guard let file = try? FileDescriptor(path: folder + "/" + name, flags: O_RDWR), let status = try? file.status(), status.size > 0 else { continue }
+      guard let file = try? FileDescriptor(path: folder + "/" + name, flags: O_RDWR), let status = try? file.status(),
+        status.size > 0
+      else { continue }
       if name == Self.sessionName {
         guard session?.status.isSameFile(as: status) != true else { continue }
         session = (file, status)

@@ -20,14 +20,19 @@ package final class RemoteLink {
     (self.host, self.program) = (host, program)
     self.arguments = Packet(.arguments, ([isBatch ? "batch" : "file"] + arguments).flatMap { $0.utf8 + [0] })
     let ssh = Machine.environment("SHARK_SSH")?.split(separator: " ").map(String.init) ?? ["ssh"]
-    let command = (program.hasPrefix("~/") ? "~/" + String(program.dropFirst(2)).shellQuoted : program.shellQuoted) + " record " + Packet.flag
+    let command =
+      (program.hasPrefix("~/") ? "~/" + String(program.dropFirst(2)).shellQuoted : program.shellQuoted) + " record "
+      + Packet.flag
     do throws(SystemError) {
       let (there, back) = (try FileDescriptor.pipe(), try FileDescriptor.pipe())
-      child = try ChildProcess(ssh + ["-T", "-o", "ServerAliveInterval=10", "--", host, command], signalMask: mask, output: .piped(input: there.reader, output: back.writer))
+      child = try ChildProcess(
+        ssh + ["-T", "-o", "ServerAliveInterval=10", "--", host, command], signalMask: mask,
+        output: .piped(input: there.reader, output: back.writer))
       (input, output) = (there.writer, back.reader)
       try child.start()
     } catch {
-      throw Failure("cannot run \(ssh.first ?? "ssh"): \(error.reason).", "Install it; on Debian: sudo apt install openssh-client")
+      throw Failure(
+        "cannot run \(ssh.first ?? "ssh"): \(error.reason).", "Install it; on Debian: sudo apt install openssh-client")
     }
   }
 
@@ -76,13 +81,21 @@ package final class RemoteLink {
       waitUntilReadable([], timeout: .milliseconds(5))
     }
     guard status == nil else { return nil }
-    guard arguments != nil else { return Failure("the connection to \(host) was lost.", "What had arrived is kept, and the recorder there stops by itself.") }
+    guard arguments != nil else {
+      return Failure(
+        "the connection to \(host) was lost.", "What had arrived is kept, and the recorder there stops by itself.")
+    }
     let another = "or name it with --remote-shark PATH."
     switch child.exitStatus {
-    case 127, 126: return Failure("\(host) has no Shark: \(program) was not found there, or cannot be run.", "Install Shark there, " + another)
+    case 127, 126:
+      return Failure(
+        "\(host) has no Shark: \(program) was not found there, or cannot be run.", "Install Shark there, " + another)
     case 255: return Failure("cannot connect to \(host).", "Check that this works: ssh \(host.shellQuoted) true")
     case 128 + SIGKILL: return Failure("interrupted before \(host) answered.")
-    default: return Failure("\(program) on \(host) is too old for this Shark, or is another program.", "Install version \(sharkVersion) or later there, " + another)
+    default:
+      return Failure(
+        "\(program) on \(host) is too old for this Shark, or is another program.",
+        "Install version \(sharkVersion) or later there, " + another)
     }
   }
 }

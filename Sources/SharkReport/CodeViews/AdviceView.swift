@@ -39,9 +39,17 @@ extension View {
       var context = context
       context.lineBudget = context.lineBudget.map { max(3, $0 / 3) }
       var table = try Table(rowCount: rows.count, columns: columns).arranged(for: context, noun: "finding")
-      if rows.isEmpty { table.whenEmpty = ([advice.obstacles.isEmpty ? "No rule has anything to say." : "Nothing was found, but the code rules could not read all the code."] + advice.obstacles).joined(separator: " ") }
+      if rows.isEmpty {
+        table.whenEmpty =
+          ([
+            advice.obstacles.isEmpty
+              ? "No rule has anything to say." : "Nothing was found, but the code rules could not read all the code."
+          ] + advice.obstacles).joined(separator: " ")
+      }
       table.footnotes += advice.obstacles
-      if let name = table.rows.first.flatMap(function)?.name { table.footnotes.append("See the lines with: shark annotate FILE " + name.shellQuoted) }
+      if let name = table.rows.first.flatMap(function)?.name {
+        table.footnotes.append("See the lines with: shark annotate FILE " + name.shellQuoted)
+      }
       return table
     }
     result.details = [("base", .integer(advice.base)), ("obstacles", Value(advice.obstacles))]

@@ -28,7 +28,8 @@ extension Report {
       func part(_ weight: Int64) -> String {
         "\(side.profile.column.unit.describe(weight)) (\(share(weight, of: side.profile.total).percentage))"
       }
-      let place = [side.rows.first?.file, side.annotation.function.library?.name].compactMap { $0 }.map { " · " + $0 }.joined()
+      let place = [side.rows.first?.file, side.annotation.function.library?.name].compactMap { $0 }.map { " · " + $0 }
+        .joined()
       return (sides.count == 1 ? "" : index == 0 ? "Before: " : "After: ")
         + "\(side.annotation.title)\(place) · self \(part(side.annotation.weights.own)) · total \(part(side.annotation.weights.total))"
     }

@@ -55,8 +55,12 @@ struct AnnotatedCode {
       ?? annotation.sites.compactMap(profile.file).first
     if !isAssembly, let main, lines(of: main) != nil {
       rows = sourceRows(of: main, known: [])
-      if let image, !profile.session.sources.contains(where: { $0.path == main }), CodeFinder(profile.session, search: options.search, withLines: false).hasChanged(image) {
-        warnings.append("\(image.path) has changed since the recording, so its code cannot be shown. These lines are those of the recorded build.")
+      if let image, !profile.session.sources.contains(where: { $0.path == main }),
+        CodeFinder(profile.session, search: options.search, withLines: false).hasChanged(image)
+      {
+        warnings.append(
+          "\(image.path) has changed since the recording, so its code cannot be shown. These lines are those of the recorded build."
+        )
       }
       return
     }
@@ -85,7 +89,9 @@ struct AnnotatedCode {
   }
 
   private var image: Image? {
-    annotation.sites.lazy.filter(\.frame.exists).map { [profile] in profile.session.frames[$0.frame] }.first { $0.kind == .code }.map { profile.session.images[$0.image] }
+    annotation.sites.lazy.filter(\.frame.exists).map { [profile] in profile.session.frames[$0.frame] }.first {
+      $0.kind == .code
+    }.map { profile.session.images[$0.image] }
   }
 
   private static func missing(_ path: String) -> String {
@@ -97,7 +103,8 @@ struct AnnotatedCode {
     let source = SourceFinder(profile.session, search: options.search).source(at: path, of: image)
     if source?.isStale == true {
       warnings.append(
-        "\(path) has changed since the build, going by its date, so the weights may be on the wrong lines. Recording with --embed source keeps the text.")
+        "\(path) has changed since the build, going by its date, so the weights may be on the wrong lines. Recording with --embed source keeps the text."
+      )
     }
     files[path] = .some(source?.lines)
     return source?.lines
@@ -159,7 +166,8 @@ struct AnnotatedCode {
       return indent(lines[index]) <= indent(head) && !text.isEmpty
         && (text.hasPrefix("}") || (index >= least && !"#{)/".contains(text.prefix(1)) && !text.hasSuffix(":")))
     }
-    return Array(first...UInt32(isClosed ? least : next.flatMap { lines[$0].trimmed.hasPrefix("}") ? $0 + 1 : nil } ?? least))
+    return Array(
+      first...UInt32(isClosed ? least : next.flatMap { lines[$0].trimmed.hasPrefix("}") ? $0 + 1 : nil } ?? least))
   }
 
   private func own(in chain: [SourceLocation]) -> SourceLocation? {
@@ -174,7 +182,11 @@ struct AnnotatedCode {
     let frames = annotation.sites.map(\.frame).filter(\.exists).sorted {
       weights[$0]?.total ?? 0 > weights[$1]?.total ?? 0
     }
-    var (bodies, failure) = ([FunctionBody](), Failure(profile.query.showsInlined ? "it has no machine code." : "it exists only inlined, so leave out --no-inline."))
+    var (bodies, failure) = (
+      [FunctionBody](),
+      Failure(
+        profile.query.showsInlined ? "it has no machine code." : "it exists only inlined, so leave out --no-inline.")
+    )
     for frame in frames where bodies.isEmpty || weights[frame] != nil {
       do {
         let body = try finder.function(around: profile.session.frames[frame])

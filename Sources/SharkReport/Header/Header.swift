@@ -26,7 +26,11 @@ struct Header {
     let subjects = session.runs.map(\.subject)
     subject =
       subjects.count == 1 ? subjects[0] : "\(subjects.count) runs of \(Set(subjects).sorted().joined(separator: ", "))"
-    let configs = Set(session.runs.map { $0.configName.isEmpty ? "imported" + ($0.settings[Run.importedFrom].map { " from " + $0 } ?? "") : $0.configName }).sorted()
+    let configs = Set(
+      session.runs.map {
+        $0.configName.isEmpty ? "imported" + ($0.settings[Run.importedFrom].map { " from " + $0 } ?? "") : $0.configName
+      }
+    ).sorted()
     let date = session.runs.first?.date.map { $0.isoDate.dropLast(4).replacing("T", with: " ") + " UTC" }
     details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
     let isWholeTrace = coversAll && session[.running] != nil
@@ -51,6 +55,11 @@ struct Header {
     }
     if [.liveBytes, .peakBytes, .temporary].contains(profile.column) {
       details.append("\(profile.column.name): \(profile.column.unit.describe(profile.sessionWeight))")
+    }
+    if runs.contains(where: \.isImported),
+      case let others = profile.session.series.map(\.name).filter({ $0 != whole.name }), !others.isEmpty
+    {
+      selection.append("Series: \(whole.name). --series chooses another: \(others.joined(separator: ", "))")
     }
     let scope = profile.query.scope.parts
     if !scope.isEmpty {
@@ -98,7 +107,9 @@ struct Header {
       }
       parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
     }
-    if quality.isSampled && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 { parts.append("\(quality.lost.grouped) lost") }
+    if quality.isSampled && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 {
+      parts.append("\(quality.lost.grouped) lost")
+    }
     if quality.isSampled && !runs.allSatisfy(\.isImported) {
       let whole = quality.allocatedBytes == nil ? "" : " of the memory's growth"
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))%\(whole) unseen" } ?? "unseen share unknown")

@@ -20,7 +20,9 @@ struct Remedies {
       + warnings.prefix(more.isEmpty ? 3 : 2) + more
   }
 
-  private var isRecorded: Bool { (quality.isSampled || series.traceKind != nil) && !session.runs.allSatisfy(\.isImported) }
+  private var isRecorded: Bool {
+    (quality.isSampled || series.traceKind != nil) && !session.runs.allSatisfy(\.isImported)
+  }
 
   private func part(_ count: Int64) -> Double { share(count, of: quality.samples) }
 
@@ -47,7 +49,9 @@ struct Remedies {
 
   private func losses() -> String? {
     guard quality.lost > 0 else { return nil }
-    if !isRecorded { return "\(quality.lost.counting("sample")) had been lost when this was recorded. perf's -m gives it larger rings." }
+    if !isRecorded {
+      return "\(quality.lost.counting("sample")) had been lost when this was recorded. perf's -m gives it larger rings."
+    }
     if series.isAllocations {
       return
         "\(quality.lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."

@@ -12,29 +12,43 @@ package struct CodePage {
     let first = try AnnotatedCode(name, in: profile, options: options)
     var (instructions, warnings) = (first.isAssembly ? first.rows : [], first.warnings)
     options.showsAssembly = true
-    do { if !first.isAssembly { instructions = try AnnotatedCode(name, in: profile, options: options).rows } } catch { warnings.append(error.description.replacing("\n", with: " ")) }
+    do { if !first.isAssembly { instructions = try AnnotatedCode(name, in: profile, options: options).rows } } catch {
+      warnings.append(error.description.replacing("\n", with: " "))
+    }
     let id = first.annotation.sites.first?.function ?? .absent
-    let places = Dictionary(instructions.enumerated().compactMap { place, row in row.instruction.map { ($0.address, place) } }) { first, _ in first }
+    let places = Dictionary(
+      instructions.enumerated().compactMap { place, row in row.instruction.map { ($0.address, place) } }
+    ) { first, _ in first }
     let arrows = JumpArrows.margins(for: instructions.map { $0.instruction?.jump.flatMap { places[$0] } })
     let assembly = zip(instructions, arrows).map { row, arrow -> Value in
       [
-        "line": Value(row.line), "self": .integer(row.weights.own), "total": .integer(row.weights.total), "text": .text((row.text ?? "").printable),
-        "address": Value(row.instruction?.address.hexadecimal), "callee": Value(row.instruction?.callee), "end": Value(row.instruction.map { ($0.address &+ UInt64($0.bytes.count)).hexadecimal }), "arrow": .text(arrow),
+        "line": Value(row.line), "self": .integer(row.weights.own), "total": .integer(row.weights.total),
+        "text": .text((row.text ?? "").printable),
+        "address": Value(row.instruction?.address.hexadecimal), "callee": Value(row.instruction?.callee),
+        "end": Value(row.instruction.map { ($0.address &+ UInt64($0.bytes.count)).hexadecimal }), "arrow": .text(arrow),
       ]
     }
     let source = (first.isAssembly ? [] : first.rows).map { row -> Value in
       [
         "line": Value(row.line), "self": .integer(row.weights.own), "total": .integer(row.weights.total),
-        "text": .text(String((row.text ?? (row.line == nil ? "(no line)" : "")).prefix(1000)).replacing("\t", with: "    ").printable),
+        "text": .text(
+          String((row.text ?? (row.line == nil ? "(no line)" : "")).prefix(1000)).replacing("\t", with: "    ")
+            .printable),
       ]
     }
-    let advice = try Advice(profile, search: options.search).findings.filter { $0.site?.function == id }.map { finding -> Value in
-      ["line": Value(finding.site?.line), "rule": .text(finding.rule.name), "text": .text("\(finding.evidence) \(finding.rule.suggestion)".printable)]
+    let advice = try Advice(profile, search: options.search).findings.filter { $0.site?.function == id }.map {
+      finding -> Value in
+      [
+        "line": Value(finding.site?.line), "rule": .text(finding.rule.name),
+        "text": .text("\(finding.evidence) \(finding.rule.suggestion)".printable),
+      ]
     }
     function = id
     value = [
-      "title": .text(first.annotation.title.printable), "file": Value(first.rows.first?.file?.printable), "self": .integer(first.annotation.weights.own),
-      "total": .integer(first.annotation.weights.total), "source": .list(source), "assembly": .list(assembly), "advice": .list(advice),
+      "title": .text(first.annotation.title.printable), "file": Value(first.rows.first?.file?.printable),
+      "self": .integer(first.annotation.weights.own),
+      "total": .integer(first.annotation.weights.total), "source": .list(source), "assembly": .list(assembly),
+      "advice": .list(advice),
       "warnings": Value(warnings.map(\.printable)),
     ]
   }

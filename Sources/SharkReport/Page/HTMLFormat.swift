@@ -4,15 +4,18 @@ import SharkModel
 /// The files of the page that the viewer and an HTML report share, each after those that it imports.
 package enum PageWidgets {
   package static let files: KeyValuePairs<String, [UInt8]> = [
-    "theme.css": PackageResources.theme_css, "widgets.css": PackageResources.widgets_css, "types.js": PackageResources.types_js,
+    "theme.css": PackageResources.theme_css, "widgets.css": PackageResources.widgets_css,
+    "types.js": PackageResources.types_js,
     "dom.js": PackageResources.dom_js, "units.js": PackageResources.units_js, "paint.js": PackageResources.paint_js,
-    "list.js": PackageResources.list_js, "outline.js": PackageResources.outline_js, "flame.js": PackageResources.flame_js,
+    "list.js": PackageResources.list_js, "outline.js": PackageResources.outline_js,
+    "flame.js": PackageResources.flame_js,
     "chrome.js": PackageResources.chrome_js,
   ]
 }
 
 extension Format {
-  static let html: Format = Format(name: "html", extensions: ["html", "htm"], medium: .picture) { report, _, output throws(Failure) in
+  static let html: Format = Format(name: "html", extensions: ["html", "htm"], medium: .picture) {
+    report, _, output throws(Failure) in
     guard report.sections.count == 1, case .stacks(let profile, let labels) = report.sections[0].result.shape else {
       throw Format.html.refusal(of: report, because: "it is not one stack tree")
     }
@@ -51,9 +54,13 @@ private struct HTMLData {
     func rows(_ direction: LazyTree.Direction, named name: String) -> Value {
       var (least, rows) = (Int64(0), [Outline.Row]())
       while true {
-        var pending = tree.children(of: tree.root(direction)).prefix(Self.mostRows / 2).reversed().map { (branch: $0, depth: Int32(0)) }
+        var pending = tree.children(of: tree.root(direction)).prefix(Self.mostRows / 2).reversed().map {
+          (branch: $0, depth: Int32(0))
+        }
         while rows.count <= Self.mostRows, let (branch, depth) = pending.popLast() {
-          rows.append(Outline.Row(label: branch.row.label, depth: depth, selfWeight: branch.row.selfWeight, total: branch.row.total))
+          rows.append(
+            Outline.Row(
+              label: branch.row.label, depth: depth, selfWeight: branch.row.selfWeight, total: branch.row.total))
           guard branch.weight > least else { continue }
           pending += tree.children(of: branch).prefix { $0.weight > least }.reversed().map { ($0, depth + 1) }
         }
@@ -61,11 +68,17 @@ private struct HTMLData {
         (least, rows) = (max(1, total / 10_000, least * 2), [])
       }
       if least > 0 { notes.append("The \(name) leaves out calls of up to \(profile.column.unit.describe(least)).") }
-      if tree.children(of: tree.root(direction)).count > Self.mostRows / 2 { notes.append("The \(name) has only its heaviest \((Self.mostRows / 2).grouped) top rows.") }
+      if tree.children(of: tree.root(direction)).count > Self.mostRows / 2 {
+        notes.append("The \(name) has only its heaviest \((Self.mostRows / 2).grouped) top rows.")
+      }
       used.formUnion(rows.map(\.label))
-      return .list(rows.flatMap { [Value($0.depth), Value($0.label.rawValue), .integer($0.selfWeight), .integer($0.total)] })
+      return .list(
+        rows.flatMap { [Value($0.depth), Value($0.label.rawValue), .integer($0.selfWeight), .integer($0.total)] })
     }
     let (heavy, calls) = (rows(.bottomUp(allBranches: false), named: "heavy view"), rows(.topDown, named: "tree"))
-    value = ["header": report.pageHeader, "heavy": heavy, "tree": calls, "labels": .list(used.sorted().map(labels.pageValue)), "notes": Value(notes)]
+    value = [
+      "header": report.pageHeader, "heavy": heavy, "tree": calls, "labels": .list(used.sorted().map(labels.pageValue)),
+      "notes": Value(notes),
+    ]
   }
 }

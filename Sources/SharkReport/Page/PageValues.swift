@@ -7,8 +7,10 @@ extension Label {
     let symbol = isFunction ? (function ?? name) + distinction : nil
     let short = title.utf8.count > 60 ? TextLayout.shorten(name: title, to: 90) : title
     return [
-      "id": Value(id.rawValue), "name": .text(short.printable), "title": .text(String(title.prefix(2000)).printable), "symbol": Value(symbol),
-      "library": Value(library?.name), "place": Value(file.isEmpty ? nil : (file.baseName + (line == 0 ? "" : ":\(line)")).printable),
+      "id": Value(id.rawValue), "name": .text(short.printable), "title": .text(String(title.prefix(2000)).printable),
+      "symbol": Value(symbol),
+      "library": Value(library?.name),
+      "place": Value(file.isEmpty ? nil : (file.baseName + (line == 0 ? "" : ":\(line)")).printable),
     ]
   }
 }
@@ -21,13 +23,17 @@ extension Report {
   /// What the page shows above its views.
   package var pageHeader: Value {
     [
-      "title": .text(header.subject.printable), "details": Value(header.details), "quality": Value(header.qualityLines(width: .max)),
+      "title": .text(header.subject.printable), "details": Value(header.details),
+      "quality": Value(header.qualityLines(width: .max)),
       "advice": Value(header.advice.map(\.printable)), "selection": Value(header.selection.map(\.printable)),
-      "unit": .text(column.unit.rawValue), "weight": .text(column.name), "total": .integer(total), "base": .integer(base),
+      "unit": .text(column.unit.rawValue), "weight": .text(column.name), "total": .integer(total),
+      "base": .integer(base),
     ]
   }
 
   package init(headerOf profile: Profile, notices: [String]) {
-    self.init(view: "heavy", header: Header(profile, notices: notices, coversAll: profile.query.series == nil), column: profile.column, total: profile.total)
+    self.init(
+      view: "heavy", header: Header(profile, notices: notices, coversAll: profile.query.series == nil),
+      column: profile.column, total: profile.total)
   }
 }

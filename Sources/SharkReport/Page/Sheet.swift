@@ -16,7 +16,9 @@ package final class Sheet {
     let table = try section.result.makeTable()
     let depths = table.columns.first { $0.key == "depth" }?.cell
     (self.report, self.table, columns) = (report, table, table.shownColumns)
-    depth = { place in depths.flatMap { if case .integer(let depth) = $0(table.rows[place]) { Int(depth) } else { nil } } ?? 0 }
+    depth = { place in
+      depths.flatMap { if case .integer(let depth) = $0(table.rows[place]) { Int(depth) } else { nil } } ?? 0
+    }
     arrange()
   }
 
@@ -24,7 +26,8 @@ package final class Sheet {
     let starts = table.rows.indices.filter { $0 == 0 || depth($0) == 0 }
     let (wanted, texts) = (searched.lowercased(), columns.filter { !$0.kind.isNumeric })
     groups = zip(starts, starts.dropFirst() + [table.rows.count]).map { $0..<$1 }.filter { group in
-      wanted.isEmpty || table.rows[group].contains { row in texts.contains { $0.cell(row).plainText.lowercased().has(wanted) } }
+      wanted.isEmpty
+        || table.rows[group].contains { row in texts.contains { $0.cell(row).plainText.lowercased().has(wanted) } }
     }
     guard let index = sortedBy, columns.indices.contains(index) else { return }
     let keys = groups.map { columns[index].sortKey(of: table.rows[$0.lowerBound]) }
@@ -49,17 +52,22 @@ package final class Sheet {
     let rows = visible[wanted.clamped(to: visible.indices)].map { place -> Value in
       let row = table.rows[place]
       return [
-        "id": Value(place), "depth": Value(depth(place)), "opens": .boolean(place + 1 < table.rows.count && depth(place + 1) > depth(place)),
+        "id": Value(place), "depth": Value(depth(place)),
+        "opens": .boolean(place + 1 < table.rows.count && depth(place + 1) > depth(place)),
         "cells": .list(columns.map { Self.shown($0.cell(row), as: $0.kind) }),
         "data": .object(table.dataColumns.filter { !$0.key.hasSuffix("stack") }.map { ($0.key, $0.column.cell(row)) }),
       ]
     }
     let prefaces = table.prefaces.map { part -> Value in
       let shown = part.shownColumns.filter { $0.kind != .lane }
-      return ["columns": Self.headings(shown), "rows": .list(part.rows.map { row in .list(shown.map { Self.shown($0.cell(row), as: $0.kind) }) })]
+      return [
+        "columns": Self.headings(shown),
+        "rows": .list(part.rows.map { row in .list(shown.map { Self.shown($0.cell(row), as: $0.kind) }) }),
+      ]
     }
     return [
-      "header": report.pageHeader, "columns": Self.headings(columns), "count": Value(visible.count), "rows": .list(rows),
+      "header": report.pageHeader, "columns": Self.headings(columns), "count": Value(visible.count),
+      "rows": .list(rows),
       "folding": Value(folding), "prefaces": .list(prefaces), "empty": Value(table.whenEmpty),
       // A footnote that offers a flag is for the command line.
       "notes": Value(table.footnotes.filter { !$0.has("--") && !$0.has("shark ") }),
@@ -69,13 +77,16 @@ package final class Sheet {
   /// The column that shows how rows nest, if any do.
   private var folding: Int? {
     guard let nested = groups.first(where: { $0.count > 1 }) else { return nil }
-    return columns.firstIndex { if case .name = $0.cell(table.rows[nested.lowerBound + 1]) { true } else { false } } ?? columns.firstIndex { !$0.kind.isNumeric }
+    return columns.firstIndex { if case .name = $0.cell(table.rows[nested.lowerBound + 1]) { true } else { false } }
+      ?? columns.firstIndex { !$0.kind.isNumeric }
   }
 
   /// Of a view that was made for a picture.
   package var lanes: Value {
     let column = table.columns.first { $0.kind == .lane }
-    return ["lanes": .list(table.rows.prefix(100).compactMap { row in column.map { Self.shown($0.cell(row), as: .lane) } })]
+    return [
+      "lanes": .list(table.rows.prefix(100).compactMap { row in column.map { Self.shown($0.cell(row), as: .lane) } })
+    ]
   }
 
   private static func headings(_ columns: [Column]) -> Value {
@@ -90,7 +101,10 @@ package final class Sheet {
     switch value {
     case .lane(let lane):
       let marks = lane.marks.prefix(2000).map { mark -> Value in
-        ["from": Value(mark.times.lowerBound), "to": Value(mark.times.upperBound), "height": .number(mark.height), "text": .text(mark.tooltip.printable)]
+        [
+          "from": Value(mark.times.lowerBound), "to": Value(mark.times.upperBound), "height": .number(mark.height),
+          "text": .text(mark.tooltip.printable),
+        ]
       }
       return ["title": .text(lane.title.printable), "marks": .list(marks)]
     case .list: return .text(value.paragraphs.joined(separator: " · "))

@@ -29,7 +29,9 @@ package final class ByteStream {
         buffer.copyBytes(from: start)
         return exchange(&start, with: []).count
       }
-      do throws(SystemError) { return try file.read(into: buffer) } catch { throw MalformedData("it cannot be read: \(error.reason)") }
+      do throws(SystemError) { return try file.read(into: buffer) } catch {
+        throw MalformedData("it cannot be read: \(error.reason)")
+      }
     }
     self.file = isFromStart ? file : nil
   }
@@ -69,12 +71,16 @@ package final class ByteStream {
   /// Returns whether there were as many.
   @discardableResult package func skip(_ count: Int) -> Bool {
     var left = count
-    while left > 0, case let piece = peek(left).count, piece > 0 { (held, offset, left) = (held.dropFirst(piece), offset + piece, left - piece) }
+    while left > 0, case let piece = peek(left).count, piece > 0 {
+      (held, offset, left) = (held.dropFirst(piece), offset + piece, left - piece)
+    }
     return left <= 0
   }
 
   /// Hands all that is left to `use`, and returns false as soon as that is over `limit`.
-  package func drain<Thrown: Error>(limit: Int, to use: (UnsafeRawBufferPointer) throws(Thrown) -> Void) throws(Thrown) -> Bool {
+  package func drain<Thrown: Error>(limit: Int, to use: (UnsafeRawBufferPointer) throws(Thrown) -> Void) throws(Thrown)
+    -> Bool
+  {
     if (try? file?.status().size) ?? 0 > limit { return false }
     while case let piece = peek(Self.longestPiece), !piece.isEmpty, offset <= limit {
       try use(piece)
@@ -91,7 +97,11 @@ package final class ByteStream {
       let copy = try FileDescriptor(namelessIn: folder)
       return (copy, try drain(limit: limit) { piece throws(SystemError) in try copy.write(piece) })
     }
-    guard fits else { throw Failure("cannot read \(name): it is over \(WeightUnit.bytes.describe(Int64(limit))).", "Decompress it into a file first.") }
+    guard fits else {
+      throw Failure(
+        "cannot read \(name): it is over \(WeightUnit.bytes.describe(Int64(limit))).",
+        "Decompress it into a file first.")
+    }
     lseek(copy.number, 0, SEEK_SET)
     return copy
   }

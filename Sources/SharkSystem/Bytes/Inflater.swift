@@ -24,9 +24,14 @@ package final class Inflater {
   }
 
   /// Returns how much it took and how much it gave. Where both are zero, it needs more input.
-  package func inflate(_ input: UnsafeRawBufferPointer, into output: UnsafeMutableRawBufferPointer) throws(MalformedData) -> (read: Int, written: Int) {
+  package func inflate(_ input: UnsafeRawBufferPointer, into output: UnsafeMutableRawBufferPointer)
+    throws(MalformedData) -> (read: Int, written: Int)
+  {
     guard let gzip else {
-      var (source, target) = (ZSTD_inBuffer(src: input.baseAddress, size: input.count, pos: 0), ZSTD_outBuffer(dst: output.baseAddress, size: output.count, pos: 0))
+      var (source, target) = (
+        ZSTD_inBuffer(src: input.baseAddress, size: input.count, pos: 0),
+        ZSTD_outBuffer(dst: output.baseAddress, size: output.count, pos: 0)
+      )
       let result = ZSTD_decompressStream(zstd, &target, &source)
       guard ZSTD_isError(result) == 0 else { throw MalformedData("it does not decompress") }
       if source.pos + target.pos > 0 { isAtEnd = result == 0 }
@@ -35,8 +40,12 @@ package final class Inflater {
     if isAtEnd && input.isEmpty { return (0, 0) }
     if isAtEnd { inflateReset(gzip) }
     let (offered, room) = (min(input.count, 1 << 30), min(output.count, 1 << 30))
-    (gzip.pointee.next_in, gzip.pointee.avail_in) = (UnsafeMutablePointer(mutating: input.assumingMemoryBound(to: UInt8.self).baseAddress), UInt32(offered))
-    (gzip.pointee.next_out, gzip.pointee.avail_out) = (output.assumingMemoryBound(to: UInt8.self).baseAddress, UInt32(room))
+    (gzip.pointee.next_in, gzip.pointee.avail_in) = (
+      UnsafeMutablePointer(mutating: input.assumingMemoryBound(to: UInt8.self).baseAddress), UInt32(offered)
+    )
+    (gzip.pointee.next_out, gzip.pointee.avail_out) = (
+      output.assumingMemoryBound(to: UInt8.self).baseAddress, UInt32(room)
+    )
     let status = CCompression.inflate(gzip, Z_NO_FLUSH)
     guard [Z_OK, Z_STREAM_END, Z_BUF_ERROR].contains(status) else { throw MalformedData("it does not decompress") }
     isAtEnd = status == Z_STREAM_END

@@ -86,7 +86,9 @@ package final class FileDescriptor: Sendable {
   package func readWaiting() -> [UInt8]? {
     var request = pollfd(fd: number, events: Int16(POLLIN), revents: 0)
     guard poll(&request, 1, 0) > 0 else { return [] }
-    let bytes = [UInt8](unsafeUninitializedCapacity: 1 << 16) { buffer, count in count = max(0, Glibc.read(number, buffer.baseAddress, buffer.count)) }
+    let bytes = [UInt8](unsafeUninitializedCapacity: 1 << 16) { buffer, count in
+      count = max(0, Glibc.read(number, buffer.baseAddress, buffer.count))
+    }
     return bytes.isEmpty ? nil : bytes
   }
 

@@ -20,7 +20,9 @@ extension Workbench {
       let caller = profile.sites[profile.tree[node.parent].label]
       if caller.function == code.function {
         let callee = profile.sites[node.label]
-        calls[[caller.line, callee.function.rawValue, (callee.frame == caller.frame ? .absent : caller.frame).rawValue], default: 0] += weights[index]
+        calls[
+          [caller.line, callee.function.rawValue, (callee.frame == caller.frame ? .absent : caller.frame).rawValue],
+          default: 0] += weights[index]
       }
     }
     let callees = calls.sorted { ($1.value, $0.key[1]) < ($0.value, $1.key[1]) }.prefix(1000).map { key, _ -> Value in
@@ -29,7 +31,10 @@ extension Workbench {
       label.distinction = catalog.distinctions[id] ?? ""
       // A caller's frame is its return address, less one.
       let frame = FrameID(rawValue: key[2])
-      return ["end": Value(frame.exists ? (profile.session.frames[frame].address.value &+ 1).hexadecimal : nil), "line": Value(key[0]), "label": label.pageValue(id: .absent, isFunction: true)]
+      return [
+        "end": Value(frame.exists ? (profile.session.frames[frame].address.value &+ 1).hexadecimal : nil),
+        "line": Value(key[0]), "label": label.pageValue(id: .absent, isFunction: true),
+      ]
     }
     return ["code": code.value, "calls": .list(callees)]
   }

@@ -11,13 +11,18 @@ final class ComparedSides {
 
   init(_ before: Session, _ after: Session, _ settings: Settings) throws(Failure) {
     layout = settings.layout
-    comparison = try Comparison(try Pairing(before: before, after: after), query: settings.query, granularity: layout.granularity, options: settings.comparison)
+    comparison = try Comparison(
+      try Pairing(before: before, after: after), query: settings.query, granularity: layout.granularity,
+      options: settings.comparison)
   }
 
   /// Its tint, from -1 for less to 1 for more, and what to say of it.
   func change(of branch: LazyTree.Branch) -> Value {
     let change = branch.stacks.first.map { changes.changes[changes.tree.node(of: $0).index] } ?? comparison.whole
-    return ["tint": .number(change.amount > 0 ? change.strength : -change.strength), "text": .text(change.tooltip(in: comparison.profile.column.unit).joined(separator: " · "))]
+    return [
+      "tint": .number(change.amount > 0 ? change.strength : -change.strength),
+      "text": .text(change.tooltip(in: comparison.profile.column.unit).joined(separator: " · ")),
+    ]
   }
 }
 
@@ -40,12 +45,16 @@ extension Workbench {
       let sides = try comparedSides(question)
       var layout = sides.layout
       layout.top = .max
-      return try Report(sides.comparison, names: (files[0].path, files[comparedSide(of: question)].path), layout, format: format, display: display, notices: [])
+      return try Report(
+        sides.comparison, names: (files[0].path, files[comparedSide(of: question)].path), layout, format: format,
+        display: display, notices: [])
     }
     let analysis = try analysis(question, for: try View.named(name))
     var layout = analysis.settings.layout
     (layout.view, layout.top, layout.depth) = (name, .max, 6)
-    guard !["heavy", "tree", "callers"].contains(name) else { throw Failure("the \(name) view is an outline, not a table.") }
+    guard !["heavy", "tree", "callers"].contains(name) else {
+      throw Failure("the \(name) view is an outline, not a table.")
+    }
     return try Report(analysis.profile, layout, format: format, display: display)
   }
 
@@ -58,13 +67,16 @@ extension Workbench {
   }
 
   func table(_ question: Question) throws(Failure) -> Value {
-    try sheet(question, as: .text).window(question.window, sortedBy: question.sort.flatMap { Int($0) }, open: Set(question.open ?? []), search: question.search ?? "")
+    try sheet(question, as: .text).window(
+      question.window, sortedBy: question.sort.flatMap { Int($0) }, open: Set(question.open ?? []),
+      search: question.search ?? "")
   }
 
   /// The chart of the heap or the counters, over the times that are in sight.
   func lanes(_ question: Question) throws(Failure) -> Value {
     var zoomed = question.keepingFlags { $0 != "from" && $0 != "to" }
-    zoomed.flags = (zoomed.flags ?? []) + [["from", "\(question.times.lowerBound)ns"], ["to", "\(question.times.upperBound)ns"]]
+    zoomed.flags =
+      (zoomed.flags ?? []) + [["from", "\(question.times.lowerBound)ns"], ["to", "\(question.times.upperBound)ns"]]
     return try sheet(zoomed, as: .svg).lanes
   }
 }

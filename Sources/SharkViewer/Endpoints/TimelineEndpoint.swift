@@ -9,21 +9,29 @@ struct TraceTiers {
   /// Those that ran most come first.
   let threads: [ThreadID]
 
-  fileprivate static let states: [TraceSeries: ThreadState] = [.waits: .blocked, .runnable: .runnable, .running: .running]
+  fileprivate static let states: [TraceSeries: ThreadState] = [
+    .waits: .blocked, .runnable: .runnable, .running: .running,
+  ]
 
   init(_ profile: Profile) throws(Failure) {
-    let parts = try EventDescriber.all([.waits, .runnable, .running, .syscalls, .faults, .interrupts, .wakeups, .signposts], like: profile).map {
+    let parts = try EventDescriber.all(
+      [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .wakeups, .signposts], like: profile
+    ).map {
       (tier: Self.states[$0.kind] == nil ? $0.kind.rawValue : "states", describer: $0, tracks: $0.profile.tracks)
     }
     let running = parts.first { $0.describer.kind == .running }?.tracks.map { $0.length(of: $0.events.indices) }
     self.parts = parts
-    threads = profile.session.threads.ids.filter { id in profile.session.threads[id].tid != 0 && parts.contains { !$0.tracks[id.index].events.isEmpty } }
-      .sorted { (running?[$1.index] ?? 0, $0) < (running?[$0.index] ?? 0, $1) }
+    threads = profile.session.threads.ids.filter { id in
+      profile.session.threads[id].tid != 0 && parts.contains { !$0.tracks[id.index].events.isEmpty }
+    }
+    .sorted { (running?[$1.index] ?? 0, $0) < (running?[$0.index] ?? 0, $1) }
   }
 }
 
 extension Workbench {
-  func traceAnalysis(_ question: Question) throws(Failure) -> Analysis { try timelessAnalysis(question.suiting(try View.named("timeline"))) }
+  func traceAnalysis(_ question: Question) throws(Failure) -> Analysis {
+    try timelessAnalysis(question.suiting(try View.named("timeline")))
+  }
 
   func tiers(of analysis: Analysis) throws(Failure) -> TraceTiers {
     let tiers = if let known = analysis.timeline { known } else { try TraceTiers(analysis.profile) }
@@ -34,8 +42,12 @@ extension Workbench {
   /// The marks of some threads. Events that share a column are one mark. `thread` is a TID whose lane is asked for.
   func timeline(_ question: Question) throws(Failure) -> Value {
     let analysis = try traceAnalysis(question)
-    let (tiers, session, columns) = (try tiers(of: analysis), analysis.profile.session, Columns(times: question.times, count: question.pixels))
-    let laneOfTID = Dictionary(tiers.threads.enumerated().compactMap { lane, id in session.threads[id].tid.map { (Int64($0), lane) } }) { first, _ in first }
+    let (tiers, session, columns) = (
+      try tiers(of: analysis), analysis.profile.session, Columns(times: question.times, count: question.pixels)
+    )
+    let laneOfTID = Dictionary(
+      tiers.threads.enumerated().compactMap { lane, id in session.threads[id].tid.map { (Int64($0), lane) } }
+    ) { first, _ in first }
     var texts = Interner<String>()
     func marks(of track: Track, _ describer: EventDescriber) -> Value {
       var (marks, rest) = ([Value](), track.indices(from: columns.times.lowerBound, to: columns.times.upperBound))
@@ -48,12 +60,17 @@ extension Workbench {
         let (event, end) = (track.events[(first + last) / 2], track.ends[first...last].suffix(8).max() ?? 0)
         let name = describer.name(event) ?? "unknown"
         var key = state?.rawValue ?? describer.kind.noun
-        if question.color == "cpu" && state == .running { key = describer.profile.cpu(of: event).map { "CPU \($0)" } ?? "unknown CPU" }
+        if question.color == "cpu" && state == .running {
+          key = describer.profile.cpu(of: event).map { "CPU \($0)" } ?? "unknown CPU"
+        }
         if question.color == "reason" && state == .running { key = "until: " + name }
-        let fill = min(1, Double(track.length(of: first..<last + 1)) / max(columns.length, Double(end - track.starts[first])))
+        let fill = min(
+          1, Double(track.length(of: first..<last + 1)) / max(columns.length, Double(end - track.starts[first])))
         marks += [
-          .integer(track.starts[first]), .integer(max(end, track.ends[first])), Value(Int(max(0, fill) * 100)), Value(texts.intern(key.printable).index),
-          Value(first == last ? texts.intern(name.printable).index : -1), Value(first == last ? describer.number(.wokenTID, of: event).flatMap { laneOfTID[$0] } ?? -1 : -1),
+          .integer(track.starts[first]), .integer(max(end, track.ends[first])), Value(Int(max(0, fill) * 100)),
+          Value(texts.intern(key.printable).index),
+          Value(first == last ? texts.intern(name.printable).index : -1),
+          Value(first == last ? describer.number(.wokenTID, of: event).flatMap { laneOfTID[$0] } ?? -1 : -1),
         ]
       }
       return .list(marks)
@@ -61,12 +78,14 @@ extension Workbench {
     let lanes = tiers.threads[question.window.prefix(100).clamped(to: tiers.threads.indices)].map { thread -> Value in
       [
         "thread": Value(thread.index), "title": .text(session.title(of: thread).printable),
-        "parts": .list(tiers.parts.map { ["tier": .text($0.tier), "marks": marks(of: $0.tracks[thread.index], $0.describer)] }),
+        "parts": .list(
+          tiers.parts.map { ["tier": .text($0.tier), "marks": marks(of: $0.tracks[thread.index], $0.describer)] }),
       ]
     }
     return [
       "count": Value(tiers.threads.count), "lanes": .list(lanes), "texts": Value(texts.values),
-      "tiers": Value(tiers.parts.filter { $0.tracks.contains { !$0.events.isEmpty } }.map(\.tier)), "found": Value(question.thread.flatMap { laneOfTID[Int64($0)] }),
+      "tiers": Value(tiers.parts.filter { $0.tracks.contains { !$0.events.isEmpty } }.map(\.tier)),
+      "found": Value(question.thread.flatMap { laneOfTID[Int64($0)] }),
     ]
   }
 }

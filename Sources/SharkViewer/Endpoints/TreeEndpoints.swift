@@ -4,7 +4,8 @@ import SharkReport
 
 extension Workbench {
   /// A search also finds the functions that no stack ends in.
-  private func direction(of question: Question, in analysis: Analysis, isSearching: Bool = false) -> LazyTree.Direction {
+  private func direction(of question: Question, in analysis: Analysis, isSearching: Bool = false) -> LazyTree.Direction
+  {
     question.view == "heavy" ? .bottomUp(allBranches: analysis.settings.layout.allBranches || isSearching) : .topDown
   }
 
@@ -12,11 +13,15 @@ extension Workbench {
   func outline(_ question: Question) throws(Failure) -> Value {
     let analysis = try analysis(question)
     let (tree, matches) = (analysis.tree, question.search.flatMap { $0.isEmpty ? nil : analysis.matches(of: $0) })
-    let (direction, order) = (direction(of: question, in: analysis, isSearching: matches != nil), question.sort.flatMap(Outline.Order.init))
+    let (direction, order) = (
+      direction(of: question, in: analysis, isSearching: matches != nil), question.sort.flatMap(Outline.Order.init)
+    )
     func row(_ branch: LazyTree.Branch) -> Value {
       [
-        "label": analysis.labels.pageValue(branch.row.label), "self": .integer(branch.row.selfWeight), "total": .integer(branch.row.total),
-        "weight": .integer(branch.weight), "opens": .boolean(tree.hasChildren(branch)), "matches": .boolean(matches?.labels[branch.row.label.index] ?? false),
+        "label": analysis.labels.pageValue(branch.row.label), "self": .integer(branch.row.selfWeight),
+        "total": .integer(branch.row.total),
+        "weight": .integer(branch.weight), "opens": .boolean(tree.hasChildren(branch)),
+        "matches": .boolean(matches?.labels[branch.row.label.index] ?? false),
       ]
     }
     var (parent, isUnderMatch, wanted) = (tree.root(direction), matches == nil, question.labels[...])
@@ -24,7 +29,9 @@ extension Workbench {
     while true {
       var children = tree.children(of: parent)
       if let matches, !isUnderMatch {
-        children = children.filter { direction == .topDown ? $0.stacks.contains { matches.stacks[$0.index] } : matches.labels[$0.row.label.index] }
+        children = children.filter {
+          direction == .topDown ? $0.stacks.contains { matches.stacks[$0.index] } : matches.labels[$0.row.label.index]
+        }
       }
       let (heaviest, label) = (children.first, wanted.popFirst())
       var next = children.first { $0.row.label == label }
@@ -33,8 +40,11 @@ extension Workbench {
       if let order { children.sort { Outline.precedes($0.row, $1.row, in: order, labels: analysis.labels) } }
       if path.count >= question.level ?? 0 {
         let (place, size) = (children.firstIndex { $0 === next }, max(1, question.window.count))
-        let window = (place.map { $0 / size * size..<$0 / size * size + size } ?? question.window).clamped(to: children.indices)
-        levels.append(["count": Value(children.count), "offset": Value(window.lowerBound), "rows": .list(children[window].map(row))])
+        let window = (place.map { $0 / size * size..<$0 / size * size + size } ?? question.window).clamped(
+          to: children.indices)
+        levels.append([
+          "count": Value(children.count), "offset": Value(window.lowerBound), "rows": .list(children[window].map(row)),
+        ])
       }
       guard let next, path.count < 5000 else { break }
       path.append(row(next))
@@ -54,7 +64,10 @@ extension Workbench {
     var (boxes, changes, used, height) = ([Value](), [Value](), Interner<LabelID>(), above.count)
     func add(_ branch: LazyTree.Branch, depth: Int, start: Int64) {
       let label = branch.row.label.exists ? used.intern(branch.row.label).index : -1
-      boxes += [Value(depth), .integer(start), .integer(branch.weight), .integer(question.view == "heavy" ? 0 : branch.row.selfWeight), Value(label)]
+      boxes += [
+        Value(depth), .integer(start), .integer(branch.weight),
+        .integer(question.view == "heavy" ? 0 : branch.row.selfWeight), Value(label),
+      ]
       if let compared { changes.append(compared.change(of: branch)) }
     }
     for (depth, branch) in above.dropLast().enumerated() { add(branch, depth: depth, start: 0) }
@@ -71,7 +84,8 @@ extension Workbench {
       }
     }
     return [
-      "boxes": .list(boxes), "labels": .list(used.values.map(tree.labels.pageValue)), "zoom": Value(above.count - 1), "height": Value(height),
+      "boxes": .list(boxes), "labels": .list(used.values.map(tree.labels.pageValue)), "zoom": Value(above.count - 1),
+      "height": Value(height),
       "changes": .list(changes),
     ]
   }

@@ -15,7 +15,9 @@ struct HTTPResponse {
   var type = "text/plain; charset=utf-8"
   var body: [UInt8]
 
-  static func refusal(_ status: UInt32, _ reason: String) -> HTTPResponse { HTTPResponse(status: status, body: Array((reason + "\n").utf8)) }
+  static func refusal(_ status: UInt32, _ reason: String) -> HTTPResponse {
+    HTTPResponse(status: status, body: Array((reason + "\n").utf8))
+  }
 }
 
 /// libmicrohttpd on the loopback address. It answers on the thread that calls `serve`.
@@ -35,7 +37,8 @@ final class HTTPServer {
   private let destroy: @convention(c) (OpaquePointer) -> Void
 
   private static let headers = [
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy":
+      "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store",
   ]
 
@@ -43,9 +46,13 @@ final class HTTPServer {
   init(port wanted: UInt16) throws(Failure) {
     let library = try SharedLibrary("libmicrohttpd.so.12", fromPackage: "libmicrohttpd12")
     (run, lookUp) = (try library.function("MHD_run_wait"), try library.function("MHD_lookup_connection_value"))
-    (create, addHeader) = (try library.function("MHD_create_response_from_buffer"), try library.function("MHD_add_response_header"))
+    (create, addHeader) = (
+      try library.function("MHD_create_response_from_buffer"), try library.function("MHD_add_response_header")
+    )
     (queue, destroy) = (try library.function("MHD_queue_response"), try library.function("MHD_destroy_response"))
-    let (start, listener): (UnsafeMutableRawPointer, Int32) = (try library.function("MHD_start_daemon"), try Self.listen(on: wanted))
+    let (start, listener): (UnsafeMutableRawPointer, Int32) = (
+      try library.function("MHD_start_daemon"), try Self.listen(on: wanted)
+    )
     var (address, size) = (sockaddr(), socklen_t(MemoryLayout<sockaddr>.size))
     getsockname(listener, &address, &size)
     port = UInt16(bigEndian: unsafeBitCast(address, to: sockaddr_in.self).sin_port)
@@ -57,7 +64,8 @@ final class HTTPServer {
         state.pointee = context
         return server.begin(String(cString: method), String(cString: path), on: connection)
       }
-      return server.receive(UnsafeRawBufferPointer(start: bytes, count: exchange(&count.pointee, with: 0)), on: connection)
+      return server.receive(
+        UnsafeRawBufferPointer(start: bytes, count: exchange(&count.pointee, with: 0)), on: connection)
     }
     let completion: MHD_RequestCompletedCallback = { context, connection, _, _ in
       if let context { Unmanaged<HTTPServer>.fromOpaque(context).takeUnretainedValue().underWay[connection] = nil }
@@ -68,10 +76,14 @@ final class HTTPServer {
 
   private static func listen(on port: UInt16) throws(Failure) -> Int32 {
     var (address, yes) = (sockaddr_in(), Int32(1))
-    (address.sin_family, address.sin_port, address.sin_addr.s_addr) = (sa_family_t(AF_INET), port.bigEndian, UInt32(0x7F00_0001).bigEndian)
+    (address.sin_family, address.sin_port, address.sin_addr.s_addr) = (
+      sa_family_t(AF_INET), port.bigEndian, UInt32(0x7F00_0001).bigEndian
+    )
     var plain = unsafeBitCast(address, to: sockaddr.self)
     do {
-      let listener = try systemCall("socket") { socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue), 0) }
+      let listener = try systemCall("socket") {
+        socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue), 0)
+      }
       setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, 4)
       try systemCall("bind") { bind(listener, &plain, socklen_t(MemoryLayout<sockaddr_in>.size)) }
       try systemCall("listen") { Glibc.listen(listener, 64) }
@@ -85,7 +97,8 @@ final class HTTPServer {
   func serve() { _ = run(daemon, 100) }
 
   private func begin(_ method: String, _ path: String, on connection: OpaquePointer?) -> MHD_Result {
-    let request = HTTPRequest(method: method, path: path, host: lookUp(connection, SHARK_HTTP_HEADER, "Host").map(String.init(cString:)) ?? "")
+    let request = HTTPRequest(
+      method: method, path: path, host: lookUp(connection, SHARK_HTTP_HEADER, "Host").map(String.init(cString:)) ?? "")
     if let refusal = admit(request) { return send(refusal, on: connection) }
     underWay[connection] = request
     return SHARK_HTTP_YES
@@ -93,7 +106,9 @@ final class HTTPServer {
 
   /// No bytes mean the end of the body.
   private func receive(_ bytes: UnsafeRawBufferPointer, on connection: OpaquePointer?) -> MHD_Result {
-    guard let held = underWay[connection]?.body.count, held + bytes.count <= Limits.requestBytes else { return SHARK_HTTP_NO }
+    guard let held = underWay[connection]?.body.count, held + bytes.count <= Limits.requestBytes else {
+      return SHARK_HTTP_NO
+    }
     underWay[connection]?.body += bytes
     guard bytes.isEmpty, let request = underWay.removeValue(forKey: connection) else { return SHARK_HTTP_YES }
     return send(answer(request), on: connection)
@@ -102,7 +117,9 @@ final class HTTPServer {
   private func send(_ response: HTTPResponse, on connection: OpaquePointer?) -> MHD_Result {
     guard let made = create(response.body.count, response.body, SHARK_HTTP_COPY) else { return SHARK_HTTP_NO }
     defer { destroy(made) }
-    for (name, value) in Self.headers.merging(["Content-Type": response.type], uniquingKeysWith: { $1 }) { _ = addHeader(made, name, value) }
+    for (name, value) in Self.headers.merging(["Content-Type": response.type], uniquingKeysWith: { $1 }) {
+      _ = addHeader(made, name, value)
+    }
     return queue(connection, response.status, made)
   }
 }

@@ -2,7 +2,9 @@ import Testing
 
 @Suite struct DiffTests {
   @Test func aScopeThatOneSideLacksIsNoImprovement() throws {
-    let outcome = try Workspace().attempt("shark record -o a.shk -- sh -c 'echo $$' >pid; shark record -o b.shk -- sh -c true; shark diff a.shk b.shk --process $(cat pid)")
+    let outcome = try Workspace().attempt(
+      "shark record -o a.shk -- sh -c 'echo $$' >pid; shark record -o b.shk -- sh -c true; shark diff a.shk b.shk --process $(cat pid)"
+    )
     #expect(outcome.status == 2 && outcome.errors.contains("match nothing in the second session"))
   }
 

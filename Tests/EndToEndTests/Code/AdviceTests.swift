@@ -53,10 +53,14 @@ extension Workspace {
 
   @Test func rustAndStaticBuildsPointToTheUsersOwnCode() throws {
     let work = try Workspace()
-    try work.run("rustc -O -g $P/slow_rust.rs -o fast; rustc -g $P/slow_rust.rs -o debug; gcc -O2 -g -static $P/slow_code.c $P/tiny.c -o static -lm")
+    try work.run(
+      "rustc -O -g $P/slow_rust.rs -o fast; rustc -g $P/slow_rust.rs -o debug; gcc -O2 -g -static $P/slow_code.c $P/tiny.c -o static -lm"
+    )
     #expect(try work.findings(running: "./fast dot") == ["scalar-loop in slow_rust::dot"])
     #expect(try work.findings(running: "./fast divide") == ["integer-division in slow_rust::divide"])
-    #expect(try work.findings(running: "./fast hash") == [] && work.findings(running: "./debug hash").first == "unoptimised in slow_rust::hash")
+    #expect(
+      try work.findings(running: "./fast hash") == []
+        && work.findings(running: "./debug hash").first == "unoptimised in slow_rust::hash")
     #expect(try work.findings(running: "./static calls_pow").first == "math-call in calls_pow")
   }
 

@@ -2,7 +2,9 @@ import Testing
 
 extension JSON {
   /// The row of the source line that ends with this comment.
-  func marked(_ comment: String) -> JSON { self.rows.items.first { $0.source.text.hasSuffix("// " + comment) } ?? self[-1] }
+  func marked(_ comment: String) -> JSON {
+    self.rows.items.first { $0.source.text.hasSuffix("// " + comment) } ?? self[-1]
+  }
 }
 
 @Suite struct AnnotateTests {
@@ -29,7 +31,8 @@ extension JSON {
     #expect(try work.json("annotate a.shk work --remove callee --weight count").marked("call").total.number == 0)
     for arguments in ["work --inlined", "only_inlined"] {
       #expect(
-        try work.json("annotate a.shk \(arguments)").marked("inner").total.number == report.marked("inlined").total.number)
+        try work.json("annotate a.shk \(arguments)").marked("inner").total.number
+          == report.marked("inlined").total.number)
     }
     try work.traceHeap("./lines")
     #expect(try work.json("annotate a.shk work").marked("allocation")["self"].number == 1234)

@@ -6,7 +6,8 @@ import Testing
     try Workspace().run("\(preparation)\n$P/../../.build/playwright/bin/python $P/../Browser/scenarios.py \(scenario)")
   }
 
-  private let lines = "gcc -O2 -g $P/lines.c -o lines; shark record -o lines.shk -- ./lines; shark info lines.shk --note 'a note'"
+  private let lines =
+    "gcc -O2 -g $P/lines.c -o lines; shark record -o lines.shk -- ./lines; shark info lines.shk --note 'a note'"
 
   @Test func outlinesMiningAndTheHTMLReport() throws { try browse("mining") }
   @Test func theChartAndTheCode() throws { try browse("profile", after: lines) }
@@ -14,7 +15,10 @@ import Testing
   @Test func onlyThePrintedAddressIsServed() throws { try browse("server", after: lines) }
 
   @Test(.enabled(if: canTrace, "tracepoints need root")) func aSystemTrace() throws {
-    try browse("trace", after: "gcc -O2 -g -pthread $P/slow_system.c -o slow; shark record -o trace.shk --config system-trace -- ./slow locks")
+    try browse(
+      "trace",
+      after:
+        "gcc -O2 -g -pthread $P/slow_system.c -o slow; shark record -o trace.shk --config system-trace -- ./slow locks")
   }
 
   @Test func theHeapAndCounters() throws {

@@ -45,7 +45,8 @@ import Testing
     .enabled(if: FileStatus(path: data) != nil, "the public profiles are absent"),
     arguments: ["", "-crlf", "-utf16-le", "-utf16-be", "-with-invalids"])
   func publicFilesHaveTheirKnownWeight(variant: String) throws {
-    let imported = try Import(ByteStream(try Files.openInput("\(Self.data)/simple\(variant).txt")), name: "simple", search: SymbolSearch())
+    let imported = try Import(
+      ByteStream(try Files.openInput("\(Self.data)/simple\(variant).txt")), name: "simple", search: SymbolSearch())
     #expect(imported.session.sampleCount == 14)
     #expect(imported.badLines.map(\.number) == (variant == "-with-invalids" ? [8] : []))
   }

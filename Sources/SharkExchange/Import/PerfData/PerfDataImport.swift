@@ -35,14 +35,18 @@ final class PerfDataImport {
   static func read(_ input: ByteStream, name: String, search: SymbolSearch) throws(Failure) -> Import {
     let (start, asText) = (Array(input.peek(16)), "Convert it where it was recorded, with: perf script >FILE")
     guard start.starts(with: "PERFILE2".utf8) else {
-      throw Failure("cannot import \(name): it is a perf.data file \(start[0] == UInt8(ascii: "2") ? "of a big-endian machine" : "from before 2012").", asText)
+      throw Failure(
+        "cannot import \(name): it is a perf.data file \(start[0] == UInt8(ascii: "2") ? "of a big-endian machine" : "from before 2012").",
+        asText)
     }
     let reader = PerfDataImport(search: search, modified: try? input.file?.status().modified)
     var stream = input
     if start.count < 16 || start[8] != 16 {
       let file = try input.seekable(name: name, limit: Limits.copyBytes)
       do { reader.file = try PerfFile(file) } catch {
-        throw Failure("cannot import \(name): it is a perf.data file, but \(error == .endsEarly ? "it ends within its header" : error.reason).", "Copy the file again.")
+        throw Failure(
+          "cannot import \(name): it is a perf.data file, but \(error == .endsEarly ? "it ends within its header" : error.reason).",
+          "Copy the file again.")
       }
       if input.file == nil { stream = ByteStream(file) }
     }
@@ -51,7 +55,9 @@ final class PerfDataImport {
     reader.release(upTo: .max)
     let damage = reader.damage ?? reader.file.damage
     guard var session = reader.replay?.finish(reader.file, unused: reader.unused), session.eventCount > 0 else {
-      let cause = damage.map { "it \($0), with no sample before that" } ?? "it has no samples" + (reader.unused.isEmpty ? "" : ", only " + reader.unused.sorted().joined(separator: " and "))
+      let cause =
+        damage.map { "it \($0), with no sample before that" } ?? "it has no samples"
+        + (reader.unused.isEmpty ? "" : ", only " + reader.unused.sorted().joined(separator: " and "))
       throw Failure("cannot import \(name): \(cause).", reader.unused.isEmpty ? "Record it again." : asText)
     }
     // Newer versions of perf count the same losses in both ways.
@@ -61,19 +67,27 @@ final class PerfDataImport {
   }
 
   private static func header(of bytes: UnsafeRawBufferPointer) -> (type: UInt32, size: Int)? {
-    bytes.count < 8 ? nil : (bytes.loadUnaligned(as: UInt32.self), Int(bytes.loadUnaligned(fromByteOffset: 6, as: UInt16.self)))
+    bytes.count < 8
+      ? nil : (bytes.loadUnaligned(as: UInt32.self), Int(bytes.loadUnaligned(fromByteOffset: 6, as: UInt16.self)))
   }
 
   private func readRecords(of stream: ByteStream, upTo end: Int) {
     while stream.offset < end && damage == nil {
       if stream.peek(8).isEmpty && end == .max { break }
-      guard let (type, size) = Self.header(of: stream.peek(8)), case let record = stream.peek(size), record.count == size else {
-        return damage = "is cut short after byte \(stream.offset.grouped)"
+      guard let (type, size) = Self.header(of: stream.peek(8)), case let record = stream.peek(size),
+        record.count == size
+      else {
+        damage = "is cut short after byte \(stream.offset.grouped)"
+        return
       }
-      guard size >= 8, (1..<256).contains(type) else { return damage = "is damaged after byte \(stream.offset.grouped)" }
+      guard size >= 8, (1..<256).contains(type) else {
+        damage = "is damaged after byte \(stream.offset.grouped)"
+        return
+      }
       var body = ByteReader(UnsafeRawBufferPointer(rebasing: record[8...]))
       // The formats of tracepoints, and a hardware trace, follow their records.
-      let extra = type == 66 ? (try? body.read(UInt32.self)).map(UInt64.init) : type == 71 ? try? body.read(UInt64.self) : 0
+      let extra =
+        type == 66 ? (try? body.read(UInt32.self)).map(UInt64.init) : type == 71 ? try? body.read(UInt64.self) : 0
       switch type {
       case 81: unpack(body.rest)
       case 83: unpack((try? body.take(try body.read(UInt64.self))) ?? body.rest)
@@ -88,14 +102,21 @@ final class PerfDataImport {
     var rest = packed[...]
     withUnsafeTemporaryAllocation(byteCount: 1 << 18, alignment: 8) { room in
       while damage == nil {
-        guard let (read, written) = try? inflater.inflate(UnsafeRawBufferPointer(rebasing: rest), into: room) else { return damage = "has a record that does not decompress" }
+        guard let (read, written) = try? inflater.inflate(UnsafeRawBufferPointer(rebasing: rest), into: room) else {
+          damage = "has a record that does not decompress"
+          return
+        }
         if read + written == 0 { return }
         rest = rest.dropFirst(read)
         let all = exchange(&unpacked, with: []) + room.prefix(written)
         all.withUnsafeBytes { all in
           var left = all
           while let (type, size) = Self.header(of: left), size <= left.count, damage == nil {
-            if size < 8 { damage = "has a damaged compressed record" } else { handle(UnsafeRawBufferPointer(rebasing: left[..<size]), type: type) }
+            if size < 8 {
+              damage = "has a damaged compressed record"
+            } else {
+              handle(UnsafeRawBufferPointer(rebasing: left[..<size]), type: type)
+            }
             left = UnsafeRawBufferPointer(rebasing: left[size...])
           }
           unpacked = Array(left)
@@ -113,7 +134,9 @@ final class PerfDataImport {
     case 76: unused.insert("the counts of 'perf stat'")
     case 22: unused.insert("deferred call chains")
     case 13 where record.count >= 16:
-      counts.lostSamples = min(counts.lostSamples + Int64(min(record.loadUnaligned(fromByteOffset: 8, as: UInt64.self), 1 << 40)), Limits.totalWeight)
+      counts.lostSamples = min(
+        counts.lostSamples + Int64(min(record.loadUnaligned(fromByteOffset: 8, as: UInt64.self), 1 << 40)),
+        Limits.totalWeight)
     case 64...: if (try? file.read(record: type, record)) == nil { counts.malformed += 1 }
     case 1...5, 7, 9, 10: enqueue(record, isSample: type == 9)
     default: break
@@ -123,12 +146,23 @@ final class PerfDataImport {
   private func enqueue(_ record: UnsafeRawBufferPointer, isSample: Bool) {
     // The records that perf makes up itself have no ID.
     let id = file.events.count > 1 ? file.events[0].eventID(of: record, isSample: isSample) : nil
-    guard !file.events.isEmpty, let event = id.flatMap({ file.eventOfID[$0] }) ?? (id ?? 0 == 0 || !isSample ? 0 : nil) else { return counts.malformed += 1 }
+    guard !file.events.isEmpty, let event = id.flatMap({ file.eventOfID[$0] }) ?? (id ?? 0 == 0 || !isSample ? 0 : nil)
+    else {
+      counts.malformed += 1
+      return
+    }
     let layout = file.events[event].layout
     var bytes: [UInt8] = []
     // Most of a stack copy is often unused, and decoding needs aligned bytes.
-    if Int(bitPattern: record.baseAddress) % 8 == 0 { layout.appendCompacted(record, to: &bytes) } else { Array(record).withUnsafeBytes { layout.appendCompacted($0, to: &bytes) } }
-    guard let time = try? bytes.withUnsafeBytes({ try layout.decode($0).time.count }) else { return counts.malformed += 1 }
+    if Int(bitPattern: record.baseAddress) % 8 == 0 {
+      layout.appendCompacted(record, to: &bytes)
+    } else {
+      Array(record).withUnsafeBytes { layout.appendCompacted($0, to: &bytes) }
+    }
+    guard let time = try? bytes.withUnsafeBytes({ try layout.decode($0).time.count }) else {
+      counts.malformed += 1
+      return
+    }
     guard time > 0, time < Nanoseconds.never.count else { return deliver(Waiting(time: 0, event: event, bytes: bytes)) }
     waiting.append(Waiting(time: time, event: event, bytes: bytes))
     (waitingBytes, latest.now) = (waitingBytes + bytes.count + 64, max(latest.now, time))
@@ -151,7 +185,11 @@ final class PerfDataImport {
     waiting.bytes.withUnsafeBytes { bytes in
       guard var record = try? file.events[waiting.event].layout.decode(bytes) else { return }
       record.time = Nanoseconds(waiting.time)
-      if !replay.handle(record, flags: bytes.loadUnaligned(fromByteOffset: 4, as: UInt16.self), of: waiting.event, in: file) { counts.malformed += 1 }
+      if !replay.handle(
+        record, flags: bytes.loadUnaligned(fromByteOffset: 4, as: UInt16.self), of: waiting.event, in: file)
+      {
+        counts.malformed += 1
+      }
     }
   }
 }

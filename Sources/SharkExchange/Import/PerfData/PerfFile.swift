@@ -16,21 +16,29 @@ struct PerfFile {
   /// For a clock's time, the time since 1970.
   private(set) var clockOffset: Int64?
 
-  static func isOne(_ start: [UInt8]) -> Bool { ["PERFILE2", "2ELIFREP", "PERFFILE"].contains { start.starts(with: $0.utf8) } }
+  static func isOne(_ start: [UInt8]) -> Bool {
+    ["PERFILE2", "2ELIFREP", "PERFFILE"].contains { start.starts(with: $0.utf8) }
+  }
 
   init() {}
 
   /// Reads the header of a file that is not in pipe mode.
   init(_ file: FileDescriptor) throws(MalformedData) {
     func bytes(at offset: UInt64, count: UInt64) throws(MalformedData) -> [UInt8] {
-      guard offset < 1 << 60, count <= 64 << 20, let found = try? file.read(upTo: Int(count), at: Int(offset)), found.count == count else { throw .endsEarly }
+      guard offset < 1 << 60, count <= 64 << 20, let found = try? file.read(upTo: Int(count), at: Int(offset)),
+        found.count == count
+      else { throw .endsEarly }
       return found
     }
-    func words(at offset: UInt64, count: UInt64) throws(MalformedData) -> [UInt64] { Self.words(in: try bytes(at: offset, count: count)) }
+    func words(at offset: UInt64, count: UInt64) throws(MalformedData) -> [UInt64] {
+      Self.words(in: try bytes(at: offset, count: count))
+    }
     // After the magic: the sizes of the header and of an event's entry, three sections, and the bits of the features.
     let header = try words(at: 0, count: 72)
     let (entrySize, start, size) = (header[2], header[5], header[6])
-    guard (80...4096).contains(entrySize), header[4] / entrySize <= 4096, start < 1 << 60, size < 1 << 60 else { throw MalformedData("its header is impossible") }
+    guard (80...4096).contains(entrySize), header[4] / entrySize <= 4096, start < 1 << 60, size < 1 << 60 else {
+      throw MalformedData("its header is impossible")
+    }
     for index in 0..<header[4] / entrySize {
       let entry = try bytes(at: header[3] &+ index * entrySize, count: entrySize)
       let place = Self.words(in: Array(entry.suffix(16)))
@@ -44,16 +52,22 @@ struct PerfFile {
     }
     let bits = header[1] >= 104 ? try words(at: 72, count: 32) : [0, 0, 0, 0]
     for (index, feature) in (0..<256).filter({ bits[$0 / 64] >> UInt64($0 % 64) & 1 != 0 }).enumerated() {
-      guard let place = try? words(at: start + size + 16 * UInt64(index), count: 16), place[0] &+ place[1] <= (try? file.status().size) ?? 0 else {
+      guard let place = try? words(at: start + size + 16 * UInt64(index), count: 16),
+        place[0] &+ place[1] <= (try? file.status().size) ?? 0
+      else {
         damage = "is cut short"
         return
       }
-      if let section = try? bytes(at: place[0], count: place[1]) { section.reading { try? read(feature: UInt64(feature), $0) } }
+      if let section = try? bytes(at: place[0], count: place[1]) {
+        section.reading { try? read(feature: UInt64(feature), $0) }
+      }
     }
   }
 
   private static func words(in bytes: [UInt8]) -> [UInt64] {
-    bytes.withUnsafeBytes { raw in stride(from: 0, to: raw.count - 7, by: 8).map { raw.loadUnaligned(fromByteOffset: $0, as: UInt64.self) } }
+    bytes.withUnsafeBytes { raw in
+      stride(from: 0, to: raw.count - 7, by: 8).map { raw.loadUnaligned(fromByteOffset: $0, as: UInt64.self) }
+    }
   }
 
   private mutating func add(_ attributes: [UInt8], ids: [UInt64]) {
@@ -72,7 +86,9 @@ struct PerfFile {
       add(Array(attributes), ids: Self.words(in: Array(body.rest)))
     case 65:
       let (config, name) = (try body.read(UInt64.self), body.zeroTerminatedString())
-      for index in events.indices where events[index].config == config && events[index].name.hasPrefix("event 2:") { events[index].name = name }
+      for index in events.indices where events[index].config == config && events[index].name.hasPrefix("event 2:") {
+        events[index].name = name
+      }
     case 67: try read(feature: 2, ByteReader(record))
     case 78:
       let (kind, id) = (try body.read(UInt64.self), try body.read(UInt64.self))
@@ -95,7 +111,8 @@ struct PerfFile {
         var entry = ByteReader(try reader.take(Int(header >> 48) - 8))
         // After a process ID, 24 bytes. With bit 15 of the flags, the 21st is the ID's length.
         let field = try entry.take(28)[4...]
-        buildIDs[entry.zeroTerminatedString()] = Array(field.prefix(header >> 47 & 1 != 0 ? min(20, Int(field[24])) : 20))
+        buildIDs[entry.zeroTerminatedString()] = Array(
+          field.prefix(header >> 47 & 1 != 0 ? min(20, Int(field[24])) : 20))
       }
     case 3: host.name = try text()
     case 4: host.kernel = try text()

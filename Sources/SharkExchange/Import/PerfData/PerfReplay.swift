@@ -23,7 +23,9 @@ final class PerfReplay {
   init(_ file: PerfFile, search: SymbolSearch, modified: Nanoseconds?) {
     (self.search, eventCount, binaries) = (search, file.events.count, StoredBinaries(search, modified: modified))
     let series = file.events.indices.map { Series.overflows(of: "event \($0)", unit: .count, period: nil) }
-    converter = Converter(origin: .zero, period: .zero, sampled: series, options: RecordingOptions(), inspector: NoInspector(), search: search)
+    converter = Converter(
+      origin: .zero, period: .zero, sampled: series, options: RecordingOptions(), inspector: NoInspector(),
+      search: search)
   }
 
   /// `flags` are those of the record's header. It returns false for a record of an event that was described too late.
@@ -40,7 +42,8 @@ final class PerfReplay {
       converter.handle(.map(task, region), at: record.time, source: binaries.source(of: region, in: task.pid, of: file))
     case .task(.fork) where isMarked || (record.time == .zero && file.events[event].hasTimes): break
     case .task(let change): converter.handle(change, at: record.time, source: nil)
-    case .lost(let count): anomalies[.lostSamples] = min((anomalies[.lostSamples] ?? 0) + min(max(0, count), 1 << 40), Limits.totalWeight)
+    case .lost(let count):
+      anomalies[.lostSamples] = min((anomalies[.lostSamples] ?? 0) + min(max(0, count), 1 << 40), Limits.totalWeight)
     case .throttle: anomalies[.throttles, default: 0] += 1
     default: break
     }
@@ -60,12 +63,15 @@ final class PerfReplay {
     let isUnwound = event.copiesStacks && !stored.is32Bit && ["x86_64", ""].contains(file.host.architecture)
     var (sample, record, callers) = (stored, record, Array(stored.userChain))
     if callers.isEmpty && !isInKernel { callers = [stored.address.value] }
-    if event.branchesAreCalls { callers = callers.prefix(1) + stride(from: 0, to: stored.branches.count, by: 3).map { stored.branches[$0] &+ 1 } }
+    if event.branchesAreCalls {
+      callers = callers.prefix(1) + stride(from: 0, to: stored.branches.count, by: 3).map { stored.branches[$0] &+ 1 }
+    }
     if isUnwound { hasCopies.unwound = true } else if event.copiesStacks { hasCopies.unusable = true }
     record.cpu = max(-1, record.cpu)
     withUnsafePointer(to: stored.address.value) { address in
       if isInKernel && sample.kernelChain.isEmpty { sample.kernelChain = UnsafeBufferPointer(start: address, count: 1) }
-      converter.add(stored: sample, of: record, callers: isUnwound && !stored.registers.isEmpty ? nil : callers, weights: weights)
+      converter.add(
+        stored: sample, of: record, callers: isUnwound && !stored.registers.isEmpty ? nil : callers, weights: weights)
     }
     if converter.sampleCount % 20_000 < weights.count { flush(file, isFinal: false) }
   }
@@ -81,7 +87,10 @@ final class PerfReplay {
       session.series[series].events.append(contentsOf: events)
     }
     joins += update.joins.map { Join(cut: $0.cut.shifted(by: base.stack), parent: $0.parent.shifted(by: base.stack)) }
-    session.names.assign(namer.name(output.origins, endsSegment: true).map { FrameName(frame: $0.frame.shifted(by: base.frame), locations: $0.locations) })
+    session.names.assign(
+      namer.name(output.origins, endsSegment: true).map {
+        FrameName(frame: $0.frame.shifted(by: base.frame), locations: $0.locations)
+      })
     if output.endsSegment { base = (session.frames.count, session.stacks.count) }
     self.namer = namer
   }
@@ -90,32 +99,53 @@ final class PerfReplay {
     flush(file, isFinal: true)
     session.apply(joins)
     let sampled = session.series.indices.filter { session.series[$0].events.count > 0 }
-    session.series = zip(sampled, Series.named(afterEvents: sampled.map { (file.events[$0].name, file.events[$0].period) })).map { index, blank in
+    let hasTimes = sampled.allSatisfy { file.events[$0].hasTimes }
+    session.series = zip(
+      sampled, Series.named(afterEvents: sampled.map { (file.events[$0].name, file.events[$0].period) })
+    ).map { index, blank in
       var series = blank
       series.events = session.series[index].events
-      if !file.events[index].hasTimes { series.events.times = [] }
+      if !hasTimes { series.events.times = [] }
       if series.events.cpus.allSatisfy({ $0 < 0 }) { series.events.cpus = [] }
       return series
     }
     // Only newer kernels tell an exec from a renaming.
     for id in session.threads.ids where session.threads[id].tid == session.process(of: id).pid {
       if session.threads[id].tid == 0 { session.threads[id].name = "swapper" }
-      if !session.threads[id].name.isEmpty { session.processes[session.threads[id].process].name = session.threads[id].name }
+      if !session.threads[id].name.isEmpty {
+        session.processes[session.threads[id].process].name = session.threads[id].name
+      }
     }
-    (session.hosts, session.runs) = ([file.host], [run(of: file, events: sampled.map { file.events[$0] }, unused: unused)])
-    return session.dropping(before: Nanoseconds(session.series.compactMap { $0.events.times.min() }.min() ?? 0))
+    (session.hosts, session.runs) = (
+      [file.host], [run(of: file, events: sampled.map { file.events[$0] }, unused: unused)]
+    )
+    return !hasTimes
+      ? session : session.dropping(before: Nanoseconds(session.series.compactMap { $0.events.times.min() }.min() ?? 0))
   }
 
   private func run(of file: PerfFile, events: [StoredEvent], unused: Set<String>) -> Run {
     var (run, unused) = (Run(), unused)
-    (run.host, run.subject, run.anomalies) = (HostID(0), (file.command.prefix(1).map(\.baseName) + file.command.dropFirst()).shellCommand, anomalies)
+    (run.host, run.subject, run.anomalies) = (
+      HostID(0), (file.command.prefix(1).map(\.baseName) + file.command.dropFirst()).shellCommand, anomalies
+    )
     run.duration = session.series.compactMap { $0.events.times.max() }.max().map { Nanoseconds($0 + 1) }
     run.date = file.clockOffset.flatMap { (0..<Nanoseconds.never.count).contains($0) ? Nanoseconds($0) : nil }
     run.excludesKernel = events.allSatisfy(\.excludesKernel)
-    run.settings = [Run.importedFrom: "perf.data", Run.callGraph: hasCopies.unwound ? "dwarf" : events.contains(where: \.hasCallChains) ? "as recorded" : "none"]
+    run.settings = [
+      Run.importedFrom: "perf.data",
+      Run.callGraph: hasCopies.unwound ? "dwarf" : events.contains(where: \.hasCallChains) ? "as recorded" : "none",
+    ]
     if hasCopies.unusable { unused.insert("copies of stacks that are not x86-64's, so those samples have no callers") }
     if events.contains(where: { $0.hasBranches && !$0.branchesAreCalls }) { unused.insert("records of branches") }
-    run.warnings = unused.sorted().map { "The file has \($0). Shark does not use that, and has read the rest." } + binaries.warnings(for: session.images)
+    run.warnings =
+      unused.sorted().map { "The file has \($0). Shark does not use that, and has read the rest." }
+      + binaries.warnings(for: session.images)
+    if session.names.functions.contains(where: { $0.library == .kernel })
+      && !session.names.functions.contains(where: { $0.library == .kernel && $0.isNamed })
+    {
+      run.warnings.append(
+        "The kernel's functions have no names. Put a copy of its /proc/kallsyms, taken as root, in --symbols DIR.")
+    }
     return run
   }
 }
