@@ -42,7 +42,8 @@ def browsing() -> None:
         raise RuntimeError(f"{name} was not disassembled")
     print_table("The code browser", ["Job", "Shark", "Peer", "Ratio"], [
         compared(f"Annotate {name}; perf annotate", ours, theirs, 0.2),
-        compared("Analyse libc; objdump -d", [SHARK, "record", "--config", "static-analysis", "-o", "b.shk", "--", LIBC],
+        compared("Analyse libc; objdump -d",
+                 [SHARK, "record", "--config", "static-analysis", "-o", "b.shk", "--", LIBC],
                  ["objdump", "-d", LIBC], 1)])
 
 

@@ -47,6 +47,7 @@ def pushing() -> None:
             run([SHARK, "control", "finish", "--pid", str(recorder.pid)])
         server.terminate()
     share = (readings[2][0] - readings[0][0]) / 60 / 2
-    print_table("Pushing at 99 Hz, with two busy cores", ["Periods pushed", "Recorder's CPU", "Memory at 30, 60 and 90 s"], [[
-        str(len(list(WORK.glob("pushed-*")))), f"{share:.2%} of two cores; 1% is {verdict(share < 0.01)}",
-        ", ".join(f"{size / 1e6:.1f} MB" for _, size in readings)]])
+    row = [str(len(list(WORK.glob("pushed-*")))), f"{share:.2%} of two cores; 1% is {verdict(share < 0.01)}",
+           ", ".join(f"{size / 1e6:.1f} MB" for _, size in readings)]
+    print_table("Pushing at 99 Hz, with two busy cores",
+                ["Periods pushed", "Recorder's CPU", "Memory at 30, 60 and 90 s"], [row])

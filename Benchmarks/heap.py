@@ -32,4 +32,5 @@ def heap() -> None:
                      f"{count:,} and {their_count:,}"])
     print_table("Malloc Trace", ["Job", "Bare", "Shark", "heaptrack", "Ratio", "Allocations counted"], rows)
     peaks = [peak_memory(["--config", "malloc-trace", "--", program, "pairs", str(n)]) for n in (3_000_000, 30_000_000)]
-    print_table("Peak memory of the recorder", ["3,000,000 pairs", "30,000,000"], [[f"{peak:.0f} MB" for peak in peaks]])
+    print_table("Peak memory of the recorder", ["3,000,000 pairs", "30,000,000"],
+                [[f"{peak:.0f} MB" for peak in peaks]])

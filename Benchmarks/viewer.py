@@ -6,12 +6,13 @@ from statistics import median
 from harness import ROOT, ROUNDS, SHARK, WORKLOADS, build, print_table, run, shark_json, verdict
 from tracing import JOB
 
-TIMER = [str(ROOT / ".build" / "playwright" / "bin" / "python"), str(ROOT / "Tests" / "Browser" / "stopwatch.py"), SHARK]
+TIMER = [str(ROOT / ".build" / "playwright" / "bin" / "python"),
+         str(ROOT / "Tests" / "Browser" / "stopwatch.py"), SHARK]
 
 
 def viewer() -> None:
-    run([SHARK, "record", "-o", "samples.shk", "--interval", "30us", "--stack-bytes", "2048", "--limit", "1000000", "--",
-         build(WORKLOADS / "paths.c")])
+    run([SHARK, "record", "-o", "samples.shk", "--interval", "30us", "--stack-bytes", "2048", "--limit", "1000000",
+         "--", build(WORKLOADS / "paths.c")])
     run([SHARK, "record", "-o", "trace.shk", "--config", "system-trace", "--"] + JOB)
     rows = []
     for file in "samples.shk", "trace.shk":

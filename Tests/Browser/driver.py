@@ -40,7 +40,8 @@ class Window:
         """The text of these parts of each row in sight."""
         return self.page.eval_on_selector_all(
             f"{within} .rows .row",
-            "(rows, parts) => rows.map((row) => parts.map((part) => row.querySelector(part)?.textContent ?? ''))", parts)
+            "(rows, parts) => rows.map((row) => parts.map((part) => row.querySelector(part)?.textContent ?? ''))",
+            parts)
 
     def drag(self, target, start, end):
         """Between two shares of the plot's width."""

@@ -46,7 +46,8 @@ def mining():
         assert numbers(window, "heavy")[1] == ("b", 40, 0)
         window.click(window.row("l1"), button="right")
         window.click(window.page.get_by_role("menuitem", name="charge-library"))
-        assert agrees(window) == "shark report a.shk --charge-library L" and numbers(window, "heavy")[0] == ("b", 48, 48)
+        assert agrees(window) == "shark report a.shk --charge-library L"
+        assert numbers(window, "heavy")[0] == ("b", 48, 48)
         window.press("R")
         window.page.reload()
         window.settle()
@@ -115,7 +116,8 @@ def profile():
 
 def diff():
     for name, weight in ("old", 1000), ("new", 3000):
-        subprocess.run(f"shark import - -o {name}.shk", shell=True, input=f"main;slow {weight}\nmain;same 1000", text=True)
+        subprocess.run(f"shark import - -o {name}.shk", shell=True,
+                       input=f"main;slow {weight}\nmain;same 1000", text=True)
     with viewing("old.shk", "new.shk", color_scheme="dark") as window:
         rows = report(window.command())["rows"]
         shown = window.cells(".table", ".cell:nth-child(2)", ".cell:nth-child(8)")
@@ -175,7 +177,8 @@ def server():
         assert status(address.path + "../lines.shk") == status(address.path + "app/../../lines.shk") == 404
         with open("/proc/net/tcp") as sockets:
             assert f"0100007F:{address.port:04X} 00000000:0000 0A" in sockets.read()
-        taken = subprocess.run(["shark", "view", "lines.shk", "--port", str(address.port)], capture_output=True, text=True)
+        taken = subprocess.run(["shark", "view", "lines.shk", "--port", str(address.port)],
+                               capture_output=True, text=True)
         assert taken.returncode == 2 and "--port" in taken.stderr
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0

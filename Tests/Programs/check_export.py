@@ -29,7 +29,8 @@ def perfetto(data):
             tracks[packet.track_descriptor.uuid] = packet.track_descriptor
         if packet.HasField("perf_sample"):
             frames = [tables["frames"][id] for id in tables["callstacks"][packet.perf_sample.callstack_iid].frame_ids]
-            assert all(tables["mappings"][frame.mapping_id].path_string_ids[0] in tables["mapping_paths"] for frame in frames)
+            assert all(tables["mappings"][frame.mapping_id].path_string_ids[0] in tables["mapping_paths"]
+                       for frame in frames)
             counts.update({"in " + tables["function_names"][frame.function_name_id].str.decode() for frame in frames})
         event = packet.track_event
         if event.type == TrackEvent.TYPE_COUNTER:
@@ -56,7 +57,8 @@ def firefox(data):
         for stack, weight in zip(samples["stack"], samples["weight"]):
             names = set()
             while stack is not None:
-                names.add(thread["stringArray"][thread["funcTable"]["name"][thread["frameTable"]["func"][stacks["frame"][stack]]]])
+                function = thread["frameTable"]["func"][stacks["frame"][stack]]
+                names.add(thread["stringArray"][thread["funcTable"]["name"][function]])
                 assert stacks["prefix"][stack] is None or stacks["prefix"][stack] < stack
                 stack = stacks["prefix"][stack]
             counts.update({"in " + name: weight for name in names})

@@ -42,7 +42,8 @@ class Handler(BaseHTTPRequestHandler):
         assert gzip.decompress(profile)
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         with open("requests", "a") as log:
-            print(json.dumps({"reply": reply, "time": time.time(), "labels": labels, "path": self.path, **self.headers}), file=log)
+            print(json.dumps({"reply": reply, "time": time.time(), "labels": labels,
+                              "path": self.path, **self.headers}), file=log)
         if reply == "hang":
             return time.sleep(60)
         if reply == "200":

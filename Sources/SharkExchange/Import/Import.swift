@@ -85,8 +85,13 @@ extension Series {
     let plain = events.map { name, _ -> String in
       let tail = name.reversed().prefix { "ukhpPGHSDIWebR".contains($0) }.count
       let stem = name.dropLast(tail)
-      return stem.count > 1 && stem.last == ":"
-        ? String(stem.dropLast()) : stem.last == "/" && stem.has("/") ? String(stem) : name
+      if stem.count > 1, stem.last == ":" { return String(stem.dropLast()) }
+      let parts = stem.split(separator: "/")
+      guard stem.last == "/", parts.count == 2 else { return name }
+      // `page-faults/period=1/` says how to sample an event; `cpu/event=0x3c/` says which one.
+      let terms = parts[1].split(separator: ",").map { $0.prefix { $0 != "=" } }
+      return String(
+        Set(terms).isSubset(of: ["period", "freq", "call-graph", "stack-size", "max-stack"]) ? parts[0] : stem)
     }
     var taken = Set(TraceSeries.allCases.map(\.rawValue) + [countersName, allocations.name, releases.name, ""])
     return zip(events, plain).map { event, stem in

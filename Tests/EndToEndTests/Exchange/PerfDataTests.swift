@@ -36,7 +36,7 @@ import Testing
     )
     #expect(
       try work.json("info a.shk").samples.number
-        == Double(work.run("perf script -i - -F event <p.data | wc -l | tr -d '\\n'").output))
+        == Double(work.run("perf script -i - -G -F event <p.data | wc -l | tr -d '\\n'").output))
     #expect(
       try work.json("report a.shk --series page-faults --process pages").total.number >= 3000
         && work.stacks().count("main", "sixty") > 0)
