@@ -4,7 +4,10 @@ SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh)
 PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js Page/*/*.js)
 TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 
-AGENTS := $(patsubst Agents/%,.build/release/libshark-%.so,$(wildcard Agents/*))
+# The Java agent needs a JDK's headers, and is left out where there are none.
+JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword $(wildcard $(addsuffix /include/jvmti.h, \
+	$(JAVA_HOME) $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))) /usr/lib/jvm/*))))
+AGENTS := $(patsubst %,.build/release/libshark-%.so,heap heap-new $(if $(JDK),java))
 # Bound at once, so that the loader is never entered from inside the allocator.
 AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -fno-builtin \
 	-fno-optimize-sibling-calls -Wl,-z,now,-z,nodelete
@@ -20,6 +23,9 @@ build:
 
 # SwiftPM would link the Swift and C++ runtimes into them.
 agents: $(AGENTS)
+	$(if $(JDK),,@echo "Java support was not built: there is no JDK. Install one, such as default-jdk-headless, and run make again.")
+
+.build/release/libshark-java.so: AGENT_FLAGS += -std=gnu2x -isystem $(JDK)/include -isystem $(JDK)/include/linux
 
 .SECONDEXPANSION:
 .build/release/libshark-%.so: $$(wildcard Agents/$$*/*.[ch] Agents/$$*/*/*.h)
@@ -33,6 +39,7 @@ demo: build
 
 # The end-to-end tests run the release binary. They measure shares of CPU time, so they run one at a time.
 test: build lint $(PLAYWRIGHT)
+	@$(MAKE) --no-print-directory agents
 	swift test --no-parallel $(if $(ONLY),--filter '$(ONLY)')
 
 # Playwright drives Debian's Chromium, and downloads no browser. The others check exports.
@@ -46,6 +53,7 @@ lint:
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
 	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
+	javac -Xlint:all -Werror -d .build/java $(wildcard Tests/Programs/java/*/*.java)
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable $(PAGE_SCRIPTS)
 	NODE_PATH=/usr/share/nodejs eslint --format unix $(PAGE_SCRIPTS)
 	/usr/bin/python3 -m flake8 --max-line-length 120 Benchmarks Tests

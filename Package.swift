@@ -16,7 +16,8 @@ func module(_ name: String, _ dependencies: [Target.Dependency], embedding files
 
 let configs = [
   "time-profile", "time-profile-window", "system-trace", "all-thread-states", "cache-misses", "branch-misses", "ipc",
-  "memory-bandwidth", "page-faults", "context-switches", "malloc-trace", "static-analysis",
+  "memory-bandwidth", "page-faults", "context-switches", "malloc-trace", "static-analysis", "java-time-profile",
+  "java-alloc-trace", "java-call-trace",
 ]
 
 let widgets = [
@@ -40,6 +41,7 @@ let package = Package(
     .systemLibrary(name: "CElfUtils"),
     .systemLibrary(name: "CHeapProtocol", path: "Agents/heap/protocol"),
     .systemLibrary(name: "CHTTPServer"),
+    .systemLibrary(name: "CJavaProtocol", path: "Agents/java/protocol"),
     .systemLibrary(name: "CPfm"),
     .systemLibrary(name: "CTraceEvent"),
 
@@ -54,7 +56,7 @@ let package = Package(
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
     module(
       "SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode"]),
-    module("SharkAgents", ["SharkSystem", "SharkCollector", "SharkBinary", "CHeapProtocol"]),
+    module("SharkAgents", ["SharkSystem", "SharkCollector", "SharkBinary", "CHeapProtocol", "CJavaProtocol"]),
     module("SharkExchange", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkBinary", "SharkSymbols"]),
     module("SharkRemote", ["SharkSystem", "CCurl"]),
     module("SharkAnalysis", []),

@@ -9,6 +9,7 @@ import browsing
 import exchange
 import gate
 import heap
+import java
 import naming
 import recording
 import stacks
@@ -33,6 +34,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "viewer": viewer.viewer,
     "importing": exchange.importing,
     "pushing": exchange.pushing,
+    "java": java.java,
 }
 
 

@@ -4,8 +4,8 @@ import SharkSystem
 
 /// A library that Shark has a launched command load.
 struct AgentLibrary {
-  private let path: String
-  private let file: FileDescriptor
+  let path: String
+  let file: FileDescriptor
 
   /// It is beside the binary in a checkout, and in `lib/shark` under the prefix once installed.
   init(_ name: String) throws(Failure) {
@@ -19,6 +19,14 @@ struct AgentLibrary {
     (self.path, file) = (path, try Files.openInput(path))
   }
 
-  /// The loader splits its list at spaces and colons, with no way to escape them.
-  var loaderPath: String { path.contains { ": ".contains($0) } ? "/proc/\(getpid())/fd/\(file.number)" : path }
+  static func java() throws(Failure) -> AgentLibrary {
+    do { return try AgentLibrary("java") } catch {
+      throw Failure(
+        "Java support was not built into this Shark: there is no libshark-java.so.",
+        "Install a JDK, such as default-jdk-headless, and run 'make' again.")
+    }
+  }
+
+  /// The loader splits its list at spaces and colons, and a JVM its option at quotes and `=`.
+  var loaderPath: String { path.contains { ": ='\"".contains($0) } ? "/proc/\(getpid())/fd/\(file.number)" : path }
 }

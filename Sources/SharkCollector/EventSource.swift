@@ -13,6 +13,8 @@ package protocol EventSource: AnyObject {
   var descriptors: [FileDescriptor] { get }
   var nextDeadline: Nanoseconds { get }
 
+  /// Comes first, once the recorder has forked its command and may start threads.
+  func open() throws(Failure)
   /// Gets onto the target, and lets it run. If it throws, the target has not been touched.
   func start(_ target: any RecordingTarget, converter: Converter, agenda: Agenda, isOn: Bool) throws(Failure)
   func setOn(_ isOn: Bool) throws(Failure)
@@ -28,4 +30,16 @@ package protocol EventSource: AnyObject {
   func conclude(_ run: inout Run) throws(Failure) -> Bool
   /// Lets go of the target, which then runs as if Shark were not there.
   func close()
+  /// Why the finished recording lacks what was asked for, if it does.
+  var shortfall: Failure? { get }
+}
+
+extension EventSource {
+  package func open() {}
+  package var shortfall: Failure? { nil }
+}
+
+extension RecordingOptions {
+  /// The kernel's events that these options ask for.
+  package func kernelSource() throws(Failure) -> any EventSource { try PerfSource(options: self) }
 }

@@ -52,6 +52,7 @@ package final class Recorder {
   package var sampleCount: Int { recording?.sampleCount ?? 0 }
   package var joinAudit: JoinAudit? { recording?.joinAudit }
   package var run: Run { recording?.run ?? Run() }
+  package var shortfall: Failure? { source?.shortfall }
   /// After `start` has thrown: the shell's status for a command that could not be run.
   package var launchFailureStatus: Int32? { command?.failedStatus }
 
@@ -70,7 +71,8 @@ package final class Recorder {
   }
 
   private func makeRecording(sink: any SessionSink, search: SymbolSearch) throws(Failure) -> Recording {
-    let source = if let source { source } else { try PerfSource(options: options) }
+    let source = if let source { source } else { try options.kernelSource() }
+    try source.open()
     return try Recording(target: target, source: source, options: options, search: search, sink: sink)
   }
 

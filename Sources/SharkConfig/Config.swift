@@ -147,5 +147,6 @@ extension RecordingOptions {
   package mutating func forgetList(named name: String) {
     if name == "event" { events = [] }
     if name == "counters" { counters = [] }
+    if name == "include" { includedClasses = [] }
   }
 }

@@ -42,8 +42,27 @@ extension RecordingOptions {
     Option("stack-rate", "N", "The stacks a second that a trace takes of each kind of event under a flood (2000)") {
       options, text throws(Failure) in options.stackRate = try Parse.integer(text, in: 1...10_000_000)
     },
-    Option("sample-bytes", "SIZE", "In a malloc trace, keep about one allocation for each SIZE, such as 512k") {
+    Option("sample-bytes", "SIZE", "In a trace of allocations, keep about one for each SIZE, such as 512k") {
       options, text throws(Failure) in options.sampleBytes = try Parse.size(text)
+    },
+    Option("java", "WHAT", "What to record of a JVM: none, time, allocations or calls, as the built-in configs do") {
+      options, text throws(Failure) in options.java = try Parse.choice(text)
+    },
+    Option(
+      "include", "CLASSES",
+      "In a Java call trace, the classes or packages to trace; a list, with * for any text, and may repeat"
+    ) {
+      options, text throws(Failure) in
+      for part in text.split(separator: ",", omittingEmptySubsequences: false).map(\.trimmed) {
+        guard (1...500).contains(part.utf8.count), options.includedClasses.count < 100,
+          part.allSatisfy({ $0.isLetter || $0.isNumber || "_$.*/".contains($0) })
+        else {
+          throw Failure(
+            "'\(part.prefix(80))' is not a class or a package, or is one of over 100.",
+            "For example: com.example.Parser, com.example, or '*Test'")
+        }
+        options.includedClasses.append(String(part))
+      }
     },
     Option(switch: "static", "Run nothing, and apply the rules of advice to the code, as static-analysis does") {
       $0.isStatic = $1

@@ -20,15 +20,16 @@ package final class Converter {
   /// Nil unless it is a malloc trace.
   package let heap: HeapTracker?
   private let origin: Nanoseconds
-  private let log: TraceLog
+  let log: TraceLog
+  let limit: Int
   private let signposts: SignpostTracker
 
   private let period: Nanoseconds
   private var unwinder: SampleUnwinder
-  private var stacks = StackRecorder(frames: FrameTable(segment: 0, imageCount: 0))
+  private(set) var stacks = StackRecorder(frames: FrameTable(segment: 0, imageCount: 0))
   private var auditor: JoinAuditor?
-  private var segment = 0
-  private var samples: SampleLog
+  package private(set) var segment = 0
+  var samples: SampleLog
   private let timerIndex: Int?
   /// The rows of the counters are of the whole target, and are filed under one of its threads.
   private var counterOwner: TrackedThread?
@@ -46,7 +47,7 @@ package final class Converter {
     inspector: any ProcessInspector,
     search: SymbolSearch
   ) {
-    (self.period, self.origin) = (period, origin)
+    (self.period, self.origin, limit) = (period, origin, options.limit ?? .max)
     tasks = TaskTracker(origin: origin, inspector: inspector, search: search)
     let scheduling: [TraceSeries] = [.waits, .running, .runnable, .wakeups]
     let series: [TraceSeries] =
@@ -59,7 +60,7 @@ package final class Converter {
     samples = SampleLog(sampled, firstID: series.count)
     timerIndex = samples.index(of: Series.cpuClockName)
     signposts = SignpostTracker(log: log)
-    heap = options.tracing == .malloc ? HeapTracker(origin: origin, options: options) : nil
+    heap = options.tracesAllocations ? HeapTracker(origin: origin, options: options) : nil
     tracer =
       series.isEmpty ? nil : Tracer(options.tracing, period: period, log: log, tasks: tasks, inspector: inspector)
     if tracer != nil { log.limit = options.limit ?? .max }
@@ -90,6 +91,7 @@ package final class Converter {
 
   package func add(_ sample: PerfSample, of record: PerfRecord) {
     let entry = tasks.entry(for: record.task, at: record.time)
+    if entry.thread.agentCoverage.includes(kernel: sample.isInKernel) { return }
     let stack = unwinder.stack(of: sample, in: entry, stacks: stacks)
     auditor?.add(sample, in: entry, whole: unwinder.wasWhole ? stack : nil)
     if let tracer { return tracer.add(timerSample: stack, of: record.task, cpu: record.cpu, at: record.time) }

@@ -23,16 +23,17 @@ struct SampleLog {
 
   func index(of name: String) -> Int? { series.firstIndex { $0.name == name } }
 
-  mutating func add(to index: Int, _ stack: StackID, weight: Int64, thread: ThreadID, cpu: Int32, at time: Nanoseconds)
-  {
+  mutating func add(
+    to index: Int, _ stack: StackID, count: Int = 1, weight: Int64, thread: ThreadID, cpu: Int32, at time: Nanoseconds
+  ) {
     series[index].events.threads.append(thread)
     series[index].events.stacks.append(stack)
     series[index].events.times.append(time.count)
     series[index].events.cpus.append(cpu)
-    series[index].events.weights[0].append(1)
+    series[index].events.weights[0].append(Int64(count))
     series[index].events.weights[1].append(weight)
-    sampleCount += 1
-    if index == 0 { firstSeriesCount += 1 }
+    sampleCount += count
+    if index == 0 { firstSeriesCount += count }
   }
 
   mutating func add(_ row: CounterRow, thread: ThreadID, at time: Nanoseconds) {

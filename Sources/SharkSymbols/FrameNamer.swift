@@ -55,6 +55,9 @@ package final class FrameNamer {
         if name == nil && process != nil && !endsSegment { waiting.append(request) }
         if name == nil && position < retried.count { continue }
         function = name.map(Function.init(jitName:)) ?? .unknown(in: .jit)
+      case .named(let location):
+        names.append(FrameName(frame: request.frame, locations: [location]))
+        continue
       case .unknown: break
       }
       names.append(FrameName(frame: request.frame, locations: [SourceLocation(function)]))

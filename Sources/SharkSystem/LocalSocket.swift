@@ -3,6 +3,7 @@ import Glibc
 import SharkModel
 
 /// A Unix socket that keeps message boundaries, with a name in the abstract namespace, which leaves no file behind.
+/// Only a JVM's is a stream, with a file.
 package struct LocalSocket: Sendable {
   package let file: FileDescriptor
 
@@ -18,7 +19,7 @@ package struct LocalSocket: Sendable {
     let file = FileDescriptor(try systemCall("socket") { socket(AF_UNIX, type, 0) })
     var address = sockaddr_un()
     address.sun_family = sa_family_t(AF_UNIX)
-    let bytes = [0] + name.utf8.prefix(100)
+    let bytes = (kind == SOCK_STREAM ? [] : [0]) + name.utf8.prefix(100)
     withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: bytes) }
     try systemCall(operation) {
       withUnsafePointer(to: address) {
@@ -53,6 +54,10 @@ package struct LocalSocket: Sendable {
   }
 
   package init(connectingTo name: String) throws(SystemError) { try self.init("connect", name: name, connect) }
+
+  package init(connectingToFile path: String) throws(SystemError) {
+    try self.init("connect", name: path, kind: SOCK_STREAM, connect)
+  }
 
   /// The names in this network namespace that start with `prefix`.
   package static func names(startingWith prefix: String) -> [String] {

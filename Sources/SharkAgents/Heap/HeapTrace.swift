@@ -5,13 +5,12 @@ import SharkModel
 import SharkSystem
 
 /// Chooses how to trace a target's allocations.
-package enum HeapTrace {
+enum HeapTrace {
   static let pageFaultsAdvice = "To see where it touches new memory, record with: --config page-faults"
   /// These define C++'s operators themselves.
   static let allocatorsWithOperators = ["jemalloc", "tcmalloc", "mimalloc"]
 
-  /// Call it before the command is forked, which takes its environment from Shark's.
-  package static func source(for target: Target, options: RecordingOptions) throws(Failure) -> any EventSource {
+  static func source(for target: Target, options: RecordingOptions) throws(Failure) -> any EventSource {
     Heap.prepareForChurn()
     switch target {
     case .machine:

@@ -8,7 +8,8 @@ extension Profile {
       // Samples differ in weight, and the heavy ones make the noise.
       return events.reduce(0) { $0 + Double($1.weight) * Double($1.weight) } / Double(max(1, total))
     }
-    let isCounted = series.traceKind != nil && series.traceKind != .threadStates && column.unit != .nanoseconds
+    let isCounted =
+      (series.isCalls || series.traceKind != nil && series.traceKind != .threadStates) && column.unit != .nanoseconds
     if isCounted || series.isStatic || series.isCounters || (series.isOverflows && series.period == 1) { return 0 }
     return column == .count ? 1 : Double(sessionWeight) / Double(max(1, series.sampleCount))
   }

@@ -70,16 +70,15 @@ extension String {
     return depth == 0 && (rest.isEmpty || rest.starts(with: " const".utf8))
   }
 
-  /// With each outermost `<…>` that follows a name replaced by `mark`. The brackets of operators stay.
+  /// With each outermost `<…>` that follows a name replaced by `mark`. The brackets of operators and of Java's constructors stay.
   package func withoutTemplateArguments(leaving mark: String) -> String {
     var (result, depth, rest) = ([UInt8](), 0, Array(utf8)[...])
     let operators =
-      ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"].map { Array(("operator" + $0).utf8) } + [
-        Array("->".utf8)
-      ]
+      ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"].map { Array(("operator" + $0).utf8) }
+      + ["->", ".<init>", ".<clinit>"].map { Array($0.utf8) }
     while let byte = rest.first {
       let length =
-        byte == UInt8(ascii: "o") || byte == UInt8(ascii: "-")
+        "o-.".utf8.contains(byte)
         ? operators.first { rest.starts(with: $0) }?.count ?? 1 : 1
       if byte == UInt8(ascii: "<") && rest.startIndex > 0 {
         if depth == 0 { result += mark.utf8 }

@@ -14,10 +14,12 @@ struct SystemCode {
     "libc", "libm", "libdl", "librt", "libpthread", "ld", "libstdc++", "libc++", "libc++abi", "libgcc_s", "libunwind",
     "libgomp",
     "libomp", "libgfortran", "libjvm", "libcoreclr", "libnode", "libruby", "libperl", "libdispatch", "libBlocksRuntime",
+    "libjava", "libjli", "libjimage", "libnio", "libnet", "libzip", "libverify",
   ]
   private static let runtimePrefixes = ["ld-linux", "ld-musl", "libpython", "libswift", "libstd-"]
   /// These are often built with their runtime inside. A version may follow the name.
-  private static let runtimePrograms: Set = ["python", "node", "ruby", "perl"]
+  private static let runtimePrograms: Set = ["python", "node", "ruby", "perl", "java", "javac"]
+  private static let javaPackages = ["java.", "javax.", "jdk.", "sun.", "com.sun.", Library.javaStubs.name]
   /// Rust and Go link their runtimes into the program.
   private static let runtimeModules = ["core": ".rs", "alloc": ".rs", "std": ".rs", "runtime": ".go"]
 
@@ -25,6 +27,7 @@ struct SystemCode {
     if let custom { return custom.contains { $0(function) } }
     guard let library = function.library else { return false }
     if library.kind == .kernel || library.kind == .vdso || Self.isSwiftRuntime(function) { return true }
+    if library.kind == .java { return Self.javaPackages.contains(where: library.name.hasPrefix) }
     if function.file.hasPrefix("/rustc/") { return true }
     if library.kind == .shared && Self.folders.contains(where: library.path.hasPrefix) { return true }
     if library.kind == .executable

@@ -6,7 +6,7 @@ import SharkSystem
 package enum Survey {
   /// Why a recording with these options would be refused; nil where it would not.
   package static func obstacle(to options: RecordingOptions) -> String? {
-    if options.tracing == .malloc || options.isStatic { return nil }
+    if options.tracesAllocations || options.java == .calls || options.isStatic { return nil }
     do throws(Failure) {
       let timer = try Timer(period: options.interval)
       if options.tracing == .system, case .failure(let error) = ProbeSet.tracefs(timer: timer) {

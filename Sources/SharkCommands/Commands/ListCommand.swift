@@ -1,3 +1,4 @@
+import SharkAgents
 import SharkCollector
 import SharkConfig
 import SharkModel
@@ -68,7 +69,8 @@ struct ListCommand: Command {
       return Offer(
         name: shown, kind: source, summary: config.summary,
         obstacle: isHidden
-          ? "a built-in config has its name, so it works only by its path." : Survey.obstacle(to: config.recording))
+          ? "a built-in config has its name, so it works only by its path."
+          : Agents.obstacle(to: config.recording) ?? Survey.obstacle(to: config.recording))
     } catch { return Offer(name: shown, kind: source, summary: "", obstacle: error.message) }
   }
 }

@@ -29,6 +29,7 @@ struct RecordCommand: Command {
     ("shark record --config all-thread-states --pid 1234", "Where its threads wait, as well as where they run"),
     ("shark record --config system-trace -- make", "Every system call, fault and context switch, as root"),
     ("shark record --config malloc-trace -- ./job", "Who allocates, and who leaks"),
+    ("shark record --config java-time-profile -- mvn test", "Java methods, in every JVM that the command starts"),
     ("shark record --event page-faults -- ./job", "A stack for every page fault"),
     ("shark record --counters cycles,instructions -- ./job", "A time profile, with counters over time and by function"),
     ("shark record --host me@prod --name api", "On another machine, through ssh"),
@@ -109,7 +110,7 @@ struct RecordCommand: Command {
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
     let (pusher, isRemote) = (try push.pusher(), Console.isRemote)
-    let source = options.tracing == .malloc ? try HeapTrace.source(for: chosen, options: options) : nil
+    let source = try Agents.source(for: chosen, options: options)
     let recorder = try Recorder(
       chosen, options: options, source: source, commandOutput: toStandardOutput ? .standardError : .untouched)
     let files = try RecordingFiles(output: output, options: options, deliver: pusher?.add)
@@ -150,6 +151,10 @@ struct RecordCommand: Command {
       Console.report(error)
       return Self.failureStatus
     }
+    if let shortfall = recorder.shortfall {
+      Console.report(shortfall)
+      return status == 0 ? Self.failureStatus : status
+    }
     guard pusher == nil, !isRemote else { return status }
     do { try recorder.summarize(files) } catch { Console.warn(error.message) }
     return status
@@ -166,7 +171,7 @@ struct RecordCommand: Command {
     )
     let local = ["output", "host", "remote-shark"] + SymbolSearch.table.map(\.name) + (hasOwnConfig ? ["config"] : [])
     let inherited = (hasOwnConfig ? config.flags : []).filter { flag in
-      !["event", "counters"].contains(flag.name) || !given.contains { $0.name == flag.name }
+      !["event", "counters", "include"].contains(flag.name) || !given.contains { $0.name == flag.name }
     }
     let flags = (inherited + given.filter { !local.contains($0.name) }).map { "--\($0.name)=\($0.value)" }
     var options = options

@@ -63,7 +63,7 @@ struct TopCommand: Command {
     for step in query.steps { try step.validate() }
     let chosen = try target.resolve(command: invocation.words, for: Self.self) ?? .machine(cgroup: nil, while: [])
     try options.settle(isLaunched: chosen.isLaunched)
-    let source = options.tracing == .malloc ? try HeapTrace.source(for: chosen, options: options) : nil
+    let source = try Agents.source(for: chosen, options: options)
     let (recorder, window) = (
       try Recorder(chosen, options: options, source: source, commandOutput: .discarded), Window(length: options.window)
     )

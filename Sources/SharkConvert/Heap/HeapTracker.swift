@@ -1,3 +1,4 @@
+import Glibc
 import SharkModel
 
 /// The heap of one process, from one `exec` to the next.
@@ -64,6 +65,8 @@ package final class HeapTracker {
     let time: Int64
     let size: Int64
     let weight: Int64
+    let bytes: Int64
+    let className: Int64
     var lifetime: Int64 = -1
     var isTemporary = false
   }
@@ -77,6 +80,7 @@ package final class HeapTracker {
   private let origin: Nanoseconds
   private let limit: Int
   private let sampleBytes: Int64
+  private let isOfObjects: Bool
   private var rows: [Row] = []
   private var releases = Series.releases.events
   /// What rounding has left out of the sampled counts so far.
@@ -87,33 +91,40 @@ package final class HeapTracker {
 
   init(origin: Nanoseconds, options: RecordingOptions) {
     (self.origin, limit, sampleBytes) = (origin, options.limit ?? .max, options.sampleBytes ?? 0)
+    isOfObjects = options.java == .allocations
   }
 
   var isFull: Bool { rows.count + releases.threads.count >= 1 << 16 }
   var wantsStacks: Bool { isOn && isKeeping && count < limit }
 
-  func allocate(_ address: UInt64, size: Int64, stack: StackID, by thread: HeapThread, at time: Nanoseconds) {
+  func allocate(
+    _ address: UInt64, size: Int64, stack: StackID, by thread: HeapThread, at time: Nanoseconds,
+    className: Int64 = .unknown
+  ) {
     let (heap, time) = (thread.heap, thread.heap.tick(time))
-    // A block was sampled with the chance size / sampleBytes, so it stands for the inverse of that.
-    var weight: Int64 = 1
-    if size < sampleBytes {
-      countOwed += Double(sampleBytes) / Double(max(1, size))
+    var (weight, bytes) = (Int64(1), size)
+    if size < sampleBytes || isOfObjects {
+      // A sample stands for the inverse of its chance. The JVM's samples fall at random on the bytes, like raindrops.
+      let expected = Double(max(1, size)) / Double(sampleBytes)
+      let chance = isOfObjects ? -expm1(-expected) : expected
+      bytes = Int64((Double(size) / chance).rounded())
+      countOwed += 1 / chance
       weight = Int64(countOwed)
       countOwed -= Double(weight)
     }
-    var block = BlockTable.Block(address: address, bytes: bytes(of: size) + weight * Self.overhead, thread: thread.id)
+    var block = BlockTable.Block(address: address, bytes: bytes + weight * Self.overhead, thread: thread.id)
     if wantsStacks {
       block.serial = Int64(count)
       count += 1
       rows.append(
-        Row(thread: block.thread, stack: stack, time: max(0, (time - origin).count), size: size, weight: weight))
+        Row(
+          thread: block.thread, stack: stack, time: max(0, (time - origin).count), size: size, weight: weight,
+          bytes: bytes, className: className))
     }
     if let old = heap.blocks.insert(block) { end(old, in: heap, isTemporary: false, at: time) }
     heap.liveBytes &+= block.bytes
     heap.peakBytes = max(heap.peakBytes, heap.liveBytes)
   }
-
-  private func bytes(of size: Int64) -> Int64 { size == 0 ? 0 : max(size, sampleBytes) }
 
   /// An address that is not known is of a block from before the recording, or from before a fork.
   package func release(_ address: UInt64, in heap: ProcessHeap, isTemporary: Bool, at time: Nanoseconds) {
@@ -142,6 +153,18 @@ package final class HeapTracker {
     }
   }
 
+  /// A collector finds an object some time after it became garbage, so one that it finds after the deadline counts too.
+  package func collect(_ serial: UInt64, in heap: ProcessHeap, at time: Nanoseconds) {
+    guard let block = heap.blocks.remove(serial) else { return }
+    end(block, in: heap, isTemporary: false, at: min(heap.tick(time), deadline))
+  }
+
+  package func collectAll(in heap: ProcessHeap, at time: Nanoseconds, except isLive: (UInt64) -> Bool) {
+    for serial in Array(heap.blocks.blocks.map(\.address)).sorted() where !isLive(serial) {
+      collect(serial, in: heap, at: time)
+    }
+  }
+
   private func end(_ block: BlockTable.Block, in heap: ProcessHeap, isTemporary: Bool, at time: Nanoseconds) {
     heap.liveBytes &-= block.bytes
     guard block.serial >= 0, time <= deadline, count < limit else { return }
@@ -163,9 +186,10 @@ package final class HeapTracker {
     (table.threads, table.stacks) = (rows.map { $0.thread }, rows.map { $0.stack })
     (table.times, table.durations) = (rows.map { $0.time }, rows.map { $0.lifetime })
     table.weights = [
-      rows.map { $0.weight }, rows.map { $0.isTemporary ? $0.weight : 0 }, rows.map { bytes(of: $0.size) },
+      rows.map { $0.weight }, rows.map { $0.isTemporary ? $0.weight : 0 }, rows.map { $0.bytes },
     ]
     table.details = [rows.map { $0.size }, Array(Int64(count - rows.count)..<Int64(count))]
+    if isOfObjects { table.details.insert(rows.map { $0.className }, at: 1) }
     update.events += [(SeriesID(0), table), (SeriesID(1), exchange(&releases, with: Series.releases.events))]
     rows.removeAll(keepingCapacity: true)
   }

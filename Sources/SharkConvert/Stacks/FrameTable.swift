@@ -58,6 +58,11 @@ final class FrameTable {
     return add(Frame(.code, image: image.id, address: place), origin: .image(image.binary, place))
   }
 
+  func frame(for named: NamedFrame) -> FrameID {
+    if named.id.segment != segment { named.id = (segment, add(Frame(.name), origin: .named(named.location))) }
+    return named.id.frame
+  }
+
   var cut: FrameID {
     if !cutFrame.exists { cutFrame = add(Frame(.cut), origin: nil) }
     return cutFrame

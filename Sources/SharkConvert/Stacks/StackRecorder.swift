@@ -90,6 +90,8 @@ final class StackRecorder {
       frames.frame(at: address, in: space), under: isCut ? builder.intern(frames.cut, under: .absent) : parent)
   }
 
+  func node(_ frame: FrameID, under parent: StackID) -> StackID { builder.intern(frame, under: parent) }
+
   /// `chain` runs from the leaf.
   func add(kernelChain chain: UnsafeBufferPointer<UInt64>, under caller: StackID) -> StackID {
     chain.indices.reversed().reduce(caller) { node, index in

@@ -28,6 +28,10 @@ final class TrackedThread {
   var record: RecordedThread
   /// Its CPU time comes in one part for each CPU.
   var counts = (sum: Nanoseconds.zero, number: 0)
+  /// A name from its runtime is longer than the kernel's, and stays.
+  var hasOwnName = false
+  /// Which of its time an agent samples, in place of the timer.
+  var agentCoverage = AgentCoverage.none
   /// When it was found or forked. A fork record from before then is no news.
   let knownSince: Nanoseconds
 

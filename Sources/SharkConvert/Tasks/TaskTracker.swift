@@ -81,7 +81,7 @@ package final class TaskTracker {
       map(region, from: source, in: process)
     case .rename(let task, let name):
       let thread = entry(for: task, at: time).thread
-      thread.record.name = name
+      if !thread.hasOwnName { thread.record.name = name }
       table.touch(thread)
     case .exit(let task):
       if let entry = table.live(task) { table.end(entry, at: time) }

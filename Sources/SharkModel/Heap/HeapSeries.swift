@@ -30,7 +30,9 @@ extension Run {
 
   /// What its events are called.
   package var noun: String {
-    settings["trace"] == nil ? "sample" : settings["trace"] == Tracing.malloc.rawValue ? "allocation" : "event"
+    java == .calls
+      ? "call"
+      : settings["trace"] == nil ? "sample" : settings["trace"] == Tracing.malloc.rawValue ? "allocation" : "event"
   }
 }
 
@@ -40,7 +42,7 @@ extension Session {
   /// Gives each block the lifetime that its release says, and drops the releases. Those of blocks from before a window
   /// or a region have no effect.
   package mutating func applyReleases() {
-    guard let index = series.firstIndex(where: \.isAllocations), series[index].details == Series.allocations.details,
+    guard let index = series.firstIndex(where: \.isAllocations), series[index].details.last == .serial,
       let other = series.firstIndex(where: { $0.name == Series.releases.name })
     else { return }
     let (releases, serials) = (series[other], series[index].events.details.removeLast())

@@ -6,6 +6,9 @@ package struct RecordingOptions: Equatable, Sendable {
   package var stackRate = 2000
   /// A malloc trace keeps about one allocation for each this many bytes; nil keeps all.
   package var sampleBytes: Int64?
+  package var java = JavaMeasure.none
+  /// The classes and packages of a Java call trace.
+  package var includedClasses: [String] = []
   /// Whether to run nothing, and apply the rules of advice to the code.
   package var isStatic = false
   package var embedded: Set<Embedding> = []
@@ -60,7 +63,8 @@ package struct RecordingOptions: Equatable, Sendable {
   package var settings: [String: String] {
     let values: [String: String?] = [
       "interval": hasTimer ? interval.description : nil, "fuzz": hasTimer ? String(fuzz) : nil,
-      "sample-bytes": sampleBytes.map(String.init),
+      "sample-bytes": sampleBytes.map(String.init), "java": java == .none ? nil : java.rawValue,
+      "include": includedClasses.isEmpty ? nil : includedClasses.joined(separator: ","),
       "trace": tracing == .none ? nil : tracing.rawValue,
       "stack-rate": tracing == .none || tracing == .malloc ? nil : String(stackRate),
       "on-slow": slowLimits.isEmpty ? nil : slowLimits.map { "\($0)=\($1)" }.sorted().joined(separator: " "),
@@ -76,11 +80,13 @@ package struct RecordingOptions: Equatable, Sendable {
     return values.compactMapValues { $0 }
   }
 
-  private var hasTimer: Bool { tracing == .none || tracing == .threadStates }
+  private var hasTimer: Bool { (tracing == .none || tracing == .threadStates) && (java == .none || java == .time) }
+  package var tracesAllocations: Bool { tracing == .malloc || java == .allocations }
   package var samplesTime: Bool { hasTimer && (events.isEmpty || events.contains(Series.cpuClockName)) }
 
   /// Fills in what one option implies for another, and refuses those that contradict each other.
   package mutating func settle(isLaunched: Bool) throws(Failure) {
+    try settleJava(isLaunched: isLaunched)
     try settleEvents()
     guard samplesTime || cpuLimit == nil else {
       throw Failure(
@@ -114,9 +120,31 @@ package struct RecordingOptions: Equatable, Sendable {
     if window != nil { segmentLength = segmentLength ?? .seconds(1) }
   }
 
+  private mutating func settleJava(isLaunched: Bool) throws(Failure) {
+    guard (java == .calls) != includedClasses.isEmpty else {
+      throw java == .calls
+        ? Failure(
+          "a Java call trace needs to know which classes to trace.",
+          "Name them, or their package: --include com.example")
+        : Failure("--include is for a Java call trace.", "Add --config java-call-trace.")
+    }
+    guard java != .calls || isLaunched else {
+      throw Failure(
+        "a Java call trace works only on a command that Shark launches, since it changes classes as they load.",
+        "For a running JVM, use --config java-time-profile.")
+    }
+    guard java == .none || (tracing == .none && events.isEmpty && !isPerCPU && (java == .time || counters.isEmpty))
+    else {
+      throw Failure(
+        "this Java config takes no --trace, --event\(java == .time ? "" : ", --counters") or --per-cpu.",
+        "Record those apart.")
+    }
+    if java == .allocations { sampleBytes = sampleBytes ?? 128 << 10 }
+  }
+
   private mutating func settleEvents() throws(Failure) {
-    guard tracing == .malloc || sampleBytes == nil else {
-      throw Failure("--sample-bytes is for a malloc trace.", "Add --config malloc-trace.")
+    guard tracesAllocations || sampleBytes == nil else {
+      throw Failure("--sample-bytes is for a trace of allocations.", "Add --config malloc-trace or java-alloc-trace.")
     }
     guard tracing != .malloc || (events.isEmpty && counters.isEmpty && !isPerCPU) else {
       throw Failure("a malloc trace takes no --event, --counters or --per-cpu.", "Record those apart.")
@@ -146,6 +174,11 @@ package enum Tracing: String, CaseIterable, Sendable {
   case system
   /// Allocations and releases, with no timer.
   case malloc
+}
+
+/// What the agent in a JVM records.
+package enum JavaMeasure: String, CaseIterable, Sendable {
+  case none, time, allocations, calls
 }
 
 package enum SamplingRate: Equatable, Sendable {

@@ -1,6 +1,8 @@
 package struct Library: Hashable, Sendable {
   package enum Kind: UInt8, Sendable {
     case unknown, executable, shared, kernel, vdso, jit
+    /// A package.
+    case java
   }
 
   /// The file name, such as `libc.so.6`.

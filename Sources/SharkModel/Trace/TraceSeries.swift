@@ -64,7 +64,11 @@ extension Series {
   package var traceKind: TraceSeries? { TraceSeries(rawValue: name) }
   package var noun: String {
     traceKind?.noun
-      ?? (isCounters ? "interval" : isAllocations ? "allocation" : isStatic ? String(name.dropLast()) : "sample")
+      ?? (isCounters
+        ? "interval"
+        : isCalls
+          ? "call"
+          : isObjects ? "object" : isAllocations ? "allocation" : isStatic ? String(name.dropLast()) : "sample")
   }
 }
 

@@ -107,10 +107,10 @@ struct Header {
       }
       parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
     }
-    if quality.isSampled && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 {
+    if (quality.isSampled || noun == "call") && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 {
       parts.append("\(quality.lost.grouped) lost")
     }
-    if quality.isSampled && !runs.allSatisfy(\.isImported) {
+    if quality.isSampled && !runs.allSatisfy({ $0.isImported || $0.java == .allocations }) {
       let whole = quality.allocatedBytes == nil ? "" : " of the memory's growth"
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))%\(whole) unseen" } ?? "unseen share unknown")
     }

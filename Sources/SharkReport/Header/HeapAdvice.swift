@@ -12,11 +12,11 @@ package enum HeapAdvice {
   private static let runtimes: KeyValuePairs = [
     "python": "Python keeps small objects in pools of its own; run it with PYTHONMALLOC=malloc.",
     "node": "node keeps JavaScript objects in a heap of its own; see its --heap-prof.",
-    "java": "The JVM keeps objects in a heap of its own.",
+    "java": "The JVM keeps objects in a heap of its own; see --config java-alloc-trace.",
   ]
 
   static func advice(for quality: Quality, in session: Session) -> String? {
-    guard quality.allocatedBytes != nil else { return nil }
+    guard quality.allocatedBytes != nil, session.runs.allSatisfy({ $0.java == .none }) else { return nil }
     let names = session.processes.map(\.name) + session.images.map { String($0.path.baseName.trimmingPrefix("lib")) }
     return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, names: names)
       ?? (quality.samples == 0 ? noAllocations : nil)

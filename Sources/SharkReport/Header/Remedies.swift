@@ -52,6 +52,10 @@ struct Remedies {
     if !isRecorded {
       return "\(quality.lost.counting("sample")) had been lost when this was recorded. perf's -m gives it larger rings."
     }
+    if series.isCalls {
+      return
+        "The recorder stopped reading, and \(quality.lost.counting("entry or exit", "entries and exits")) could not be recorded. Counts are too low, and callers may be wrong."
+    }
     if series.isAllocations {
       return
         "\(quality.lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."
@@ -73,6 +77,7 @@ struct Remedies {
       .lostSignposts: "they came faster than they could be read, or before the recorder had found their ring",
       .unreadSignpostRings: "they ended too soon, or belong to another user",
       .lateProbes: "their first allocations and releases are missing",
+      .unwalkedStacks: "they show under [not walked: …]",
       .skippedLines: "they could not be imported",
     ]
     let found = quality.anomalies.filter { $0.key != .lostSamples && $0.key != .lostEvents && $0.value > 0 }.map {
@@ -113,6 +118,10 @@ struct Remedies {
   private func truncated() -> String? {
     guard isRecorded, part(quality.truncated) > 0.05 else { return nil }
     let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
+    if session.runs.contains(where: { $0.java != .none }) {
+      return
+        "\(start): the JVM could not walk them, they are over 4,096 frames deep, or they are in the kernel, which the JVM's own user may not sample."
+    }
     if series.isAllocations {
       return "\(start): "
         + (session.runs.contains { $0.settings["probes"] != nil }
@@ -162,6 +171,9 @@ struct Remedies {
 extension Report {
   package static func adviceForNoSamples(in runs: [Run]) -> String {
     if runs.contains(where: { $0.settings["trace"] == Tracing.malloc.rawValue }) { return HeapAdvice.noAllocations }
+    if runs.contains(where: { $0.java == .allocations }) {
+      return "No samples: the JVM allocated too little in this stretch. Choose a smaller --sample-bytes."
+    }
     if let events = runs.compactMap({ $0.settings["event"] }).first(where: { !$0.contains(Series.cpuClockName) }) {
       return "No samples: \(events) did not occur, or not for a whole period."
     }

@@ -26,7 +26,7 @@ struct Runtime: Sendable {
       "This is mostly .NET. To see its methods, record with --jit, or start it with DOTNET_PerfMapEnabled=3 DOTNET_ReadyToRun=0."
     },
     Runtime(stems: ["java", "libjvm"]) { _ in
-      "This is mostly the JVM. This version of Shark has no flag that shows Java methods."
+      "This is mostly the JVM. To see Java methods, record with --config java-time-profile."
     },
     Runtime(stems: ["ruby", "libruby"], advice: none("Ruby")),
     Runtime(stems: ["perl", "libperl"], advice: none("Perl")),
@@ -39,6 +39,7 @@ struct Runtime: Sendable {
   /// The advice for a profile that is mostly an interpreter or JIT code, and has no names from a perf map.
   static func advice(for quality: Quality, series: Series, in session: Session) -> String? {
     guard quality.isSampled, !series.isAllocations, quality.samples >= 30,
+      session.runs.allSatisfy({ $0.java == .none }),
       !session.names.functions.contains(where: { $0.isNamed && $0.library?.kind == .jit })
     else { return nil }
     var byProcess = [Int](repeating: 0, count: session.processes.count)

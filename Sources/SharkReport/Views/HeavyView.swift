@@ -68,10 +68,25 @@ private struct HeavyView {
     }
     if profile.series.isAllocations && profile.query.weight == nil {
       table.footnotes.append(
-        "Next: --weight live-bytes (leaks), peak-bytes, count or temporary; --view heap or allocations.")
+        profile.series.isObjects
+          ? "Next: --weight live-bytes (what survived) or count; --view classes, heap or allocations."
+          : "Next: --weight live-bytes (leaks), peak-bytes, count or temporary; --view heap or allocations.")
     }
+    // A step that charges a callee would hand its calls to the caller too.
+    if profile.series.isCalls && profile.column != .count && profile.steps.isEmpty { addCalls(to: &table, rows: rows) }
     others?.add(to: &table, rows: rows, showsTotals: allBranches)
     return table
+  }
+
+  private func addCalls(to table: inout Table, rows: [Outline.Row]) {
+    let count = profile.weight(.count)
+    var calls: [LabelID: Int64] = [:]
+    for event in profile.events { calls[labels[site: profile.tree[event.stack].label], default: 0] += count(event) }
+    table.columns.insert(
+      Column("calls", "Calls", .quantity(.count)) { [calls] in
+        Value(rows[$0].depth == 0 ? calls[rows[$0].label] ?? 0 : nil)
+      },
+      at: table.columns.firstIndex { $0.kind == .name } ?? 0)
   }
 
   /// The rows that best fill a screen. A caller counts for less with each level, so a row never outranks its parent.

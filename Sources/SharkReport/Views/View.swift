@@ -17,7 +17,7 @@ package struct View: Sendable {
 
   package static let all: [View] = [
     .heavy, .tree, .callers, .processes, .threads, .libraries, .samples, .chart, .summary, .scheduler, .syscalls,
-    .faults, .waits, .trace, .timeline, .signposts, .counters, .totals, .heap, .allocations, .advice,
+    .faults, .waits, .trace, .timeline, .signposts, .counters, .totals, .heap, .allocations, .classes, .advice,
   ]
 
   /// Whether its rows are made of stacks, so that a config's mining steps apply.

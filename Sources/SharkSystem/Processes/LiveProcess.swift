@@ -57,6 +57,9 @@ package struct LiveProcess: Hashable, Sendable {
   /// Its effective user.
   package var user: UInt32? { status("Uid")?.split(separator: "\t").dropFirst().first.flatMap { UInt32($0) } }
 
+  /// The ID that it knows itself by, in its own PID namespace.
+  package var ownID: Int32? { status("NSpid")?.split(separator: "\t").last.flatMap { Int32($0) } }
+
   /// Its parent, and so on up.
   package var ancestors: Set<Int32> {
     var (found, next) = (Set<Int32>(), summary?.parent)

@@ -23,7 +23,7 @@ final class Workspace {
     path = "/tmp/shark-test-\(UUID().uuidString)"
     // An ordinary user must be able to run the binary and write here, wherever the checkout is.
     try FileManager.default.createDirectory(atPath: path + "/.bin", withIntermediateDirectories: true)
-    for name in ["shark", "libshark-heap.so", "libshark-heap-new.so"] {
+    for name in ["shark", "libshark-heap.so", "libshark-heap-new.so", "libshark-java.so"] {
       try FileManager.default.copyItem(atPath: projectRoot + "/.build/release/" + name, toPath: path + "/.bin/" + name)
     }
     chmod(path, 0o777)
@@ -36,7 +36,7 @@ final class Workspace {
     let prelude = """
       exec </dev/null >.output 2>.errors
       export PATH="$PWD/.bin:$PATH" P='\(projectRoot)/Tests/Programs' LC_ALL=C.UTF-8
-      unset COLUMNS DEBUGINFOD_URLS
+      unset JAVA_TOOL_OPTIONS COLUMNS DEBUGINFOD_URLS
       trap 'kill -KILL $(jobs -p) 2>/dev/null || true' EXIT
       await() { for _ in $(seq 3000); do eval "$*" 2>/dev/null && return; sleep 0.01; done; echo "never true: $*" >&2; exit 99; }
       samples() { shark info "$1" --format json 2>/dev/null | sed -n 's/^  "samples": \\([0-9]*\\),/\\1/p'; }
@@ -66,6 +66,12 @@ final class Workspace {
   /// Builds `Tests/Programs/NAME.c` as `NAME`, optimised and with no frame pointers.
   func build(_ name: String, with compiler: String = "gcc", _ flags: String = "") throws {
     try run("\(compiler) -O2 -g -fomit-frame-pointer -pthread $P/\(name).c -o \(name) \(flags)")
+  }
+
+  /// Compiles `Tests/Programs/java/demo/NAME.java` from `src` into `classes`, and returns the command that runs it.
+  func buildJava(_ name: String, _ flags: String = "") throws -> String {
+    try run("cp -r $P/java src; javac -g -d classes src/demo/\(name).java")
+    return "java \(flags) -cp classes demo.\(name)"
   }
 
   /// Records a command into `a.shk`, and returns its stacks.

@@ -1,0 +1,23 @@
+extension Series {
+  /// A row for each stack and millisecond: how often it was entered, and the wall time in its last method.
+  package static let calls = Series(name: "calls", period: nil, columns: [.count, .time])
+  /// The sampled objects, each with the name of its class.
+  package static let objects = Series(
+    name: allocations.name, period: nil, columns: allocations.columns, details: [.size, .name, .serial])
+
+  package var isCalls: Bool { name == Self.calls.name && columns == Self.calls.columns }
+  package var isObjects: Bool { isAllocations && details.contains(.name) }
+}
+
+extension Run {
+  package var java: JavaMeasure { settings["java"].flatMap(JavaMeasure.init) ?? .none }
+}
+
+extension Anomaly {
+  package static let unwalkedStacks = Anomaly(name: "samples that the JVM could not walk")
+}
+
+extension Library {
+  /// The JVM's own generated code, such as its routines for copying arrays.
+  package static let javaStubs = Library(name: "[jvm]", kind: .java)
+}
