@@ -43,9 +43,20 @@ static void send_call(unsigned kind, jint method) {
   SEND(kind, WORDS((uintptr_t)number << 32 | (uint32_t)method));
 }
 
-static void JNICALL on_enter(JNIEnv *, jclass, jint method) { send_call(SHARK_JAVA_ENTER, method); }
-static void JNICALL on_leave(JNIEnv *, jclass, jint method) { send_call(SHARK_JAVA_EXIT, method); }
-static void JNICALL on_catch(JNIEnv *, jclass, jint method) { send_call(SHARK_JAVA_CATCH, method); }
+// The JVM looks for native methods in its agents too. RegisterNatives would print a warning, for a class of java.lang.
+JNIEXPORT void JNICALL Java_java_lang_SharkCallTrace_enter(JNIEnv *, jclass, jint method) { send_call(SHARK_JAVA_ENTER, method); }
+JNIEXPORT void JNICALL Java_java_lang_SharkCallTrace_exit(JNIEnv *, jclass, jint method) { send_call(SHARK_JAVA_EXIT, method); }
+JNIEXPORT void JNICALL Java_java_lang_SharkCallTrace_caught(JNIEnv *, jclass, jint method) { send_call(SHARK_JAVA_CATCH, method); }
+
+// Linking runs Java code, so it has to be over before any of that is traced.
+static bool link_hooks(JNIEnv *jni, jclass hooks) {
+  for (int hook = 0; hook < HOOK_COUNT; hook++) {
+    jmethodID method = (*jni)->GetStaticMethodID(jni, hooks, hook_names[hook], "(I)V");
+    if (method) (*jni)->CallStaticVoidMethod(jni, hooks, method, 0);
+    if ((*jni)->ExceptionCheck(jni)) return false;
+  }
+  return true;
+}
 
 // Times calls of a method that the recorder ignores. The quickest round is that of compiled hooks, undisturbed.
 static void measure_cost(JNIEnv *jni, jclass hooks) {
@@ -89,10 +100,7 @@ static void start(JNIEnv *jni) {
   struct buffer file = hook_class();
   jclass hooks = file.has_failed ? NULL : (*jni)->DefineClass(jni, HOOK_CLASS, NULL, (jbyte *)file.bytes, (jsize)file.size);
   free(file.bytes);
-  void (*const functions[])(JNIEnv *, jclass, jint) = {on_enter, on_leave, on_catch};
-  JNINativeMethod natives[HOOK_COUNT];
-  for (int hook = 0; hook < HOOK_COUNT; hook++) natives[hook] = (JNINativeMethod){(char *)hook_names[hook], "(I)V", (void *)functions[hook]};
-  if (hooks && (*jni)->RegisterNatives(jni, hooks, natives, HOOK_COUNT) == JNI_OK) {
+  if (hooks && link_hooks(jni, hooks)) {
     measure_cost(jni, hooks);
     listen_for(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK);
     trace_loaded_classes();

@@ -62,6 +62,8 @@ def mining():
         window.press("End")
         assert numbers(window, "heavy")[-1] == ("f299", 1, 1)
         window.click("button.heading.name")
+        window.click(window.row("l1"))
+        window.press("Home")
         assert [row[0] for row in numbers(window, "heavy")] == sorted(row[0] for row in numbers(window, "heavy"))
         assert agrees(window) == "shark report a.shk --sort name"
         window.tab("Tree")

@@ -156,8 +156,17 @@ struct AnnotatedCode {
   /// DWARF says where a function starts and not where it ends, so that is taken from its indentation.
   private mutating func extent(in path: String, seen: [UInt32]) -> [UInt32] {
     let declared = annotation.function.file == path && annotation.function.line > 0 ? annotation.function.line : nil
-    guard let lines = lines(of: path), let first = declared ?? seen.min(), first <= lines.count else { return [] }
+    guard let lines = lines(of: path), var first = declared ?? seen.min(), first <= lines.count else { return [] }
     func indent(_ line: String) -> Int { line.prefix(while: \.isWhitespace).count }
+    // A class file has only the lines of a method's statements.
+    if annotation.function.library?.kind == .java, let name = annotation.function.name.split(separator: ".").last,
+      !lines[Int(first) - 1].has(" \(name)("),
+      let head = lines[..<(Int(first) - 1)].suffix(20).lastIndex(where: {
+        !$0.trimmed.isEmpty && indent($0) < indent(lines[Int(first) - 1])
+      }), !name.hasPrefix("lambda$"), !lines[head].has("class ")
+    {
+      first = UInt32(head + 1)
+    }
     let (head, least) = (lines[Int(first) - 1], Int(min(UInt32(lines.count), max(first, seen.max() ?? 0))))
     let isClosed = least == first && head.contains("{") && head.count { $0 == "{" } == head.count { $0 == "}" }
     // What comes next at its own level is its closing brace, or else the next function.

@@ -52,9 +52,9 @@ import Testing
 
   @Test func aGateOnNothingIsAnErrorAndNoPass() throws {
     try work.run("shark record -o old.shk -- ./old; shark record -o new.shk -- ./new")
-    for flags in ["--process old", "--remove /./"] {
+    for (flags, cause) in [("--process old", "nothing in the second session"), ("--remove /./", "cannot gate")] {
       let outcome = try work.attempt("shark diff old.shk new.shk --fail-above 2% \(flags)")
-      #expect(outcome.status == 2 && outcome.errors.contains("cannot gate"), "\(flags)")
+      #expect(outcome.status == 2 && outcome.errors.contains(cause), "\(flags)")
     }
     #expect(try work.attempt("shark bench ./old ''").errors.contains("a command is empty"))
     #expect(try work.attempt("shark bench ./old -o table.md").status == 2)

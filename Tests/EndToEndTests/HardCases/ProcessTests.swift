@@ -59,8 +59,11 @@ import Testing
     let (stacks, info) = (try work.stacks(), try work.json("info a.shk"))
     #expect(info.processes.number == 1002 && info.quality.named.number > 0.8 * info.samples.number)
     #expect(stacks.count("main", "child_work") > 500 && stacks.count("main", "parent_work") > 0)
-    #expect(info.quality.unseen.number > 0.1 && info.quality.advice.items.contains { $0.text.contains("--per-cpu") })
     #expect(try work.record("./forks 1000 100").count("main", "parent_work") > 200)
+    // Children shorter than the interval are seldom sampled.
+    try work.record("./forks 1000 1500", "--interval 5ms")
+    let quality = try work.json("info a.shk").quality
+    #expect(quality.unseen.number > 0.1 && quality.advice.items.contains { $0.text.contains("--per-cpu") })
   }
 
   @Test func awkwardThreadNames() throws {

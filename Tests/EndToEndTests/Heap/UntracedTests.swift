@@ -30,7 +30,8 @@ import Testing
 
   @Test func programsThatWereTracedOrNeverRanCauseNoWarning() throws {
     try work.traceHeap("sh -c './heap exec; ./missing; env missing; timeout 9 ./heap leak | cat; exec ./heap leak'")
-    #expect(try work.json("report a.shk").quality.advice.items.isEmpty && work.heap("count", "leak") == [3000])
+    #expect(try work.json("report a.shk").quality.advice.items.map(\.text) == [])
+    #expect(try work.heap("count", "leak") == [3000])
   }
 
   @Test func aMuslChildRunsAndIsCounted() throws {
