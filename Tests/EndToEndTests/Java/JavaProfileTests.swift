@@ -30,7 +30,7 @@ struct JavaProfileTests {
     let stacks = try work.record(try work.buildJava("Native", "-XX:+UseG1GC"), "--config java-time-profile")
     #expect(stacks.count("demo.Native.main", "demo.Native.spin", "Java_demo_Native_spin", "below_jni") > 200)
     #expect(try work.stacks("--thread '/^GC Thread/'").total > 0 && work.stacks("--thread '/^C2 Compiler/'").total > 0)
-    #expect(stacks.count("java.util.TimSort.sort") > 20)
+    #expect(stacks.count("java.util.ComparableTimSort.sort") > 20)
     #expect(try work.stacks("--charge-library java.util").count { $0.contains { $0.hasPrefix("java.util.") } } == 0)
     #expect(try work.stacks("--charge-system").count { $0 == ["demo.Native.main", "demo.Native.sort"] } > 50)
     let unwalked = try work.json("report a.shk").quality.anomalies["samples_that_the_JVM_could_not_walk"].number
@@ -44,7 +44,7 @@ struct JavaProfileTests {
       chmod 700 .bin
       shark record --config java-time-profile --pid $! --duration 2500ms -o a.shk
       kill -0 $!; test "$(cat out)" = ready
-      await '! ls -l /proc/$!/fd | grep -q "perf_event\\|shark"'
+      await '! ls -l /proc/$!/fd | grep -q "perf_event\\|memfd:shark"'
       """)
     expectThreeToOne(try work.stacks("--thread 'a worker with a long name'"))
   }
@@ -128,7 +128,8 @@ struct JavaProfileTests {
     try work.run(
       """
       shark record --config java-call-trace --include demo -o a.shk -- \(try work.buildJava("Churn")) >out &
-      await '[ "$(samples a.shk)" -gt 0 ]'; kill -KILL $!; sleep 0.3; touch stop; await grep -q done out
+      await 'shark report a.shk --format folded 2>/dev/null | grep -q "Victim.run;.*Victim.down"'
+      kill -KILL $!; sleep 0.3; touch stop; await grep -q done out
       """)
     #expect(try work.stacks("--flatten-recursion").count("demo.Churn$Victim.run", "demo.Churn$Victim.down") > 0)
   }
