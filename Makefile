@@ -14,7 +14,7 @@ AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hid
 
 PLAYWRIGHT := .build/playwright/bin/playwright
 
-.PHONY: build agents demo test lint format bench clean
+.PHONY: build agents demo install uninstall deb bundle test lint format bench fuzz soak clean
 
 build:
 	@Scripts/install-packages build
@@ -37,6 +37,18 @@ demo: build
 	$(SHARK) record -o .build/demo/shares.shk -- .build/demo/shares
 	$(SHARK) report .build/demo/shares.shk --view tree
 
+PREFIX ?= /usr/local
+# Under sudo there is often no swift on the path, and the last build is installed.
+install: $(if $(shell command -v swift),build)
+	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' Scripts/install
+
+uninstall:
+	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' Scripts/install --remove
+
+deb bundle: build
+	@Scripts/install-packages package
+	@Scripts/package $@
+
 # The end-to-end tests run the release binary. They measure shares of CPU time, so they run one at a time.
 test: build lint $(PLAYWRIGHT)
 	@$(MAKE) --no-print-directory agents
@@ -51,7 +63,7 @@ $(PLAYWRIGHT):
 lint:
 	@Scripts/install-packages test
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
-	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c $(TEST_PROGRAMS)
+	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c Packaging/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
 	javac -Xlint:all -Werror -d .build/java $(wildcard Tests/Programs/java/*/*.java)
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable $(PAGE_SCRIPTS)
@@ -66,6 +78,13 @@ format:
 bench: build $(PLAYWRIGHT)
 	@Scripts/install-packages bench
 	python3 Benchmarks/bench.py $(ONLY)
+
+fuzz: build
+	@Scripts/install-packages bench
+	Scripts/fuzz $(ONLY)
+
+soak: build
+	python3 Benchmarks/soak.py $(ONLY)
 
 clean:
 	rm -rf .build

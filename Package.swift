@@ -29,6 +29,15 @@ let page = [
   "trees.js", "axis.js", "chart.js", "flamechart.js", "timeline.js", "lanes.js", "table.js", "code.js", "tabs.js",
 ]
 
+let tests: [Target] = [
+  .testTarget(name: "UnitTests", dependencies: ["SharkCommands"], swiftSettings: strict),
+  .testTarget(name: "EndToEndTests", swiftSettings: strict),
+]
+/// `Scripts/fuzz` builds it in place of the tests, which run the same code on its past findings.
+let fuzzer = Target.executableTarget(
+  name: "fuzzer", dependencies: ["SharkCommands"], path: "Tests/UnitTests/Fuzzing",
+  swiftSettings: strict + [.define("FUZZING")])
+
 let package = Package(
   name: "Shark",
   targets: [
@@ -77,8 +86,5 @@ let package = Package(
         "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport", "SharkViewer", "SharkRemote",
       ]),
     .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
-
-    .testTarget(name: "UnitTests", dependencies: ["SharkCommands"], swiftSettings: strict),
-    .testTarget(name: "EndToEndTests", swiftSettings: strict),
-  ]
+  ] + (Context.environment["SHARK_FUZZING"] == nil ? tests : [fuzzer])
 )

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libunwind.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -61,11 +63,25 @@ static void after_fork(void) { __atomic_fetch_sub(&process->is_forking, 1, __ATO
 
 void check_unwinding_after_fork(void) { process->cannot_unwind = is_anyone_inside(); }
 
+// The system's, or else the copy that a bundle has beside the agent.
+static void *open_library(const char *name) {
+  void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  Dl_info own;
+  static char path[PATH_MAX];
+  if (library || !dladdr(path, &own)) return library;
+  const char *slash = strrchr(own.dli_fname, '/');
+  size_t length = slash ? (size_t)(slash + 1 - own.dli_fname) : sizeof path;
+  if (length + strlen(name) >= sizeof path) return NULL;
+  strcpy(mempcpy(path, own.dli_fname, length), name);
+  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 // The library is loaded privately, because it also defines the functions that throw C++ exceptions.
 void prepare_unwinding(void) {
   static bool has_tried;
   if (LOAD(has_tried) || __atomic_exchange_n(&has_tried, true, __ATOMIC_ACQ_REL)) return;
-  void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+  void *library = open_library("libunwind.so.8");
+  if (!library && open_library("liblzma.so.5")) library = open_library("libunwind.so.8");
   unw_addr_space_t *space = library ? dlsym(library, "_ULx86_64_local_addr_space") : NULL;
   if (!space) return (void)dlerror();
   unwinder = (__typeof__(unwinder)){

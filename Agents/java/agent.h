@@ -20,7 +20,7 @@
 
 // session.c
 struct settings {
-  int mode;
+  int mode, wants_kernel;
   uint64_t interval, token;
   char socket[64];
   char *classes;
@@ -59,6 +59,7 @@ bool is_ring_held(void);
 bool is_ring_closed(void);
 bool wants_events(void);
 void count_loss(void);
+void count_delay(uint64_t since);
 void announce_readiness(void);
 // A signal handler must not wait for room.
 void send_parts(unsigned kind, bool may_wait, const struct part *parts, size_t count);

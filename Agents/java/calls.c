@@ -24,6 +24,7 @@ static bool is_chosen(const char *name) {
 static void JNICALL on_class_file(jvmtiEnv *, JNIEnv *, jclass, jobject, const char *name, jobject, jint size, const unsigned char *bytes,
                                   jint *new_size, unsigned char **new_bytes) {
   if (!name || !is_chosen(name)) return;
+  uint64_t start = now();
   struct buffer traced = traced_class(name, (struct reader){bytes, bytes + size, false});
   if (!traced.has_failed && JVMTI(Allocate, (jlong)traced.size, new_bytes)) {
     memcpy(*new_bytes, traced.bytes, traced.size);
@@ -32,6 +33,7 @@ static void JNICALL on_class_file(jvmtiEnv *, JNIEnv *, jclass, jobject, const c
     warn("The class %s is not traced: it has no room for more constants, or is of an unknown format.", name);
   }
   free(traced.bytes);
+  count_delay(start);
 }
 
 // The storage of JVMTI follows a virtual thread from one carrier to the next.

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -106,6 +107,12 @@ void count_loss(void) {
   give_back();
 }
 
+void count_delay(uint64_t since) {
+  struct shark_java_ring *ring = borrow();
+  if (ring) __atomic_fetch_add(&ring->waited, now() - since, __ATOMIC_RELAXED);
+  give_back();
+}
+
 void announce_readiness(void) {
   struct shark_java_ring *ring = borrow();
   if (ring) STORE(ring->is_ready, 1);
@@ -118,7 +125,7 @@ static bool wait_for_reader(struct shark_java_ring *ring, uint64_t tail) {
     if (now() - start > patience || !is_recorder_there()) STORE(stuck_at, tail + 1);
     else usleep(200);
   }
-  __atomic_fetch_add(&ring->waited, now() - start, __ATOMIC_RELAXED);
+  count_delay(start);
   return LOAD(ring->tail) != tail;
 }
 
@@ -153,7 +160,8 @@ void send_parts(unsigned kind, bool may_wait, const struct part *parts, size_t c
     uint64_t *words = (uint64_t *)(ring + 1);
     words[(first + 1) % SHARK_JAVA_WORDS] = time;
     fill(words, first + 2, parts, count);
-    STORE(words[first % SHARK_JAVA_WORDS], kind | length << 8 | (uint64_t)own_tid() << 32);
+    uint64_t cpu = kind == SHARK_JAVA_SAMPLE ? (uint64_t)(sched_getcpu() + 1) : 0;
+    STORE(words[first % SHARK_JAVA_WORDS], kind | length << 8 | (uint64_t)own_tid() << 32 | (cpu < 1024 ? cpu : 0) << 54);
   } else if (ring) {
     __atomic_fetch_add(&ring->lost, 1, __ATOMIC_RELAXED);
   }

@@ -98,7 +98,7 @@ static void JNICALL on_death(jvmtiEnv *, JNIEnv *jni) { stop(jni); }
 static bool read_settings(const char *options, bool is_attached) {
   struct settings given = {.is_attached = is_attached, .session = settings.session + 1};
   int used = 0;
-  if (options) sscanf(options, "%d,%" SCNu64 ",%" SCNu64 ",%n", &given.mode, &given.interval, &given.token, &used);
+  if (options) sscanf(options, "%d,%d,%" SCNu64 ",%" SCNu64 ",%n", &given.mode, &given.wants_kernel, &given.interval, &given.token, &used);
   const char *comma = used ? strchr(options + used, ',') : NULL;
   if (!comma || comma - options - used >= (int)sizeof given.socket || !given.interval) return false;
   if (given.mode < SHARK_JAVA_TIME || given.mode > SHARK_JAVA_CALLS) return false;

@@ -42,6 +42,8 @@ static int start_posix_timer(uint32_t tid) {
 
 struct timer start_timer(uint32_t tid) {
   int number = start_perf_timer(tid);
+  // The recorder would sample this thread's time in the kernel without its Java frames. A POSIX timer covers that time.
+  if (number >= 0 && settings.wants_kernel && !LOAD(samples_kernel)) close(number), number = -1;
   if (number >= 0) return (struct timer){PERF_TIMER, number};
   number = start_posix_timer(tid);
   return (struct timer){number < 0 ? NO_TIMER : POSIX_TIMER, number};

@@ -53,6 +53,7 @@ pid_t shark_gettid(void) { return gettid(); }
 int shark_pipe(int ends[2]) { return pipe2(ends, O_CLOEXEC); }
 int shark_memfd_create(const char *name) { return memfd_create(name, MFD_CLOEXEC); }
 int shark_become_subreaper(void) { return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); }
+int shark_set_parent_death_signal(int number) { return prctl(PR_SET_PDEATHSIG, number, 0, 0, 0); }
 int shark_timer_slack(void) { return prctl(PR_GET_TIMERSLACK, 0, 0, 0, 0); }
 int shark_set_timer_slack(unsigned long slack) { return prctl(PR_SET_TIMERSLACK, slack, 0, 0, 0); }
 int shark_cannot_shrink(int file) { return (fcntl(file, F_GET_SEALS) & (INT32_MIN | F_SEAL_SHRINK)) == F_SEAL_SHRINK; }

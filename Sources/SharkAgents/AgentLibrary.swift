@@ -23,7 +23,8 @@ struct AgentLibrary {
     do { return try AgentLibrary("java") } catch {
       throw Failure(
         "Java support was not built into this Shark: there is no libshark-java.so.",
-        "Install a JDK, such as default-jdk-headless, and run 'make' again.")
+        "Install a JDK, such as default-jdk-headless, and run 'make' again. A copy of the binary needs that file beside it."
+      )
     }
   }
 

@@ -3,6 +3,10 @@ import SharkModel
 extension Session {
   /// Adds all of `other`, with its runs and processes apart from those that are here.
   package mutating func merge(_ other: Session) throws(Failure) {
+    var other = other
+    for index in other.series.indices {
+      other.series[index].orderColumns(like: series(named: other.series[index].name))
+    }
     try checkUnits(against: other)
     let (firstRun, firstProcess, firstThread) = (runs.count, processes.count, threads.count)
     let (firstImage, firstFrame, firstStack) = (images.count, frames.count, stacks.count)
@@ -126,6 +130,16 @@ extension Session {
     for index in series.indices {
       series[index].events.threads = series[index].events.threads.map { newThreadIDs[$0.index] }
     }
+  }
+}
+
+extension Series {
+  /// Profiles from pprof can differ in nothing but which column is the default, and so the last.
+  fileprivate mutating func orderColumns(like model: Series?) {
+    guard let order = model?.columns.compactMap(columns.firstIndex), order.sorted() == Array(columns.indices) else {
+      return
+    }
+    (columns, events.weights) = (order.map { columns[$0] }, order.map { events.weights[$0] })
   }
 }
 

@@ -44,7 +44,7 @@ package struct Profile: Sendable {
     let sites = SiteTable(session, showsInlined: query.showsInlined)
     try self.init(
       session, query, series: try Self.series(named: query.series, in: session), preferredWeight: preferredWeight,
-      sites: sites, expansion: sites.expand(session, isExact: query.isExact),
+      sites: sites, expansion: try sites.expand(session, isExact: query.isExact),
       selector: try Selector(query.scope, in: session))
   }
 

@@ -48,7 +48,7 @@ package struct Selector: Sendable {
       throw Failure(
         "--from and --to need times, and this session has none.", "Folded stacks do not say when they were sampled.")
     }
-    if !scope.cpus.isEmpty && series.events.cpus.isEmpty && series.events.count > 0 {
+    if !scope.cpus.isEmpty && series.events.cpus.allSatisfy({ $0 < 0 }) && series.events.count > 0 {
       throw Failure("--cpu needs CPU numbers, and this session has none.")
     }
     let (events, wantedCPUs) = (series.events, Set(scope.cpus))

@@ -22,7 +22,9 @@ package final class ElfFile {
   /// Nil where the file is not ELF.
   package init?(_ file: FileDescriptor) {
     TruncationGuard.install()
-    guard Self.isLibraryReady, let handle = elf_begin(file.number, ELF_C_READ_MMAP, nil) else { return nil }
+    guard Self.isLibraryReady, !file.isMostlyHoles, let handle = elf_begin(file.number, ELF_C_READ_MMAP, nil) else {
+      return nil
+    }
     var header = GElf_Ehdr()
     guard elf_kind(handle) == ELF_K_ELF, gelf_getehdr(handle, &header) != nil else {
       elf_end(handle)
@@ -108,7 +110,7 @@ package final class ElfFile {
     var (header, prefix) = (section.header, GElf_Chdr())
     // 2 is ELFCOMPRESS_ZSTD.
     guard header.sh_flags & UInt64(SHF_COMPRESSED) != 0, gelf_getchdr(section.handle, &prefix) != nil,
-      prefix.ch_type == 2, prefix.ch_size < 1 << 33,
+      prefix.ch_type == 2, prefix.ch_size < 1 << 33, prefix.ch_size / UInt64(Limits.streamRatio) <= header.sh_size,
       let data = data(of: section),
       let bytes = Zstandard().decompress(
         Array(bytes(of: section).dropFirst(gelf_fsize(handle, ELF_T_CHDR, 1, UInt32(EV_CURRENT)))),

@@ -8,8 +8,9 @@ package struct SourceFinder {
 
   package init(_ session: Session, search: SymbolSearch) { (self.session, self.search) = (session, search) }
 
-  /// `image` is what it was compiled into.
-  package func source(at path: String, of image: Image?) -> SourceText? {
+  /// `image` is what it was compiled into. Whoever built that chose `path`, so to be stored, a file that not everyone may
+  /// read must belong to the owner of the image.
+  package func source(at path: String, of image: Image?, toBeStored: Bool = false) -> SourceText? {
     let mapped = search.sourceMap.reversed().compactMap { pair -> String? in
       let old = pair[0].normalizedPath
       let isUnder = old == "/" || old.isEmpty ? path.hasPrefix("/") == (old == "/") : (path + "/").hasPrefix(old + "/")
@@ -18,6 +19,8 @@ package struct SourceFinder {
     if let embedded = session.sources.first(where: { $0.path == path }) { return embedded }
     for place in mapped + (search.sysroot.map { [$0 + path] } ?? []) + [path] {
       guard let file = try? FileDescriptor(regularFile: place), let status = try? file.status(),
+        !toBeStored || place != path || status.mode & 0o004 != 0
+          || status.owner == image.flatMap({ FileStatus(path: $0.path, followingLinks: false) })?.owner,
         status.size <= Limits.sourceBytes, let bytes = try? file.read(upTo: Limits.sourceBytes)
       else { continue }
       return SourceText(
@@ -48,7 +51,7 @@ extension Session {
       let image = images[frames[id].image]
       for path in names.name(of: id).locations.map(\.file)
       where parts.contains(.source) && !path.isEmpty && paths.insert(path).inserted {
-        if let source = sourceFinder.source(at: path, of: image) {
+        if let source = sourceFinder.source(at: path, of: image, toBeStored: true) {
           sources.append(source)
         } else if !["/lib", "/usr/lib"].contains(where: image.path.hasPrefix) && !path.hasPrefix("/rustc/")
           && !path.hasSuffix(">")

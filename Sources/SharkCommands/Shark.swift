@@ -1,3 +1,4 @@
+import Glibc
 import SharkModel
 import SharkRemote
 import SharkSession
@@ -11,14 +12,21 @@ package enum Shark {
     ControlCommand.self,
     InfoCommand.self, SymbolicateCommand.self,
     MergeCommand.self, ImportCommand.self, ExportCommand.self, ListCommand.self, DoctorCommand.self,
+    CompletionsCommand.self,
   ]
 
   /// Returns the exit status.
-  package static func run(_ arguments: [String]) -> Int32 {
+  package static func main() -> Int32 {
+    let words = UnsafeBufferPointer(start: CommandLine.unsafeArgv, count: Int(CommandLine.argc)).compactMap { $0 }
+    return run(words.dropFirst().map { String(argument: Array(UnsafeRawBufferPointer(start: $0, count: strlen($0)))) })
+  }
+
+  private static func run(_ arguments: [String]) -> Int32 {
     var status: Int32 = 2
     do throws(Failure) {
       switch arguments.first {
       case nil, "--help", "-h": try Console.print(Help.overview)
+      case "help" where arguments.last == "--man": try Console.print(ManPage.text)
       case "help": return run(arguments.dropFirst().prefix(1).filter { $0 != "help" } + ["--help"])
       case "--version", "-V", "version":
         try Console.print("shark \(sharkVersion) (session format \(SessionFormat.version))\n")

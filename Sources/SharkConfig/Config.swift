@@ -15,7 +15,9 @@ package struct Config: Sendable {
   private static let reportKeys = [
     "view": "view", "system-libraries": "system-library", "series": "series", "weight": "weight", "where": "where",
   ]
-  private static let listKeys = ["event", "counters", "equation", "on-slow", "system-libraries", "where", "mining"]
+  private static let listKeys = [
+    "event", "counters", "equation", "on-slow", "include", "system-libraries", "where", "mining",
+  ]
   private static let longestChain = 16
 
   package init(named name: String) throws(Failure) { try self.init(try ConfigFile(named: name)) }
@@ -76,7 +78,7 @@ package struct Config: Sendable {
     }
     if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
     recording.forgetList(named: key)
-    if key == "event" || key == "counters" { flags.removeAll { $0.name == key } }
+    if ["event", "counters", "include"].contains(key) { flags.removeAll { $0.name == key } }
     for item in items {
       if case .number = item, Self.listKeys.contains(key) { throw Failure("it takes text or a list, not a number.") }
       if let option = RecordingOptions.table.first(where: { $0.name == key }) {

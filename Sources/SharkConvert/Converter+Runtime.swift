@@ -63,8 +63,10 @@ extension Converter {
   }
 
   /// Adds a row to the recording's first series.
-  package func add(_ stack: StackID, count: Int, weight: Int64, of thread: ThreadID, at time: Nanoseconds) {
-    samples.add(to: 0, stack, count: count, weight: weight, thread: thread, cpu: -1, at: tasks.table.elapsed(at: time))
+  package func add(
+    _ stack: StackID, count: Int, weight: Int64, of thread: ThreadID, cpu: Int32 = -1, at time: Nanoseconds
+  ) {
+    samples.add(to: 0, stack, count: count, weight: weight, thread: thread, cpu: cpu, at: tasks.table.elapsed(at: time))
   }
 
   package func add(

@@ -54,9 +54,14 @@ package struct Chunk {
   package func encoded(with zstd: Zstandard) throws(Failure) -> [UInt8] {
     // Names are most of a session, and repay the slower level. Bulk tables from an import do not.
     let level: Int32 = kind == .names ? 9 : payload.count > 1 << 18 ? 1 : 5
-    guard payload.count <= Limits.chunkBytes, let stored = payload.isEmpty ? [] : zstd.compress(payload, level: level)
+    guard payload.count <= Limits.chunkBytes, var stored = payload.isEmpty ? [] : zstd.compress(payload, level: level)
     else {
       throw Failure("cannot compress \(WeightUnit.bytes.describe(Int64(payload.count))) of session data at once.")
+    }
+    if case let missing = payload.count / Limits.chunkRatio - stored.count, missing > 0 {
+      // A skippable frame: RFC 8878, 3.1.2.
+      for word in [0x184D_2A50, UInt32(missing)] { stored.append(littleEndian: word) }
+      stored += repeatElement(0, count: missing)
     }
     var bytes: [UInt8] = []
     for word in [kind.code, isRequired ? 1 : 0, UInt32(stored.count), UInt32(payload.count)] {
@@ -91,7 +96,9 @@ struct ChunkReader {
       (0..<5).map { bytes.loadUnaligned(fromByteOffset: $0 * 4, as: UInt32.self) }
     }
     let (storedSize, size) = (Int(words[2]), Int(words[3]))
-    guard storedSize <= 2 * Limits.chunkBytes, size <= Limits.chunkBytes else {
+    guard storedSize <= 2 * Limits.chunkBytes,
+      size <= min(Limits.chunkBytes, (storedSize + Chunk.headerSize) * Limits.chunkRatio)
+    else {
       return .damaged("a chunk's length is impossible")
     }
     let stored = try file.read(upTo: storedSize)

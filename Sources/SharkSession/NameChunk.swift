@@ -49,7 +49,7 @@ struct NameEncoder {
   private mutating func number(of text: String) -> UInt64 { text.isEmpty ? 0 : UInt64(strings.intern(text).rawValue) }
 
   /// Text ends with 0xFF, which UTF-8 never holds. That compresses better than a length before each.
-  private static func terminated(_ text: String) -> [UInt8] { Array(text.utf8) + [0xFF] }
+  private static func terminated(_ text: String) -> [UInt8] { text.utf8.prefix(Limits.storedNameBytes) + [0xFF] }
 }
 
 enum NameChunk {
@@ -124,6 +124,7 @@ enum NameChunk {
 
   private static func text(_ column: inout ByteReader) throws(MalformedData) -> String {
     guard let length = column.rest.firstIndex(of: 0xFF) else { throw .endsEarly }
+    guard length <= Limits.storedNameBytes else { throw MalformedData("a name is over 1 MiB") }
     return String(decoding: UnsafeRawBufferPointer(rebasing: try column.take(length + 1)[..<length]), as: UTF8.self)
   }
 }

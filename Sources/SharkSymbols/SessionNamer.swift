@@ -77,6 +77,8 @@ package final class SessionNamer {
 
   /// The offered files that have the image's name, or that the user named one by one for a program, but not its build.
   private func mismatches(for image: Image) -> [Mismatch] {
+    // Nothing is known of an image that could not be read.
+    if image.size == 0 && image.buildID.isEmpty { return [] }
     if !image.buildID.isEmpty && finder.offered.contains(where: { $0.buildID == image.buildID }) { return [] }
     let name = image.path.baseName
     let inSysroot =

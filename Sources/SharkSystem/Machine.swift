@@ -6,6 +6,12 @@ package enum Machine {
   package static let pageSize = Int(getpagesize())
   package static var isRoot: Bool { geteuid() == 0 }
 
+  /// What to run for another Shark. In a bundle, this process's own file is the loader, with the program beside it.
+  package static var ownProgram: String {
+    guard let own = LiveProcess.current.executable, own.hasSuffix("/lib/shark/shark") else { return "/proc/self/exe" }
+    return own.dropLast("lib/shark/shark".count) + "bin/shark"
+  }
+
   package static func environment(_ name: String) -> String? {
     getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
   }

@@ -1,4 +1,4 @@
 import Glibc
 import SharkCommands
 
-exit(Shark.run(Array(CommandLine.arguments.dropFirst())))
+exit(Shark.main())

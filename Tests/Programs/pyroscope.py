@@ -33,7 +33,7 @@ def fields(data, allowed):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         assert self.path.endswith("/push.v1.PusherService/Push") and self.headers["Content-Type"] == "application/proto"
-        (series,) = fields(self.rfile.read(int(self.headers["Content-Length"])), [1])[1]
+        series, *others = fields(self.rfile.read(int(self.headers["Content-Length"])), [1])[1]
         pairs = [fields(pair, [1, 2]) for pair in fields(series, [1, 2])[1]]
         labels = {pair[1][0].decode(): pair[2][0].decode() for pair in pairs}
         assert len(labels) == len(pairs) <= 30 and labels["service_name"]
@@ -42,7 +42,7 @@ class Handler(BaseHTTPRequestHandler):
         assert gzip.decompress(profile)
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         with open("requests", "a") as log:
-            print(json.dumps({"reply": reply, "time": time.time(), "labels": labels,
+            print(json.dumps({"reply": reply, "time": time.time(), "labels": labels, "series": 1 + len(others),
                               "path": self.path, **self.headers}), file=log)
         if reply == "hang":
             return time.sleep(60)

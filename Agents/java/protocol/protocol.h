@@ -5,9 +5,9 @@
 
 #include <stdint.h>
 
-// The agent's options are "MODE,INTERVAL,TOKEN,SOCKET,CLASSES". The interval is in nanoseconds or bytes. A launched JVM
-// sends the token and the ring to the socket, whose name is in the abstract namespace; with no socket, the recorder finds
-// the ring in /proc. CLASSES are patterns, between colons.
+// The agent's options are "MODE,KERNEL,INTERVAL,TOKEN,SOCKET,CLASSES". KERNEL is 1 where the recorder samples the kernel.
+// The interval is in nanoseconds or bytes. A launched JVM sends the token and the ring to the socket, whose name is in the
+// abstract namespace; with no socket, the recorder finds the ring in /proc. CLASSES are patterns, between colons.
 #define SHARK_JAVA_TIME 1
 #define SHARK_JAVA_ALLOCATIONS 2
 #define SHARK_JAVA_CALLS 3
@@ -24,8 +24,9 @@
 #define SHARK_JAVA_DEEPEST 4096
 
 // A record starts with two words. The first has, from its lowest bit, the kind in 8 bits, the record's length in words
-// in 24, and the thread in 32; it is zero until the rest is there. The second is the time. Below, n is a word, a text ends
-// with a zero byte, and frames are a count and then, from the leaf, a method and a bytecode index each.
+// in 24, the thread in 22, and the CPU plus one, or zero, in 10; it is zero until the rest is there. The second is the
+// time. Below, n is a word, a text ends with a zero byte, and frames are a count and then, from the leaf, a method and a
+// bytecode index each.
 
 // Texts: the working folder, the class path and the command.
 #define SHARK_JAVA_START 1
@@ -72,7 +73,7 @@ struct shark_java_ring {
   // The recorder sets these: once it has the lock, while it wants no events, and to end the recording.
   uint64_t is_held, is_paused, is_closed;
   // The agent sets these: once it has told of all that was there, once it has sent everything, the records that it
-  // dropped, the nanoseconds that it waited for room, and the process's ID in its own PID namespace.
+  // dropped, the nanoseconds that it waited or rewrote classes, and the process's ID in its own PID namespace.
   uint64_t is_ready, is_done, lost, waited, pid;
 };
 

@@ -33,6 +33,7 @@ pid_t shark_gettid(void);
 int shark_pipe(int ends[2]);
 int shark_memfd_create(const char *name);
 int shark_become_subreaper(void);
+int shark_set_parent_death_signal(int number);
 int shark_timer_slack(void);
 int shark_set_timer_slack(unsigned long slack);
 int shark_cannot_shrink(int file);

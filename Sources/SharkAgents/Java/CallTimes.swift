@@ -2,6 +2,7 @@ import CJavaProtocol
 import SharkConvert
 import SharkModel
 import SharkPerf
+import SharkSystem
 
 /// Follows each Java thread through its traced methods, and adds up calls and times by stack and millisecond.
 final class CallTimes {
@@ -25,9 +26,13 @@ final class CallTimes {
   var isOn = true
   private(set) var count: Int64 = 0
 
+  private static let deepest = 1 << 24
+
   init(converter: Converter, methods: JavaMethods) { (self.converter, self.methods) = (converter, methods) }
 
-  func handle(_ kind: Int32, _ word: UInt64, tid: Int32, at time: Nanoseconds, task: (Int32) -> TaskID) {
+  func handle(_ kind: Int32, _ word: UInt64, tid: Int32, at time: Nanoseconds, task: (Int32) -> TaskID)
+    throws(MalformedData)
+  {
     let (number, method) = (UInt32(word >> 32), UInt32(truncatingIfNeeded: word))
     guard method != 0 else { return }
     if time >= rowsEnd {
@@ -45,6 +50,7 @@ final class CallTimes {
     }
     charge(strand, upTo: time)
     if kind == SHARK_JAVA_ENTER {
+      guard strand.frames.count < Self.deepest else { throw MalformedData("no stack is so deep") }
       strand.frames.append((method, node(of: method, under: strand.frames.last?.node ?? .absent)))
       add(count: 1, weight: 0, to: strand)
       count += 1

@@ -14,9 +14,6 @@ struct JavaAttach {
 
   /// The JVMs among these processes and their descendants.
   static func machines(among pids: [Int32]) throws(Failure) -> [Int32] {
-    func hasJVM(_ process: LiveProcess) -> Bool {
-      process.executableRegions.contains { $0.path.baseName.hasPrefix("libjvm.so") }
-    }
     var found: [Int32] = []
     for process in pids.map(LiveProcess.init) {
       guard process.root != nil else {
@@ -25,8 +22,8 @@ struct JavaAttach {
           "Run Shark as that user, or with sudo.")
       }
       // The launcher needs a moment to load the JVM.
-      _ = waitUntil(.seconds(2)) { process.executable?.baseName != "java" || hasJVM(process) }
-      let machines = ([process] + LiveProcess.descendants(of: [process.pid])).filter(hasJVM).map(\.pid)
+      _ = waitUntil(.seconds(2)) { process.executable?.baseName != "java" || process.hasJVM }
+      let machines = ([process] + LiveProcess.descendants(of: [process.pid])).filter(\.hasJVM).map(\.pid)
       guard !machines.isEmpty else {
         throw Failure(
           "cannot attach to process \(process.pid) (\(process.summary?.name ?? "ended")): it is not a JVM, and has started none.",
@@ -107,7 +104,9 @@ struct JavaAttach {
   private func path(_ name: String) -> String { "/proc/self/fd/\(folder.number)/\(name)" }
 
   private func refusal(_ cause: String, _ advice: String) -> Failure {
-    Failure("cannot attach to the JVM \(process.pid): " + cause, advice)
+    SignalQueue.isEndingPending
+      ? Failure("interrupted while attaching to the JVM \(process.pid).")
+      : Failure("cannot attach to the JVM \(process.pid): " + cause, advice)
   }
 
   /// Anyone can put a socket into `/tmp`, so the kernel has to say that this one is the JVM's.
@@ -121,6 +120,9 @@ struct JavaAttach {
   /// A JVM starts to listen when it gets SIGQUIT and finds a certain file. With no handler that signal would end it, and
   /// with attaching disabled it would print its threads.
   private func startListener() throws(Failure) {
+    guard process.status("State")?.first != "T" else {
+      throw refusal("it is stopped.", "Continue it with: kill -CONT \(process.pid)")
+    }
     if connection() != nil { return }
     let environment =
       Files.text(at: process.livePath + "/environ")?.split(separator: "\0").filter {
@@ -140,9 +142,6 @@ struct JavaAttach {
         "Attaching needs HotSpot 11 or later, with attaching enabled. Launch it under Shark instead.")
     }
     if connection() != nil { return }
-    guard process.status("State")?.first != "T" else {
-      throw refusal("it is stopped.", "Continue it with: kill -CONT \(process.pid)")
-    }
     guard !saysAttachingIsDisabled else { throw disabled }
     let trigger = path(".attach_pid\(ownID)")
     unlink(trigger)
@@ -187,9 +186,13 @@ struct JavaAttach {
   private static func waitUntil(_ timeout: Nanoseconds, _ condition: () -> Bool) -> Bool {
     let deadline = Nanoseconds.now + timeout
     while !condition() {
-      guard .now < deadline else { return false }
+      guard .now < deadline, !SignalQueue.isEndingPending else { return false }
       usleep(5000)
     }
     return true
   }
+}
+
+extension LiveProcess {
+  var hasJVM: Bool { executableRegions.contains { $0.path.baseName.hasPrefix("libjvm.so") } }
 }

@@ -62,7 +62,7 @@ final class JavaMachine {
   private func handle(_ record: inout JavaRing.Record) throws(MalformedData) {
     switch (record.kind, measure) {
     case (SHARK_JAVA_ENTER...SHARK_JAVA_CATCH, .calls):
-      calls.handle(record.kind, try record.body.read(), tid: record.tid, at: record.time) { task($0) ?? mainTask }
+      try calls.handle(record.kind, try record.body.read(), tid: record.tid, at: record.time) { task($0) ?? mainTask }
     case (SHARK_JAVA_SAMPLE, .time): try addSample(&record)
     case (SHARK_JAVA_ALLOCATE, .allocations): try addObject(&record)
     case (SHARK_JAVA_RELEASE, _): converter.heap?.collect(try record.body.read(), in: heap, at: record.time)
@@ -112,9 +112,9 @@ final class JavaMachine {
     let (coverage, name) = (try record.body.read(UInt64.self), record.body.javaText())
     // The main thread comes back under this name, to wait for the others.
     converter.describe(
-      task, name: name.isEmpty || (name == "DestroyJavaVM" && measure == .time) ? nil : name,
+      task, name: name.isEmpty || name == "DestroyJavaVM" ? nil : name,
       coverage: coverage == SHARK_JAVA_ALL_TIME ? .allTime : coverage == SHARK_JAVA_USER_TIME ? .userTime : .none,
-      isNew: measure != .time && name != "shark-agent", at: record.time)
+      isNew: measure != .time && name != "shark-agent" && name != "DestroyJavaVM", at: record.time)
   }
 
   private func addSample(_ record: inout JavaRing.Record) throws(MalformedData) {
@@ -123,7 +123,8 @@ final class JavaMachine {
     let (stack, isWalked) = try stacks.sample(&record.body, of: task, at: record.time)
     if !isWalked { counts[.unwalkedStacks, default: 0] += 1 }
     converter.add(
-      stack, count: 1, weight: periods * interval, of: converter.threadID(of: task, at: record.time), at: record.time)
+      stack, count: 1, weight: min(periods * interval, 1 << 40), of: converter.threadID(of: task, at: record.time),
+      cpu: record.cpu, at: record.time)
   }
 
   private func addObject(_ record: inout JavaRing.Record) throws(MalformedData) {

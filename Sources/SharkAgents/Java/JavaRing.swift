@@ -10,6 +10,7 @@ final class JavaRing {
   struct Record {
     let kind: Int32
     let tid: Int32
+    let cpu: Int32
     let time: Nanoseconds
     var body: ByteReader
   }
@@ -90,7 +91,7 @@ final class JavaRing {
         position = body.upperBound / 8
         use(
           Record(
-            kind: Int32(header & 0xFF), tid: Int32(header >> 32 & 0x3F_FFFF), time: stamp,
+            kind: Int32(header & 0xFF), tid: Int32(header >> 32 & 0x3F_FFFF), cpu: Int32(header >> 54) - 1, time: stamp,
             body: ByteReader(UnsafeRawBufferPointer(rebasing: bytes[body]))))
       }
     }

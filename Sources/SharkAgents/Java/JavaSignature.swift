@@ -34,7 +34,9 @@ package enum JavaSignature {
   /// A lambda's class has a number and an address, such as `$$Lambda$14.0x800c01000`, which differ from run to run.
   private static func withoutSerial(_ path: Substring) -> String {
     if let lambda = path.firstRange(of: "$$Lambda") { return String(path[..<lambda.upperBound]) }
-    return String(path.prefix { $0 != "." })
+    // Java 11 puts a hidden class's number after a slash.
+    let isNumbered = path.split(separator: "/").last?.first?.isNumber == true
+    return String(path[..<((isNumbered ? path.lastIndex(of: "/") : path.firstIndex(of: ".")) ?? path.endIndex)])
   }
 }
 

@@ -19,6 +19,8 @@ final class JavaSource: EventSource {
   private var kernel: (any EventSource)?
   private var links: (converter: Converter, agenda: Agenda)?
   private var machines: [JavaMachine] = []
+  /// The attached processes that are no JVMs themselves, and when to look for new ones below them.
+  private var wrappers = (pids: [Int32](), nextLook: Nanoseconds.zero)
   private var (nextReading, nextLook) = (Nanoseconds.zero, Nanoseconds.zero)
   private var (isOn, isStopped, hasSeenMachine) = (true, false, false)
   /// Of the JVMs that have ended.
@@ -50,7 +52,7 @@ final class JavaSource: EventSource {
   private func agentOptions(socket: String) -> String {
     let mode =
       options.java == .time ? SHARK_JAVA_TIME : options.java == .calls ? SHARK_JAVA_CALLS : SHARK_JAVA_ALLOCATIONS
-    return "\(mode),\(interval),\(token),\(socket),"
+    return "\(mode),\(geteuid() == 0 ? 1 : 0),\(interval),\(token),\(socket),"
       + options.includedClasses.joined(separator: ":").replacing(".", with: "/")
   }
 
@@ -78,6 +80,7 @@ final class JavaSource: EventSource {
     for pid in try JavaAttach.machines(among: pids) {
       add(try JavaAttach(pid).load(library, options: agentOptions(socket: "")), of: pid)
     }
+    wrappers.pids = pids.filter { pid in !machines.contains { $0.pid == pid } }
     wait(upTo: .seconds(10), for: \.is_ready)
     if options.java == .time
       && !machines.allSatisfy({ LiveProcess($0.pid).arguments.contains("-XX:+DebugNonSafepoints") })
@@ -132,11 +135,23 @@ final class JavaSource: EventSource {
       for machine in machines where machine.end == nil && !LiveProcess(machine.pid).isAlive { machine.end = .now }
       nextLook = now + .milliseconds(50)
     }
+    if !wrappers.pids.isEmpty && now >= wrappers.nextLook { lookForLateMachines() }
     let fullest = machines.map { $0.ring.take() }.max() ?? 0
     nextReading = now + .milliseconds(fullest > 0.1 ? 1 : options.java == .calls ? 5 : 20)
     links?.converter.heap?.deadline = links?.agenda.deadline ?? .never
     // A record has its time a moment before it is in the ring.
     return kernel != nil ? horizon : isStopped ? .never : now - .microseconds(200)
+  }
+
+  /// Attaching can take seconds, for which the others' events would have to wait.
+  private func lookForLateMachines() {
+    wrappers.nextLook = .now + .milliseconds(500)
+    let others = LiveProcess.descendants(of: wrappers.pids).filter { found in !machines.contains { $0.pid == found.pid }
+    }
+    guard others.contains(where: \.hasJVM) else { return }
+    wrappers.pids = []
+    past.warnings.insert(
+      "A JVM started after the attach, so it has no Java frames. Launch its wrapper under Shark, to get every JVM.")
   }
 
   func catchUp(to time: Nanoseconds) throws(Failure) {
@@ -177,8 +192,9 @@ final class JavaSource: EventSource {
     guard past.calls > 0 else { return }
     let part = run.duration.map { ", in a run of \($0)" } ?? ""
     run.warnings.insert(
-      "Tracing slowed the program by an estimated \(past.overhead)\(part): \(Nanoseconds(past.overhead.count / past.calls)) for each of \(past.calls.counting("call")). "
-        + "The times include that, so short methods look slower than they are.", at: 0)
+      "Tracing slowed the program by an estimated \(past.overhead) of its threads' time\(part): \(Nanoseconds(past.overhead.count / past.calls)) for each of \(past.calls.counting("call")). "
+        + "Extra compiling and lost inlining come on top. The times include all that, so short methods look slower than they are.",
+      at: 0)
   }
 
   func conclude(_ run: inout Run) throws(Failure) -> Bool { try kernel?.conclude(&run) ?? true }
@@ -193,7 +209,7 @@ final class JavaSource: EventSource {
           + (socket == nil
             ? []
             : [
-              "A JVM must inherit JAVA_TOOL_OPTIONS from Shark; for a daemon's or a container's, use --pid. For other programs, leave out --config."
+              "A JVM must inherit JAVA_TOOL_OPTIONS and the network namespace from Shark; for a daemon's or a container's, use --pid. For other programs, leave out --config."
             ]))
     }
     guard options.java == .calls, past.calls == 0 else { return nil }

@@ -38,7 +38,7 @@ package struct Pairing: Sendable {
 
   /// The CPU models of both sides, where they are known and not all the same.
   package var differingCPUs: [String]? {
-    let models = Set(session.runs.filter(\.host.exists).map { session.hosts[$0.host].cpuModel })
+    let models = Set(session.runs.filter(\.host.exists).map { session.hosts[$0.host].cpuModel }).subtracting([""])
     return models.count > 1 ? models.sorted() : nil
   }
 

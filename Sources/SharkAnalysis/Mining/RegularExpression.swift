@@ -11,7 +11,13 @@ final class RegularExpression {
     guard text.count > 2, text.hasPrefix("/"), text.hasSuffix("/") else { return nil }
     let body = text.dropFirst().dropLast()
     let flags = REG_EXTENDED | REG_NOSUB | (body.hasPrefix("(?i)") ? REG_ICASE : 0)
-    let code = regcomp(&compiled, Self.posix(body.trimmingPrefix("(?i)")), flags)
+    let pattern = Self.posix(body.trimmingPrefix("(?i)"))
+    guard Self.isAffordable(pattern) else {
+      throw Failure(
+        "\(text.prefix(100)) has a back-reference, or is too large once its repeats are written out.",
+        "Simplify it, or give the flag several times.")
+    }
+    let code = regcomp(&compiled, pattern, flags)
     guard code == 0 else {
       var reason = [UInt8](repeating: 0, count: 200)
       let length = min(regerror(code, &compiled, &reason, reason.count), reason.count)
@@ -24,6 +30,42 @@ final class RegularExpression {
   deinit { regfree(&compiled) }
 
   func isFound(in text: String) -> Bool { regexec(&compiled, text, 0, nil, 0) == 0 }
+
+  /// The C library copies what is repeated, so nested repeats take exponential memory, as back-references take time.
+  private static func isAffordable(_ pattern: String) -> Bool {
+    // Parts, and the operators among them. An anchor has all that can follow it copied.
+    let (part, operation, anchor) = (SIMD2(1, 0), SIMD2(1, 1), SIMD2(1, 20))
+    var (rest, groupStarts) = (pattern.unicodeScalars[...], [SIMD2<Int>]())
+    var (total, last) = (SIMD2(0, 0), SIMD2(0, 0))
+    while let scalar = rest.popFirst() {
+      var added = part
+      switch scalar {
+      case "\\":
+        let escaped = rest.popFirst() ?? "\\"
+        if ("1"..."9").contains(escaped) { return false }
+        last = "bB`'".unicodeScalars.contains(escaped) ? anchor : part
+        added = last
+      case "[":
+        rest = rest.dropFirst(rest.first == "^" ? 2 : 1).drop { $0 != "]" }.dropFirst()
+        last = part
+      case "(": groupStarts.append(total)
+      case ")": (last, added) = (total &- (groupStarts.popLast() ?? .zero) &+ operation, operation)
+      case "|": added = operation
+      case "*", "?": (last, added) = (last &+ operation, operation)
+      case "+", "{":
+        let bounds = scalar == "{" ? String(rest.prefix { $0 != "}" }) : ""
+        let most = bounds.split(separator: ",").compactMap { Int($0) }.max() ?? 1
+        added = (last &+ operation) &* min(max(most, 1), 1 << 16)
+        last &+= added
+        if scalar == "{" { rest = rest.drop { $0 != "}" }.dropFirst() }
+      case "^", "$": (last, added) = (anchor, anchor)
+      default: last = part
+      }
+      total &+= added
+      if total.x > Limits.patternParts || total.y + groupStarts.count > Limits.patternOperators { return false }
+    }
+    return true
+  }
 
   private static func posix(_ pattern: Substring) -> String {
     var (result, rest, isInSet) = ("", pattern, false)

@@ -16,7 +16,7 @@ struct SystemCode {
     "libomp", "libgfortran", "libjvm", "libcoreclr", "libnode", "libruby", "libperl", "libdispatch", "libBlocksRuntime",
     "libjava", "libjli", "libjimage", "libnio", "libnet", "libzip", "libverify",
   ]
-  private static let runtimePrefixes = ["ld-linux", "ld-musl", "libpython", "libswift", "libstd-"]
+  private static let runtimePrefixes = ["ld-linux", "ld-musl", "libpython", "libswift", "libstd-", "libshark-"]
   /// These are often built with their runtime inside. A version may follow the name.
   private static let runtimePrograms: Set = ["python", "node", "ruby", "perl", "java", "javac"]
   private static let javaPackages = ["java.", "javax.", "jdk.", "sun.", "com.sun.", Library.javaStubs.name]

@@ -59,13 +59,18 @@ package struct SiteTable: Sendable {
   }
 
   /// The session's stacks with their inlined functions. A joined stack is whole, unless `isExact` asks to see its cut.
-  func expand(_ session: Session, isExact: Bool) -> Expansion {
+  func expand(_ session: Session, isExact: Bool) throws(Failure) -> Expansion {
     let isCut = session.frames.map { $0.kind == .cut }
     guard sites.count > session.frames.count + 1 || isCut.contains(true) else {
       return Expansion(tree: session.stacks, mapped: nil, noStack: noStack)
     }
     var (tree, mapped) = (StackTree<Frame>(), [StackID]())
-    tree.nodes.reserveCapacity(session.stacks.nodes.reduce(1) { $0 + 1 + inlined[$1.label.index].count })
+    let count = session.stacks.nodes.reduce(1) { $0 + 1 + inlined[$1.label.index].count }
+    guard count <= min(Limits.tableEntries, max(Limits.freeInlinedFrames, session.stacks.count * Limits.inliningRatio))
+    else {
+      throw Failure("the inlined functions make \(count.grouped) frames, which is too many.", "Give --no-inline.")
+    }
+    tree.nodes.reserveCapacity(count)
     mapped.reserveCapacity(session.stacks.count)
     for node in session.stacks.nodes {
       var result = node.parent.exists ? mapped[node.parent.index] : .absent

@@ -16,6 +16,7 @@ final class Director {
   /// False where the target is a whole machine or cgroup, whose programs and users are not all to be obeyed.
   private let hasOwnTargets: Bool
   private var label = ""
+  private var programSnapshots = 0
   private var lastSlowEnd = Nanoseconds.zero
   private var scheduled = (start: Nanoseconds.never, stop: Nanoseconds.never)
   private var finishReplies: [(Result<String, Failure>) -> Void] = []
@@ -62,7 +63,16 @@ final class Director {
     switch message {
     case .signpostRing, .thread: break
     case .heartbeat: stalls?.noteHeartbeat(of: task, at: time)
-    case .request(let request): if hasOwnTargets && (obeysProgram || request.action == .snapshot) { return request }
+    case .request(let request) where request.action == .snapshot && hasOwnTargets:
+      // A program must not be able to fill the recorder's disk.
+      programSnapshots += options.keepCount == nil ? 1 : 0
+      if programSnapshots <= Limits.programSnapshots { return request }
+      if programSnapshots == Limits.programSnapshots + 1 {
+        tell(
+          "warning: the program has asked for over \(Limits.programSnapshots) snapshots. Without --keep, the rest are ignored."
+        )
+      }
+    case .request(let request): if hasOwnTargets && obeysProgram { return request }
     }
     return nil
   }
@@ -127,6 +137,10 @@ final class Director {
         isKeeping = false
       case .snapshot where options.isBatch && !isKeeping:
         return request.reply?(.failure(Failure("it is paused, so there is nothing to save."))) ?? ()
+      case .snapshot where !files.canSave:
+        let refusal = Failure(
+          "cannot take a snapshot of a recording that goes to a pipe.", "Record with --window, or into a file.")
+        return request.reply?(.failure(refusal)) ?? tell("warning: " + refusal.message)
       case .snapshot: path = try save(request.label.isEmpty ? "snapshot" : request.label)
       case .finish, .toggle:
         ending = request.isFromCommand ? .finishedByCommand : .complete

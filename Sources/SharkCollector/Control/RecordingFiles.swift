@@ -71,7 +71,8 @@ package final class RecordingFiles {
       try writer.write(whole: session)
       size = (
         writer.byteCount,
-        Int(session.sampleCount - (session[.running] == nil ? session[.signposts]?.sampleCount ?? 0 : 0))
+        session.allocations?.events.count
+          ?? Int(session.sampleCount - (session[.running] == nil ? session[.signposts]?.sampleCount ?? 0 : 0))
       )
       try commit(file)
     }
@@ -82,17 +83,15 @@ package final class RecordingFiles {
     if case .memory(let window) = store, isBatch { window.clear() }
   }
 
+  /// What has gone into a pipe cannot be read back.
+  var canSave: Bool { if case .stream(_, let file) = store { file.isRegular } else { true } }
+
   /// Writes what has been flushed and named so far into a new file, and returns its path, if it has one.
   func save(label: String, mark: Mark?, endsRegion: Bool) throws(Failure) -> String? {
     var session: Session
     switch store {
     case .memory(let window): session = window.session(marking: mark)
-    case .stream:
-      guard let main, main.isRegular else {
-        throw Failure(
-          "cannot take a snapshot of a recording that goes to a pipe.", "Record with --window, or into a file.")
-      }
-      session = try SessionFile(path: main.name).session
+    case .stream(_, let file): session = try SessionFile(path: file.ownPath).session
     }
     session.runs[0].label = label
     if endsRegion { deliver?(session) }

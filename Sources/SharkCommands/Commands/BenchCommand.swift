@@ -42,7 +42,10 @@ struct BenchCommand: Command {
           },
         ]
           + RecordingOptions.table.filter {
-            ["interval", "period", "frequency", "counters", "sample-bytes", "jit", "per-cpu", "no-arguments"].contains(
+            [
+              "interval", "period", "frequency", "counters", "sample-bytes", "include", "jit", "per-cpu",
+              "no-arguments",
+            ].contains(
               $0.name)
           }.map {
             option in

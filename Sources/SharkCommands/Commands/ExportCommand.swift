@@ -44,10 +44,13 @@ struct ExportCommand: Command {
         "Give --format firefox or perfetto, or for that format run: shark report -o \(output.shellQuoted)")
     }
     let opened = try OpenedSession(try invocation.onlyWord(), search: search)
-    let file = try OutputFile(output, sparing: [opened.path])
+    let file = try OutputFile(output, sparing: [opened.path], isPrivate: false)
     if kind != .firefox { try file.refuseTerminal(for: "that format") }
     let profile = try Profile(opened.session, try query.withEquations(of: opened.session))
     Console.warn(about: profile)
+    if case let others = try profile.companions().map(\.series.name), !others.isEmpty, query.series == nil {
+      Console.say("this has only \(profile.series.name). For \(others.joined(separator: " or ")), give --series.")
+    }
     switch kind ?? (output.hasSuffix("trace") ? .perfetto : .pprof) {
     case .pprof: try file.write(try PprofExport.encode(profile.minedSession))
     case .firefox:

@@ -50,7 +50,7 @@ struct ListCommand: Command {
   }
 
   private func copy(_ config: ConfigFile) throws(Failure) -> Int32 {
-    let file = try OutputFile(destination.path, sparing: config.path.map { [$0] } ?? [])
+    let file = try OutputFile(destination.path, sparing: config.path.map { [$0] } ?? [], isPrivate: false)
     let lines = String(decoding: TextDecoding.utf8(from: config.bytes), as: UTF8.self).split(
       omittingEmptySubsequences: false, whereSeparator: \.isNewline)
     try file.write(

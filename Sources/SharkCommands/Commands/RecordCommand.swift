@@ -109,7 +109,7 @@ struct RecordCommand: Command {
 
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
-    let (pusher, isRemote) = (try push.pusher(), Console.isRemote)
+    let (pusher, isRemote) = (try push.pusher(), RemoteEnd.isItsRecorder)
     let source = try Agents.source(for: chosen, options: options)
     let recorder = try Recorder(
       chosen, options: options, source: source, commandOutput: toStandardOutput ? .standardError : .untouched)
@@ -177,7 +177,7 @@ struct RecordCommand: Command {
     var options = options
     try options.settle(isLaunched: !invocation.words.isEmpty)
     return try RemoteRecording(options: options, hasOwnConfig: hasOwnConfig, search: search, output: output).run(
-      remote, arguments: flags + ["--"] + invocation.words)
+      remote, arguments: flags + ["--"] + invocation.words, isPushed: push.url != nil)
   }
 
   private func record(with recorder: Recorder, options: RecordingOptions, isLaunched: Bool) -> Ending {

@@ -38,15 +38,7 @@ struct ViewCommand: Command {
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let paths: [String?] = invocation.words.isEmpty ? [nil] : invocation.words
-    let files = try paths.map { path throws(Failure) in
-      let opened = try OpenedSession(path, search: search)
-      let defaults = try Invocation<ReportCommand>(opened.session.runs.first?.reportDefaults ?? []).flags.map {
-        [$0.option.name, $0.value]
-      }
-      return Workbench.File(
-        path: opened.path, session: opened.session, notices: opened.notices,
-        information: opened.information(withNotices: true), defaults: defaults.filter(Self.isOfQuery))
-    }
+    let files = try paths.map { path throws(Failure) in try Workbench.File(try OpenedSession(path, search: search)) }
     Heap.prepareForBulkWork(size: files.reduce(0) { $0 + 300 * $1.size })
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
     let signals = try attempt("watch for signals") { () throws(SystemError) in try SignalQueue([SIGINT, SIGTERM]) }
@@ -63,7 +55,7 @@ struct ViewCommand: Command {
     return 0
   }
 
-  private static func isOfQuery(_ flag: [String]) -> Bool {
+  fileprivate static func isOfQuery(_ flag: [String]) -> Bool {
     (Query.scopeTable + Query.miningTable).contains { $0.name == flag[0] }
   }
 
@@ -75,5 +67,16 @@ struct ViewCommand: Command {
         [Files.program(named: "setsid"), program, address].compactMap { $0 }, signalMask: mask, output: .discarded)
     else { return nil }
     return (try? child.start()).map { child }
+  }
+}
+
+extension Workbench.File {
+  init(_ opened: OpenedSession) throws(Failure) {
+    let defaults = try Invocation<ReportCommand>(opened.session.runs.first?.reportDefaults ?? []).flags.map {
+      [$0.option.name, $0.value]
+    }
+    self.init(
+      path: opened.path, session: opened.session, notices: opened.notices,
+      information: opened.information(withNotices: true), defaults: defaults.filter(ViewCommand.isOfQuery))
   }
 }

@@ -52,7 +52,7 @@ struct BenchRunner {
       let nothing = UnsafeRawBufferPointer(start: nil, count: 0)
       let (session, output) = (try FileDescriptor(holding: nothing), try FileDescriptor(holding: nothing))
       let words =
-        ["/proc/self/exe", "record", "-o", "-"] + recordFlags + ["--"]
+        [Machine.ownProgram, "record", "-o", "-"] + recordFlags + ["--"]
         + (needsShell ? ["sh", "-c", command] : command.split(separator: " ").map(String.init))
       let child = try ChildProcess(
         words, signalMask: signals.originalMask, output: .files(output: session, errors: output))

@@ -1,7 +1,7 @@
 import SharkConfig
 import SharkModel
 
-/// A command of `shark`. Its table of options gives both its parsing and its help.
+/// A command of `shark`. Its table of options gives its parsing, its help, its part of the man page and its completions.
 protocol Command: Sendable {
   static var name: String { get }
   static var summary: String { get }
@@ -37,7 +37,27 @@ struct OptionGroup<Settings>: Sendable {
   }
 }
 
+/// What the help, the man page and the completions say of an option.
+struct Flag {
+  let name: String
+  let letter: Character?
+  let placeholder: String?
+  let help: String
+
+  var spellings: [String] { (letter.map { ["-\($0)"] } ?? []) + ["--" + name] }
+  var synopsis: String { spellings.joined(separator: ", ") + (placeholder.map { " " + $0 } ?? "") }
+}
+
 extension Command {
+  static var flagGroups: [(title: String, flags: [Flag])] {
+    groups.map { group in
+      (
+        group.title,
+        group.options.map { Flag(name: $0.name, letter: $0.letter, placeholder: $0.placeholder, help: $0.help) }
+      )
+    }
+  }
+
   static var notes: [String] { [] }
   static var failureStatus: Int32 { 2 }
   static var takesCommandLine: Bool { false }

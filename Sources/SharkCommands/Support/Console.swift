@@ -1,4 +1,3 @@
-import Glibc
 import SharkAnalysis
 import SharkModel
 import SharkRemote
@@ -21,11 +20,9 @@ enum Console {
     }
   }
 
-  /// Whether this recorder's files go to another machine, which speaks of them under its own names.
-  static let isRemote = Machine.environment(RemoteEnd.quietVariable) != nil && unsetenv(RemoteEnd.quietVariable) == 0
-
   static func say(_ message: String, more: [String] = []) {
-    if isRemote && message.hasPrefix("wrote ") { return }
+    // The other machine speaks of the files under its own names.
+    if RemoteEnd.isItsRecorder && message.hasPrefix("wrote ") { return }
     write((["shark: " + message.printable] + more.map { "       " + $0.printable }).joined(separator: "\n") + "\n")
   }
 

@@ -48,7 +48,7 @@ struct Destination {
 
   /// `inputs` are the files that the report was made from, which it must not replace.
   func write(inputs: [String], _ make: (Display) throws(Failure) -> Report) throws(Failure) {
-    let file = try OutputFile(path, sparing: inputs)
+    let file = try OutputFile(path, sparing: inputs, isPrivate: false)
     var display = Display(terminal: file.terminal)
     if let width { display.width = width }
     try format().render(try make(display), display: display, to: file.write)
@@ -69,12 +69,12 @@ extension Display {
 
 extension OutputFile {
   /// A file for a result that is made from `inputs`, and so must not be one of them.
-  convenience init(_ path: String, sparing inputs: [String]) throws(Failure) {
+  convenience init(_ path: String, sparing inputs: [String], isPrivate: Bool = true) throws(Failure) {
     if let target = FileStatus(path: path), target.isRegular,
       inputs.contains(where: { FileStatus(path: $0)?.isSameFile(as: target) == true })
     {
       throw Failure("cannot write \(path): it is the file that is being read.", "Choose another name with -o.")
     }
-    try self.init(path)
+    try self.init(path, isPrivate: isPrivate)
   }
 }

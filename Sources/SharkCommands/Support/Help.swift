@@ -2,6 +2,7 @@ import SharkModel
 import SharkReport
 
 enum Help {
+  static let tagline = "sampling profiler and system-trace analyzer for Linux processes"
   private static let width = 100
 
   static var overview: String {
@@ -11,24 +12,21 @@ enum Help {
       ("shark report", "See where the time went"), ("shark report -o flame.svg", "Draw a flame graph"),
     ]
     let blocks = [
-      ["Shark is a sampling profiler for Linux processes.", "", "Usage: shark COMMAND [FLAGS]"],
+      ["Shark is a \(tagline).", "", "Usage: shark COMMAND [FLAGS]"],
       ["Commands:"] + columns(Shark.commands.map { ($0.name, $0.summary) }), ["Examples:"] + columns(examples),
       ["'shark COMMAND --help' gives a command's flags and examples."],
     ]
     return join(blocks)
   }
 
-  static func page<Subject: Command>(of command: Subject.Type) -> String {
+  static func page(of command: any Command.Type) -> String {
     var blocks = [
       [command.summary + "."],
       command.usage.enumerated().map { "\($0 == 0 ? "Usage:" : "      ") shark \(command.name) \($1)" },
     ]
     blocks.append(["Examples:"] + command.examples.flatMap { ["  # " + $0.meaning, "  " + $0.command] })
-    for group in command.groups {
-      let rows = group.options.map {
-        ("\($0.letter.map { "-\($0), " } ?? "")--\($0.name)\($0.placeholder.map { " " + $0 } ?? "")", $0.help)
-      }
-      blocks.append([group.title + ":"] + columns(rows))
+    for group in command.flagGroups {
+      blocks.append([group.title + ":"] + columns(group.flags.map { ($0.synopsis, $0.help) }))
     }
     return join(blocks + command.notes.map { $0.contains("\n") ? [$0] : TextLayout.wrap($0, to: width) })
   }

@@ -29,9 +29,10 @@ extension PushOptions {
   /// Nil where nothing is to be pushed.
   func pusher() throws(Failure) -> Pusher? {
     try url.map { url throws(Failure) in
-      // Pyroscope makes a series of each value of a sample's labels, and threads are too many for that.
-      try Pusher(self, to: url) { session throws(Failure) in
-        try PprofExport.encode(try Profile(session, Query()).minedSession, labelsThreads: false)
+      try Pusher(self, to: url) { session, series throws(Failure) in
+        var query = Query()
+        query.series = series
+        return try PprofExport.encode(try Profile(session, query).minedSession, isForPyroscope: true)
       } tell: {
         Console.say($0)
       }

@@ -45,7 +45,7 @@ final class RemoteRecording {
     (self.options, self.hasOwnConfig, self.search, self.output) = (options, hasOwnConfig, search, output)
   }
 
-  func run(_ flags: Flags, arguments: [String]) throws(Failure) -> Int32 {
+  func run(_ flags: Flags, arguments: [String], isPushed: Bool) throws(Failure) -> Int32 {
     if options.isBatch {
       try attempt("create the folder \(output ?? ".")") { () throws(SystemError) in
         try Files.createFolder(output ?? ".")
@@ -63,8 +63,9 @@ final class RemoteRecording {
     }
     var mask = signals.originalMask
     for signal in [SIGINT, SIGQUIT] { sigaddset(&mask, signal) }
+    let kind: RemoteEnd.Output = isPushed && output == nil ? .none : options.isBatch ? .folder : .file
     hosts = try flags.hosts.map { host throws(Failure) in
-      Host(try RemoteLink(to: host, program: flags.program, arguments: arguments, isBatch: options.isBatch, mask: mask))
+      Host(try RemoteLink(to: host, program: flags.program, arguments: arguments, output: kind, mask: mask))
     }
     // Each session is a file of its own while it grows, so it survives whatever happens to this process.
     let paths = hosts.indices.map {

@@ -4,14 +4,15 @@ import SharkSystem
 /// Writes a session's first series in pprof's format. The field numbers are those of pprof's `profile.proto`.
 package struct PprofExport {
   private let session: Session
-  private let labelsThreads: Bool
+  /// Pyroscope knows Go's names for allocations. It makes a series of each label's value, and threads are too many for that.
+  private let isForPyroscope: Bool
   private var strings = Interner<String>()
   private var libraries = Interner<Library>()
   private var profile = MessageWriter()
 
   /// Every frame of `session` must have a name, as in a mined session.
-  package static func encode(_ session: Session, labelsThreads: Bool = true) throws(Failure) -> [UInt8] {
-    var export = PprofExport(session: session, labelsThreads: labelsThreads)
+  package static func encode(_ session: Session, isForPyroscope: Bool = false) throws(Failure) -> [UInt8] {
+    var export = PprofExport(session: session, isForPyroscope: isForPyroscope)
     _ = export.text("")
     if let series = session.series.first { export.putSamples(of: series) }
     export.putLocations()
@@ -25,9 +26,12 @@ package struct PprofExport {
   private mutating func text(_ value: String) -> Int { strings.intern(value).index }
 
   private mutating func putType(_ field: Int, of column: WeightColumn, in series: Series) {
-    let name =
+    var name =
       column == .count
       ? "samples" : series.name == Series.cpuClockName ? "cpu" : series.isOverflows ? series.name : column.name
+    if isForPyroscope && series.isAllocations {
+      name = field == 11 ? "space" : ["samples": "alloc_objects", "bytes": "alloc_space"][name] ?? name
+    }
     let (type, unit) = (text(name), text(column.unit.rawValue))
     profile.putMessage(field) {
       $0.put(1, unsigned: type)
@@ -56,7 +60,7 @@ package struct PprofExport {
       let labels =
         process.pid == nil
         ? []
-        : [("process", process.name), ("thread", thread.name)].prefix(labelsThreads ? 2 : 1).map {
+        : [("process", process.name), ("thread", thread.name)].prefix(isForPyroscope ? 1 : 2).map {
           (text($0), text($1))
         }
       let path = session.stacks.path(to: events.stacks[row]).reversed()

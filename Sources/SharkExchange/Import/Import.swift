@@ -33,14 +33,15 @@ package struct Import {
       guard stream.drain(limit: Limits.importBytes, to: { bytes += $0 }) else {
         throw Failure("cannot import \(name): it is over 4 GiB.", "Split it, and merge the sessions.")
       }
+      try stream.refuseExcess(name: name)
+      // The last line of a cut stream may have lost some digits, or half a word.
+      if isText && stream.damage != nil { bytes.removeLast(bytes.count - (bytes.lastIndex(of: 0x0A) ?? 0)) }
       if !isText {
         self = try PprofImport.read(bytes, name: name, search: search)
       } else if PerfScriptImport.isOne(head) {
         self = try PerfScriptImport.read(TextDecoding.utf8(from: bytes), name: name)
       } else {
-        // The last line of a cut stream may have lost some digits of its weight.
-        let folded = try FoldedImport(
-          stream.damage == nil ? bytes : Array(bytes[..<(bytes.lastIndex(of: 0x0A) ?? 0)]), name: name)
+        let folded = try FoldedImport(bytes, name: name)
         self.init(folded.session, badLines: folded.badLines)
       }
     }

@@ -25,10 +25,10 @@ struct PerfScriptImport {
     guard line.first.map(Line.isBlank) == true else { return false }
     if line.first == 0x09 { return true }
     // With no call chains, a heading is indented too, and a command may be called `cc1` or `dd`.
-    let words = line.split(maxSplits: 6, whereSeparator: Line.isBlank)
+    let words = line.split(maxSplits: 2, whereSeparator: Line.isBlank)
     guard words.first.map(Line.isHexadecimal) == true else { return false }
-    return words.count < 3 || !"0123456789[".utf8.contains(words[1].first ?? 0)
-      || !words.prefix(6).contains { $0.last == Line.colon }
+    if let address = Line.address(in: line) { return address.startIndex == words[0].startIndex }
+    return words.count > 1 && !Line.Heading.isField(words[1]) && words[1].last != Line.colon
   }
 
   static func isOne(_ start: [UInt8]) -> Bool {
@@ -40,6 +40,10 @@ struct PerfScriptImport {
         let isPlaced = heading.tid != nil || heading.cpu != nil
         if isFrame(line) {
           return Line.isHexadecimal(first) && (line.last == UInt8(ascii: ")") || first.endIndex - line.startIndex >= 16)
+        }
+        // A folded stack's weight may be padded too.
+        if heading.hasAddress && heading.rest?.allSatisfy({ Line.isBlank($0) || $0 &- 0x30 < 10 }) == false {
+          return true
         }
         return heading.time != nil
           ? isPlaced || heading.event != nil || heading.rest == nil
@@ -88,12 +92,13 @@ struct PerfScriptImport {
       chain.append([TextKey(text)])
       // With only -F ip,sym, each line is a sample.
       if line.first != 0x09 && heading?.event == nil && heading?.command == "" && heading?.tid == nil
-        && heading?.time == nil
+        && heading?.time == nil && heading?.period == nil && heading?.cpu == nil
       {
         endSample()
       }
     } else if case let found = Line.Heading(line),
-      found.time != nil || (found.event != nil && found.tid != nil) || line.first != 0x20 || heading == nil
+      found.time != nil || found.hasAddress || (found.event != nil && found.tid != nil) || line.first != 0x20
+        || heading == nil
     {
       endSample()
       if let rest = found.rest, rest.starts(with: "PERF_RECORD_".utf8) || found.event?.hasPrefix("PERF_RECORD_") == true
@@ -107,7 +112,7 @@ struct PerfScriptImport {
       if found.event?.hasPrefix("PERF_RECORD_") == true || found.command.hasPrefix("PERF_RECORD_") { return nil }
       // What perf wrote to standard error is often in the file too.
       let isPlain =
-        found.time == nil
+        found.time == nil && !found.hasAddress
         && (found.tid == nil || (found.event == nil && tables.contains { !$0.events.times.allSatisfy { $0 < 0 } }))
       if isPlain
         && (found.rest != nil || found.command.utf8.count > 16 || found.event == "Warning" || found.event == "Error")

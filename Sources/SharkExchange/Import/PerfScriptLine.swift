@@ -15,13 +15,16 @@ enum PerfScriptLine {
     var event: String?
     /// With no call chain, where the sample was. For a tracepoint, its fields.
     var rest: Text?
+    /// Whether `rest` starts with an address in its column.
+    var hasAddress = false
 
     init() {}
 
     init(_ line: Text) {
-      var words = line.split(whereSeparator: isBlank)[...]
+      let address = PerfScriptLine.address(in: line)
+      var words = line[..<(address?.startIndex ?? line.endIndex)].split(whereSeparator: isBlank)[...]
       let timePlace = words.firstIndex { Self.time($0) != nil }
-      let end = timePlace ?? words.firstIndex { $0.last == colon } ?? words.endIndex
+      let end = timePlace ?? words.firstIndex { $0.last == colon && $0.first != UInt8(ascii: "[") } ?? words.endIndex
       var left = words[..<end]
       words = words[end...]
       if timePlace != nil, let word = words.popFirst() {
@@ -32,14 +35,11 @@ enum PerfScriptLine {
         {
           (period, words) = (number, words.dropFirst())
         }
-      } else if left.count > 1, let number = left.last.flatMap({ Int64(string($0)) }),
-        case let before = left[left.endIndex - 2],
-        Self.cpu(before) != nil || (left.count > 2 && Self.ids(before) != nil)
-      {
+      } else if let number = left.last.flatMap({ Int64(string($0)) }), Self.endsWithPeriod(left, in: line) {
         (period, left) = (number, left.dropLast())
       }
       if let word = words.first, word.last == colon { (event, words) = (string(word.dropLast()), words.dropFirst()) }
-      rest = words.first.map { line[$0.startIndex...] }
+      (rest, hasAddress) = ((address ?? words.first).map { line[$0.startIndex...] }, address != nil)
       // The letters of -F misc follow the CPU or the ID.
       if left.count > 2, left.last?.allSatisfy("KUHGgMESp".utf8.contains) == true,
         Self.cpu(left[left.endIndex - 2]) != nil || Self.ids(left[left.endIndex - 2]) != nil
@@ -50,6 +50,18 @@ enum PerfScriptLine {
       if let ids = left.last.flatMap(Self.ids) { ((pid, tid), left) = (ids, left.dropLast()) }
       if let first = left.first, let last = left.last { command = string(line[first.startIndex..<last.endIndex]) }
     }
+
+    /// perf pads an ID to at least five columns and a period to ten. A command may end with a number too.
+    private static func endsWithPeriod(_ words: ArraySlice<Text>, in line: Text) -> Bool {
+      guard let last = words.last else { return false }
+      guard width(of: last, in: line) < 10 else { return true }
+      guard let before = words.dropLast().last else { return false }
+      return cpu(before) != nil
+        || (words.count > 2 && ids(before) != nil
+          && (width(of: last, in: line) < 6 || width(of: before, in: line) >= 6))
+    }
+
+    static func isField(_ word: Text) -> Bool { time(word) != nil || cpu(word) != nil || ids(word) != nil }
 
     private static func time(_ word: Text) -> Int64? {
       guard word.last == colon, case let parts = word.dropLast().split(separator: UInt8(ascii: ".")), parts.count == 2,
@@ -71,12 +83,26 @@ enum PerfScriptLine {
     }
   }
 
+  /// The word's columns, with the spaces before it.
+  private static func width(of word: Text, in line: Text) -> Int {
+    word.count + line[..<word.startIndex].reversed().prefix { $0 == 0x20 }.count
+  }
+
+  /// The instruction's address, which perf pads to sixteen columns after a space. That of `-F addr` comes before it.
+  static func address(in line: Text) -> Text? {
+    line.split(whereSeparator: isBlank).last { isHexadecimal($0) && width(of: $0, in: line) > 16 }
+  }
+
   /// `ADDRESS SYMBOL+OFFSET (FILE)`. An inlined function has `(inlined)` for its file.
   static func frame(_ line: Text) -> (symbol: String, file: String?) {
     let address = line.prefix { !isBlank($0) }
     var (symbol, file) = (
       (isHexadecimal(address) ? line.dropFirst(address.count) : line).drop(while: isBlank), String?.none
     )
+    // Fields such as those of -F insn and iregs follow it.
+    for field in [" insn:", " ilen:", " ABI:"] {
+      if let found = symbol.firstRange(of: field.utf8) { symbol = trimmed(symbol[..<found.lowerBound]) }
+    }
     if symbol.last == UInt8(ascii: ")") {
       let openings = symbol.indices.filter {
         symbol[$0] == UInt8(ascii: "(") && ($0 == symbol.startIndex || isBlank(symbol[$0 - 1]))

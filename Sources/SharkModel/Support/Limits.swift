@@ -4,6 +4,23 @@ package enum Limits {
   package static let tableEntries = 500_000_000
   /// Bytes in one chunk of a session file, once decompressed.
   package static let chunkBytes = 256 << 20
+  /// How many times its stored size a chunk may be, so that a small file cannot ask for much memory.
+  package static let chunkRatio = 256
+  /// The same for a compressed file, once it has given `freeBytes`.
+  package static let streamRatio = 500
+  package static let freeBytes = 64 << 20
+  /// Frames that inlining may make of each recorded one, on average, in a session of over `freeInlinedFrames`.
+  package static let inliningRatio = 64
+  package static let freeInlinedFrames = 16 << 20
+  /// Bytes in a name in a session. A C++ template's can be far longer than any other.
+  package static let storedNameBytes = 1 << 20
+  /// The parts of a regular expression, and the operators among them, with each repeat written out.
+  package static let patternParts = 20_000
+  package static let patternOperators = 600
+  /// Lines in a perf map.
+  package static let perfMapLines = 4 << 20
+  /// Snapshots that a profiled program may ask for, where nothing deletes old ones.
+  package static let programSnapshots = 100
   /// Bytes in a name or a path.
   package static let nameBytes = 64 << 10
   /// The sum of a weight column. It leaves room to add sums without overflow.

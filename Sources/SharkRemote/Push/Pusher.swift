@@ -6,12 +6,12 @@ import Synchronization
 /// Sends each period to Pyroscope. One thread encodes into the spool and another sends from it, so neither the disk nor
 /// the network holds up sampling.
 package final class Pusher {
-  package typealias Encoder = @Sendable (Session) throws(Failure) -> [UInt8]
+  package typealias Encoder = @Sendable (Session, _ series: String) throws(Failure) -> [UInt8]
 
   private let work: Work
   private var threads: [WorkerThread] = []
 
-  /// Make it before a command is launched. `encode` gives a gzipped pprof profile.
+  /// Make it before a command is launched. `encode` gives one series as a gzipped pprof profile.
   package init(
     _ options: PushOptions, to url: String, encode: @escaping Encoder, tell: @escaping @Sendable (String) -> Void
   ) throws(Failure) {
@@ -96,8 +96,7 @@ private final class Work: Sendable {
   }
 
   /// A `PushRequest` of Pyroscope's `push/v1/push.proto`. The server needs the labels `__name__` and `service_name`.
-  private func request(for session: Session) throws(Failure) -> [UInt8] {
-    let series = session.series[0]
+  private func request(for series: Series, of session: Session) throws(Failure) -> [UInt8] {
     let name =
       series.name == Series.cpuClockName
       ? "process_cpu"
@@ -108,7 +107,7 @@ private final class Work: Sendable {
     let labels = options.labels.merging(["__name__": name, "service_name": service, "hostname": Machine.host.name]) {
       own, _ in own
     }
-    var (request, profile) = (MessageWriter(), try encode(session))
+    var (request, profile) = (MessageWriter(), try encode(session, series.name))
     request.putMessage(1) { series in
       for (name, value) in labels.sorted(by: <) {
         series.putMessage(1) { for (field, text) in [(1, name), (2, value)] { $0.put(field, text: text) } }
@@ -122,9 +121,15 @@ private final class Work: Sendable {
     while let sessions = periods.receive() {
       for session in sessions {
         do throws(Failure) {
-          if session.series.first?.events.count ?? 0 > 0 {
+          // Messages that are joined end to end make one, with the series of all.
+          var joined: [UInt8] = []
+          for (index, series) in session.series.enumerated()
+          where series.events.count > 0 && (index == 0 || series.isSampled) {
+            joined += try request(for: series, of: session)
+          }
+          if !joined.isEmpty {
             drop(
-              try spool.add(try request(for: session), sparing: counts.withLock { $0.sending }),
+              try spool.add(joined, sparing: counts.withLock { $0.sending }),
               because: "the spool is full.")
           }
         } catch { drop(1, because: error.message) }
@@ -172,6 +177,9 @@ private final class Work: Sendable {
         login: login, timeout: options.timeout)
     } catch { return .init(status: 0, text: error.message, retryAfter: .zero) }
     let text = reply.status == 0 ? reply.text : "the server answered \(reply.status) \(reply.text)"
+    guard reply.status != 200 || !reply.text.hasPrefix("<") else {
+      return .init(status: 200, text: "the server answered with a web page, so it is not Pyroscope", retryAfter: .zero)
+    }
     // Only these say that the profile itself is at fault. A wrong address or password can be put right.
     guard reply.status == 200 || [400, 413, 415, 422].contains(reply.status) else {
       return .init(status: reply.status, text: text, retryAfter: reply.retryAfter)

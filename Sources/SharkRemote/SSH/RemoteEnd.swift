@@ -5,6 +5,9 @@ import SharkSystem
 /// The far end of `record --host`. It runs an ordinary recorder in a folder of its own, and sends what that writes.
 /// The arguments come through the connection, so that no login shell can change them.
 package final class RemoteEnd {
+  /// A push has none, unless the user asks for its periods.
+  package enum Output: String { case file, folder, none }
+
   private let folder: String
   private var received: [UInt8] = []
   private var session: (file: FileDescriptor, status: FileStatus)?
@@ -37,15 +40,18 @@ package final class RemoteEnd {
     guard let request, request.kind == .arguments else {
       throw Failure("the connection ended before it said what to record.")
     }
-    // The first says whether the output is a folder.
+    // The first is the `Output`.
     let words = request.bytes.dropLast().split(separator: 0, omittingEmptySubsequences: false).map {
       String(decoding: $0, as: UTF8.self)
     }
     let (child, output) = try attempt("start the recorder") { () throws(SystemError) in
-      let (pipe, path) = (try FileDescriptor.pipe(), words.first == "batch" ? folder : folder + "/" + Self.sessionName)
+      let (pipe, path) = (
+        try FileDescriptor.pipe(), words.first == Output.folder.rawValue ? folder : folder + "/" + Self.sessionName
+      )
       setenv(Self.quietVariable, folder, 1)
       let child = try ChildProcess(
-        ["/proc/self/exe", "record", "-o", path] + words.dropFirst(), signalMask: signals.originalMask,
+        [Machine.ownProgram, "record"] + (words.first == Output.none.rawValue ? [] : ["-o", path]) + words.dropFirst(),
+        signalMask: signals.originalMask,
         output: .piped(input: try FileDescriptor(path: "/dev/null"), output: pipe.writer))
       try child.start()
       return (child, pipe.reader)
@@ -76,7 +82,15 @@ package final class RemoteEnd {
   }
 
   /// It tells the recorder not to speak of files that are about to be removed.
-  package static let quietVariable = "SHARK_REMOTE_FOLDER"
+  private static let quietVariable = "SHARK_REMOTE_FOLDER"
+
+  /// Whether this process is such a recorder. Once asked, it ends with its parent, however that does.
+  package static let isItsRecorder: Bool = {
+    guard Machine.environment(quietVariable) != nil else { return false }
+    unsetenv(quietVariable)
+    SignalQueue.sendWhenParentEnds(SIGTERM)
+    return true
+  }()
 
   private func nextPacket() -> Packet? {
     guard isConnected, let bytes = FileDescriptor.standardInput.readWaiting(),

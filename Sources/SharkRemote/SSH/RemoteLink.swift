@@ -16,9 +16,11 @@ package final class RemoteLink {
   private var lastPulse = Nanoseconds.now
 
   /// `ssh` gets `mask`, which must block the terminal's signals, or Ctrl-C would cut the connection.
-  package init(to host: String, program: String, arguments: [String], isBatch: Bool, mask: sigset_t) throws(Failure) {
+  package init(to host: String, program: String, arguments: [String], output kind: RemoteEnd.Output, mask: sigset_t)
+    throws(Failure)
+  {
     (self.host, self.program) = (host, program)
-    self.arguments = Packet(.arguments, ([isBatch ? "batch" : "file"] + arguments).flatMap { $0.utf8 + [0] })
+    self.arguments = Packet(.arguments, ([kind.rawValue] + arguments).flatMap { $0.utf8 + [0] })
     let ssh = Machine.environment("SHARK_SSH")?.split(separator: " ").map(String.init) ?? ["ssh"]
     let command =
       (program.hasPrefix("~/") ? "~/" + String(program.dropFirst(2)).shellQuoted : program.shellQuoted) + " record "
@@ -83,7 +85,7 @@ package final class RemoteLink {
     guard status == nil else { return nil }
     guard arguments != nil else {
       return Failure(
-        "the connection to \(host) was lost.", "What had arrived is kept, and the recorder there stops by itself.")
+        "the connection to \(host) was lost.", "Whatever had arrived is kept, and the recorder there stops by itself.")
     }
     let another = "or name it with --remote-shark PATH."
     switch child.exitStatus {

@@ -235,7 +235,9 @@ private struct CodeLayout {
         + (isAssembly
           ? "Loop is the number of loops that an instruction is in."
           : options.opensInlined
-            ? "↳ is inlined." : "--inlined opens what was inlined, and --asm shows the instructions.")
+            ? "↳ is inlined."
+            : sides[0].profile.session.runs.contains { $0.java != .none }
+              ? "" : "--inlined opens what was inlined, and --asm shows the instructions.")
         + (isFolded ? " --all shows what is cold." : "")
     ]
     if isAssembly && sides[0].profile.series.isSampled && sides[0].profile.series.period != 1 {

@@ -69,7 +69,7 @@ struct AnnotatedCode {
       guard !isAssembly, let main else {
         throw Failure("cannot annotate \(annotation.title): \(error.message)", advice: error.advice)
       }
-      warnings += [Self.missing(main), error.message]
+      warnings += [Self.missing(main)] + (image == nil ? [] : [error.message])
       rows = sourceRows(of: main, known: [])
       return
     }
@@ -95,7 +95,7 @@ struct AnnotatedCode {
   }
 
   private static func missing(_ path: String) -> String {
-    "The source \(path) cannot be found. If it is elsewhere, give --source-map OLD=NEW."
+    "The source \(path) cannot be found. If it is elsewhere, give --source-map \(path.hasPrefix("/") ? "OLD=NEW" : "=DIR, where DIR is what that path starts from")."
   }
 
   private mutating func lines(of path: String) -> [String]? {

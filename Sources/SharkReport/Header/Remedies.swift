@@ -77,7 +77,7 @@ struct Remedies {
       .lostSignposts: "they came faster than they could be read, or before the recorder had found their ring",
       .unreadSignpostRings: "they ended too soon, or belong to another user",
       .lateProbes: "their first allocations and releases are missing",
-      .unwalkedStacks: "they show under [not walked: …]",
+      .unwalkedStacks: "that is \(part(quality.anomalies[.unwalkedStacks] ?? 0).percentage), under [not walked: …]",
       .skippedLines: "they could not be imported",
     ]
     let found = quality.anomalies.filter { $0.key != .lostSamples && $0.key != .lostEvents && $0.value > 0 }.map {
@@ -107,7 +107,8 @@ struct Remedies {
     }
     if tails > Double(unseen.count) / 4 {
       causes.append(
-        "short-lived processes and threads are undersampled, so record with --per-cpu or a shorter --interval")
+        "short-lived processes and threads are undersampled, so record with "
+          + (session.runs.contains { $0.java != .none } ? "" : "--per-cpu or ") + "a shorter --interval")
     }
     if causes.isEmpty {
       return "\(start), for no cause that Shark can see. Timers may have been held up, as by a virtual machine's host."
@@ -120,7 +121,7 @@ struct Remedies {
     let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
     if session.runs.contains(where: { $0.java != .none }) {
       return
-        "\(start): the JVM could not walk them, they are over 4,096 frames deep, or they are in the kernel, which the JVM's own user may not sample."
+        "\(start): the JVM could not walk them, they are over 4,096 frames deep, or they are of a JVM with no agent."
     }
     if series.isAllocations {
       return "\(start): "

@@ -7,26 +7,33 @@ final class PerfMap {
   private let process: JITProcess
   private var file: FileDescriptor?
   private var offset = 0
-  private var code = RangeMap<String>()
+  /// The latest last. An entry out of order moves all that follow it, so it goes only near the end of a table.
+  private var tables = [RangeMap<String>()]
+  private var lineCount = 0
   /// Why the file is not used, where there is one.
   private(set) var refusal: String?
 
-  private static let sizeLimit = 1 << 30
+  private static let sizeLimit = 512 << 20
 
   init(_ process: JITProcess) { self.process = process }
 
-  func name(at address: RuntimeAddress) -> String? { code[address]?.value }
+  func name(at address: RuntimeAddress) -> String? { tables.reversed().lazy.compactMap { $0[address]?.value }.first }
 
   /// Reads what has been appended. A later line replaces an earlier one, since runtimes reuse addresses.
   func refresh() {
     if file == nil { open() }
-    while offset < Self.sizeLimit, let block = try? file?.read(upTo: 1 << 20, at: offset), !block.isEmpty {
+    while let block = try? file?.read(upTo: 1 << 20, at: offset), !block.isEmpty {
+      guard offset < Self.sizeLimit, lineCount < Limits.perfMapLines, file?.isMostlyHoles == false else {
+        refusal = "/tmp/\(process.fileName) is too large, so its later JIT names were not used."
+        return
+      }
       guard let lastBreak = block.lastIndex(of: UInt8(ascii: "\n")) else {
         if block.count < 1 << 20 { return }
         offset += block.count
         continue
       }
       for line in TextDecoding.utf8(from: Array(block[...lastBreak])).split(separator: UInt8(ascii: "\n")) {
+        lineCount += 1
         add(line: String(decoding: line.prefix(Limits.nameBytes), as: UTF8.self).trimmed)
       }
       offset += lastBreak + 1
@@ -41,7 +48,8 @@ final class PerfMap {
     guard fields.count == 3, let start = number(fields[0]), let size = number(fields[1]), start &+ size > start else {
       return
     }
-    code.insert(fields[2].trimmed, at: RuntimeAddress(start)..<RuntimeAddress(start + size))
+    if start < tables.last?.entries.dropLast(2048).last?.range.upperBound.value ?? 0 { tables.append(RangeMap()) }
+    tables[tables.count - 1].insert(fields[2].trimmed, at: RuntimeAddress(start)..<RuntimeAddress(start + size))
   }
 
   /// Anyone can write to `/tmp`, so the file must be a plain one of the process's user or of root.

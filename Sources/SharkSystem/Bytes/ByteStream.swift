@@ -17,6 +17,15 @@ package final class ByteStream {
 
   package static let longestPiece = 1 << 19
 
+  private static let excess = "it expands over \(Limits.streamRatio) times"
+
+  /// What was read of a stream that expands past all reason is not worth the time that it would take.
+  package func refuseExcess(name: String) throws(Failure) {
+    guard damage != Self.excess else {
+      throw Failure("cannot read \(name): \(Self.excess).", "If you trust it, decompress it into a file first.")
+    }
+  }
+
   package init(_ source: @escaping Source) { self.source = source }
   deinit { buffer.deallocate() }
 
@@ -41,10 +50,13 @@ package final class ByteStream {
     let isGzip = peek(4).starts(with: Inflater.gzipMagic)
     guard isGzip || peek(4).starts(with: Inflater.zstdMagic) else { return self }
     let inflater = Inflater(isGzip: isGzip)
+    var total = 0
     return ByteStream { buffer throws(MalformedData) in
       while true {
+        guard total <= max(Limits.freeBytes, self.offset * Limits.streamRatio) else { throw MalformedData(Self.excess) }
         let (read, written) = try inflater.inflate(self.peek(1 << 16), into: buffer)
         self.skip(read)
+        total += written
         if written > 0 || (read == 0 && inflater.isAtEnd) { return written }
         if read == 0 { throw MalformedData(self.damage ?? "its compression is cut short") }
       }
@@ -97,6 +109,7 @@ package final class ByteStream {
       let copy = try FileDescriptor(namelessIn: folder)
       return (copy, try drain(limit: limit) { piece throws(SystemError) in try copy.write(piece) })
     }
+    try refuseExcess(name: name)
     guard fits else {
       throw Failure(
         "cannot read \(name): it is over \(WeightUnit.bytes.describe(Int64(limit))).",

@@ -34,13 +34,27 @@ package final class FileDescriptor: Sendable {
       })
   }
 
-  /// Opens a file that someone else chose, and only if it is a regular one: opening a FIFO could block, and opening
-  /// a device could act on it.
+  /// Opens a file that someone else chose, and only if it is a regular one with something in it. Opening a FIFO or a
+  /// leased file could block, and so could reading one of `/proc`, which has no size; opening a device could act on it.
   package convenience init(regularFile path: String, root: FileDescriptor? = nil) throws(SystemError) {
     let handle = try FileDescriptor(handleOf: path, root: root)
-    guard try handle.status().isRegular else { throw SystemError("open", code: EINVAL) }
-    try self.init(path: "/proc/self/fd/\(handle.number)")
+    guard case let status = try handle.status(), status.isRegular, status.size > 0 else {
+      throw SystemError("open", code: EINVAL)
+    }
+    try self.init(path: "/proc/self/fd/\(handle.number)", flags: O_RDONLY | O_NONBLOCK)
     withExtendedLifetime(handle) {}
+    if isMostlyHoles { throw SystemError("open", code: EFBIG) }
+  }
+
+  /// Such a file costs its maker nothing, and could keep its reader busy for hours.
+  package var isMostlyHoles: Bool {
+    var status = stat()
+    guard fstat(number, &status) == 0, status.st_size > 64 << 20, status.st_size / 16 > status.st_blocks * 512 else {
+      return false
+    }
+    // 4 is SEEK_HOLE. A file system that compresses, or counts no blocks, has its first at the end.
+    defer { lseek(number, 0, SEEK_SET) }
+    return lseek(number, 0, 4) < status.st_size
   }
 
   /// A file in memory that holds `bytes`.

@@ -36,6 +36,30 @@ package enum Files {
     return String(cString: real)
   }
 
+  /// `path` with its links followed. In a folder that anyone may write to, it refuses a link, a FIFO or a device of
+  /// another user, as the kernel does only under `fs.protected_symlinks` and `fs.protected_fifos`.
+  static func placeToWrite(_ path: String) throws(Failure) -> String {
+    var (place, parts, links) = (path.hasPrefix("/") ? "" : ".", path.split(separator: "/").reversed() as Array, 0)
+    let sudoUser = Machine.environment("SUDO_UID").flatMap { uid_t($0) }
+    while let part = parts.popLast() {
+      let (folder, next) = (FileStatus(path: place + "/"), place + "/" + part)
+      if let status = FileStatus(path: next, followingLinks: false), !status.isRegular, !status.isDirectory {
+        guard (folder?.mode ?? 0) & 0o002 == 0 || [0, geteuid(), sudoUser, folder?.owner].contains(status.owner) else {
+          throw Failure(
+            "cannot write \(path): \(part) is another user's link or special file, in a shared folder.",
+            "Choose another place with -o.")
+        }
+        if let target = linkTarget(of: next), links < 40 {
+          (place, links) = (target.hasPrefix("/") ? "" : place, links + 1)
+          parts += target.split(separator: "/").reversed()
+          continue
+        }
+      }
+      place = next
+    }
+    return place
+  }
+
   /// The file that a shell would run for this name.
   package static func program(named name: String) -> String? {
     if name.contains("/") { return name }
@@ -50,7 +74,7 @@ package enum Files {
   package static func createFolder(_ path: String) throws(SystemError) {
     if FileStatus(path: path)?.isDirectory == true { return }
     if FileStatus(path: path.directoryName) == nil { try createFolder(path.directoryName) }
-    if mkdir(path, 0o777) != 0, case let error = SystemError("mkdir"), FileStatus(path: path)?.isDirectory != true {
+    if mkdir(path, 0o755) != 0, case let error = SystemError("mkdir"), FileStatus(path: path)?.isDirectory != true {
       throw error
     }
   }

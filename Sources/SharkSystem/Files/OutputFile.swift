@@ -9,23 +9,28 @@ package final class OutputFile: Sendable {
   private let file: FileDescriptor
   private let move: (from: String, to: String)?
 
-  package init(_ path: String) throws(Failure) {
+  /// A session is private: for its owner alone, who under sudo is the user who ran that.
+  package init(_ path: String, isPrivate: Bool = true) throws(Failure) {
     name = path == "-" ? "standard output" : path
+    let place = Self.isStandardOutput(path) ? path : try Files.placeToWrite(path)
     do throws(SystemError) {
       let existing = FileStatus(path: path)
       if Self.isStandardOutput(path) {
         (file, move) = (.standardOutput, nil)
       } else if let existing, !existing.isRegular {
         (file, move) = (try FileDescriptor(path: path, flags: O_WRONLY), nil)
+        guard try file.status().isSameFile(as: existing) else { throw SystemError("open", code: ESTALE) }
       } else {
         if path.isEmpty || path.hasSuffix("/") { throw SystemError("open", code: ENOENT) }
         // A rename would replace a file that its owner has made read-only.
         if existing != nil { try systemCall("access") { access(path, W_OK) } }
-        let destination = Files.resolved(path) ?? path
+        let destination = existing == nil ? path : place
         let temporary = "\(destination.directoryName)/.shark-\(String(UInt64.random(in: 0 ... .max), radix: 36))"
-        file = try FileDescriptor(path: temporary, flags: O_WRONLY | O_CREAT | O_EXCL)
+        file = try FileDescriptor(path: temporary, flags: O_WRONLY | O_CREAT | O_EXCL, mode: isPrivate ? 0o600 : 0o644)
         move = (temporary, destination)
-        if let existing { fchmod(file.number, existing.mode & 0o777) }
+        let sudoUser = geteuid() == 0 ? Machine.environment("SUDO_UID").flatMap { uid_t($0) } : nil
+        if isPrivate, let sudoUser { _ = fchown(file.number, sudoUser, .max) }
+        if let existing, [geteuid(), sudoUser].contains(existing.owner) { fchmod(file.number, existing.mode & 0o777) }
       }
     } catch {
       throw error.failure(to: "write \(name)")
@@ -41,6 +46,8 @@ package final class OutputFile: Sendable {
 
   /// Whether it can be read back by its name.
   package var isRegular: Bool { move != nil }
+  /// The file itself, whatever has since been put at its name.
+  package var ownPath: String { "/proc/self/fd/\(file.number)" }
   package var terminal: Terminal? { Terminal(file) }
 
   package func refuseTerminal(for contents: String) throws(Failure) {
@@ -68,7 +75,7 @@ package final class OutputFile: Sendable {
     while true {
       let candidate = nextName()
       do throws(SystemError) {
-        _ = try FileDescriptor(path: candidate, flags: O_WRONLY | O_CREAT | O_EXCL)
+        _ = try FileDescriptor(path: candidate, flags: O_WRONLY | O_CREAT | O_EXCL, mode: 0o600)
         try systemCall("rename") { rename(move.from, candidate) }
         return candidate
       } catch {

@@ -34,7 +34,7 @@ package final class ChildProcess {
   package init(_ command: [String], signalMask: sigset_t, output: Output, isRecorded: Bool = false) throws(SystemError)
   {
     // Nothing is allocated after the fork: another thread may hold the allocator's lock.
-    let arguments = command.map { strdup($0) } + [nil]
+    let arguments = command.map { strdup(($0.argumentBytes + [0]).map(CChar.init(bitPattern:))) } + [nil]
     defer { for argument in arguments { free(argument) } }
     guard let program = arguments[0] else { throw SystemError("exec", code: ENOENT) }
     let (gate, report) = (try FileDescriptor.pipe(), try FileDescriptor.pipe())

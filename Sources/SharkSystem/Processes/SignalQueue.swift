@@ -38,6 +38,15 @@ package final class SignalQueue {
     return Signal(number: Int32(information.ssi_signo), isFromTerminal: information.ssi_code == Int32(SI_KERNEL))
   }
 
+  package static func sendWhenParentEnds(_ number: Int32) { _ = shark_set_parent_death_signal(number) }
+
+  /// Whether SIGINT or SIGTERM waits in a queue.
+  package static var isEndingPending: Bool {
+    var pending = sigset_t()
+    sigpending(&pending)
+    return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1
+  }
+
   /// Whether Shark was started with the signal ignored, as `nohup` does.
   package static func isIgnored(_ number: Int32) -> Bool {
     var action = sigaction()

@@ -19,6 +19,7 @@ struct JavaProfileTests {
     let report = try work.json("report a.shk")
     #expect(report.row("demo.Shares.three").library.text == "demo" && report.quality.unseen.number < 0.2)
     #expect(report.quality.sampled_time.number < report.quality.accounted_time.number * 1.1)
+    #expect(try !work.run("shark report a.shk --by cpu").output.contains("unknown CPU"))
     let lines = try work.json("annotate a.shk demo.Shares.three")["rows"].items
     #expect(lines.max { $0["self"].number < $1["self"].number }?.source.text.hasSuffix("// hot line") == true)
     try work.run("shark record -o plain.shk -- \(java) 0.5")
@@ -47,6 +48,13 @@ struct JavaProfileTests {
       await '! ls -l /proc/$!/fd | grep -q "perf_event\\|memfd:shark"'
       """)
     expectThreeToOne(try work.stacks("--thread 'a worker with a long name'"))
+  }
+
+  @Test(.enabled(if: isRoot, "only root samples the kernel")) func rootSeesWhichMethodOfAnotherUserIsInTheKernel()
+    throws
+  {
+    try work.record("\(asOrdinaryUser) \(try work.buildJava("Reads"))", "--config java-time-profile")
+    #expect(try work.json("report a.shk --all-branches").row("demo.Reads.read").total.number > 400e6)
   }
 
   @Test func whatCannotBeProfiledIsRefused() throws {
@@ -80,6 +88,7 @@ struct JavaProfileTests {
     #expect(isNear(try share("--view classes", "byte[]", of: 200_000, key: "count"), 1, within: 0.1))
     #expect(isNear(try share("--weight live-bytes", "demo.Garbage.keep", of: 25_000 * 4112), 1, within: 0.2))
     #expect(try work.stacks("--weight live-bytes").count("demo.Garbage.drop") < 200_000)
+    #expect(try work.stacks("--thread main").count("demo.Garbage.drop") > 0)
   }
 
   @Test func callsAreCountedExactlyThroughExceptions() throws {

@@ -5,6 +5,7 @@ struct JavaNameTests {
   @Test func descriptorsReadAsTheyAreWritten() {
     #expect(JavaSignature.typeName("[[Ljava/util/Map$Entry;") == "java.util.Map$Entry[][]")
     #expect(JavaSignature.parameters("(I[JLjava/lang/String;Z)V") == "(int, long[], String, boolean)")
+    #expect(JavaSignature.typeName("Ljava/lang/LambdaForm$MH/1689843956;") == "java.lang.LambdaForm$MH")
     #expect(JavaSignature.parameters("([") == "([unknown])")
   }
 

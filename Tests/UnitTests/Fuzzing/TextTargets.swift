@@ -1,0 +1,67 @@
+import SharkAnalysis
+import SharkConfig
+import SharkModel
+import SharkSystem
+import SharkViewer
+
+@testable import SharkCommands
+
+/// What a user types, and what the viewer's page sends.
+extension FuzzTarget {
+  static let config = FuzzTarget(
+    name: "config",
+    uses: [true, false].map { isLaunched in
+      {
+        var options = try Config(checking: $0.path).recording
+        try options.settle(isLaunched: isLaunched)
+      }
+    },
+    seeds: { Array(ConfigFile.builtIn.values) })
+
+  static let equation = FuzzTarget(
+    name: "equation",
+    uses: sampleSessions.flatMap { path -> [Use] in
+      [{ try $0.run(["report", path, "--equation", $0.text]) }, { try $0.run(["report", path, "--where", $0.text]) }]
+    },
+    seeds: texts("kib = ({page-faults} + 1e3) * -4 / duration", "size>=1.5M", "lifetime<1ms", "{page-faults}/2 != 0"))
+
+  /// A flag or a value on each line. Those that name files are left out.
+  static let flags = FuzzTarget(
+    name: "flags",
+    uses: sampleSessions.map { path in
+      { input in
+        let words = input.text.split(separator: "\n").map(String.init)
+        let options = ReportCommand.groups.filter { ["View", "Scope", "Mining"].contains($0.title) }.flatMap(\.options)
+        let invocation = try Invocation<ReportCommand>(words, options: options)
+        if invocation.words.isEmpty && !invocation.wantsHelp { try input.run(["report", path] + words) }
+      }
+    },
+    seeds: texts(
+      "--view\ntree\n--depth\n3\n--top\n5\n--min-weight\n0.5%\n--focus\n/^(?:ma|\\w)in+[a-z]{0,2}$/",
+      "--from\n1ms\n--to\n2.5s\n--cpu\n0-3,8\n--thread\n/./\n--by\ncpu\n--charge-library\nmodule:std",
+      "--view\nsyscalls\n--min-duration\n1us\n--sort\ncount\n--min-weight\n5ms", "--view\nheap\n--to\n10ms"))
+
+  /// An endpoint's name, and then its question.
+  static let viewerRequests = [
+    #"session {}"#, #"header {"flags":[["charge-system","true"]]}"#, #"command {"view":"tree","flags":[["to","1s"]]}"#,
+    #"outline {"view":"heavy","path":[1,2],"extends":true,"level":0,"search":"ma","sort":"total"}"#,
+    #"outline {"view":"tree","path":[],"extends":true}"#, #"flame {"view":"tree","path":[0],"width":300}"#,
+    #"chart {"width":200,"from":0,"to":50000000,"symbol":"main"}"#, #"flame-chart {"thread":0,"width":200}"#,
+    #"timeline {"width":200,"offset":0,"count":5,"color":"cpu"}"#, #"event {"thread":0,"from":2000000,"to":3000000}"#,
+    #"table {"view":"syscalls","open":[0],"sort":"count"}"#, #"table {"view":"diff","side":1}"#,
+    #"lanes {"view":"heap","width":100}"#, #"code {"symbol":"main","view":"asm"}"#,
+  ]
+
+  static let viewer = FuzzTarget(
+    name: "viewer",
+    uses: sampleSessions.map { path in { try ask($0.text, ofSessionIn: FuzzInput(Files.bytes(at: path) ?? [])) } },
+    seeds: { viewerRequests.map { Array($0.utf8) } })
+
+  static func ask(_ request: String, ofSessionIn input: FuzzInput) throws {
+    let file = try Workbench.File(try OpenedSession(input.path))
+    let name = request.prefix { $0 != " " }
+    _ = Workbench([file, file], search: SymbolSearch(), flags: []).answer(
+      String(name), Array(request.dropFirst(name.count).utf8))
+    withExtendedLifetime(input) {}
+  }
+}
