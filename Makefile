@@ -65,7 +65,7 @@ lint:
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
 	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c Packaging/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
-	javac -Xlint:all -Werror -d .build/java $(wildcard Tests/Programs/java/*/*.java)
+	javac -Xlint:all -Werror -d .build/java $(wildcard Tests/Programs/java/*/*.java Benchmarks/Workloads/*.java)
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable $(PAGE_SCRIPTS)
 	NODE_PATH=/usr/share/nodejs eslint --format unix $(PAGE_SCRIPTS)
 	/usr/bin/python3 -m flake8 --max-line-length 120 Benchmarks Tests

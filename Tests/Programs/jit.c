@@ -23,6 +23,9 @@ int main(int count, char **arguments) {
     fclose(map);
   } else if (strcmp(arguments[1], "fifo") == 0) {
     mkfifo(path, 0600);
+  } else if (strcmp(arguments[1], "huge") == 0) {
+    fclose(fopen(path, "w"));
+    if (truncate(path, 1L << 40)) return 1;
   }
   for (double end = thread_milliseconds() + 300; thread_milliseconds() < end;) ((void (*)(long))code)(1000000);
   return 0;

@@ -15,12 +15,13 @@ import Testing
   @Test func argumentsOutputAndStatusPassUnchanged() throws {
     let outcome = try withHost(
       #"""
-      words=('a b' '' "it's" '$HOME' '`id`' $'two\nlines' '*' '\' '"' ';' --host é)
+      words=('a b' '' "it's" '$HOME' '`id`' $'two\nlines' '*' '\' '"' ';' --host é $'a\xffb')
       printf '<%s>' "${words[@]}" >expected
-      shark record --host one -o a.shk -- sh -c 'printf "<%s>" "$@"; exit 7' sh "${words[@]}" || echo " $?"
+      shark record --host one -o a.shk -- sh -c 'printf "<%s>" "$@"; exit 7' sh "${words[@]}" >got || echo $?
+      cmp expected got
       """#)
     #expect(
-      try outcome.output == work.read("expected") + " 7\n" && work.json("info a.shk").runs[0].exit_status.number == 7)
+      try outcome.output == "7\n" && work.json("info a.shk").runs[0].exit_status.number == 7)
   }
 
   @Test func twoHostsAConfigFileAndLocalSymbols() throws {

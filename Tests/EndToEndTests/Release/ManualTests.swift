@@ -1,0 +1,55 @@
+import Foundation
+import Testing
+
+/// Runs the commands in the README and the manual, in order, on a small program.
+struct ManualTests {
+  private static let pages =
+    ["README.md"] + ((try? FileManager.default.contentsOfDirectory(atPath: projectRoot + "/docs")) ?? [])
+    .filter { $0.hasSuffix(".md") }.sorted().map { "docs/" + $0 }
+
+  /// They need a whole machine, a terminal or hardware counters, or run until they are stopped. Other tests do that.
+  private static let onlyParsed = ["--all", "shark top", "shark view", "ipc", "cycles"]
+
+  private static func text(of page: String) -> String {
+    (try? String(contentsOfFile: projectRoot + "/" + page, encoding: .utf8)) ?? ""
+  }
+
+  private static func commands(in page: String) -> [String] {
+    text(of: page).components(separatedBy: "```").enumerated().filter { $0.offset % 2 == 1 }.flatMap { _, block in
+      block.split(separator: "\n").dropFirst(block.hasPrefix("\n") ? 0 : 1).compactMap { line in
+        let isRun = block.hasPrefix("sh\n") ? line.contains(/^(sudo |perf .*)?shark /) : line.hasPrefix("$ ")
+        return isRun ? String(line.trimmingPrefix("$ ")).replacing(/\ +# .*/, with: "") : nil
+      }
+    }
+  }
+
+  @Test(.enabled(if: canTrace, "some examples need root"), arguments: pages.filter { !commands(in: $0).isEmpty })
+  func everyCommandWorks(page: String) throws {
+    let script = Self.commands(in: page).map { command in
+      guard !Self.onlyParsed.contains(where: command.contains) else {
+        return command.contains("list configs") ? command : command.replacing(/\ -- .*/, with: "") + " --help"
+      }
+      let isAttached = command.contains("record") && command.contains(/--pid|--name/)
+      return command.replacing("1234", with: "$TARGET").replacing("COMMAND…", with: "./job")
+        .replacing("--name api", with: "--pid $TARGET").replacing("me@prod", with: "one")
+        .replacing(/--every \w+|--duration \w+/, with: "")
+        .replacing("shark bench", with: "shark bench --runs 2").replacing("--runs 10", with: "")
+        + (isAttached ? " --duration 300ms" + (command.contains("--every") ? " --every 1s & sleep 0.5; kill $!; wait $!" : "") : "")
+        + (command.contains("shark bench") ? " || test $? = 1" : "")
+    }
+    let name = URL(filePath: page).deletingPathExtension().lastPathComponent
+    try Workspace().run(". $P/manual.sh \(name); set -x\n" + script.joined(separator: "\n"))
+  }
+
+  @Test(arguments: pages) func everyLinkLeadsSomewhere(page: String) {
+    for link in Self.text(of: page).matches(of: /\]\(([^):#]*)(?:#([^)]*))?\)/) {
+      let target = link.1.isEmpty ? page : (page.hasPrefix("docs/") ? "docs/" : "") + link.1
+      #expect(FileManager.default.fileExists(atPath: projectRoot + "/" + target), "\(link.0)")
+      guard let anchor = link.2 else { continue }
+      let anchors = Self.text(of: target).split(separator: "\n").filter { $0.hasPrefix("#") }.map {
+        $0.drop { $0 == "#" }.dropFirst().lowercased().replacing(/[^a-z0-9 -]/, with: "").replacing(" ", with: "-")
+      }
+      #expect(anchors.contains(String(anchor)), "\(link.0)")
+    }
+  }
+}

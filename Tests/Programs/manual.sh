@@ -1,0 +1,34 @@
+#!/bin/bash
+# Source it with a page's name, for the programs and files that the page's examples take for granted.
+gcc -O2 -g "$P/manual.c" -o job
+mkdir build runs main branch
+for name in old new server api build/job; do cp job $name; done
+cp "$P/../../docs/walkthrough.cpp" .
+echo 'print(sum(range(3000000)))' >script.py
+printf '#!/bin/sh\nexec "$@"\n' >.bin/sudo
+printf '#!/bin/sh\nexec java -jar app.jar\n' >.bin/mvn
+chmod +x .bin/*
+
+case $1 in
+  heap) config=malloc-trace ;;
+  tracing) config=system-trace ;;
+  *) config=time-profile ;;
+esac
+shark record --config $config -o a.shk -- ./job
+for name in old new before after prod web1 web2 {runs,main,branch}/{1,2}; do cp a.shk "$name.shk"; done
+
+case $1 in
+  README | formats) perf record -q -N -g ./job ;;
+  fleets)
+    # shellcheck source=/dev/null
+    . "$P/ssh_host.sh" ;;
+esac
+case $1 in
+  README | java)
+    echo 'package com.example; class Main { public static void main(String[] words) throws Exception {
+      if (words.length > 0) Thread.sleep(100000); } }' >Main.java
+    javac -d classes Main.java
+    jar --create --file app.jar --main-class com.example.Main -C classes . ;;
+esac
+if [ "$1" = java ]; then java -jar app.jar forever & else ./api forever & fi
+export TARGET=$!
