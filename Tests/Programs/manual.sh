@@ -18,7 +18,7 @@ shark record --config $config -o a.shk -- ./job
 for name in old new before after prod web1 web2 {runs,main,branch}/{1,2}; do cp a.shk "$name.shk"; done
 
 case $1 in
-  README | formats) perf record -q -N -g ./job ;;
+  README | formats | perf) perf record -q -N -g ./job ;;
   fleets)
     # shellcheck source=/dev/null
     . "$P/ssh_host.sh" ;;

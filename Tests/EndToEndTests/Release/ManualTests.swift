@@ -4,7 +4,8 @@ import Testing
 /// Runs the commands in the README and the manual, in order, on a small program.
 struct ManualTests {
   private static let pages =
-    ["README.md"] + ((try? FileManager.default.contentsOfDirectory(atPath: projectRoot + "/docs")) ?? [])
+    ["README.md"]
+    + ((try? FileManager.default.contentsOfDirectory(atPath: projectRoot + "/docs")) ?? [])
     .filter { $0.hasSuffix(".md") }.sorted().map { "docs/" + $0 }
 
   /// They need a whole machine, a terminal or hardware counters, or run until they are stopped. Other tests do that.
@@ -17,7 +18,7 @@ struct ManualTests {
   private static func commands(in page: String) -> [String] {
     text(of: page).components(separatedBy: "```").enumerated().filter { $0.offset % 2 == 1 }.flatMap { _, block in
       block.split(separator: "\n").dropFirst(block.hasPrefix("\n") ? 0 : 1).compactMap { line in
-        let isRun = block.hasPrefix("sh\n") ? line.contains(/^(sudo |perf .*)?shark /) : line.hasPrefix("$ ")
+        let isRun = block.hasPrefix("sh\n") ? line.contains(/^(sudo\s|perf\s.*)?shark\s/) : line.hasPrefix("$ ")
         return isRun ? String(line.trimmingPrefix("$ ")).replacing(/\ +# .*/, with: "") : nil
       }
     }
@@ -34,7 +35,8 @@ struct ManualTests {
         .replacing("--name api", with: "--pid $TARGET").replacing("me@prod", with: "one")
         .replacing(/--every \w+|--duration \w+/, with: "")
         .replacing("shark bench", with: "shark bench --runs 2").replacing("--runs 10", with: "")
-        + (isAttached ? " --duration 300ms" + (command.contains("--every") ? " --every 1s & sleep 0.5; kill $!; wait $!" : "") : "")
+        + (isAttached
+          ? " --duration 300ms" + (command.contains("--every") ? " --every 1s & sleep 0.5; kill $!; wait $!" : "") : "")
         + (command.contains("shark bench") ? " || test $? = 1" : "")
     }
     let name = URL(filePath: page).deletingPathExtension().lastPathComponent

@@ -24,7 +24,8 @@ struct PackageTests {
 
   @Test func theManPageAndCompletionsKnowTheFlags() throws {
     let page = try work.run("shark help --man | groff -man -Tutf8 -ww -P-cbou")
-    #expect(page.errors.isEmpty && page.output.contains("--focus-callers SYM") && page.output.contains("--host USER@HOST"))
+    #expect(
+      page.errors.isEmpty && page.output.contains("--focus-callers SYM") && page.output.contains("--host USER@HOST"))
     let offers = try work.run(
       """
       source <(shark completions bash)
@@ -37,7 +38,8 @@ struct PackageTests {
     ).output.split(separator: "\n", omittingEmptySubsequences: false)
     #expect(
       offers.starts(with: [
-        "record", "malloc-trace", "--charge-system --charge-swift-runtime", "pprof perfetto", "start stop", "", "record",
+        "record", "malloc-trace", "--charge-system --charge-swift-runtime", "pprof perfetto", "start stop", "",
+        "record",
         "syscalls", "shark record --config malloc-trace",
       ]))
   }
