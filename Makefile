@@ -14,7 +14,7 @@ AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hid
 
 PLAYWRIGHT := .build/playwright/bin/playwright
 
-.PHONY: build agents demo install uninstall deb bundle test lint format bench fuzz soak clean
+.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench fuzz soak clean
 
 build:
 	@Scripts/install-packages build
@@ -49,10 +49,16 @@ deb bundle: build
 	@Scripts/install-packages package
 	@Scripts/package $@
 
-# The end-to-end tests run the release binary. They measure shares of CPU time, so they run one at a time.
-test: build lint $(PLAYWRIGHT)
-	@$(MAKE) --no-print-directory agents
-	swift test --no-parallel $(if $(ONLY),--filter '$(ONLY)')
+# What measures nothing runs beside the release build. The end-to-end tests measure shares of CPU time, so they run alone.
+SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel
+test: $(PLAYWRIGHT)
+	@Scripts/install-packages build
+	@Scripts/install-packages test
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync build $(if $(ONLY),,unit-tests)
+	$(SWIFT_TEST) --filter '$(or $(ONLY),^EndToEndTests)'
+
+unit-tests: lint
+	$(SWIFT_TEST) --filter ^UnitTests
 
 # Playwright drives Debian's Chromium, and downloads no browser. The others check exports.
 $(PLAYWRIGHT):

@@ -65,7 +65,12 @@ let package = Package(
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
     module(
       "SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode"]),
-    module("SharkAgents", ["SharkSystem", "SharkCollector", "SharkBinary", "CHeapProtocol", "CJavaProtocol"]),
+    module(
+      "SharkAgents",
+      [
+        "SharkSystem", "SharkUnwind", "SharkBinary", "SharkPerf", "SharkConvert", "SharkCollector", "CHeapProtocol",
+        "CJavaProtocol",
+      ]),
     module("SharkExchange", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkBinary", "SharkSymbols"]),
     module("SharkRemote", ["SharkSystem", "CCurl"]),
     module("SharkAnalysis", []),
@@ -74,7 +79,7 @@ let package = Package(
       embedding: configs.map { "../../Configs/\($0).json5" }),
     module("SharkAdvice", ["SharkAnalysis", "SharkCode"]),
     module(
-      "SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkCode"],
+      "SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkSymbols", "SharkCode"],
       embedding: ["Formats/flame_graph.js"] + widgets.map { "../../Page/widgets/\($0)" }),
     module(
       "SharkViewer", ["SharkSystem", "SharkConfig", "SharkAnalysis", "SharkReport", "CHTTPServer"],

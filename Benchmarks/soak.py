@@ -78,8 +78,8 @@ def survives(config: str, accident: str) -> bool:
     """Whether the file opens, and a target that was not itself killed finishes its work."""
     folder = WORK / "accident"
     # A small file system that only the recorder sees, and that is filled when there is a file `fill`.
-    small = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m none disk; (until [ -e fill ]; do sleep 0.01; '
-             'done; cat /dev/zero >disk/rest) & "$@"; cp disk/a.shk a.shk; wait', "sh")
+    small = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m none disk; (until [ -e fill ]; do '
+             'sleep 0.01; done; cat /dev/zero >disk/rest) & "$@"; cp disk/a.shk a.shk; wait', "sh")
     recorder = start(config, folder, "disk/a.shk", small) if accident == "disk" else start(config, folder)
     target = int(wait_for_text(folder / "pid"))
     time.sleep(random.uniform(0.1, 2))

@@ -6,6 +6,7 @@ import SharkSystem
 struct AgentLibrary {
   let path: String
   let file: FileDescriptor
+  private let folder: FileDescriptor
 
   /// It is beside the binary in a checkout, and in `lib/shark` under the prefix once installed.
   init(_ name: String) throws(Failure) {
@@ -17,6 +18,9 @@ struct AgentLibrary {
         "Build it with 'make', and copy it along with the binary.")
     }
     (self.path, file) = (path, try Files.openInput(path))
+    self.folder = try attempt("open \(path.directoryName)") { () throws(SystemError) in
+      try FileDescriptor(path: path.directoryName)
+    }
   }
 
   static func java() throws(Failure) -> AgentLibrary {
@@ -28,6 +32,9 @@ struct AgentLibrary {
     }
   }
 
-  /// The loader splits its list at spaces and colons, and a JVM its option at quotes and `=`.
-  var loaderPath: String { path.contains { ": ='\"".contains($0) } ? "/proc/\(getpid())/fd/\(file.number)" : path }
+  /// The loader splits its list at spaces and colons, and a JVM its option at quotes and `=`. The way round is
+  /// through the folder, since a bundle's agent looks for libunwind beside itself.
+  var loaderPath: String {
+    path.contains { ": ='\"".contains($0) } ? "/proc/\(getpid())/fd/\(folder.number)/\(path.baseName)" : path
+  }
 }

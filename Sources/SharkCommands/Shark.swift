@@ -17,6 +17,7 @@ package enum Shark {
 
   /// Returns the exit status.
   package static func main() -> Int32 {
+    defer { OutputFile.removeUncommitted() }
     let words = UnsafeBufferPointer(start: CommandLine.unsafeArgv, count: Int(CommandLine.argc)).compactMap { $0 }
     return run(words.dropFirst().map { String(argument: Array(UnsafeRawBufferPointer(start: $0, count: strlen($0)))) })
   }

@@ -45,9 +45,6 @@ package struct Registers: Sendable {
     }
   }
 
-  /// The size of the registers that `init(signalContext:)` reads.
-  package static let signalContextSize = 17 * 8
-
   /// Reads the first registers of an `mcontext_t`.
   package init(signalContext values: UnsafeRawBufferPointer) {
     let dwarfNumbers: InlineArray<17, UInt8> = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16]

@@ -67,9 +67,6 @@ package struct SimpleRule: Sendable {
   /// For each callee-saved register, its offset from the frame address; zero where it is unchanged.
   private var slots = InlineArray<6, Int16>(repeating: 0)
 
-  /// At a function's first instruction, and in a stub that only jumps.
-  package static var atEntry: SimpleRule { SimpleRule(base: .stackPointer, offset: 8) }
-
   package static var framePointer: SimpleRule {
     var rule = SimpleRule(base: .framePointer, offset: 16)
     rule.slots[1] = -16

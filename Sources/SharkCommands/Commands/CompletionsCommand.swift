@@ -10,7 +10,8 @@ struct CompletionsCommand: Command {
   static let summary = "Print a shell's completions for Shark"
   static let usage = ["bash|zsh|fish"]
   static let examples: [Example] = [
-    ("source <(shark completions bash)", "Where 'make install' has not put them in place")
+    ("source <(shark completions bash)", "Where 'make install' has not put them in place"),
+    ("shark completions fish | source", "The same, in fish"),
   ]
   static let groups: [OptionGroup<Self>] = []
 

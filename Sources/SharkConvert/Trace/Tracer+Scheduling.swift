@@ -1,6 +1,5 @@
 import SharkModel
 import SharkPerf
-import SharkSystem
 
 /// A look at a thread from outside, which holds only if the thread did not run between `time` and its turn in the records.
 package struct ThreadReading: Sendable {

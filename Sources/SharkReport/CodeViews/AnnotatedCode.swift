@@ -1,6 +1,7 @@
 import SharkAnalysis
 import SharkCode
 import SharkModel
+import SharkSymbols
 
 package struct AnnotateOptions: Sendable {
   package var showsAssembly = false

@@ -1,5 +1,6 @@
 import Glibc
 import SharkModel
+import Synchronization
 
 /// A file that the user named with `-o`. A regular file is written beside its place and moved there by `commit`, so
 /// until then nothing is destroyed. A device or a pipe is written as it is, and `-` is standard output.
@@ -8,6 +9,7 @@ package final class OutputFile: Sendable {
   package let name: String
   private let file: FileDescriptor
   private let move: (from: String, to: String)?
+  private static let temporaries = Mutex(Set<String>())
 
   /// A session is private: for its owner alone, who under sudo is the user who ran that.
   package init(_ path: String, isPrivate: Bool = true) throws(Failure) {
@@ -28,6 +30,7 @@ package final class OutputFile: Sendable {
         let temporary = "\(destination.directoryName)/.shark-\(String(UInt64.random(in: 0 ... .max), radix: 36))"
         file = try FileDescriptor(path: temporary, flags: O_WRONLY | O_CREAT | O_EXCL, mode: isPrivate ? 0o600 : 0o644)
         move = (temporary, destination)
+        Self.temporaries.withLock { _ = $0.insert(temporary) }
         let sudoUser = geteuid() == 0 ? Machine.environment("SUDO_UID").flatMap { uid_t($0) } : nil
         if isPrivate, let sudoUser { _ = fchown(file.number, sudoUser, .max) }
         if let existing, [geteuid(), sudoUser].contains(existing.owner) { fchmod(file.number, existing.mode & 0o777) }
@@ -37,7 +40,16 @@ package final class OutputFile: Sendable {
     }
   }
 
-  deinit { if let move { unlink(move.from) } }
+  deinit {
+    guard let move else { return }
+    unlink(move.from)
+    Self.temporaries.withLock { _ = $0.remove(move.from) }
+  }
+
+  /// For the program's end, when another thread may still hold a file that will never be committed.
+  package static func removeUncommitted() {
+    temporaries.withLock { for path in $0 { unlink(path) } }
+  }
 
   /// Beside `-`, these are links to whatever the shell redirected to, which must be written and never replaced.
   package static func isStandardOutput(_ path: String) -> Bool {

@@ -14,7 +14,7 @@ struct JavaProfileTests {
 
   @Test func countedLoopsAreBlamedUnderAWrapperScript() throws {
     let java = try work.buildJava("Shares", "-XX:+UseSerialGC")
-    try work.run("\(asOrdinaryUser) shark record --config java-time-profile -o a.shk -- sh -c '\(java) 2.5; true'")
+    try work.run("\(asOrdinaryUser) shark record --config java-time-profile -o a.shk -- sh -c '\(java) 4; true'")
     expectThreeToOne(try work.stacks("--thread 'a worker with a long name'"))
     let report = try work.json("report a.shk")
     #expect(report.row("demo.Shares.three").library.text == "demo" && report.quality.unseen.number < 0.2)
@@ -43,7 +43,7 @@ struct JavaProfileTests {
       """
       \(asOrdinaryUser) \(try work.buildJava("Shares")) 100 >out & await grep -q ready out
       chmod 700 .bin
-      shark record --config java-time-profile --pid $! --duration 2500ms -o a.shk
+      shark record --config java-time-profile --pid $! --duration 5s -o a.shk
       kill -0 $!; test "$(cat out)" = ready
       await '! ls -l /proc/$!/fd | grep -q "perf_event\\|memfd:shark"'
       """)

@@ -3,12 +3,22 @@ import Testing
 /// What needs a whole machine, other sysctl values or an older kernel runs in a guest. Its CPUs are emulated, so the
 /// programs there run slowly and the tolerances are wide.
 @Suite struct GuestTests {
-  @Test func tracesOfWholeMachinesQuotasAndYama() throws {
-    let work = try Workspace()
-    for name in ["calls", "waits", "pages"] { try work.build(name) }
-    try work.run(
-      "'\(projectRoot)/Scripts/run-in-guest' $P/guest_trace.sh .bin/shark calls waits pages $(command -v setpriv)",
-      timeout: 240)
+  /// A guest keeps one CPU busy, so the two run side by side.
+  @Test func whatNeedsAMachineOfItsOwn() throws {
+    let (tracing, sampling) = (try Workspace(), try Workspace())
+    for name in ["calls", "waits", "pages"] { try tracing.build(name) }
+    for name in ["shares", "inlined", "forks"] { try sampling.build(name) }
+    try tracing.run(
+      """
+      guest() { '\(projectRoot)/Scripts/run-in-guest' "$@" .bin/shark $(command -v setpriv); }
+      guest $P/guest_trace.sh calls waits pages &
+      cd \(sampling.path); guest $P/guest.sh shares inlined forks; wait $!
+      """, timeout: 400)
+    try checkTracesOfWholeMachinesQuotasAndYama(in: tracing)
+    try checkWholeMachinesCgroupsAndRefusals(in: sampling)
+  }
+
+  private func checkTracesOfWholeMachinesQuotasAndYama(in work: Workspace) throws {
     func view(_ file: String, _ flags: String) throws -> JSON { try work.json("report \(file).shk --view \(flags)") }
 
     #expect(try view("calls", "syscalls").row("getppid").count.number == 12_345)
@@ -40,13 +50,7 @@ import Testing
     #expect(try work.stacks("--state blocked", of: "launched.shk").share("main", "serve", "rest") > 0.5)
   }
 
-  @Test func wholeMachinesCgroupsAndRefusals() throws {
-    let work = try Workspace()
-    for name in ["shares", "inlined", "forks"] { try work.build(name) }
-    try work.run(
-      "'\(projectRoot)/Scripts/run-in-guest' $P/guest.sh .bin/shark shares inlined forks $(command -v setpriv)",
-      timeout: 240)
-
+  private func checkWholeMachinesCgroupsAndRefusals(in work: Workspace) throws {
     let all = try work.json("report all.shk --view processes --weight count")
     #expect(
       all.row("shares").weight.number > 50 && all.row("kthreadd").pid.number == 2, "\(all.rows.items.map(\.name.text))"

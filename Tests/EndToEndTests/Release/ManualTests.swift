@@ -43,6 +43,21 @@ struct ManualTests {
     try Workspace().run(". $P/manual.sh \(name); set -x\n" + script.joined(separator: "\n"))
   }
 
+  @Test func noImportCrossesTheTableOfModules() throws {
+    let rows = Self.text(of: "docs/architecture.md").matches(of: /\n\| (Shark\w+) \|[^|]*\|([^|]*)\|/)
+    let modules = try FileManager.default.contentsOfDirectory(atPath: projectRoot + "/Sources")
+    #expect(Set(rows.map { String($0.1) }) == Set(modules.filter { $0.hasPrefix("Shark") }))
+    for row in rows where row.2 != " all " {
+      let allowed: [Substring] = ["Model"] + row.2.split(whereSeparator: { !$0.isLetter })
+      let folder = "Sources/\(row.1)/"
+      for file in try FileManager.default.subpathsOfDirectory(atPath: projectRoot + "/" + folder) {
+        for name in Self.text(of: folder + file).matches(of: /import Shark(\w+)/) {
+          #expect(allowed.contains(name.1), "\(folder)\(file)")
+        }
+      }
+    }
+  }
+
   @Test(arguments: pages) func everyLinkLeadsSomewhere(page: String) {
     for link in Self.text(of: page).matches(of: /\]\(([^):#]*)(?:#([^)]*))?\)/) {
       let target = link.1.isEmpty ? page : (page.hasPrefix("docs/") ? "docs/" : "") + link.1

@@ -18,7 +18,9 @@ public class Shares {
     var clock = java.lang.management.ManagementFactory.getThreadMXBean();
     System.out.println("ready");
     while (clock.getCurrentThreadCpuTime() < seconds * 1e9) {
-      for (int i = 0; i < 20; i++) sink = one(three(sink | 1));
+      // Each stretch spans several samples, which makes the shares far steadier than chance would.
+      for (int i = 0; i < 150; i++) sink = three(sink | 1);
+      for (int i = 0; i < 150; i++) sink = one(sink | 1);
     }
   }
 

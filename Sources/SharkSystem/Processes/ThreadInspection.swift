@@ -1,16 +1,9 @@
 import Glibc
 import SharkModel
 
-/// What a thread is doing at this moment, from `/proc`. It is never stopped for that.
-package enum ThreadStatus: Sendable {
-  /// On a CPU, or waiting for one.
-  case runnable
-  /// `call` is the system call's number and arguments; empty outside one.
-  case blocked(call: [Int64], stackPointer: UInt64, programCounter: UInt64)
-  /// A kernel thread has no registers to show, and Yama can deny them. The function is empty where it is hidden too.
-  case blockedInKernel(function: String, isDenied: Bool)
-
-  /// Nil once the thread has ended. The format is in proc_pid_syscall(5).
+extension ThreadStatus {
+  /// From `/proc`, which never stops the thread. Nil once the thread has ended.
+  /// The format is in proc_pid_syscall(5).
   package init?(pid: Int32, tid: Int32) {
     let folder = "/proc/\(pid)/task/\(tid)/"
     var (words, isDenied) = ([ArraySlice<UInt8>](), false)
