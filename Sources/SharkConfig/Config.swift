@@ -137,6 +137,8 @@ package struct Config: Sendable {
 
   private static func text(of value: ConfigValue, isSwitch: Bool) throws(Failure) -> String {
     switch value {
+    case .text(let text) where text.unicodeScalars.contains("\u{FFFD}"):
+      throw Failure("its text is not UTF-8.", "Save the file as UTF-8.")
     case .boolean(let isOn) where isSwitch: return String(isOn)
     case .text(let text) where !isSwitch, .number(let text) where !isSwitch: return text
     default: throw Failure("it takes \(isSwitch ? "true or false" : "text or a number"), not \(value.kind).")

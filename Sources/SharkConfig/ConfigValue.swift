@@ -31,8 +31,10 @@ enum ConfigValue: Decodable {
   init(json5 bytes: [UInt8]) throws(Failure) {
     let decoder = JSONDecoder()
     decoder.allowsJSON5 = true
+    // The scanner traps on bytes that are not UTF-8. They are replaced, which does no harm in a comment.
+    let text = String(decoding: TextDecoding.utf8(from: bytes), as: UTF8.self)
     do {
-      self = try decoder.decode(ConfigValue.self, from: Data(TextDecoding.utf8(from: bytes) + [0x0A]))
+      self = try decoder.decode(ConfigValue.self, from: Data((text + "\n").utf8))
     } catch {
       var detail = ""
       if case DecodingError.dataCorrupted(let context) = error, let cause = context.underlyingError as? CocoaError {

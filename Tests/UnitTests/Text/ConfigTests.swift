@@ -33,6 +33,15 @@ import Testing
     #expect(failure { try config(String(repeating: "[", count: 100_000)) }.contains("not valid JSON5"))
   }
 
+  @Test func latin1IsHarmlessInACommentAndRefusedInAValue() throws {
+    func config(latin1 text: String) throws -> RecordingOptions {
+      try Config(ConfigFile(name: "my.json5", path: nil, bytes: text.unicodeScalars.map { UInt8($0.value) })).recording
+    }
+    #expect(try config(latin1: "// café\n{ limit: 5 }").limit == 5)
+    #expect(failure { try config(latin1: "{ mining: [{ focus: 'café' }] }") }.contains("not UTF-8"))
+    #expect(failure { try config(latin1: "{ 'café': 1 }") }.contains("unknown key"))
+  }
+
   @Test func durationsNeedAUnit() throws {
     #expect(
       try ["1.5 ms", "2S", "1m", "0", "250µs"].map { try Nanoseconds(parsing: $0).count } == [
