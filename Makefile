@@ -49,16 +49,28 @@ deb bundle: build
 	@Scripts/install-packages package
 	@Scripts/package $@
 
-# What measures nothing runs beside the release build. The end-to-end tests measure shares of CPU time, so they run alone.
-SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel
+# Whatever can share the cores does. The other end-to-end tests measure shares of CPU time, so they run alone.
+SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel -debug-info-format none
+SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2 --output-sync
+LANE_1 := Manual|Viewer|PerfData|Remote|Export|Untraced|CommandLine|Naming
+LANE_2 := Package|View|PerfScript|MallocTrace|Untrusted|Symbolicate|Annotate|Stack
 test: $(PLAYWRIGHT)
 	@Scripts/install-packages build
 	@Scripts/install-packages test
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync build $(if $(ONLY),,unit-tests)
-	$(SWIFT_TEST) --filter '$(or $(ONLY),^EndToEndTests)'
+ifdef ONLY
+	@$(MAKE) --no-print-directory build
+	$(SWIFT_TEST) --filter '$(ONLY)'
+else
+	@$(SIDE_BY_SIDE) build unit-tests
+	@$(SIDE_BY_SIDE) lane-1 lane-2
+	$(SWIFT_TEST) --skip-build --filter ^EndToEndTests --skip '\.($(LANE_1)|$(LANE_2))Tests/'
+endif
 
 unit-tests: lint
 	$(SWIFT_TEST) --filter ^UnitTests
+
+lane-%:
+	$(SWIFT_TEST) --skip-build --ignore-lock --filter '^EndToEndTests\.($(LANE_$*))Tests/'
 
 # Playwright drives Debian's Chromium, and downloads no browser. The others check exports.
 $(PLAYWRIGHT):

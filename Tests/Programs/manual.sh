@@ -14,6 +14,7 @@ case $1 in
   tracing) config=system-trace ;;
   *) config=time-profile ;;
 esac
+if [ "$1" = names ]; then strip job; fi
 shark record --config $config -o a.shk -- ./job
 for name in old new before after prod web1 web2 {runs,main,branch}/{1,2}; do cp a.shk "$name.shk"; done
 

@@ -40,14 +40,15 @@ package enum StudentT {
   private static func incompleteBeta(_ x: Double, _ a: Double, _ b: Double) -> Double {
     if x <= 0 { return 0 }
     if x > (a + 1) / (a + b + 2) { return 1 - incompleteBeta(1 - x, b, a) }
-    var fraction = 1.0
-    for index in (1...200).reversed() {
+    var (fraction, index) = (1.0, 200)
+    while index > 0 {
       let m = Double(index / 2)
       let term =
         index % 2 == 0
         ? m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m))
         : -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
       fraction = 1 + term / fraction
+      index -= 1
     }
     var sign: Int32 = 0
     let logBeta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign)

@@ -49,7 +49,7 @@ final class Director {
 
   var descriptors: [FileDescriptor] { server?.descriptors ?? [] }
   var nextDeadline: Nanoseconds {
-    min(scheduled.start, scheduled.stop, stalls.map { .now + $0.pollInterval } ?? .never)
+    min(scheduled.start, scheduled.stop, stalls?.nextLook ?? .never)
   }
 
   /// Whether a sample at this time is kept.

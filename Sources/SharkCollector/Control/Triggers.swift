@@ -43,11 +43,14 @@ final class StallTrigger {
   private var loops: [TaskID: Loop] = [:]
   private var unexamined: [TaskID] = []
   private var lastLook = Nanoseconds.now
+  /// A look must not follow the loop's own rhythm, or each could find it at work. So the times are random, and do not
+  /// depend on when the loop's events wake the recorder.
+  private(set) var nextLook = Nanoseconds.zero
   private let tracepoint = EventWaits.tracepoint
 
   init(limit: Nanoseconds) { self.limit = limit }
 
-  var pollInterval: Nanoseconds { max(.milliseconds(1), min(.milliseconds(10), Nanoseconds(limit.count / 20))) }
+  private var meanGap: Nanoseconds { max(.milliseconds(1), min(.milliseconds(10), Nanoseconds(limit.count / 20))) }
   /// Whether a wait that returns at once is seen too, so that a busy loop cannot pass for a stalled one.
   var isExact: Bool { tracepoint != nil }
 
@@ -59,7 +62,8 @@ final class StallTrigger {
   /// All heartbeats up to `horizon` have been noted. `threads` gives the live ones.
   func check(horizon: Nanoseconds, threads: () -> [TaskID]) -> [Mark] {
     let now = Nanoseconds.now
-    guard now - lastLook >= pollInterval else { return [] }
+    guard now >= nextLook else { return [] }
+    nextLook = now + Nanoseconds(.random(in: meanGap.count / 2...meanGap.count * 3 / 2))
     // While the recorder itself was held up, it could not have seen a wait.
     let wasBlind = now - lastLook > Nanoseconds(limit.count / 2)
     lastLook = now
