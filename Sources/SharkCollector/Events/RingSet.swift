@@ -25,13 +25,13 @@ struct RingSet {
 
   private static let smallest = 32 << 10
 
-  /// Takes the largest rings that the user may lock, up to about 64 ms of full samples.
+  /// Takes the largest rings that the user may lock, up to 64 full samples or 64 ms of them, whichever is more.
   init(options: RecordingOptions, includesKernel: Bool = false, lanes: [OverflowSet.Lane] = []) throws(Failure) {
     let online = Machine.onlineCPUs
     let (isSystem, isTrace) = (options.tracing == .system, options.tracing != .none)
     let wanted =
       isSystem || !lanes.isEmpty
-      ? Int.max : options.stackBytes * Int(max(16, Nanoseconds.milliseconds(64).count / options.interval.count))
+      ? Int.max : options.stackBytes * Int(max(64, Nanoseconds.milliseconds(64).count / options.interval.count))
     var size = Self.smallest
     while size < wanted && size < 32 << 20 && (size < 1 << 20 || size * online.count < 128 << 20) { size *= 2 }
     while true {

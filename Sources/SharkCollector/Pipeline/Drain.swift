@@ -49,8 +49,9 @@ final class Drain {
   /// A record gets its time stamp a moment before it is visible in its ring.
   private static let slack = Nanoseconds.milliseconds(2)
 
-  /// `shortestPause` spaces the harvests where every record would wake the thread.
-  init(events: EventSet, shortestPause: Nanoseconds) throws(SystemError) {
+  /// `pauses` bounds the time between harvests: from below where every record would wake the thread, and from above where
+  /// none does.
+  init(events: EventSet, pauses: ClosedRange<Nanoseconds>) throws(SystemError) {
     (harvests, doorbell) = (try Channel(), try Doorbell())
     let (rings, limiter) = (events.rings.cpus, events.probes?.limiter)
     let layouts = (
@@ -64,7 +65,8 @@ final class Drain {
       var isLast = false
       while !isLast {
         // The time varies, so that the late readings of stacks, which follow each harvest, cannot lock step with a program.
-        waitUntilReadable(files + [doorbell.descriptor], timeout: .milliseconds(.random(in: 2...50)))
+        let longest = pauses.upperBound.count
+        waitUntilReadable(files + [doorbell.descriptor], timeout: Nanoseconds(.random(in: longest / 25...longest)))
         isLast = shared.isStopping.load(ordering: .acquiring)
         var harvest = Harvest(horizon: isLast ? .never : .now - Self.slack)
         let backlog = isLast ? 0 : shared.waitingBytes.load(ordering: .relaxed)
@@ -101,7 +103,7 @@ final class Drain {
         harvest.loads = loads.compactMap { $0 }
         shared.waitingBytes.add(harvest.loads.reduce(0) { $0 + $1.records.byteCount }, ordering: .relaxed)
         harvests.send(harvest)
-        if shortestPause > .zero { usleep(UInt32(shortestPause.count / 1000)) }
+        if pauses.lowerBound > .zero { usleep(UInt32(pauses.lowerBound.count / 1000)) }
       }
       harvests.close()
     }

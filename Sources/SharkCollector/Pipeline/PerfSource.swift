@@ -14,8 +14,11 @@ final class PerfSource: EventSource {
     let events = try EventSet(options: options)
     (self.options, self.events) = (options, events)
     inspector = LiveInspector(events: events, storesArguments: options.storesArguments)
+    let shortest: Nanoseconds = options.tracing == .threadStates ? .microseconds(300) : .zero
+    // At a slow rate, waking up costs the recorder more than the samples do.
+    let isSlow = options.tracing == .none && options.interval >= .milliseconds(5)
     drain = try attempt("start the recorder's threads") { () throws(SystemError) in
-      try Drain(events: events, shortestPause: options.tracing == .threadStates ? .microseconds(300) : .zero)
+      try Drain(events: events, pauses: shortest...Nanoseconds.milliseconds(isSlow ? 400 : 50))
     }
   }
 
