@@ -18,9 +18,11 @@ import Testing
   func sharesAreRightByLaunch(user: String) throws {
     try work.run("\(user) shark record -o a.shk -- ./shares 15")
     expectShares(try work.stacks())
-    let quality = try work.json("info a.shk").quality
-    #expect(isNear(quality["sampled_time"].number / 1.5e9, 1, within: 0.1))
-    #expect(isNear(quality["accounted_time"].number / 1.5e9, 1, within: 0.1))
+    let info = try work.json("info a.shk")
+    #expect(isNear(info.quality["sampled_time"].number / 1.5e9, 1, within: 0.1))
+    // It includes what a virtual machine's host took away.
+    let accounted = info.quality["accounted_time"].number
+    #expect(accounted > 1.4e9 && accounted < info.runs[0].duration.number * 1.02)
   }
 
   @Test(arguments: ["", asOrdinaryUser])

@@ -36,7 +36,9 @@ import Testing
     let report = try work.json("report a.shk --view processes")
     #expect(report.rows.items.map { "\(Int($0.depth.number)) \($0.name.text)" } == ["0 sh", "1 shares", "1 other"])
     #expect(report.row("other").arguments.items.map(\.text) == ["./other", "4"])
-    #expect(isNear(report.row("other")["cpu_time"].number, 4e8, within: 6e7))
+    // The kernel's task clock also runs while a virtual machine's host has taken the CPU away.
+    let lifetime = report.row("other").end.number - report.row("other").start.number
+    #expect(report.row("other")["cpu_time"].number > 3.8e8 && report.row("other")["cpu_time"].number < lifetime + 1e7)
     #expect(report.row("shares").end.number <= report.row("other").start.number)
     let times = try work.json("report a.shk --view samples").rows.items.map(\.time.number)
     #expect(times.count > 500 && times == times.sorted())
