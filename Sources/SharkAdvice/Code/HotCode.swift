@@ -54,9 +54,12 @@ struct HotCode {
         for rule in CodeRule.all where rule.isInLines {
           let found = rule.find(body)
           let hits = samples.filter { sample in found.contains { $0.contains(sample.line) } }
-          guard let top = hits.max(by: { $0.leaf.weight < $1.leaf.weight }),
+          guard var top = hits.max(by: { $0.leaf.weight < $1.leaf.weight }),
             let lines = found.first(where: { $0.contains(top.line) })
           else { continue }
+          if rule.rule.name == CodeRule.scalarLoop.rule.name {
+            top = hits.filter { lines.contains($0.line) }.min { rank($0.leaf) < rank($1.leaf) } ?? top
+          }
           let (weight, site) = (
             hits.reduce(0) { $0 + $1.leaf.weight },
             stacks.ownSite(from: top.leaf.stack) ?? stacks.profile.tree[top.leaf.stack].label
@@ -88,6 +91,13 @@ struct HotCode {
       }
     }
     return findings + (debugBuild().map { [$0] } ?? Array(unoptimised.values))
+  }
+
+  /// A loop belongs to the function that holds it, not to whichever was inlined at its hottest instruction.
+  private func rank(_ leaf: (stack: StackID, weight: Int64)) -> (depth: Int, lightness: Int64) {
+    let frame = stacks.site(of: leaf.stack).frame
+    let inlined = stacks.path(from: stacks.ownNode(from: leaf.stack) ?? leaf.stack)
+    return (inlined.prefix { [stacks] in stacks.site(of: $0).frame == frame }.count, -leaf.weight)
   }
 
   /// In Rust and Swift, such code spends its time in generic functions of the runtime, so those count too.
