@@ -34,13 +34,16 @@ static struct scratch *take_scratch(void) {
   return NULL;
 }
 
+static uint64_t thread_time(void) {
+  struct timespec clock;
+  return clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock) == 0 ? (uint64_t)clock.tv_sec * 1000000000 + (uint64_t)clock.tv_nsec : 0;
+}
+
 // Signals do not queue, so one may stand for all of a long system call.
-static uint64_t periods_since_last(const siginfo_t *signal) {
+static uint64_t periods_since_last(const siginfo_t *signal, uint64_t time) {
   PER_THREAD struct { uint64_t time; unsigned session; } last;
   if (signal->si_code == SI_TIMER) return 1 + (uint64_t)signal->si_overrun;
-  struct timespec clock;
-  if (!LOAD(samples_kernel) || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock) != 0) return 1;
-  uint64_t time = (uint64_t)clock.tv_sec * 1000000000 + (uint64_t)clock.tv_nsec;
+  if (!LOAD(samples_kernel) || !time) return 1;
   uint64_t periods = last.session == settings.session ? (time - last.time + settings.interval / 2) / settings.interval : 1;
   last.time = time, last.session = settings.session;
   return periods ? periods : 1;
@@ -77,11 +80,19 @@ static void sample(uint64_t periods, ucontext_t *context, struct scratch *scratc
 static void on_signal(int, siginfo_t *signal, void *context) {
   if (signal->si_code != POLL_IN && signal->si_code != SI_TIMER) return;
   int saved = errno;
-  uint64_t periods = periods_since_last(signal);
+  // The timer runs during a walk too. After a long one the thread gets as long for itself, or it would only be walked.
+  PER_THREAD uint64_t next_walk;
+  uint64_t start = thread_time(), periods = periods_since_last(signal, start);
   if (wants_events()) {
-    struct scratch *scratch = take_scratch();
-    if (scratch) sample(periods, context, scratch), STORE(scratch->is_taken, false);
-    else count_loss();
+    struct scratch *scratch = start >= next_walk ? take_scratch() : NULL;
+    if (scratch) {
+      sample(periods, context, scratch);
+      STORE(scratch->is_taken, false);
+      uint64_t end = thread_time();
+      next_walk = end - start > settings.interval / 2 ? end + (end - start) : 0;
+    } else {
+      count_loss();
+    }
   }
   errno = saved;
 }

@@ -125,7 +125,7 @@ import Testing
     try work.run("\(user) shark record --on-stall 500ms -o a.shk -- ./event_loop \(mode)")
     let mark = try #require(try work.json("info a_stall.shk").runs[0].marks.items.first)
     let stalled = try work.stacks(
-      "--from \(Int(mark.start.number))ns --thread \(Int(mark.tid.number))", of: "a_stall.shk")
+      "--from \(Int(mark.start.number))ns --thread \(Int(mark.tid.number)) --state running,blocked", of: "a_stall.shk")
     #expect(stalled.share("long_handler") > 0.7 && stalled.total > 100)
     #expect(try work.run("shark report a_stall.shk").output.contains("! Stall of "))
     #expect(try files(in: "*.shk") == ["a.shk", "a_stall.shk"])

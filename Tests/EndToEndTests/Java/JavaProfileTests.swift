@@ -116,7 +116,7 @@ struct JavaProfileTests {
     #expect(try work.stacks().count("java.util.HashMap.put") > 100)
   }
 
-  @Test(arguments: ["java-time-profile --interval 200us", "java-alloc-trace --sample-bytes 8k"])
+  @Test(arguments: ["java-time-profile --interval 100us", "java-alloc-trace --sample-bytes 8k"])
   func aJVMOutlivesRepeatedAttachesAndKilledRecorders(config: String) throws {
     try work.run(
       """
