@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 #include <ucontext.h>
 
 #include "protocol/protocol.h"
@@ -50,6 +51,8 @@ struct part {
   size_t size;
 };
 
+// In nanoseconds; zero where it cannot be read.
+uint64_t read_clock(clockid_t);
 uint64_t now(void);
 uint32_t own_tid(void);
 bool open_ring(void);

@@ -27,11 +27,12 @@ static unsigned users;
 // One more than the tail at which the recorder was last found to be stuck.
 static uint64_t stuck_at;
 
-uint64_t now(void) {
+uint64_t read_clock(clockid_t clock) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+  return clock_gettime(clock, &time) == 0 ? (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec : 0;
 }
+
+uint64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
 
 uint32_t own_tid(void) {
   PER_THREAD uint32_t tid;

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
-#include <time.h>
 
 // HotSpot exports AsyncGetCallTrace with no header; these follow its forte.cpp.
 struct async_frame {
@@ -32,11 +31,6 @@ static struct scratch *take_scratch(void) {
   for (struct scratch *scratch = scratches; scratch < scratches + COUNT(scratches); scratch++)
     if (!__atomic_exchange_n(&scratch->is_taken, true, __ATOMIC_ACQUIRE)) return scratch;
   return NULL;
-}
-
-static uint64_t thread_time(void) {
-  struct timespec clock;
-  return clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock) == 0 ? (uint64_t)clock.tv_sec * 1000000000 + (uint64_t)clock.tv_nsec : 0;
 }
 
 // Signals do not queue, so one may stand for all of a long system call.
@@ -82,13 +76,13 @@ static void on_signal(int, siginfo_t *signal, void *context) {
   int saved = errno;
   // The timer runs during a walk too. After a long one the thread gets as long for itself, or it would only be walked.
   PER_THREAD uint64_t next_walk;
-  uint64_t start = thread_time(), periods = periods_since_last(signal, start);
+  uint64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID), periods = periods_since_last(signal, start);
   if (wants_events()) {
     struct scratch *scratch = start >= next_walk ? take_scratch() : NULL;
     if (scratch) {
       sample(periods, context, scratch);
       STORE(scratch->is_taken, false);
-      uint64_t end = thread_time();
+      uint64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID);
       next_walk = end - start > settings.interval / 2 ? end + (end - start) : 0;
     } else {
       count_loss();

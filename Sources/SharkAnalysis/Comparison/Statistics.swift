@@ -40,6 +40,7 @@ package enum StudentT {
   private static func incompleteBeta(_ x: Double, _ a: Double, _ b: Double) -> Double {
     if x <= 0 { return 0 }
     if x > (a + 1) / (a + b + 2) { return 1 - incompleteBeta(1 - x, b, a) }
+    // A reversed range is about ten times as slow in a debug build, where the tests run this very often.
     var (fraction, index) = (1.0, 200)
     while index > 0 {
       let m = Double(index / 2)

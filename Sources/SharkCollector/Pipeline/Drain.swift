@@ -49,9 +49,8 @@ final class Drain {
   /// A record gets its time stamp a moment before it is visible in its ring.
   private static let slack = Nanoseconds.milliseconds(2)
 
-  /// `pauses` bounds the time between harvests: from below where every record would wake the thread, and from above where
-  /// none does.
-  init(events: EventSet, pauses: ClosedRange<Nanoseconds>) throws(SystemError) {
+  /// `shortestPause` spaces the harvests where every record would wake the thread; `longestWait` where none does.
+  init(events: EventSet, shortestPause: Nanoseconds, longestWait: Nanoseconds) throws(SystemError) {
     (harvests, doorbell) = (try Channel(), try Doorbell())
     let (rings, limiter) = (events.rings.cpus, events.probes?.limiter)
     let layouts = (
@@ -65,8 +64,8 @@ final class Drain {
       var isLast = false
       while !isLast {
         // The time varies, so that the late readings of stacks, which follow each harvest, cannot lock step with a program.
-        let longest = pauses.upperBound.count
-        waitUntilReadable(files + [doorbell.descriptor], timeout: Nanoseconds(.random(in: longest / 25...longest)))
+        let wait = Nanoseconds(.random(in: longestWait.count / 25...longestWait.count))
+        waitUntilReadable(files + [doorbell.descriptor], timeout: wait)
         isLast = shared.isStopping.load(ordering: .acquiring)
         var harvest = Harvest(horizon: isLast ? .never : .now - Self.slack)
         let backlog = isLast ? 0 : shared.waitingBytes.load(ordering: .relaxed)
@@ -103,7 +102,7 @@ final class Drain {
         harvest.loads = loads.compactMap { $0 }
         shared.waitingBytes.add(harvest.loads.reduce(0) { $0 + $1.records.byteCount }, ordering: .relaxed)
         harvests.send(harvest)
-        if pauses.lowerBound > .zero { usleep(UInt32(pauses.lowerBound.count / 1000)) }
+        if shortestPause > .zero { usleep(UInt32(shortestPause.count / 1000)) }
       }
       harvests.close()
     }

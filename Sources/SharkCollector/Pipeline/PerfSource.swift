@@ -18,7 +18,7 @@ final class PerfSource: EventSource {
     // At a slow rate, waking up costs the recorder more than the samples do.
     let isSlow = options.tracing == .none && options.interval >= .milliseconds(5)
     drain = try attempt("start the recorder's threads") { () throws(SystemError) in
-      try Drain(events: events, pauses: shortest...Nanoseconds.milliseconds(isSlow ? 400 : 50))
+      try Drain(events: events, shortestPause: shortest, longestWait: .milliseconds(isSlow ? 400 : 50))
     }
   }
 
