@@ -8,17 +8,14 @@ let strict: [SwiftSetting] = [
 ]
 
 /// A module of the product. The dependencies are the boundaries in docs/architecture.md.
-func module(_ name: String, _ dependencies: [Target.Dependency], embedding files: [String] = []) -> Target {
+func module(
+  _ name: String, _ dependencies: [Target.Dependency], embedding files: [String] = [],
+  plugins: [Target.PluginUsage] = []
+) -> Target {
   .target(
     name: name, dependencies: ["SharkModel"] + dependencies, resources: files.map(Resource.embedInCode),
-    swiftSettings: strict)
+    swiftSettings: strict, plugins: plugins)
 }
-
-let configs = [
-  "time-profile", "time-profile-window", "system-trace", "all-thread-states", "cache-misses", "branch-misses", "ipc",
-  "memory-bandwidth", "page-faults", "context-switches", "malloc-trace", "static-analysis", "java-time-profile",
-  "java-alloc-trace", "java-call-trace",
-]
 
 let widgets = [
   "theme.css", "widgets.css", "types.js", "dom.js", "units.js", "paint.js", "list.js", "outline.js", "flame.js",
@@ -74,9 +71,8 @@ let package = Package(
     module("SharkExchange", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkBinary", "SharkSymbols"]),
     module("SharkRemote", ["SharkSystem", "CCurl"]),
     module("SharkAnalysis", []),
-    module(
-      "SharkConfig", ["SharkSystem", "SharkAnalysis"],
-      embedding: configs.map { "../../Configs/\($0).json5" }),
+    .plugin(name: "EmbedConfigs", capability: .buildTool()),
+    module("SharkConfig", ["SharkSystem", "SharkAnalysis"], plugins: ["EmbedConfigs"]),
     module("SharkAdvice", ["SharkAnalysis", "SharkCode"]),
     module(
       "SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkSymbols", "SharkCode"],

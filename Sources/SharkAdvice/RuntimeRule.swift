@@ -1,4 +1,3 @@
-import SharkAnalysis
 import SharkModel
 
 /// A rule about time in some functions of a runtime. Its place is the line of the user's code that leads there the most.

@@ -1,20 +1,5 @@
 import SharkModel
 
-/// Which events of a session to look at, and how their stacks are to be carved.
-package struct Query: Equatable, Sendable {
-  package var series: String?
-  package var weight: String?
-  package var scope = Scope()
-  package var steps: [MiningStep] = []
-  /// Replaces the usual meaning of "system".
-  package var systemLibraries: [LibraryPattern]?
-  package var showsInlined = true
-  /// Shows joined stacks cut, as they were sampled.
-  package var isExact = false
-
-  package init() {}
-}
-
 /// The answer to a query: weighted events with their mined stacks. Every view is made from one.
 package struct Profile: Sendable {
   package struct Event: Sendable {
@@ -176,6 +161,13 @@ package struct Profile: Sendable {
       return Event(row: event.row, stack: copy, weight: event.weight)
     }
     return part
+  }
+
+  /// Of all thread states, the running ones, which are the timer's samples. Any other profile stays whole.
+  package var runningPart: Profile {
+    guard series.traceKind == .threadStates else { return self }
+    let state = text(.name)
+    return keeping(events.filter { state($0) == ThreadState.running.rawValue })
   }
 
   /// The events that pass through a function: with the stacks of its callers, and with those of its callees.

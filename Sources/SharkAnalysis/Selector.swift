@@ -101,9 +101,8 @@ package struct Selector: Sendable {
       }
     }
     guard !scope.states.isEmpty else { return tests }
-    let states: [TraceSeries?: ThreadState] = [.running: .running, .runnable: .runnable, .waits: .blocked]
     let (own, isWanted) = (
-      states[series.traceKind], texts.map { ThreadState(rawValue: $0).map(scope.states.contains) == true }
+      series.traceKind?.state, texts.map { ThreadState(rawValue: $0).map(scope.states.contains) == true }
     )
     if series.traceKind == .threadStates { return tests + [{ name($0).map { isWanted[$0] } ?? false }] }
     if let own { return tests + [{ _ in scope.states.contains(own) }] }

@@ -33,20 +33,19 @@ package final class DebugFileServer {
   /// Nil where no server is set. `timeLimit` is for all downloads together.
   package init?(timeLimit: Nanoseconds, progress: @escaping Progress) throws(Failure) {
     guard Self.urls != nil else { return nil }
-    guard let library = dlopen("libdebuginfod.so.1", RTLD_NOW), let begin = dlsym(library, "debuginfod_begin"),
-      let end = dlsym(library, "debuginfod_end"),
-      let find = dlsym(library, "debuginfod_find_debuginfo"),
-      let setCallback = dlsym(library, "debuginfod_set_progressfn"),
-      let client = unsafeBitCast(begin, to: Begin.self)()
-    else {
-      throw Failure(
-        "cannot download debug files: libdebuginfod is not installed.",
-        "Install libdebuginfod1, or unset DEBUGINFOD_URLS.")
-    }
-    (self.client, self.find, self.end) = (client, unsafeBitCast(find, to: Find.self), unsafeBitCast(end, to: End.self))
+    let (begin, setCallback): (Begin, SetCallback)
+    do throws(Failure) {
+      let library = try SharedLibrary("libdebuginfod.so.1", fromPackage: "libdebuginfod1")
+      (begin, end) = (try library.function("debuginfod_begin"), try library.function("debuginfod_end"))
+      (find, setCallback) = (
+        try library.function("debuginfod_find_debuginfo"), try library.function("debuginfod_set_progressfn")
+      )
+    } catch { throw Failure(error.message, advice: error.advice + ["Or unset DEBUGINFOD_URLS, to download nothing."]) }
+    guard let client = begin() else { throw Failure("libdebuginfod could not be started.", "Unset DEBUGINFOD_URLS.") }
+    self.client = client
     (self.timeLimit, deadline, self.progress) = (timeLimit, .now + timeLimit, progress)
     // libdebuginfod calls this at least once a second, and gives up where it returns 1.
-    unsafeBitCast(setCallback, to: SetCallback.self)(client) { _, received, total in
+    setCallback(client) { _, received, total in
       guard let server = DebugFileServer.active else { return 0 }
       server.progress(server.name, received, total)
       return .now > server.deadline ? 1 : 0

@@ -35,7 +35,7 @@ package final class ImageOpener {
       return region.range.lowerBound.value >> 32 == 0 ? ImageFile(unreadable: region.path) : vdso
     }
     guard region.inode != 0, region.path.hasPrefix("/"), !region.path.hasPrefix("//") else { return nil }
-    let path = LiveProcess.withoutDeletedMark(region.path)
+    let path = region.path.withoutDeletedMark
     let key = Key(device: region.device, inode: region.inode, path: path)
     useCount += 1
     // While Shark holds a file open, no other file can have its inode number.

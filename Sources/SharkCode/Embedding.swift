@@ -25,7 +25,7 @@ extension Session {
       do {
         let found = try codeFinder.function(around: frames[id]).code
         if starts.insert("\(found.start.value) \(image.path)").inserted { code.append(found) }
-      } catch { if !error.message.hasPrefix("no symbol") { problems.insert(error.message) } }
+      } catch { if !codeFinder.hasRead(image) { problems.insert(error.message) } }
     }
     let example = missing.first { $0.hasPrefix("/") } ?? missing.first
     return problems.sorted()

@@ -21,9 +21,7 @@ package final class Recorder {
         "cannot record on this machine: Shark unwinds only x86-64 stacks.", "Sessions recorded elsewhere open here.")
     #endif
     let endings = [SIGINT, SIGTERM] + [SIGHUP, SIGQUIT].filter { !SignalQueue.isIgnored($0) }
-    signals = try attempt("watch for signals") { () throws(SystemError) in
-      try SignalQueue(endings + [SIGCHLD, SIGUSR1, SIGUSR2])
-    }
+    signals = try SignalQueue(endings + [SIGCHLD, SIGUSR1, SIGUSR2])
     var options = options
     func launch(_ words: [String], signals: SignalQueue) throws(Failure) -> LaunchedCommand {
       if options.namesJITCode { JITSwitches.turnOn() }

@@ -49,10 +49,7 @@ package enum Shark {
 
   private static func command(named name: String) throws(Failure) -> any Command.Type {
     if let command = commands.first(where: { $0.name == name }) { return command }
-    let guess =
-      nearestNames(to: name, among: commands.map { $0.name } + ["--help", "--version"]).first.map {
-        " Did you mean '\($0)'?"
-      } ?? ""
+    let guess = suggestion(for: name, among: commands.map { $0.name } + ["--help", "--version"])
     throw Failure(
       "there is no command '\(name)'.\(guess)",
       "The commands: \(commands.map { $0.name }.joined(separator: ", ")). See 'shark --help'.")

@@ -9,19 +9,7 @@ package struct ConfigFile: Sendable {
   package let bytes: [UInt8]
 
   /// The files of `Configs/`.
-  package static let builtIn: [String: [UInt8]] = [
-    "time-profile": PackageResources.time_profile_json5,
-    "time-profile-window": PackageResources.time_profile_window_json5,
-    "system-trace": PackageResources.system_trace_json5, "all-thread-states": PackageResources.all_thread_states_json5,
-    "cache-misses": PackageResources.cache_misses_json5, "branch-misses": PackageResources.branch_misses_json5,
-    "static-analysis": PackageResources.static_analysis_json5, "malloc-trace": PackageResources.malloc_trace_json5,
-    "java-time-profile": PackageResources.java_time_profile_json5,
-    "java-alloc-trace": PackageResources.java_alloc_trace_json5,
-    "java-call-trace": PackageResources.java_call_trace_json5,
-    "ipc": PackageResources.ipc_json5,
-    "memory-bandwidth": PackageResources.memory_bandwidth_json5,
-    "page-faults": PackageResources.page_faults_json5, "context-switches": PackageResources.context_switches_json5,
-  ]
+  package static let builtIn = builtInConfigs
 
   /// The specification of XDG_CONFIG_HOME says to ignore a relative one.
   package static var userFolder: String? {

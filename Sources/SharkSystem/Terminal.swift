@@ -1,5 +1,4 @@
 import Glibc
-import SharkModel
 
 /// A terminal on standard output or standard error.
 package struct Terminal: Sendable {

@@ -1,6 +1,5 @@
 import SharkAnalysis
 import SharkModel
-import SharkReport
 
 /// A profile, with what the page's views of it share. Each part is made when it is first asked for.
 final class Analysis {

@@ -1,5 +1,4 @@
 import FoundationEssentials
-import SharkAnalysis
 import SharkModel
 import SharkReport
 
@@ -84,24 +83,5 @@ package final class Workbench {
       after: analyses.values.first { $0.side == side(of: question) })
     analyses[key] = made
     return made
-  }
-}
-
-struct RecentResults<Key: Equatable, Result> {
-  let capacity: Int
-  private var entries: [(key: Key, result: Result)] = []
-
-  init(capacity: Int) { self.capacity = capacity }
-
-  /// The latest first.
-  var values: [Result] { entries.map(\.result) }
-
-  subscript(key: Key) -> Result? {
-    mutating get {
-      guard let index = entries.firstIndex(where: { $0.key == key }) else { return nil }
-      entries.insert(entries.remove(at: index), at: 0)
-      return entries[0].result
-    }
-    set { entries = Array(((newValue.map { [(key, $0)] } ?? []) + entries.filter { $0.key != key }).prefix(capacity)) }
   }
 }

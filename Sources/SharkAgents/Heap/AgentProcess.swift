@@ -130,11 +130,7 @@ final class AgentProcess {
       snapshot.code = text.split(separator: "\n").compactMap(MappedRegion.init(mapsLine:))
       converter.tasks.adopt(snapshot)
     case SHARK_HEAP_CMDLINE where storesArguments:
-      snapshot.arguments = bytes.prefix(Limits.nameBytes).dropLast().split(
-        separator: 0, omittingEmptySubsequences: false
-      ).map {
-        String(decoding: $0, as: UTF8.self)
-      }
+      snapshot.arguments = bytes.prefix(Limits.nameBytes).dropLast().zeroSeparatedWords
     case SHARK_HEAP_STATUS:
       growth.note(status: text, isNew: true)
       if snapshot.name.isEmpty { snapshot.name = text.field("Name") ?? "" }

@@ -88,7 +88,7 @@ final class AgentSource: EventSource {
       return
     }
     guard let program = live.executable, !process.snapshot.code.isEmpty else { return }
-    if process.snapshot.code.contains(where: { LiveProcess.withoutDeletedMark($0.path) == program }) {
+    if process.snapshot.code.contains(where: { $0.path.withoutDeletedMark == program }) {
       if let status = Files.text(at: live.livePath + "/status"), live.executable == program {
         process.growth.note(status: status, isNew: true)
       }

@@ -61,7 +61,7 @@ struct Allocator {
     )
     func rank(_ region: MappedRegion) -> Int? {
       let name = region.path.baseName
-      if LiveProcess.withoutDeletedMark(region.path) == program { return 0 }
+      if region.path.withoutDeletedMark == program { return 0 }
       return name.contains("alloc") ? 1 : ["libc.so", "libc-", "ld-musl"].contains(where: name.hasPrefix) ? 2 : nil
     }
     for region in snapshot.code.filter({ rank($0) != nil }).sorted(by: { rank($0) ?? 0 < rank($1) ?? 0 }) {

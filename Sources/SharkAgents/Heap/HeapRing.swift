@@ -1,6 +1,5 @@
 import CHeapProtocol
 import CLinux
-import Glibc
 import SharkModel
 import SharkSystem
 
@@ -18,6 +17,7 @@ final class HeapRing {
     var time: Nanoseconds { Nanoseconds(Int64(truncatingIfNeeded: words.0) & (1 << 60 - 1)) }
   }
 
+  private let shared: SharedMemory
   private let memory: UnsafeMutableRawPointer
   private var next: UInt64 = 0
 
@@ -28,16 +28,11 @@ final class HeapRing {
 
   /// Nil unless the file is a ring that cannot shrink under its reader.
   init?(_ file: FileDescriptor) {
-    guard shark_cannot_shrink(file.number) != 0, (try? file.status().size) == Int64(Self.size),
-      let memory = mmap(nil, Self.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number, 0), memory != MAP_FAILED
-    else { return nil }
-    self.memory = memory
+    guard let shared = SharedMemory(file, size: Self.size) else { return nil }
+    (self.shared, memory) = (shared, shared.start)
   }
 
-  deinit {
-    close()
-    munmap(memory, Self.size)
-  }
+  deinit { close() }
 
   private func field(_ path: KeyPath<shark_heap_ring, UInt64>) -> UnsafeMutableRawPointer {
     memory + (MemoryLayout.offset(of: path) ?? 0)

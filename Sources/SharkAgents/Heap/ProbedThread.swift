@@ -1,4 +1,3 @@
-import SharkCollector
 import SharkConvert
 import SharkModel
 import SharkPerf

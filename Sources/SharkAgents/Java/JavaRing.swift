@@ -17,6 +17,7 @@ final class JavaRing {
 
   /// An opening of its own, which holds the lock.
   private let file: FileDescriptor
+  private let shared: SharedMemory
   private let memory: UnsafeMutableRawPointer
   private var tail: UInt64 = 0
   /// Whole records that have been taken out, of which `position` words have been read.
@@ -29,17 +30,11 @@ final class JavaRing {
 
   /// Nil unless `path`, in `/proc`, is a ring that has no reader and cannot shrink.
   init?(path: String) {
-    guard let handle = try? FileDescriptor(handleOf: path), (try? handle.status().isRegular) == true,
-      let file = try? FileDescriptor(path: "/proc/self/fd/\(handle.number)", flags: O_RDWR),
-      shark_cannot_shrink(file.number) != 0, (try? file.status().size) == Int64(Self.size),
-      flock(file.number, LOCK_EX | LOCK_NB) == 0,
-      let memory = mmap(nil, Self.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number, 0), memory != MAP_FAILED
+    guard let file = try? FileDescriptor(regularFile: path, flags: O_RDWR),
+      let shared = SharedMemory(file, size: Self.size), flock(file.number, LOCK_EX | LOCK_NB) == 0
     else { return nil }
-    withExtendedLifetime(handle) {}
-    (self.file, self.memory) = (file, memory)
+    (self.file, self.shared, memory) = (file, shared, shared.start)
   }
-
-  deinit { munmap(memory, Self.size) }
 
   subscript(field: KeyPath<shark_java_ring, UInt64>) -> UInt64 {
     get { shark_load_acquire(memory + (MemoryLayout.offset(of: field) ?? 0)) }

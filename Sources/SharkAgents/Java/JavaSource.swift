@@ -35,8 +35,7 @@ final class JavaSource: EventSource {
         "Find the JVMs with: pgrep -a java")
     }
     (self.options, library) = (options, try AgentLibrary.java())
-    let shift = options.fuzz ? options.interval.count / 101 : 0
-    interval = options.sampleBytes ?? options.interval.count + .random(in: -shift...shift)
+    interval = options.sampleBytes ?? options.shiftedInterval().count
     let name = "shark-java-\(UInt64.random(in: 0...UInt64.max))"
     socket =
       target.isLaunched

@@ -165,7 +165,7 @@ package struct Comparison {
     var (series, place) = (session.series(named: profile.series.name) ?? profile.series, Scope())
     (place.processes, place.threads, place.cpus) = (scope.processes, scope.threads, scope.cpus)
     (place.from, place.to, place.during) = (scope.from, scope.to, scope.during)
-    let isBefore = session.threads.map { session.processes[$0.process].run.index < pairing.beforeRunCount }
+    let isBefore = session.runOfThread.map { $0 < pairing.beforeRunCount }
     let rows = try Selector(place, in: session).select(from: &series)
     for side in [true, false] where series.events.threads.contains(where: { isBefore[$0.index] == side }) {
       guard !rows.contains(where: { isBefore[series.events.threads[Int($0)].index] == side }) else { continue }

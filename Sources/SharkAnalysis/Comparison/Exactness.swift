@@ -4,7 +4,7 @@ extension Profile {
   /// The weight of one sample; zero where every occurrence was counted, so that there is no sampling noise.
   package var quantum: Double {
     if series.isAllocations {
-      guard session.runs.contains(where: { $0.settings["sample-bytes"] != nil }) else { return 0 }
+      guard session.runs.contains(where: \.samplesAllocations) else { return 0 }
       // Samples differ in weight, and the heavy ones make the noise.
       return events.reduce(0) { $0 + Double($1.weight) * Double($1.weight) } / Double(max(1, total))
     }

@@ -10,7 +10,7 @@ struct ConditionScope: Sendable {
 
   init(_ scope: Scope, in session: Session) throws(Failure) {
     if !scope.equations.isEmpty { try scope.equations.check(against: session.series.counterNames) }
-    runOfThread = scope.conditions.isEmpty ? [] : session.threads.map { session.processes[$0.process].run.index }
+    runOfThread = scope.conditions.isEmpty ? [] : session.runOfThread
     if scope.conditions.isEmpty { return }
     let counters = session.counters
     var rows = Array(0..<(counters?.events.count ?? 0))

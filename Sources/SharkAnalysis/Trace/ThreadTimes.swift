@@ -54,7 +54,7 @@ extension Profile {
   /// For each run, when its events came on.
   private var traceStarts: [Nanoseconds] {
     var starts = session.runs.map { _ in Nanoseconds.never }
-    let runs = session.threads.map { session.processes[$0.process].run.index }
+    let runs = session.runOfThread
     for events in [session[.running], session[.runnable], session[.waits]].compactMap({ $0?.events }) {
       for (thread, time) in zip(events.threads, events.times) where time >= 0 {
         starts[runs[thread.index]] = min(starts[runs[thread.index]], Nanoseconds(time))

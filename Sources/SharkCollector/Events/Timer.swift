@@ -25,8 +25,7 @@ struct Timer {
         "cannot sample every \(options.interval): the shortest interval that the kernel allows is \(shortest) (kernel.perf_event_max_sample_rate).",
         "Choose a longer --interval.")
     }
-    let reach = options.fuzz ? options.interval.count / 101 : 0
-    return max(shortest, options.interval + Nanoseconds(.random(in: -reach...reach)))
+    return max(shortest, options.shiftedInterval())
   }
 
   /// Tries the forms on Shark itself, so that a later refusal can only be about the target.

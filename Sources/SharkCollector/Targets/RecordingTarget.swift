@@ -1,6 +1,5 @@
 import SharkConvert
 import SharkModel
-import SharkSystem
 
 /// What is being recorded, and how to tell that it has ended.
 package protocol RecordingTarget: AnyObject {

@@ -1,6 +1,5 @@
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// Everything that runs on any CPU, or all of that which is in one cgroup.

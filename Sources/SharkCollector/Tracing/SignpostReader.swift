@@ -1,4 +1,3 @@
-import SharkConvert
 import SharkModel
 import SharkPerf
 import SharkSystem
@@ -28,7 +27,7 @@ final class SignpostReader {
   /// Takes on the ring that a process has just announced.
   func open(_ pid: Int32, isNew: Bool = true) {
     let (process, folder) = (LiveProcess(pid), LiveProcess(pid).livePath + "/fd/")
-    let ownPID = process.status("NSpid")?.split(separator: "\t").last.flatMap { Int32($0) } ?? pid
+    let ownPID = process.ownID ?? pid
     for name in Files.entries(in: folder)
     where Files.linkTarget(of: folder + name)?.hasPrefix(SignpostRing.name) == true {
       let known = rings[pid] ?? []

@@ -18,6 +18,7 @@ final class SignpostRing {
 
   let inode: UInt64
   private(set) var lostCount: Int64 = 0
+  private let shared: SharedMemory
   private let memory: UnsafeMutableRawPointer
   private var next: UInt64
   private var stuckSince: Nanoseconds?
@@ -31,27 +32,19 @@ final class SignpostRing {
   /// Nil unless `path` is the ring of the process that knows itself as `ownPID`. `isNew` says that it was made during
   /// the recording, so that what it turned away until now is a loss.
   init?(path: String, ownPID: Int32, isNew: Bool, unless isKnown: (UInt64) -> Bool) {
-    guard let handle = try? FileDescriptor(handleOf: path), let status = try? handle.status(), status.isRegular,
-      !isKnown(status.inode), let file = try? FileDescriptor(path: "/proc/self/fd/\(handle.number)", flags: O_RDWR),
-      shark_cannot_shrink(file.number) != 0, (try? file.status().size) == Int64(Self.size),
-      let memory = mmap(nil, Self.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number, 0), memory != MAP_FAILED
+    guard let file = try? FileDescriptor(regularFile: path, flags: O_RDWR), let inode = try? file.status().inode,
+      !isKnown(inode), let shared = SharedMemory(file, size: Self.size),
+      // A child inherits the descriptor of its parent's ring.
+      shark_load_acquire(shared.start + Offset.pid) == UInt64(ownPID)
     else { return nil }
-    withExtendedLifetime((handle, file)) {}
-    // A child inherits the descriptor of its parent's ring.
-    guard shark_load_acquire(memory + Offset.pid) == UInt64(ownPID) else {
-      munmap(memory, Self.size)
-      return nil
-    }
-    (self.memory, inode, next) = (memory, status.inode, isNew ? 0 : shark_load_acquire(memory + Offset.head))
+    (self.shared, memory, self.inode) = (shared, shared.start, inode)
+    next = isNew ? 0 : shark_load_acquire(memory + Offset.head)
     shark_store_release(memory + Offset.generation, UInt64(Nanoseconds.now.count))
     shark_add_atomically(memory + Offset.readers, 1)
     if isNew { lostCount = Int64(min(shark_load_acquire(memory + Offset.missed), 1 << 32)) }
   }
 
-  deinit {
-    shark_add_atomically(memory + Offset.readers, -1)
-    munmap(memory, Self.size)
-  }
+  deinit { shark_add_atomically(memory + Offset.readers, -1) }
 
   /// The entries since the last call.
   func read() -> [Entry] {

@@ -1,4 +1,3 @@
-import SharkAnalysis
 import SharkConfig
 import SharkModel
 import SharkSystem

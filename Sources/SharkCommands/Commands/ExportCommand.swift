@@ -80,12 +80,9 @@ struct ExportCommand: Command {
       (counted.series, counted.scope.from, counted.scope.to) = (Series.countersName, query.scope.from, query.scope.to)
       others.append(try profile.answering(counted).keptSeries)
     }
-    // Of all thread states, the running ones are the timer's samples.
-    let (isStates, state) = (profile.series.traceKind == .threadStates, profile.text(.name))
-    let sampled =
-      isStates ? profile.keeping(profile.events.filter { state($0) == ThreadState.running.rawValue }) : profile
+    let hasSamples = profile.series.traceKind.map { $0 == .threadStates } ?? !profile.series.isCounters
     return PerfettoExport.encode(
-      sampled.minedSession, withSamples: isStates || (profile.series.traceKind == nil && !profile.series.isCounters),
+      profile.runningPart.minedSession, withSamples: hasSamples,
       others: others)
   }
 }

@@ -1,6 +1,5 @@
 import SharkConfig
 import SharkModel
-import SharkReport
 import SharkSession
 
 struct InfoCommand: Command {

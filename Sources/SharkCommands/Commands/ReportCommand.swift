@@ -5,7 +5,7 @@ import SharkReport
 import SharkSystem
 
 struct ReportCommand: Command {
-  private(set) var query = Query()
+  var query = Query()
   private(set) var layout = ViewOptions()
   private var destination = Destination()
   private var search = SymbolSearch()
@@ -26,7 +26,7 @@ struct ReportCommand: Command {
     "Mining steps apply in the order given. SYM is a function's whole name as the report shows it, with or without its parameter list. LIB is a library's file name or stem (libc), or module:NAME for a Swift module, Rust crate, C++ namespace or Go package. /…/ is a regular expression.",
   ]
 
-  private static let viewOption = Option<Self>("view", "VIEW", "One of the views below (heavy)") {
+  static let viewOption = Option<Self>("view", "VIEW", "One of the views below (heavy)") {
     command, text throws(Failure) in
     command.layout.view = try Parse.choice(text, among: View.all.map(\.name))
   }
@@ -123,33 +123,5 @@ struct ReportCommand: Command {
       ? words.firstIndex { !isSession($0) }
       : words.lastIndex { !isSession($0) && FileStatus(path: $0) == nil } ?? words.lastIndex { !isSession($0) }
     return index.map { words.remove(at: $0) }
-  }
-}
-
-extension ReportCommand {
-  /// The settings that a config's flags give. A session may come from a stranger, so they reach no file.
-  init(defaults: [String]) throws(Failure) {
-    let allowed =
-      Query.miningTable + Query.scopeTable.filter { ["equation", "where", "series", "weight"].contains($0.name) }
-    self = try Invocation<Self>(defaults, options: [Self.viewOption] + allowed.map { $0.within(\.query) })
-      .applied(to: Self())
-  }
-}
-
-extension Config {
-  /// The config, once its flags for a report are known to be valid too.
-  init(checking name: String) throws(Failure) {
-    try self.init(named: name)
-    do { _ = try ReportCommand(defaults: recording.reportDefaults) } catch { throw error.about("config \(name)") }
-  }
-}
-
-extension Query {
-  /// With the equations that were stored in the session, before its own.
-  func withEquations(of session: Session) throws(Failure) -> Query {
-    var result = self
-    result.scope.equations = try ReportCommand(defaults: session.runs.first?.reportDefaults ?? []).query.scope.equations
-    for equation in scope.equations { try result.scope.equations.define(equation) }
-    return result
   }
 }

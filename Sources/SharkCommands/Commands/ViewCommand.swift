@@ -2,7 +2,6 @@ import Glibc
 import SharkAnalysis
 import SharkConfig
 import SharkModel
-import SharkReport
 import SharkSystem
 import SharkViewer
 
@@ -41,7 +40,7 @@ struct ViewCommand: Command {
     let files = try paths.map { path throws(Failure) in try Workbench.File(try OpenedSession(path, search: search)) }
     Heap.prepareForBulkWork(size: files.reduce(0) { $0 + 300 * $1.size })
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
-    let signals = try attempt("watch for signals") { () throws(SystemError) in try SignalQueue([SIGINT, SIGTERM]) }
+    let signals = try SignalQueue([SIGINT, SIGTERM])
     let viewer = try Viewer(Workbench(files, search: search, flags: flags), port: port)
     try Console.print(viewer.address + "\n")
     let browser = opensBrowser ? open(viewer.address, mask: signals.originalMask) : nil

@@ -17,7 +17,7 @@ struct BenchRunner {
 
   init(commands: [String], recordFlags: [String]) throws(Failure) {
     (self.commands, self.recordFlags, sessions) = (commands, recordFlags, commands.map { _ in Session() })
-    signals = try attempt("watch for signals") { () throws(SystemError) in try SignalQueue([SIGCHLD, SIGINT, SIGTERM]) }
+    signals = try SignalQueue([SIGCHLD, SIGINT, SIGTERM])
   }
 
   /// A program that is launched directly can be traced by probes. Either all sides have the shell's work, or none.

@@ -1,4 +1,3 @@
-import SharkModel
 import SharkReport
 
 enum Help {

@@ -58,9 +58,7 @@ final class RemoteRecording {
       try Files.createPrivateFolder()
     }
     defer { Files.removeFlatFolder(scratch) }
-    let signals = try attempt("watch for signals") { () throws(SystemError) in
-      try SignalQueue([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2])
-    }
+    let signals = try SignalQueue([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2])
     var mask = signals.originalMask
     for signal in [SIGINT, SIGQUIT] { sigaddset(&mask, signal) }
     let kind: RemoteEnd.Output = isPushed && output == nil ? .none : options.isBatch ? .folder : .file

@@ -14,7 +14,7 @@ final class DataMap {
   subscript(address: RuntimeAddress) -> Mapping? { regions[address]?.value }
 
   func insert(_ region: MappedRegion, name: (String) -> Int64) {
-    let path = region.path.hasSuffix(" (deleted)") ? String(region.path.dropLast(10)) : region.path
+    let path = region.path.withoutDeletedMark
     if path == "[stack]" { is32Bit = region.range.upperBound.value <= 1 << 32 }
     let isMemory = ["/dev/zero", "/SYSV", "/memfd:", "/dev/shm/", "/anon_hugepage"].contains(where: path.hasPrefix)
     let backing: Backing =

@@ -1,5 +1,4 @@
 import SharkModel
-import SharkPerf
 
 /// A point, or one end of an interval, that a program marked through `shark.h`.
 package struct Signpost: Sendable {

@@ -1,5 +1,4 @@
 import SharkModel
-import SharkPerf
 
 /// What one thread is in the middle of.
 final class TracedThread {

@@ -33,7 +33,7 @@ extension Tracer {
   func leaveCall(_ thread: TracedThread, number: Int64, result: Int64, at time: Nanoseconds) {
     abandonFault(thread)
     // `rt_sigreturn` restores every register, and with that its own number becomes -1. An `exec` leaves as `execve`.
-    let isSame = thread.callNumber.map { $0 == number || number == -1 || $0 == 322 } ?? false
+    let isSame = thread.callNumber.map { $0 == number || number == -1 || $0 == SystemCall.execveat } ?? false
     if !isSame {
       // A seccomp filter refuses a call before its entry is traced.
       guard thread.hasEnteredCall, number >= 0 else { return }
@@ -43,7 +43,7 @@ extension Tracer {
     (row.end, row.details[Slot.result], thread.callNumber) = (time, result, nil)
     log.add(row)
     // `mremap` is the one call that moves a mapping and does not report it.
-    if number == 25 && result > 0 && !row.isCut {
+    if number == SystemCall.mremap && result > 0 && !row.isCut {
       data(of: thread).move(
         from: UInt64(bitPattern: row.details[Slot.arguments]), to: UInt64(result), size: row.details[Slot.arguments + 2]
       )

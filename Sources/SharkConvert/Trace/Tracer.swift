@@ -99,7 +99,7 @@ package final class Tracer {
       guard thread.state == nil else { return }
       // A launched command's events start in the middle of its `execve`.
       noteRunning(thread, cpu: -1, at: time)
-      if tracing == .system { resumeCall(thread, number: 59, arguments: [], at: time) }
+      if tracing == .system { resumeCall(thread, number: SystemCall.execve, arguments: [], at: time) }
     case .exit(let task):
       if let thread = threads[task.tid] { forget(thread, at: time) }
     default: break

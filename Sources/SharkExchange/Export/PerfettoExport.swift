@@ -137,8 +137,7 @@ package struct PerfettoExport {
 
   /// Slices that overlap go on tracks of their own, since those of one track must nest.
   private mutating func putSlices(of series: Series) {
-    let states: [TraceSeries?: ThreadState] = [.running: .running, .runnable: .runnable, .waits: .blocked]
-    let (session, events, names, state) = (session, series.events, series[.name], states[series.traceKind])
+    let (session, events, names, state) = (session, series.events, series[.name], series.traceKind?.state)
     let kind = state == nil ? TraceSeries.allCases.firstIndex { $0 == series.traceKind } ?? 0 : -1
     var ends: [ThreadID: [Int64]] = [:]
     for row in events.times.indices.filter({ events.times[$0] >= 0 }).sorted(by: {

@@ -39,17 +39,13 @@ package struct FoldedImport {
   }
 
   private mutating func readLines(_ text: UnsafeRawBufferPointer, name: String) throws(Failure) {
-    var (start, number) = (0, 0)
-    while start < text.count {
-      let end = text[start...].firstIndex { $0 == 0x0A || $0 == 0x0D } ?? text.count
-      number += 1
-      if let reason = read(Self.trimmed(text[start..<end])) { badLines.append((number, reason)) }
+    for (number, line) in TextLines(text) {
+      if let reason = read(Self.trimmed(line)) { badLines.append((number, reason)) }
       guard total <= Limits.totalWeight, stacks.tree.count <= Limits.tableEntries else {
         throw Failure(
           "cannot import \(name): by line \(number), it has over 2^61 samples or \(Limits.tableEntries.grouped) stack frames.",
           "Scale the weights down, or split the file.")
       }
-      start = end + (text[end...].starts(with: [0x0D, 0x0A]) ? 2 : 1)
     }
   }
 

@@ -33,7 +33,7 @@ struct PerfScriptImport {
 
   static func isOne(_ start: [UInt8]) -> Bool {
     start.withUnsafeBytes { text in
-      text.split { $0 == 0x0A || $0 == 0x0D }.lazy.filter { $0.first != UInt8(ascii: "#") }.prefix(20).contains {
+      text.split(whereSeparator: TextLines.isBreak).lazy.filter { $0.first != UInt8(ascii: "#") }.prefix(20).contains {
         line in
         guard !line.contains(UInt8(ascii: ";")) || line.last == UInt8(ascii: ")") else { return false }
         let (heading, first) = (Line.Heading(line), Line.trimmed(line).prefix { !Line.isBlank($0) })
@@ -56,19 +56,17 @@ struct PerfScriptImport {
     var reader = PerfScriptImport()
     var damage: String?
     text.withUnsafeBytes { text in
-      var (start, number) = (0, 0)
-      while start < text.count {
-        let end = text[start...].firstIndex { $0 == 0x0A || $0 == 0x0D } ?? text.count
-        number += 1
-        if let reason = reader.read(text[start..<end]) { reader.badLines.append((number, reason)) }
-        start = end + (text[end...].starts(with: [0x0D, 0x0A]) ? 2 : 1)
+      var lineCount = 0
+      for (number, line) in TextLines(text) {
+        if let reason = reader.read(line) { reader.badLines.append((number, reason)) }
+        lineCount = number
       }
       // perf ends every line. The callers of the last sample are missing, unless an editor only took the newline away.
       let last = reader.chain.last?.last?.bytes.last
-      if start > text.count && last != UInt8(ascii: ")")
+      if text.last.map(TextLines.isBreak) == false && last != UInt8(ascii: ")")
         && reader.frames.keys.contains(where: { $0[0].bytes.last == UInt8(ascii: ")") }) && reader.heading?.rest == nil
       {
-        (reader.heading, damage) = (nil, "is cut short in line \(number.grouped)")
+        (reader.heading, damage) = (nil, "is cut short in line \(lineCount.grouped)")
       }
       reader.endSample()
       reader.frames = [:]
@@ -170,8 +168,7 @@ struct PerfScriptImport {
     let key = lines + (outer.map { [$0] } ?? [])
     if let known = frames[key] { return known }
     let (symbol, own) = Line.frame(lines[0].bytes[...])
-    let path = (own == "inlined" ? outer.flatMap { Line.frame($0.bytes[...]).file } : own).map(
-      LiveProcess.withoutDeletedMark)
+    let path = (own == "inlined" ? outer.flatMap { Line.frame($0.bytes[...]).file } : own).map(\.withoutDeletedMark)
     var library = path.flatMap { $0 == "[unknown]" || $0 == "unknown" || $0.isEmpty ? nil : Library(imported: $0) }
     if library?.kind == .unknown && lines[0].bytes.starts(with: "ffff".utf8)
       && lines[0].bytes.prefix(while: { !Line.isBlank($0) }).count == 16

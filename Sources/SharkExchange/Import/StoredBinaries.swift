@@ -37,7 +37,7 @@ final class StoredBinaries {
   }
 
   func source(of region: MappedRegion, in pid: Int32, of file: PerfFile) -> CodeSource {
-    let path = LiveProcess.withoutDeletedMark(region.path)
+    let path = region.path.withoutDeletedMark
     guard
       (path.hasPrefix("/")
         && !["//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/tmp/perf-\(pid).map"].contains(where: path.hasPrefix))

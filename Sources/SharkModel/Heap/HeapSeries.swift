@@ -28,6 +28,9 @@ extension Run {
   /// Keys of `eventCounts`: how far the processes' resident memory grew, and how much of that the traced heap explains.
   package static let (residentGrowth, tracedGrowth) = ("resident growth", "traced growth")
 
+  /// Whether it kept only some allocations, so that their weights are estimates.
+  package var samplesAllocations: Bool { settings["sample-bytes"] != nil }
+
   /// What its events are called.
   package var noun: String {
     java == .calls

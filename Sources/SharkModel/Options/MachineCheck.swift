@@ -13,6 +13,6 @@ package struct MachineCheck: Sendable {
 
   package init(_ name: String, _ status: Status, _ detail: String, fix: String = "") {
     (self.name, self.status, self.fix) = (name, status, status == .available ? "" : fix)
-    self.detail = detail.hasPrefix("kernel.") ? detail : detail.prefix(1).uppercased() + detail.dropFirst()
+    self.detail = detail.hasPrefix("kernel.") ? detail : detail.sentenceCased
   }
 }

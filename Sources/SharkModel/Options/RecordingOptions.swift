@@ -81,6 +81,12 @@ package struct RecordingOptions: Equatable, Sendable {
   }
 
   private var hasTimer: Bool { (tracing == .none || tracing == .threadStates) && (java == .none || java == .time) }
+  /// The interval after a new random shift, if it has one.
+  package func shiftedInterval() -> Nanoseconds {
+    let reach = fuzz ? interval.count / 101 : 0
+    return interval + Nanoseconds(.random(in: -reach...reach))
+  }
+
   package var tracesAllocations: Bool { tracing == .malloc || java == .allocations }
   package var samplesTime: Bool { hasTimer && (events.isEmpty || events.contains(Series.cpuClockName)) }
 
@@ -202,21 +208,3 @@ package enum WindowLength: Equatable, Sendable, CustomStringConvertible {
     }
   }
 }
-
-/// What to record.
-package enum Target: Equatable, Sendable {
-  case command([String])
-  case processes([Int32])
-  /// Everything, or one cgroup; for as long as a command runs, if there is one.
-  case machine(cgroup: String?, while: [String])
-
-  package var isLaunched: Bool {
-    switch self {
-    case .command: true
-    case .processes: false
-    case .machine(_, let command): !command.isEmpty
-    }
-  }
-}
-
-package let sharkVersion = "0.1.0"

@@ -27,6 +27,9 @@ package struct Session: Sendable {
   /// The text that a detail stands for.
   package func text(_ detail: Int64) -> String? { detail == .unknown ? nil : texts[Int(detail)] }
 
+  /// For each thread, the index of its run.
+  package var runOfThread: [Int] { threads.map { processes[$0.process].run.index } }
+
   package func process(of thread: ThreadID) -> RecordedProcess { processes[threads[thread].process] }
 }
 

@@ -36,6 +36,11 @@ extension String {
     return (hasPrefix("/") ? "/" : "") + parts.joined(separator: "/")
   }
 
+  /// The kernel appends this mark to the path of a file that has been unlinked.
+  package var withoutDeletedMark: String { hasSuffix(" (deleted)") ? String(dropLast(10)) : self }
+
+  package var sentenceCased: String { prefix(1).uppercased() + dropFirst() }
+
   /// The text with control codes spelled out, so that it stays on one line and cannot command a terminal.
   package var printable: String {
     if utf8.allSatisfy({ $0 >= 0x20 && $0 < 0x7F }) { return self }
@@ -70,6 +75,13 @@ extension Unicode.Scalar {
 
 extension [String] {
   package var shellCommand: String { map(\.shellQuoted).joined(separator: " ") }
+}
+
+extension Collection<UInt8> {
+  /// The words between zero bytes, as in `/proc/PID/cmdline` without its last zero.
+  package var zeroSeparatedWords: [String] {
+    split(separator: 0, omittingEmptySubsequences: false).map { String(decoding: $0, as: UTF8.self) }
+  }
 }
 
 extension Sequence<UInt8> {

@@ -17,6 +17,13 @@ package struct SystemCall: Sendable {
 
   package init(named name: String) { self = Self.byName[name] ?? Self(entry: "_:xxxxxx") }
 
+  package static func numbers(where isWanted: (String) -> Bool) -> [Int64] {
+    byNumber.filter { isWanted($0.value.name) }.keys.sorted()
+  }
+
+  /// The calls that a trace treats apart.
+  package static let (execve, execveat, mremap): (Int64, Int64, Int64) = (59, 322, 25)
+
   private init(entry: String) {
     let parts = entry.split(separator: ":")
     (name, signature) = (String(parts[0]), parts.dropFirst().flatMap(\.utf8))

@@ -22,6 +22,11 @@ package enum TraceSeries: String, CaseIterable, Sendable {
     }
   }
 
+  /// The state that a thread is in throughout each event, for the three series that together cover its life.
+  package var state: ThreadState? {
+    self == .waits ? .blocked : self == .running ? .running : self == .runnable ? .runnable : nil
+  }
+
   /// What one event is called.
   package var noun: String {
     switch self {

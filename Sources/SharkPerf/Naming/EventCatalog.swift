@@ -4,11 +4,11 @@ import SharkSystem
 
 /// Finds events by name. It does not ask the kernel whether they work.
 package final class EventCatalog {
-  private let sources: [EventSource]
+  private let sources: [MonitoringUnit]
   private lazy var tracefs = try? TraceFileSystem()
 
   package init(devices: String = "/sys/bus/event_source/devices") {
-    sources = Files.entries(in: devices).sorted().compactMap { EventSource($0, in: devices) }
+    sources = Files.entries(in: devices).sorted().compactMap { MonitoringUnit($0, in: devices) }
   }
 
   /// Nil where nothing has that name.

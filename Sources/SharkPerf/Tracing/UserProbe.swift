@@ -9,7 +9,7 @@ package struct UserProbe {
 
   /// Nil where the kernel has no uprobes. Each hit is a sample, with `registers` and that much of the stack.
   package init?(in file: FileDescriptor, offset: UInt64, onReturn: Bool, registers: UInt64, stackBytes: Int) {
-    guard let source = EventSource("uprobe", in: "/sys/bus/event_source/devices"),
+    guard let source = MonitoringUnit("uprobe", in: "/sys/bus/event_source/devices"),
       var encoding = try? source.event("retprobe=\(onReturn ? 1 : 0)").encodings[0]
     else { return nil }
     encoding.configs[2] = offset

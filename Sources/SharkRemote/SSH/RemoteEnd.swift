@@ -28,9 +28,7 @@ package final class RemoteEnd {
   deinit { Files.removeFlatFolder(folder) }
 
   package func serve() throws(Failure) -> Int32 {
-    let signals = try attempt("watch for signals") { () throws(SystemError) in
-      try SignalQueue([SIGCHLD, SIGHUP, SIGINT, SIGTERM])
-    }
+    let signals = try SignalQueue([SIGCHLD, SIGHUP, SIGINT, SIGTERM])
     isConnected = (try? FileDescriptor.standardOutput.write(Packet.greeting)) != nil
     var request: Packet?
     while isConnected && request == nil {
@@ -41,9 +39,7 @@ package final class RemoteEnd {
       throw Failure("the connection ended before it said what to record.")
     }
     // The first is the `Output`.
-    let words = request.bytes.dropLast().split(separator: 0, omittingEmptySubsequences: false).map {
-      String(decoding: $0, as: UTF8.self)
-    }
+    let words = request.bytes.dropLast().zeroSeparatedWords
     let (child, output) = try attempt("start the recorder") { () throws(SystemError) in
       let (pipe, path) = (
         try FileDescriptor.pipe(), words.first == Output.folder.rawValue ? folder : folder + "/" + Self.sessionName

@@ -27,15 +27,3 @@ private func csvField(_ value: Value) -> String {
   guard text.utf8.contains(where: { ",\";".utf8.contains($0) }) else { return text }
   return "\"" + text.escaping { $0 == "\"" ? "\"\"" : nil } + "\""
 }
-
-extension String {
-  /// With each scalar for which `replacement` has one replaced. It works on scalars, because a combining mark after a
-  /// special character would hide it from a search by character.
-  func escaping(_ replacement: (Unicode.Scalar) -> String?) -> String {
-    var result = ""
-    for scalar in unicodeScalars {
-      if let text = replacement(scalar) { result += text } else { result.unicodeScalars.append(scalar) }
-    }
-    return result
-  }
-}

@@ -38,7 +38,7 @@ struct Header {
     (self.quality, noun, isTrace) = (quality, isWholeTrace ? "event" : series.noun, series.traceKind != nil)
     occurrences = quality.sampledEvents.map { "\(series.columns[1].unit.describe($0)) \(series.name)" }
     if let bytes = quality.allocatedBytes {
-      let isSampled = session.runs.contains { $0.settings["sample-bytes"] != nil }
+      let isSampled = session.runs.contains(where: \.samplesAllocations)
       occurrences = WeightUnit.bytes.describe(bytes) + (isSampled ? " (estimates from samples)" : "")
     }
     details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
@@ -175,6 +175,6 @@ extension Mark {
   var advice: String {
     let flags =
       (tid.map { "--thread \($0) " } ?? "") + "--from \(start.count / 1_000_000)ms --to \(end.count / 1_000_000 + 1)ms"
-    return "\(name.prefix(1).uppercased() + name.dropFirst()) of \(end - start): \(detail). See it with: \(flags)"
+    return "\(name.sentenceCased) of \(end - start): \(detail). See it with: \(flags)"
   }
 }

@@ -65,6 +65,10 @@ struct Remedies {
       return "The recorder fell behind, and the kernel dropped \(count.counting("event")) in \(gaps.counting("gap")), "
         + "which 'shark info' lists. Counts are too low, and no event is paired across a gap."
     }
+    if session.runs.contains(where: { $0.java == .time }) {
+      return
+        "\(quality.lost.counting("sample")) could not be taken: stacks took longer to walk than the interval allows, or the recorder fell behind. Choose a longer --interval."
+    }
     let fix = session.runs.contains(where: \.excludesKernel) ? ", or allow larger rings with 'ulimit -l' or sudo" : ""
     return
       "The recorder fell behind and lost \(quality.lost.counting("sample")). Choose a longer \(session.series.contains(where: \.isOverflows) ? "--period" : "--interval")\(fix)."
@@ -82,7 +86,7 @@ struct Remedies {
     ]
     let found = quality.anomalies.filter { $0.key != .lostSamples && $0.key != .lostEvents && $0.value > 0 }.map {
       kind, count in
-      "\(kind.name.prefix(1).uppercased() + kind.name.dropFirst()): \(count.grouped)\(effects[kind].map { "; " + $0 } ?? "")."
+      "\(kind.name.sentenceCased): \(count.grouped)\(effects[kind].map { "; " + $0 } ?? "")."
     }
     return found.isEmpty ? nil : found.sorted().joined(separator: " ")
   }

@@ -1,5 +1,4 @@
 import SharkAnalysis
-import SharkModel
 
 extension View {
   static let faults = View(

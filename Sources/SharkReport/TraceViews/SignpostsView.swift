@@ -1,4 +1,3 @@
-import SharkAnalysis
 import SharkModel
 
 extension View {

@@ -56,26 +56,3 @@ extension View {
     return result
   }
 }
-
-extension Session {
-  /// The columns that say which thread a row is about.
-  func threadColumns(nameKey: String = "name", _ thread: @escaping (Int) -> ThreadID) -> [Column] {
-    [
-      Column("tid", "TID", .identifier) { Value(threads[thread($0)].tid) },
-      Column(nameKey, "Thread", .text) { .text(threads[thread($0)].name) },
-      Column("pid", nil, .identifier) { Value(process(of: thread($0)).pid) },
-      Column("process", nil, .text) { .text(process(of: thread($0)).name) },
-      Column("run", runs.count > 1 ? "Run" : nil, .identifier) { Value(process(of: thread($0)).run.index + 1) },
-    ]
-  }
-
-  /// Where the line between blocked and runnable is drawn.
-  var wakeUpNote: String {
-    if runs.contains(where: { $0.settings["wake-ups"] != "true" }) {
-      return "Wake-ups need root, so a thread counts as blocked until it runs again."
-    }
-    return runs.allSatisfy { $0.settings["per-cpu"] != nil } || threads.contains { $0.tid == 0 }
-      ? "Runnable is waiting for a CPU."
-      : "A waker is unknown if it is outside the target, or exiting; the thread then counts as blocked until it runs. --per-cpu sees those too."
-  }
-}

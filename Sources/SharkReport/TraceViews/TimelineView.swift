@@ -33,7 +33,6 @@ private struct TimelineView {
   /// The threads that ran most come first.
   private let threads: [(id: ThreadID, spans: [Span], running: Int64)]
 
-  private static let states: [TraceSeries: ThreadState] = [.waits: .blocked, .runnable: .runnable, .running: .running]
   /// Signposts of one thread share this many lanes at most.
   private static let signpostLanes = 6
 
@@ -80,7 +79,7 @@ private struct TimelineView {
         groups.append((span.times, span.times.length.count, 1, span))
       }
     }
-    let (state, hasEvents) = (Self.states[kind], profile.session[.syscalls] != nil)
+    let (state, hasEvents) = (kind.state, profile.session[.syscalls] != nil)
     return groups.map { times, busy, count, first in
       let what =
         count > 1
@@ -149,13 +148,13 @@ private struct TimelineView {
   /// A row for each state and each signpost. The events on them are in the trace view.
   func dataTable() throws(Failure) -> Table {
     let rows = try arrangedThreads().rows.flatMap { index in
-      threads[index].spans.filter { Self.states[kind(of: $0)] != nil || kind(of: $0) == .signposts }
+      threads[index].spans.filter { kind(of: $0).state != nil || kind(of: $0) == .signposts }
         .sorted { $0.times.lowerBound < $1.times.lowerBound }.map { (thread: threads[index].id, span: $0) }
     }
     return Table(
       rowCount: rows.count,
       columns: profile.session.threadColumns(nameKey: "thread") { rows[$0].thread } + [
-        Column("state", nil, .text) { .text(Self.states[kind(of: rows[$0].span)]?.rawValue ?? "signpost") },
+        Column("state", nil, .text) { .text(kind(of: rows[$0].span).state?.rawValue ?? "signpost") },
         Column("name", nil, .text) { row in
           Value(rows[row].span.source.flatMap { sources[$0].name(rows[row].span.event) })
         },

@@ -33,7 +33,7 @@ struct OutlineTable {
       rows[$0].label.exists ? .integer(leadsWithTotal ? rows[$0].total : rows[$0].selfWeight) : .null
     }
     let granularity = context.options.granularity
-    let name = Column(nil, granularity.rawValue.prefix(1).uppercased() + granularity.rawValue.dropFirst(), .name) {
+    let name = Column(nil, granularity.rawValue.sentenceCased, .name) {
       index in
       let row = rows[index]
       return .name(

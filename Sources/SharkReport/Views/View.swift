@@ -55,23 +55,3 @@ package struct View: Sendable {
     return view
   }
 }
-
-extension ViewContext {
-  func labels(for profile: Profile) -> Labels { Labels(profile.sites, of: profile.session, by: options.granularity) }
-
-  /// The limits that the user gave. For a reader, `--depth` alone also hides the rows under half a percent
-  /// of the `whole`.
-  func limits(order: Outline.Order, whole: Int64? = nil) throws(Failure) -> Outline.Limits {
-    guard let order = options.sort.map(Outline.Order.init) ?? order else {
-      throw Failure("--sort: this view cannot be sorted by '\(options.sort ?? "")'.", "Choose from: self, total, name")
-    }
-    var limits = Outline.Limits(order: order)
-    (limits.depth, limits.top, limits.minimumWeight) = (options.depth ?? .max, options.top ?? .max, minimumWeight)
-    if medium == .reader && options.minimumWeight == nil && options.top == nil && options.depth != nil {
-      limits.minimumWeight = (whole ?? base) / 200
-    }
-    return limits
-  }
-
-  var rowNoun: Noun { Noun(stringLiteral: options.granularity.rawValue) }
-}

@@ -36,12 +36,14 @@ package final class FileDescriptor: Sendable {
 
   /// Opens a file that someone else chose, and only if it is a regular one with something in it. Opening a FIFO or a
   /// leased file could block, and so could reading one of `/proc`, which has no size; opening a device could act on it.
-  package convenience init(regularFile path: String, root: FileDescriptor? = nil) throws(SystemError) {
+  package convenience init(regularFile path: String, root: FileDescriptor? = nil, flags: Int32 = O_RDONLY)
+    throws(SystemError)
+  {
     let handle = try FileDescriptor(handleOf: path, root: root)
     guard case let status = try handle.status(), status.isRegular, status.size > 0 else {
       throw SystemError("open", code: EINVAL)
     }
-    try self.init(path: "/proc/self/fd/\(handle.number)", flags: O_RDONLY | O_NONBLOCK)
+    try self.init(path: "/proc/self/fd/\(handle.number)", flags: flags | O_NONBLOCK)
     withExtendedLifetime(handle) {}
     if isMostlyHoles { throw SystemError("open", code: EFBIG) }
   }
@@ -135,36 +137,4 @@ package final class FileDescriptor: Sendable {
   package func write(_ bytes: [UInt8]) throws(SystemError) {
     try bytes.withUnsafeBufferPointer { buffer throws(SystemError) in try write(UnsafeRawBufferPointer(buffer)) }
   }
-}
-
-package struct FileStatus: Equatable, Sendable {
-  /// The major number in the high half and the minor in the low, as in a `MappedRegion`.
-  package let device: UInt64
-  package let inode: UInt64
-  package let size: Int64
-  package let modified: Nanoseconds
-  package let owner: uid_t
-  package let mode: mode_t
-
-  fileprivate init(_ status: stat) {
-    (device, inode, size) = (
-      UInt64(shark_major(status.st_dev)) << 32 | UInt64(shark_minor(status.st_dev)), UInt64(status.st_ino),
-      Int64(status.st_size)
-    )
-    (modified, owner, mode) = (Nanoseconds(status.st_mtim), status.st_uid, status.st_mode)
-  }
-
-  /// Nil where there is no such file, or it cannot be reached.
-  package init?(path: String, followingLinks: Bool = true) {
-    var status = stat()
-    guard (followingLinks ? stat(path, &status) : lstat(path, &status)) == 0 else { return nil }
-    self.init(status)
-  }
-
-  package var isRegular: Bool { mode & S_IFMT == S_IFREG }
-  /// Whether its file system has no block device of its own, like overlayfs and btrfs.
-  package var hasVirtualDevice: Bool { device >> 32 == 0 }
-  package var isDirectory: Bool { mode & S_IFMT == S_IFDIR }
-
-  package func isSameFile(as other: FileStatus) -> Bool { device == other.device && inode == other.inode }
 }

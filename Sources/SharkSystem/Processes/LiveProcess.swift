@@ -79,13 +79,13 @@ package struct LiveProcess: Hashable, Sendable {
     return threads.lazy.map { "/proc/\($0)" }.first { Files.linkTarget(of: $0 + "/exe") != nil } ?? path
   }
 
-  package var executable: String? { Files.linkTarget(of: livePath + "/exe").map(Self.withoutDeletedMark) }
+  package var executable: String? { Files.linkTarget(of: livePath + "/exe").map(\.withoutDeletedMark) }
 
   package var arguments: [String] {
     guard var bytes = Files.bytes(at: livePath + "/cmdline", limit: Limits.nameBytes), !bytes.isEmpty else { return [] }
     // A program that rewrites its title pads it with zeros.
     while bytes.last == 0 { bytes.removeLast() }
-    return bytes.split(separator: 0, omittingEmptySubsequences: false).map { String(decoding: $0, as: UTF8.self) }
+    return bytes.zeroSeparatedWords
   }
 
   package func name(ofThread tid: Int32) -> String? {
@@ -127,10 +127,5 @@ package struct LiveProcess: Hashable, Sendable {
       next += 1
     }
     return found.filter { !roots.contains($0.pid) }
-  }
-
-  /// The kernel appends this mark to the path of a file that has been unlinked.
-  package static func withoutDeletedMark(_ path: String) -> String {
-    path.hasSuffix(" (deleted)") ? String(path.dropLast(10)) : path
   }
 }

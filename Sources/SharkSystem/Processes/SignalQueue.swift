@@ -1,5 +1,6 @@
 import CLinux
 import Glibc
+import SharkModel
 
 /// Receives signals as data. Make it before any other thread, so that they all inherit its mask.
 package final class SignalQueue {
@@ -13,15 +14,16 @@ package final class SignalQueue {
   /// The mask that Shark started with, which a launched command gets back.
   package let originalMask: sigset_t
 
-  package init(_ numbers: [Int32]) throws(SystemError) {
+  package init(_ numbers: [Int32]) throws(Failure) {
     var (received, previous) = (sigset_t(), sigset_t())
     sigemptyset(&received)
     for number in numbers { sigaddset(&received, number) }
     pthread_sigmask(SIG_BLOCK, &received, &previous)
     Self.silenceWriteSignals()
     originalMask = previous
-    descriptor = FileDescriptor(
-      try systemCall("signalfd") { signalfd(-1, &received, Int32(SFD_CLOEXEC | SFD_NONBLOCK)) })
+    descriptor = try attempt("watch for signals") { () throws(SystemError) in
+      FileDescriptor(try systemCall("signalfd") { signalfd(-1, &received, Int32(SFD_CLOEXEC | SFD_NONBLOCK)) })
+    }
   }
 
   /// A write to a closed pipe, or past the limit on file size, then fails with an error and does not kill Shark.

@@ -9,15 +9,11 @@ struct TraceTiers {
   /// Those that ran most come first.
   let threads: [ThreadID]
 
-  fileprivate static let states: [TraceSeries: ThreadState] = [
-    .waits: .blocked, .runnable: .runnable, .running: .running,
-  ]
-
   init(_ profile: Profile) throws(Failure) {
     let parts = try EventDescriber.all(
       [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .wakeups, .signposts], like: profile
     ).map {
-      (tier: Self.states[$0.kind] == nil ? $0.kind.rawValue : "states", describer: $0, tracks: $0.profile.tracks)
+      (tier: $0.kind.state == nil ? $0.kind.rawValue : "states", describer: $0, tracks: $0.profile.tracks)
     }
     let running = parts.first { $0.describer.kind == .running }?.tracks.map { $0.length(of: $0.events.indices) }
     self.parts = parts
@@ -51,7 +47,7 @@ extension Workbench {
     var texts = Interner<String>()
     func marks(of track: Track, _ describer: EventDescriber) -> Value {
       var (marks, rest) = ([Value](), track.indices(from: columns.times.lowerBound, to: columns.times.upperBound))
-      let state = TraceTiers.states[describer.kind]
+      let state = describer.kind.state
       while let first = rest.first {
         let edge = columns.start(of: columns.index(of: track.starts[first]) + 1)
         var last = max(first, track.starts[rest].partitionPoint { $0 >= edge } - 1)

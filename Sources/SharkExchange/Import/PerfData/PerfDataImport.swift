@@ -1,5 +1,4 @@
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// Reads the records of a `perf.data` file, and hands them on in time order.

@@ -1,4 +1,3 @@
-import SharkBinary
 import SharkConvert
 import SharkModel
 import SharkPerf

@@ -2,33 +2,6 @@ import SharkModel
 import SharkPerf
 import SharkSystem
 
-/// Fires when the target's samples over the last half second reach a share of one CPU, and again only after a lull.
-struct SpikeTrigger {
-  private let period: Nanoseconds
-  private let limit: Double
-  private var times: [Nanoseconds] = []
-  private var isArmed = true
-
-  private static let span = Nanoseconds.milliseconds(500)
-
-  init(limit: Double, period: Nanoseconds) {
-    self.limit = limit
-    self.period = period
-  }
-
-  mutating func noteSample(at time: Nanoseconds) { times.append(time) }
-
-  /// All samples up to `now` have been noted. The mark's times are the clock's.
-  mutating func check(at now: Nanoseconds) -> Mark? {
-    times.removeFirst(times.partitionPoint { $0 > now - Self.span })
-    let load = share(Int64(times.count) * period.count, of: Self.span.count)
-    isArmed = isArmed || load < limit / 2
-    guard isArmed && load >= limit else { return nil }
-    isArmed = false
-    return Mark(name: "spike", detail: "CPU use reached \((load * 100).fixed(0))%", start: now - Self.span, end: now)
-  }
-}
-
 /// Fires when a thread that has been seen in an event wait, or sending heartbeats, stays away for too long.
 final class StallTrigger {
   private struct Loop {
@@ -107,8 +80,7 @@ final class StallTrigger {
 
 /// The system calls in which an event loop waits.
 private enum EventWaits {
-  /// On x86-64: poll, select, epoll_wait, pselect6, ppoll, epoll_pwait and epoll_pwait2.
-  static let numbers = [7, 23, 232, 270, 271, 281, 441]
+  static let numbers = SystemCall.numbers { WaitCause(call: $0) == .eventWait }
 
   static var tracepoint: UInt64? {
     (try? TraceFileSystem()).flatMap { Tracepoint("raw_syscalls/sys_enter", in: $0)?.identifier }
@@ -119,10 +91,10 @@ private enum EventWaits {
     let folder = "/proc/\(task.pid)/task/\(task.tid)"
     if let call = Files.text(at: folder + "/syscall", limit: 32), !call.isEmpty {
       // A thread that has exited has no registers left, and shows as "-1 0x0 0x0".
-      return call.hasPrefix("-1 0x0 0x0") ? nil : Int(call.prefix { $0 != " " }).map(numbers.contains) ?? false
+      return call.hasPrefix("-1 0x0 0x0") ? nil : Int64(call.prefix { $0 != " " }).map(numbers.contains) ?? false
     }
     // Yama can deny that file, and still show the kernel function that the thread sleeps in.
-    return Files.text(at: folder + "/wchan").map { $0.contains("poll") || $0.contains("select") }
+    return Files.text(at: folder + "/wchan").map { WaitCause(kernelFunction: $0) == .eventWait }
   }
 
   static func counter(of task: TaskID, tracepoint: UInt64) -> PerfEvent? {

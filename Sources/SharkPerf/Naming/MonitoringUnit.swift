@@ -2,7 +2,7 @@ import SharkModel
 import SharkSystem
 
 /// A performance monitoring unit, as sysfs describes it: Documentation/ABI/testing/sysfs-bus-event_source-devices-*.
-struct EventSource {
+struct MonitoringUnit {
   let name: String
   let type: UInt32
   private let folder: String

@@ -1,0 +1,49 @@
+import SharkAnalysis
+import SharkModel
+
+/// What the rules have to say about a profile.
+package struct Advice {
+  /// The heaviest first.
+  package private(set) var findings: [Finding] = []
+  /// What the weights are shares of.
+  package private(set) var base: Int64
+  package private(set) var unit: WeightUnit
+  /// What kept a rule from being applied.
+  package private(set) var obstacles: [String] = []
+
+  /// With fewer samples, a finding is chance.
+  static let fewestSamples: Int64 = 15
+
+  /// Findings under the share `least` are left out, and the code that could only have such is not read.
+  package init(_ profile: Profile, search: SymbolSearch, least: Double = 0.02) throws(Failure) {
+    (base, unit) = (profile.total, profile.column.unit)
+    if profile.series.name == Series.findings.name {
+      findings = StaticAnalysis.findings(in: profile)
+    } else if let trace = try TraceFacts(profile) {
+      (base, unit) = (trace.base, .nanoseconds)
+      findings = TraceRule.all.flatMap { $0.find(trace, $0.rule) }
+    }
+    if profile.series.isTime, case let stacks = try Stacks(profile) {
+      let typical = Double(profile.series.traceKind == nil ? profile.quantum : profile.column.unit == .count ? 1 : 1e6)
+      let floor = Int64(max(Double(base) * least, typical * Double(Self.fewestSamples)))
+      var code = HotCode(stacks, search: search, floor: floor)
+      findings +=
+        (RuntimeRule.all.compactMap { $0.apply(to: stacks) } + code.findings() + (try CounterRule.findings(in: stacks)))
+        .filter { $0.weight >= floor }
+      obstacles = code.obstacles.sorted()
+    }
+    if !profile.series.isStatic { findings.removeAll { share($0.weight, of: base) < least } }
+    for index in findings.indices { findings[index].weight = min(findings[index].weight, base) }
+    findings.sort {
+      ($1.weight, $0.rule.name, $0.site?.frame ?? .absent) < ($0.weight, $1.rule.name, $1.site?.frame ?? .absent)
+    }
+  }
+}
+
+extension Series {
+  /// Whether its samples say where the CPU's time goes.
+  fileprivate var isTime: Bool {
+    name == Self.cpuClockName || traceKind == .threadStates
+      || (isOverflows && (name.contains("cycles") || name.contains("-clock")))
+  }
+}

@@ -1,0 +1,57 @@
+import SharkAnalysis
+import SharkModel
+import SharkReport
+import SharkSession
+import SharkSymbols
+import SharkSystem
+
+/// A session as the commands use it: read, with the names that a killed recorder left out, and its warnings told.
+struct OpenedSession {
+  let path: String
+  let file: SessionFile
+  private(set) var notices: [String] = []
+
+  /// With no `path`, it is the newest session in the folder.
+  init(_ path: String?, search: SymbolSearch = SymbolSearch()) throws(Failure) {
+    self.path = try SessionFiles.path(given: path)
+    var file = try InputFile.read(self.path, search: search)
+    let hasPlaces = !search.places.isEmpty || search.sysroot != nil
+    let outcome = SessionNamer(search).name(&file.session, isThorough: hasPlaces)
+    for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
+    let missing = hasPlaces ? [] : outcome.unnamed.map(\.path)
+    self.file = file
+    if let warning = file.warning { notices.append(warning) }
+    if !missing.isEmpty {
+      notices.append(
+        "Some frames have no names: \(Set(missing).sorted().prefix(3).joined(separator: ", ")) changed since the recording, or cannot be found. Give the same build with --symbols DIR."
+      )
+    }
+    for notice in notices { Console.warn(notice) }
+  }
+
+  var session: Session { file.session }
+
+  func information(withNotices: Bool) -> Report {
+    Report(
+      about: session, name: file.name, formatVersion: file.formatVersion, byteCount: file.byteCount,
+      notices: withNotices ? notices : [])
+  }
+
+  /// The sessions at `paths` as one, with their notices as warnings, and the name of one that is not whole, if any.
+  static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> (
+    session: Session, incomplete: String?
+  ) {
+    var (merged, incomplete) = (Session(), String?.none)
+    for path in paths {
+      let opened = try OpenedSession(path, search: search)
+      var session = opened.session
+      session.runs[0].warnings += opened.notices
+      if opened.file.damage != nil { incomplete = opened.file.name }
+      if paths.count == 1 { return (session, incomplete) }
+      do { try merged.merge(session) } catch {
+        throw error.about("cannot merge \(opened.file.name) with the sessions before it")
+      }
+    }
+    return (merged, incomplete)
+  }
+}

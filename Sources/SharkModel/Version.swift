@@ -1,0 +1,1 @@
+package let sharkVersion = "1.0.0"
