@@ -37,7 +37,7 @@ def browsing() -> None:
     run([SHARK, "record", "-o", "a.shk", "--"] + jobs()["clang"])
     run(PERF_RECORD + ["-o", "perf.data", "--"] + jobs()["clang"])
     name = hottest_symbol()
-    ours, theirs = [SHARK, "annotate", "a.shk", name, "--asm", "--all"], ["perf", "annotate", "--stdio", "-s", name]
+    ours, theirs = [SHARK, "annotate", "a.shk", name, "--asm", "--unfold"], ["perf", "annotate", "--stdio", "-s", name]
     if not all("ret" in run(command, keeps_output=True).output for command in (ours, theirs)):
         raise RuntimeError(f"{name} was not disassembled")
     print_table("The code browser", ["Job", "Shark", "Peer", "Ratio"], [

@@ -17,9 +17,9 @@ const MOST_ARROWS = 150;
 
 /**
  * Shows an event of the trace table in its place.
- * @param {{time: number, duration: number | null, tid: number, series: string}} row
+ * @param {{start: number, duration: number | null, tid: number, series: string}} row
  */
-export function revealInTimeline({ time, duration, tid, series }) {
+export function revealInTimeline({ start: time, duration, tid, series }) {
   const margin = Math.max(20000, 2 * (duration ?? 0));
   const tier = Math.max(0, Object.keys(HEIGHTS).reverse().indexOf(series));
   change({ tab: 'timeline', zoom: zoomKey(time - margin, time + (duration ?? 0) + margin), mark: `${tid}_${time + Math.floor((duration ?? 0) / 2)}_${tier}` });

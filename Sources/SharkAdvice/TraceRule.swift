@@ -33,9 +33,10 @@ extension Stacks {
       bySite[ownSite(from: stack) ?? profile.tree[stack].label, default: 0] += count
     }
     let time = events.reduce(0) { $0 + $1.weight }
+    let isShared = events.contains { profile.thread(of: $0) != profile.thread(of: events[0]) }
     return Finding(
       rule: rule, site: bySite.heaviest.map { profile.sites[$0.key] }, weight: time,
-      evidence: "\(evidence), and took \(Nanoseconds(time)).")
+      evidence: "\(evidence), and took \(Nanoseconds(time))\(isShared ? ", summed over the threads" : "").")
   }
 
   fileprivate var eventsByName: [(name: String, events: [Profile.Event])] {
@@ -91,7 +92,7 @@ struct TraceRule: Sendable {
     TraceRule(
       rule: Rule(
         "lock-contention",
-        "Hold the lock for less of the work, split it, or give each thread its own data. '--view waits' shows the holder."
+        "Hold the lock for less of the work, split it, or give each thread its own data. In a trace by root, '--view waits' shows who released it."
       )
     ) { trace, rule in
       guard let waits = trace[.waits],

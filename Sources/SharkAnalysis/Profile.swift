@@ -27,10 +27,11 @@ package struct Profile: Sendable {
   /// With no weight in the query, it takes `preferredWeight` if the series has that, and else its last column.
   package init(_ session: Session, _ query: Query, preferredWeight: String? = nil) throws(Failure) {
     let sites = SiteTable(session, showsInlined: query.showsInlined)
+    let selector = try Selector(query.scope, in: session)
     try self.init(
-      session, query, series: try Self.series(named: query.series, in: session), preferredWeight: preferredWeight,
-      sites: sites, expansion: try sites.expand(session, isExact: query.isExact),
-      selector: try Selector(query.scope, in: session))
+      session, query, series: try Self.series(named: query.series, in: session, selector),
+      preferredWeight: preferredWeight,
+      sites: sites, expansion: try sites.expand(session, isExact: query.isExact), selector: selector)
   }
 
   /// The answer to another query of the same session, which is quicker than starting afresh.
@@ -38,10 +39,11 @@ package struct Profile: Sendable {
     guard other.showsInlined == query.showsInlined, other.isExact == query.isExact else {
       return try Profile(session, other)
     }
+    let selector = try Selector(other.scope, in: session)
     return try Profile(
-      session, other, series: try Self.series(named: other.series, in: session), preferredWeight: nil, sites: sites,
-      expansion: expansion,
-      selector: try Selector(other.scope, in: session))
+      session, other, series: try Self.series(named: other.series, in: session, selector), preferredWeight: nil,
+      sites: sites,
+      expansion: expansion, selector: selector)
   }
 
   /// The same scope and steps, on another series of the session; nil where it has none such.
@@ -184,9 +186,11 @@ package struct Profile: Sendable {
     return (profile(callers), profile(callees))
   }
 
-  private static func series(named name: String?, in session: Session) throws(Failure) -> Series {
+  private static func series(named name: String?, in session: Session, _ selector: Selector) throws(Failure) -> Series {
     // A recorder that was killed in its first moments has described no series yet.
-    guard let name else { return session.series.first ?? .timeProfile(period: nil) }
+    guard let name else {
+      return session.series.first(where: selector.hasChosenEvents) ?? session.series.first ?? .timeProfile(period: nil)
+    }
     guard
       let series = session.series(named: name)
         ?? session.series.first(where: { $0.name.lowercased() == name.lowercased() })
@@ -211,7 +215,9 @@ package struct Profile: Sendable {
       return (series.traceKind == .threadStates ? nil : preferred.flatMap(series.column)) ?? series.columns.count - 1
     }
     guard
-      let index = series.column(named: name.lowercased()) ?? series.column(named: name)
+      let index = series.column(named: name) ?? series.columns.firstIndex(where: {
+        $0.name.quantityKey == name.quantityKey
+      })
         ?? ["samples": "count", "cpu": "time"][name].flatMap(series.column)
     else {
       throw Failure(

@@ -18,6 +18,10 @@ package struct Selector: Sendable {
     (threadIsIn, signposts) = (try scope.threadFilter(in: session), try SignpostScope(scope, in: session))
     conditions = try ConditionScope(scope, in: session)
     let names = scope.events.isEmpty ? [] : session.series.compactMap { $0[.name] }
+    if names.isEmpty, let sampled = scope.events.first(where: { session.series(named: $0) != nil }) {
+      throw Failure(
+        "--event picks among the events of a trace.", "For the samples of \(sampled), give: --series \(sampled)")
+    }
     let needs = [
       (!scope.events.isEmpty && names.isEmpty, "--event", "system-trace"),
       (scope.onlyErrors && session[.syscalls] == nil, "--errors", "system-trace"),
@@ -31,6 +35,11 @@ package struct Selector: Sendable {
       throw Failure("\(flag) does not apply to this kind of session.", "Record one with: --config \(config)")
     }
     textIsIn = try session.textFilter(scope.events, among: names, flag: "--event", noun: "event named")
+  }
+
+  /// Whether `--event` names any event of the series.
+  func hasChosenEvents(_ series: Series) -> Bool {
+    !scope.events.isEmpty && series[.name]?.contains { $0 != .unknown && textIsIn[Int($0)] } == true
   }
 
   /// The parts of a stretch of a thread's time that are in scope.

@@ -71,7 +71,7 @@ package final class DebugFileServer {
     }
     if .now >= deadline {
       problems.append(
-        "\(name) was not downloaded: the time limit of \(timeLimit) was reached. Raise it with --download-time.")
+        "\(name) was not downloaded: the time limit of \(timeLimit) was reached. Raise it with --download-timeout.")
     } else if result != -ENOENT {
       problems.append(
         "\(name) was not downloaded from DEBUGINFOD_URLS: \(SystemError("download", code: -result).reason).")

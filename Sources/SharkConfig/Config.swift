@@ -13,10 +13,13 @@ package struct Config: Sendable {
 
   /// Keys that stand for flags of `report`. A list repeats its flag.
   private static let reportKeys = [
-    "view": "view", "system-libraries": "system-library", "series": "series", "weight": "weight", "where": "where",
+    "view", "system-library", "series", "weight", "where",
   ]
   private static let listKeys = [
-    "event", "counters", "equation", "on-slow", "include", "system-libraries", "where", "mining",
+    "event", "counters", "equation", "on-slow", "include", "system-library", "where", "mining",
+  ]
+  private static let plurals = [
+    "events": "event", "equations": "equation", "systemlibraries": "system-library", "includes": "include",
   ]
   private static let longestChain = 16
 
@@ -55,10 +58,10 @@ package struct Config: Sendable {
     guard case .object(let members) = try ConfigValue(json5: file.bytes) else {
       throw Failure("it is not an object.", "Put the keys between { and }.")
     }
-    let keys = ["extends", "description", "mining"] + reportKeys.keys + RecordingOptions.table.map(\.name)
+    let keys = ["extends", "description", "mining"] + reportKeys + RecordingOptions.table.map(\.name)
     var entries: [(key: String, typed: String, value: ConfigValue)] = []
     for (typed, value) in members.sorted(by: { $0.key < $1.key }) {
-      let key = try known(["events": "event", "equations": "equation"][typed.lowercased()] ?? typed, among: keys)
+      let key = try known(plurals[typed.lowercased().filter(\.isLetter)] ?? typed, among: keys)
       let rival = ["period": "frequency", "frequency": "period"][key]
       if let other = entries.first(where: { $0.key == key || $0.key == rival }) {
         throw Failure("the keys '\(other.typed)' and '\(typed)' set the same thing.", "Keep one of them.")
@@ -84,8 +87,8 @@ package struct Config: Sendable {
       if let option = RecordingOptions.table.first(where: { $0.name == key }) {
         flags.append((key, try Self.text(of: item, isSwitch: option.placeholder == nil)))
         try option.apply(&recording, flags[flags.count - 1].value)
-      } else if let flag = Self.reportKeys[key] {
-        recording.reportDefaults.append("--\(flag)=\(try Self.text(of: item, isSwitch: false))")
+      } else if Self.reportKeys.contains(key) {
+        recording.reportDefaults.append("--\(key)=\(try Self.text(of: item, isSwitch: false))")
       } else if key == "mining" {
         recording.reportDefaults.append(try Self.miningFlag(item))
       } else {
@@ -102,9 +105,9 @@ package struct Config: Sendable {
     }
     var ordered: [ConfigValue] = []
     while !waiting.isEmpty {
-      let names = Set(waiting.map { $0.name.lowercased() })
+      let names = Set(waiting.map { $0.name.quantityKey })
       let next = waiting.remove(
-        at: waiting.firstIndex { names.isDisjoint(with: $0.formula.names.map { $0.lowercased() }) } ?? 0)
+        at: waiting.firstIndex { names.isDisjoint(with: $0.formula.names.map(\.quantityKey)) } ?? 0)
       ordered.append(.text("\(next.name)=\(next.text)"))
     }
     return ordered
@@ -147,6 +150,22 @@ package struct Config: Sendable {
 }
 
 extension RecordingOptions {
+  /// The built-in config that these flags start from, where none is named.
+  package var impliedConfig: String {
+    if isStatic { return "static-analysis" }
+    switch (java, tracing) {
+    case (.time, _): return "java-time-profile"
+    case (.allocations, _): return "java-alloc-trace"
+    case (.calls, _): return "java-call-trace"
+    case (_, .system): return "system-trace"
+    case (_, .malloc): return "malloc-trace"
+    case (_, .threadStates): return "all-thread-states"
+    case (.none, .none):
+      // A stalled or slow thread is often blocked, which a time profile would not show.
+      return (stallLimit != nil || !slowLimits.isEmpty) && events.isEmpty ? "all-thread-states" : Config.defaultName
+    }
+  }
+
   /// A list of events replaces the one that it overrides, and does not add to it.
   package mutating func forgetList(named name: String) {
     if name == "event" { events = [] }

@@ -33,15 +33,14 @@ enum ConfigValue: Decodable {
     decoder.allowsJSON5 = true
     // The scanner traps on bytes that are not UTF-8. They are replaced, which does no harm in a comment.
     let text = String(decoding: TextDecoding.utf8(from: bytes), as: UTF8.self)
+    let proofreader = ConfigProofreader(text)
     do {
       self = try decoder.decode(ConfigValue.self, from: Data((text + "\n").utf8))
     } catch {
-      var detail = ""
-      if case DecodingError.dataCorrupted(let context) = error, let cause = context.underlyingError as? CocoaError {
-        detail = (cause.userInfo["NSDebugDescription"] as? String).map { " " + $0 } ?? ""
-      }
+      let detail = proofreader.syntaxMistake.map { " " + $0 } ?? ""
       throw Failure("it is not valid JSON5.\(detail)", "A config looks like: { interval: \"2ms\", duration: \"10s\" }")
     }
+    if let failure = proofreader.repeatedKey { throw failure }
   }
 
   var kind: String {

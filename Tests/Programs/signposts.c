@@ -1,6 +1,7 @@
 // Marks its work with signposts. The first argument chooses:
 //   requests   20 requests of 5 ms, of which two take 80 ms more; a job that another thread ends; a forked child
 //   overlap    two requests at once on one thread
+//   sleepy     a request that sleeps for 100 ms
 //   steady N   requests of N ms for half a second of CPU time
 //   forever    a request every few milliseconds; it creates the file `ready`
 //   strict     a million signposts, while any system call would kill it
@@ -55,6 +56,11 @@ int main(int count, char **arguments) {
     for (unsigned long id = 1; id <= 2; id++) shark_begin("request", id);
     usual(20);
     for (unsigned long id = 1; id <= 2; id++) shark_end("request", id);
+  }
+  if (!strcmp(shape, "sleepy")) {
+    shark_begin("request", 0);
+    usleep(100000);
+    shark_end("request", 0);
   }
   while (!strcmp(shape, "steady") && thread_milliseconds() < 500) request(0, atof(arguments[2]), 0);
   while (!strcmp(shape, "forever")) {

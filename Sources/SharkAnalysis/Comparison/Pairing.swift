@@ -17,7 +17,12 @@ package struct Pairing: Sendable {
     Self.alignFunctions(&before, &after)
     (session, beforeRunCount) = (before, before.runs.count)
     do { try session.merge(after) } catch {
-      throw Failure("cannot compare these sessions: \(error.message)", "Record both with the same config.")
+      let configs = [before, after].map { $0.runs.first?.configName ?? "" }
+      let isByConfig = configs[0] != configs[1] && !configs.contains("")
+      throw Failure(
+        "cannot compare these sessions: "
+          + (isByConfig ? "one is of \(configs[0]), and the other of \(configs[1]), so " : "") + error.message,
+        "Record both with the same config.")
     }
   }
 

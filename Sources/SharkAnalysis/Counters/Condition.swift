@@ -24,6 +24,19 @@ package struct Condition: Equatable, Sendable {
 
   var names: [String] { sides.flatMap(\.names) }
 
+  /// Refuses what would hold for other rows than were meant: a name that reads as a subtraction, or a wrong unit.
+  func check(against quantities: Quantities) throws(Failure) {
+    let place = "--where " + text.shellQuoted
+    for side in sides { try side.checkHyphens(among: quantities.names, in: place) }
+    guard let name = sides.lazy.compactMap(\.onlyName).first, let unit = quantities.unit(of: name),
+      let number = sides.lazy.compactMap(\.onlyNumber).first, number.value != 0, number.isTime != (unit == .nanoseconds)
+    else { return }
+    throw number.isTime
+      ? Failure(
+        "\(place): \(name) takes no unit of time.", "Give a plain number\(unit == .bytes ? ", or k, M or G" : "").")
+      : Failure("\(place): \(name) is a time.", "Give the number a unit: ns, us, ms, s, min or h.")
+  }
+
   /// It does not hold where a side is unknown.
   package func test(resolving resolve: (String) -> Formula.Values?) -> (Int) -> Bool {
     let (left, right) = (sides[0].values(resolving: resolve), sides[1].values(resolving: resolve))

@@ -19,8 +19,10 @@ struct ConditionScope: Sendable {
     for condition in scope.conditions {
       func knowsAll(_ quantities: Quantities) -> Bool { condition.names.allSatisfy { quantities[$0] != nil } }
       if counters != nil && knowsAll(sheet) {
+        try condition.check(against: sheet)
         rows = rows.filter(condition.test { sheet[$0] })
       } else if own.contains(where: knowsAll) {
+        for columns in own where knowsAll(columns) { try condition.check(against: columns) }
         ofEvents.append(condition)
       } else {
         throw Self.refusal(of: condition, scope, known: sheet.names + Set(own.flatMap(\.names)).sorted(), in: session)
@@ -46,12 +48,18 @@ struct ConditionScope: Sendable {
   private static func columns(of series: Series) -> Quantities {
     var quantities = Quantities()
     let events = series.events
-    if !events.durations.isEmpty { quantities.add("duration") { events.duration(at: $0).map { Double($0.count) } } }
+    if !events.durations.isEmpty {
+      quantities.add("duration", in: .nanoseconds) { events.duration(at: $0).map { Double($0.count) } }
+    }
     if series.isCounters { return quantities }
     // A block that is never freed outlives any limit.
-    if series.isAllocations { quantities.add("lifetime") { Double((events.duration(at: $0) ?? .never).count) } }
-    if !events.cpus.isEmpty { quantities.add("cpu") { events.cpu(at: $0).map(Double.init) } }
-    for (column, values) in zip(series.columns, events.weights) { quantities.add(column.name) { Double(values[$0]) } }
+    if series.isAllocations {
+      quantities.add("lifetime", in: .nanoseconds) { Double((events.duration(at: $0) ?? .never).count) }
+    }
+    if !events.cpus.isEmpty { quantities.add("cpu", in: .count) { events.cpu(at: $0).map(Double.init) } }
+    for (column, values) in zip(series.columns, events.weights) {
+      quantities.add(column.name, in: column.unit) { Double(values[$0]) }
+    }
     for (detail, values) in zip(series.details, events.details) where detail.kind == .number {
       quantities.add(detail.name) { values[$0] == .unknown ? nil : Double(values[$0]) }
     }

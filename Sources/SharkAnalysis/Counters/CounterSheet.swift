@@ -40,7 +40,7 @@ package struct CounterSheet {
     }
     let length = sum(series.events.durations.isEmpty ? nil : series.events.durations)
     (self.count, duration) = (count, { Nanoseconds(length($0)) })
-    quantities.add(Equation.seconds) { Double(length($0)) / 1e9 }
+    quantities.add(Equation.seconds, in: .count) { Double(length($0)) / 1e9 }
     for (column, weights) in zip(series.columns, series.events.weights) {
       let (total, enabled, missed) = (
         sum(weights), sum(series[.enabled(column.name)]), sum(series[.missed(column.name)])
@@ -55,7 +55,7 @@ package struct CounterSheet {
       let value: Formula.Values = { count($0).map(Double.init) }
       columns.append(
         Column(name: column.name, unit: column.unit, isLevel: isLevel, value: value, count: count, ran: ran))
-      quantities.add(column.name, value)
+      quantities.add(column.name, in: column.unit, value)
     }
     quantities.add(equations)
     for equation in equations {

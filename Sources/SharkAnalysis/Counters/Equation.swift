@@ -24,7 +24,7 @@ package struct Equation: Equatable, Sendable {
         "'\(typed.prefix(100))' is not NAME=FORMULA.",
         "A name has letters, digits, _ and -, as in: ipc=instructions/cycles")
     }
-    guard !Self.reserved.contains(name.lowercased()) else {
+    guard !Self.reserved.contains(name.quantityKey) else {
       throw Failure("'\(name)' is the name of a column that reports have already.", "Choose another name.")
     }
     (formula, text) = (try Formula(parts[1]), parts[1].trimmed)
@@ -34,8 +34,10 @@ package struct Equation: Equatable, Sendable {
 extension [Equation] {
   /// Of several with one name, the last stands in the place of the first, unless it uses one that follows.
   package mutating func define(_ equation: Equation) throws(Failure) {
-    if let index = firstIndex(where: { $0.name.lowercased() == equation.name.lowercased() }) {
-      let usesLater = self[(index + 1)...].contains { equation.formula.names.contains($0.name) }
+    if let index = firstIndex(where: { $0.name.quantityKey == equation.name.quantityKey }) {
+      let usesLater = self[(index + 1)...].contains {
+        equation.formula.names.map(\.quantityKey).contains($0.name.quantityKey)
+      }
       remove(at: index)
       insert(equation, at: usesLater ? count : index)
     } else {
@@ -48,9 +50,10 @@ extension [Equation] {
   package func check(against counters: [String]) throws(Failure) {
     var known = counters + [Equation.seconds]
     for equation in self {
-      guard !known.contains(where: { $0.lowercased() == equation.name.lowercased() }) else {
+      guard !known.contains(where: { $0.quantityKey == equation.name.quantityKey }) else {
         throw Failure("--equation: '\(equation.name)' is the name of a counter.", "Choose another name.")
       }
+      try equation.formula.checkHyphens(among: known, in: "--equation \(equation.name)")
       try checkNames(equation.formula.names, among: known, in: "--equation \(equation.name)")
       known.append(equation.name)
     }
@@ -58,7 +61,7 @@ extension [Equation] {
 }
 
 func checkNames(_ names: [String], among known: [String], in place: String) throws(Failure) {
-  guard let name = names.first(where: { name in !known.contains { $0.lowercased() == name.lowercased() } }) else {
+  guard let name = names.first(where: { name in !known.contains { $0.quantityKey == name.quantityKey } }) else {
     return
   }
   let whole = known.first { $0.split { "-/".contains($0) }.first?.lowercased() == name.lowercased() }

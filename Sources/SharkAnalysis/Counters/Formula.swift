@@ -3,7 +3,7 @@ import SharkModel
 /// Arithmetic on numbers and named quantities: `+ - * /` and brackets.
 package struct Formula: Equatable, Sendable {
   fileprivate enum Step: Equatable {
-    case number(Double)
+    case number(Double, isTime: Bool)
     case name(String)
     case negate
     case apply(Character)
@@ -14,6 +14,8 @@ package struct Formula: Equatable, Sendable {
 
   /// In postfix order.
   private let steps: [Step]
+  /// Names that a `-` joins with no space, which read as a subtraction.
+  private let hyphenated: [String]
 
   package init(_ text: some StringProtocol) throws(Failure) {
     guard text.utf8.count <= Limits.formulaBytes else {
@@ -24,6 +26,23 @@ package struct Formula: Equatable, Sendable {
     do throws(Failure) { steps = try parser.parse() } catch {
       throw Failure("cannot read '\(String(text).trimmed)': \(error.message)", advice: error.advice)
     }
+    hyphenated = parser.hyphenated
+  }
+
+  /// The name or the number that is all of it.
+  var onlyName: String? { if steps.count == 1, case .name(let name) = steps[0] { name } else { nil } }
+  var onlyNumber: (value: Double, isTime: Bool)? {
+    if steps.count == 1, case .number(let value, let isTime) = steps[0] { (value, isTime) } else { nil }
+  }
+
+  /// Refuses `cpu-time` where that is a name, since `cpu` and `time` may be names too.
+  func checkHyphens(among known: [String], in place: String) throws(Failure) {
+    guard let name = known.first(where: { name in hyphenated.contains { $0.quantityKey == name.quantityKey } }) else {
+      return
+    }
+    throw Failure(
+      "\(place): \(name) reads as a subtraction. Write it in braces: {\(name)}",
+      "Or write it with _ for -. To subtract, put spaces around the sign.")
   }
 
   package var names: [String] { steps.compactMap { if case .name(let name) = $0 { name } else { nil } } }
@@ -36,7 +55,7 @@ package struct Formula: Equatable, Sendable {
         var depth = 0
         for (step, operand) in zip(steps, operands) {
           switch step {
-          case .number(let number): (stack[depth], depth) = (number, depth + 1)
+          case .number(let number, _): (stack[depth], depth) = (number, depth + 1)
           case .name: (stack[depth], depth) = (operand?(row) ?? .nan, depth + 1)
           case .negate: stack[depth - 1] = 0 - stack[depth - 1]
           case .apply(let sign):
@@ -59,9 +78,10 @@ private struct Parser {
   var steps: [Formula.Step] = []
   /// Operators and open brackets; `~` is a minus sign.
   var waiting: [Character] = []
+  var hyphenated: [String] = []
 
   private static let units: [String: Double] = [
-    "": 1, "%": 0.01, "ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9, "min": 60e9, "b": 1, "k": 0x1p10,
+    "": 1, "%": 0.01, "b": 1, "k": 0x1p10,
     "kb": 0x1p10, "kib": 0x1p10, "m": 0x1p20, "mb": 0x1p20, "mib": 0x1p20, "g": 0x1p30, "gb": 0x1p30, "gib": 0x1p30,
   ]
 
@@ -116,7 +136,16 @@ private struct Parser {
       return .name(name)
     }
     if rest.first?.isLetter == true || rest.first == "_" {
+      let joined = rest.prefix { $0.isLetter || $0.isNumber || "_.:-".contains($0) }
+      if joined.contains("-") { hyphenated.append(String(joined)) }
       return .name(take { $0.isLetter || $0.isNumber || "_.:".contains($0) })
+    }
+    if rest.prefix(2).lowercased() == "0x" {
+      let digits = take { $0.isLetter || $0.isNumber }
+      guard let bits = UInt64(digits.dropFirst(2), radix: 16) else {
+        throw Failure("'\(digits)' is not a hexadecimal number of 64 bits.")
+      }
+      return .number(Double(Int64(bitPattern: bits)), isTime: false)
     }
     var digits = take { $0.isASCII && ($0.isNumber || $0 == ".") }
     let exponent = rest.prefix(rest.dropFirst().first == "-" || rest.dropFirst().first == "+" ? 2 : 1)
@@ -129,9 +158,10 @@ private struct Parser {
     }
     rest = rest.drop(while: \.isWhitespace)
     let unit = take { $0.isLetter || $0 == "%" }
-    guard unit != "m", let scale = Self.units[unit.lowercased()] else {
-      throw Failure("'\(unit)' is not a unit here.", "Times take ns, us, ms, s or min, and sizes k, M or G.")
+    let size = Self.units[unit.lowercased()]
+    guard unit != "m", let scale = size ?? Nanoseconds.units[unit.lowercased()] else {
+      throw Failure("'\(unit)' is not a unit here.", "Times take ns, us, ms, s, min or h, and sizes k, M or G.")
     }
-    return .number(number * scale)
+    return .number(number * scale, isTime: size == nil)
   }
 }

@@ -3,15 +3,18 @@ import SharkModel
 /// Named quantities of some rows, to which equations add their own.
 package struct Quantities {
   private var known: [String: Formula.Values] = [:]
+  private var units: [String: WeightUnit] = [:]
   package private(set) var names: [String] = []
 
   package init() {}
 
-  /// Letter case does not matter.
-  package subscript(name: String) -> Formula.Values? { known[name.lowercased()] }
+  package subscript(name: String) -> Formula.Values? { known[name.quantityKey] }
 
-  package mutating func add(_ name: String, _ values: @escaping Formula.Values) {
-    if known.updateValue(values, forKey: name.lowercased()) == nil { names.append(name) }
+  func unit(of name: String) -> WeightUnit? { units[name.quantityKey] }
+
+  package mutating func add(_ name: String, in unit: WeightUnit? = nil, _ values: @escaping Formula.Values) {
+    units[name.quantityKey] = unit
+    if known.updateValue(values, forKey: name.quantityKey) == nil { names.append(name) }
   }
 
   /// Adds each equation whose names are all known.
@@ -26,4 +29,9 @@ package struct Quantities {
       }
     }
   }
+}
+
+extension String {
+  /// In the name of a quantity, letter case does not matter, and `_` may stand for `-`, as it does in JSON.
+  package var quantityKey: String { lowercased().replacing("_", with: "-") }
 }

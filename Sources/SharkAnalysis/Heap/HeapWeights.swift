@@ -4,7 +4,7 @@ extension Series {
   /// The allocations with the weight `name` as a further column, where that is one which depends on the scope.
   func addingHeapWeight(named name: String?, scope: Scope, in session: Session) throws(Failure) -> Series {
     guard isAllocations,
-      let column = [WeightColumn.liveBytes, .peakBytes].first(where: { $0.name == name?.lowercased() }),
+      let column = [WeightColumn.liveBytes, .peakBytes].first(where: { $0.name == name?.quantityKey }),
       !columns.contains(column)
     else { return self }
     let (bytes, to) = (events.weights[2], scope.to ?? .never)

@@ -8,6 +8,9 @@ package struct SignpostScope: Sendable {
   let byThread: [ThreadID: Stretches]
   let rows: Set<Int>
 
+  /// Summed over the threads.
+  package var length: Nanoseconds { byThread.values.flatMap(\.ranges).reduce(.zero) { $0 + $1.length } }
+
   /// Nil where the scope does not ask for signposts.
   init?(_ scope: Scope, in session: Session) throws(Failure) {
     if scope.during.isEmpty && scope.slowerThan == nil { return nil }

@@ -18,6 +18,8 @@ final class Director {
   private var label = ""
   private var programSnapshots = 0
   private var lastSlowEnd = Nanoseconds.zero
+  /// The names of `--on-slow` that no interval has had yet.
+  private var unseenIntervals: Set<String>
   private var scheduled = (start: Nanoseconds.never, stop: Nanoseconds.never)
   private var finishReplies: [(Result<String, Failure>) -> Void] = []
 
@@ -32,6 +34,7 @@ final class Director {
     (self.files, self.options, self.tell) = (files, options, tell)
     isKeeping = !options.isPaused && options.every == nil
     obeysProgram = (options.isPaused || options.isBatch) && options.every == nil
+    unseenIntervals = Set(options.slowLimits.keys)
     hasOwnTargets = !targets.isEmpty
     stalls = options.stallLimit.map(StallTrigger.init)
     spikes = options.cpuLimit.map { SpikeTrigger(limit: $0, period: period) }
@@ -79,6 +82,7 @@ final class Director {
 
   /// The snapshot for a signpost interval that has just ended, if it was slow. Of those that overlap, the first has one.
   func request(forInterval name: String, of task: TaskID, from start: Nanoseconds, to end: Nanoseconds) -> Request? {
+    unseenIntervals.remove(name)
     guard isKeeping, let limit = options.slowLimits[name], end - start >= limit, start >= lastSlowEnd else {
       return nil
     }
@@ -157,6 +161,10 @@ final class Director {
 
   /// Writes what is still open, once the sink has everything.
   func finish() throws(Failure) {
+    for name in unseenIntervals.sorted() {
+      tell(
+        "warning: --on-slow saw no signpost interval named '\(name)'. '--view signposts' lists those that there were.")
+    }
     var outcome = Result<String, Failure>.success("")
     defer { for reply in finishReplies { reply(outcome) } }
     do throws(Failure) {

@@ -129,6 +129,9 @@ final class LaunchedCommand: PerfTarget {
         "cannot run \(program): its interpreter was not found.",
         "Check its #! line, also for Windows line ends, or its ELF interpreter.")
     }
+    if error.code == ENOENT && program.contains("/") && !program.contains(" ") {
+      return Failure("cannot run \(program): there is no such file.", "Check the path.")
+    }
     if error.code == ENOENT && Int32(program) != nil {
       return Failure(
         "cannot run \(program): command not found.", "To record the process with that ID, write: --pid \(program)")

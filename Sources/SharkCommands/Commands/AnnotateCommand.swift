@@ -8,6 +8,7 @@ struct AnnotateCommand: Command {
   private var options = AnnotateOptions()
   private var query = Query()
   private var destination = Destination()
+  private var configName: String?
 
   static let name = "annotate"
   static let summary = "Show a function's source or instructions, with the weight of each line"
@@ -29,11 +30,12 @@ struct AnnotateCommand: Command {
           (options.syntax, options.showsAssembly) = (try Parse.choice(text.filter { $0 != "&" }), true)
         },
         Option(switch: "inlined", "Open each line to the lines that were inlined there") { $0.opensInlined = $1 },
-        Option(switch: "all", "Do not fold cold stretches") { $0.foldsCold = !$1 },
+        Option(switch: "unfold", "Show the cold stretches too") { $0.foldsCold = !$1 },
       ], in: \.options),
     OptionGroup("Output", Destination.table(offering: Destination.tableFormats), in: \.destination),
     OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
-    OptionGroup("Files", SymbolSearch.table, in: \.options.search),
+    OptionGroup(
+      "Config and files", [Query.configOption(\.configName)] + SymbolSearch.table.map { $0.within(\.options.search) }),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
@@ -44,7 +46,7 @@ struct AnnotateCommand: Command {
     let paths: [String?] = invocation.words.count == 1 ? [nil] : invocation.words.dropLast()
     let sessions = try paths.map { path throws(Failure) in try OpenedSession(path, search: options.search) }
     let profiles = try sessions.map { opened throws(Failure) in
-      try Profile(opened.session, try query.withEquations(of: opened.session))
+      try Profile(opened.session, try query.withDefaults(of: sessions[0].session, config: configName))
     }
     for profile in profiles { Console.warn(about: profile) }
     let format = try destination.format()

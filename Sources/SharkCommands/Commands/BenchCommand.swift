@@ -20,7 +20,8 @@ struct BenchCommand: Command {
     ("shark bench ./old -o baseline.shk", "Save the runs of one command, for 'shark diff'"),
   ]
   static let notes = [
-    "Commands run with no input, and through sh -c unless each is a path with plain arguments. Its output is shown only if it fails, which is an error. Wall time is gated too."
+    "Commands run with no input, and through sh -c unless each is a path with plain arguments. Its output is shown only if it fails, which is an error. Wall time is gated too.",
+    "Without --config, --event names an event to sample, as it does for record.",
   ]
 
   static let groups: [OptionGroup<Self>] =

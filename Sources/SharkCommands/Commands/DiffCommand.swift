@@ -1,3 +1,4 @@
+import SharkAnalysis
 import SharkConfig
 import SharkModel
 import SharkSystem
@@ -21,7 +22,10 @@ struct DiffCommand: Command {
     "A side is a session, which may hold several runs, or a folder of sessions. The exit status is 0, 1 for a failed gate, or 2 for an error."
   ]
   static let groups: [OptionGroup<Self>] =
-    ComparisonFlags.groups(in: \.flags) + [OptionGroup("Names", SymbolSearch.table, in: \.search)]
+    ComparisonFlags.groups(in: \.flags) + [
+      OptionGroup(
+        "Config and names", [Query.configOption(\.flags.configName)] + SymbolSearch.table.map { $0.within(\.search) })
+    ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let words = invocation.words

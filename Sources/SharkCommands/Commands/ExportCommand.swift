@@ -12,6 +12,7 @@ struct ExportCommand: Command {
   private var kind: Kind?
   private var query = Query()
   private var search = SymbolSearch()
+  private var configName: String?
 
   static let name = "export"
   static let summary = "Write a session in another tool's format"
@@ -33,7 +34,8 @@ struct ExportCommand: Command {
         Option("output", letter: "o", "FILE", "The file to write") { $0.output = $1 },
       ]),
     OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
-    OptionGroup("Names", SymbolSearch.table, in: \.search),
+    OptionGroup(
+      "Config and names", [Query.configOption(\.configName)] + SymbolSearch.table.map { $0.within(\.search) }),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
@@ -46,7 +48,7 @@ struct ExportCommand: Command {
     let opened = try OpenedSession(try invocation.onlyWord(), search: search)
     let file = try OutputFile(output, sparing: [opened.path], isPrivate: false)
     if kind != .firefox { try file.refuseTerminal(for: "that format") }
-    let profile = try Profile(opened.session, try query.withEquations(of: opened.session))
+    let profile = try Profile(opened.session, try query.withDefaults(of: opened.session, config: configName))
     Console.warn(about: profile)
     if case let others = try profile.companions().map(\.series.name), !others.isEmpty, query.series == nil {
       Console.say("this has only \(profile.series.name). For \(others.joined(separator: " or ")), give --series.")
@@ -65,6 +67,8 @@ struct ExportCommand: Command {
     case .perfetto: try file.write(try perfetto(profile))
     }
     try file.commit()
+    let steps = profile.steps.isEmpty ? "" : ", after " + profile.steps.map(\.step.commandLine).joined(separator: " ")
+    Console.say("wrote \(file.name): \(profile.events.count.counting(profile.series.noun))\(steps).")
     return 0
   }
 

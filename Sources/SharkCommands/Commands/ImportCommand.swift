@@ -27,6 +27,7 @@ struct ImportCommand: Command {
     guard let path = try invocation.onlyWord() else { throw Self.usageError("there is no file to import.") }
     guard let output else { throw Self.usageError("import needs a file to write: -o FILE") }
     let file = try OutputFile(output, sparing: [path])
+    SessionFiles.warnIfNamedLikeReport(output)
     let input = try InputFile.read(path, search: search, trustsName: false)
     var session = input.session
     session.runs[0].warnings = (input.warning.map { [$0] } ?? []) + session.runs[0].warnings

@@ -30,6 +30,7 @@ struct MergeCommand: Command {
     guard !invocation.words.isEmpty else { throw Self.usageError("there are no sessions to merge.") }
     guard let output else { throw Self.usageError("merge needs a file to write: -o FILE") }
     let file = try OutputFile(output)
+    SessionFiles.warnIfNamedLikeReport(output)
     var merged = try OpenedSession.merging(invocation.words).session
     if combines { merged.combineProcessesByName() }
     if merged.series.contains(where: { $0.name == Series.cpuClockName && $0.period == nil }) {

@@ -72,10 +72,8 @@ struct RecordCommand: Command {
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
-    // A stalled thread is often blocked, which a time profile would not show.
-    let isForStalls = self.options.stallLimit != nil && self.options.events.isEmpty
     var configured = Self()
-    let config = try Config(checking: configName ?? (isForStalls ? "all-thread-states" : Config.defaultName))
+    let config = try Config(checking: configName ?? self.options.impliedConfig)
     configured.options = config.recording
     let given = Set(invocation.flags.map(\.option.name))
     guard !given.isSuperset(of: ["period", "frequency"]) else {
@@ -83,7 +81,12 @@ struct RecordCommand: Command {
     }
     for name in given { configured.options.forgetList(named: name) }
     var options = try invocation.applied(to: configured).options
-    if configName == nil && !options.samplesTime && options.tracing == .none { options.configName = "event-profile" }
+    if configName == nil && !options.events.isEmpty && !options.samplesTime { options.configName = "custom" }
+    if case .samples(let count) = options.window, count < 100 {
+      Console.warn(
+        "--window \(count) keeps only \(count.counting("sample")). For a time, give a unit: --window \(count)s")
+    }
+    if let output, !options.isBatch { SessionFiles.warnIfNamedLikeReport(output) }
     if push.url != nil && !options.isBatch { options.every = options.every ?? .seconds(10) }
     if push.url == nil, let stray = PushOptions.table.first(where: { given.contains($0.name) }) {
       throw Failure("--\(stray.name) is for --push.", "Give --push URL too.")

@@ -26,8 +26,15 @@ struct ReportCommand: Command {
     "Mining steps apply in the order given. SYM is a function's whole name as the report shows it, with or without its parameter list. LIB is a library's file name or stem (libc), or module:NAME for a Swift module, Rust crate, C++ namespace or Go package. /…/ is a regular expression.",
   ]
 
+  private static let viewsByOtherMeans = [
+    "flame": "-o flame.svg", "flamegraph": "-o flame.svg", "leaks": "--weight live-bytes",
+  ]
+
   static let viewOption = Option<Self>("view", "VIEW", "One of the views below (heavy)") {
     command, text throws(Failure) in
+    if let flags = viewsByOtherMeans[text.lowercased()] {
+      throw Failure("there is no view '\(text)'.", "For that, give: \(flags)")
+    }
     command.layout.view = try Parse.choice(text, among: View.all.map(\.name))
   }
 
@@ -38,12 +45,7 @@ struct ReportCommand: Command {
     OptionGroup("Mining", Query.miningTable, in: \.query),
     OptionGroup(
       "Config and names",
-      [
-        Option("config", "NAME|FILE", "Start from this config's view and mining steps, not those of the recording") {
-          $0.configName = $1
-        }
-      ]
-        + SymbolSearch.table.map { $0.within(\.search) }),
+      [Query.configOption(\.configName)] + SymbolSearch.table.map { $0.within(\.search) }),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
@@ -56,9 +58,7 @@ struct ReportCommand: Command {
     }
     let format = try destination.format()
     let opened = try OpenedSession(words.first, search: search)
-    let defaults =
-      try configName.map(Config.init(checking:))?.recording.reportDefaults ?? opened.session.runs.first?.reportDefaults
-      ?? []
+    let defaults = try opened.session.reportDefaults(orOf: configName)
     do { return try report(on: opened, invocation, defaults: defaults, function: function, format: format) } catch {
       let stored = try Self(defaults: defaults)
       guard

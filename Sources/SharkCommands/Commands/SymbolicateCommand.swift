@@ -23,7 +23,7 @@ struct SymbolicateCommand: Command {
     OptionGroup(
       "Flags",
       SymbolSearch.table.map { $0.within(\.search) } + [
-        Option("download-time", "TIME", "The most time for all downloads together (2m)") {
+        Option("download-timeout", "TIME", "The most time for all downloads together (2min)") {
           command, text throws(Failure) in command.downloadTime = try Parse.positiveDuration(text)
         },
         Option(

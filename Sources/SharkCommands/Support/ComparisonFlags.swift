@@ -8,6 +8,7 @@ struct ComparisonFlags {
   var options = ComparisonOptions()
   var destination = Destination()
   var query = Query()
+  var configName: String?
   private var layout = ViewOptions()
 
   private static let viewTable: [Option<ViewOptions>] =
@@ -39,7 +40,7 @@ struct ComparisonFlags {
       }
     }
     return try Comparison(
-      try Pairing(before: before, after: after), query: try query.withEquations(of: before),
+      try Pairing(before: before, after: after), query: try query.withDefaults(of: before, config: configName),
       granularity: layout.granularity, options: options)
   }
 
@@ -59,6 +60,9 @@ struct ComparisonFlags {
       if !error.isClosedPipe { throw error }
     }
     if !failures.isEmpty { Console.say("the gate failed: \(failures.joined(separator: "; ")).") }
+    if options.gates && failures.isEmpty && comparison.isUnsure {
+      Console.warn("the gate passed, but some verdicts are unsure. Add runs, or give --fail-unsure to fail on that.")
+    }
     return failures.isEmpty ? 0 : 1
   }
 }

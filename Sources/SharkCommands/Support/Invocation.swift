@@ -67,10 +67,20 @@ struct Invocation<Subject: Command> {
       advice.insert(
         "A flag of the profiled program goes after its name: shark \(Subject.name) -- PROGRAM \(word)", at: 0)
     }
-    let guess =
-      nearestNames(to: name, among: options.map(\.name) + ["help"]).first.map { " Did you mean --\($0)?" } ?? ""
+    let names = options.map(\.name) + ["help"]
+    let meant = otherToolsFlags[name]?.first { names.contains(String($0.prefix { $0 != " " })) }
+    var guess = (meant ?? nearestNames(to: name, among: names).first).map { " Did you mean --\($0)?" } ?? ""
+    if guess.isEmpty, ReportCommand.groups.flatMap(\.options).contains(where: { $0.name == name }) {
+      guess = " It is a flag of 'shark report'."
+    }
     throw Failure(
       "\(Subject.name) has no flag \(word.prefix { $0 != "=" }).\(guess)",
       advice: guess.isEmpty ? advice : advice.suffix(1))
   }
 }
+
+/// What people type out of habit, and the flags that they may mean.
+private let otherToolsFlags = [
+  "p": ["pid", "process"], "pid": ["process"], "process": ["pid"], "t": ["thread"], "tid": ["thread"], "a": ["all"],
+  "F": ["frequency"], "freq": ["frequency"], "rate": ["frequency"], "json": ["format json"], "csv": ["format csv"],
+]

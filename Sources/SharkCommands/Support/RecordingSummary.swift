@@ -47,10 +47,12 @@ extension Recorder {
     var options = ViewOptions()
     (options.top, options.view) = (5, run.settings["trace"] == Tracing.system.rawValue ? "summary" : options.view)
     let session = try SessionFile(path: name).session
-    let query = try View.named(options.view).adapt(try Query().withEquations(of: session), to: session)
+    let view = try View.named(options.view)
+    // A config's step may name a function that this run never met.
+    let configured = try? Profile(session, try view.adapt(try Query().withDefaults(of: session), to: session))
+    let profile = if let configured { configured } else { try Profile(session, try view.adapt(Query(), to: session)) }
     let display = Display(terminal: terminal)
-    var report = try Report(
-      try Profile(session, query), options, format: .text, display: display)
+    var report = try Report(profile, options, format: .text, display: display)
     report.showsFootnotes = false
     Console.write("\n")
     try Format.text.render(report, display: display) { Console.write(String(decoding: $0, as: UTF8.self)) }

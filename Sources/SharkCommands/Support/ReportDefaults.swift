@@ -22,11 +22,30 @@ extension Config {
 }
 
 extension Query {
-  /// With the equations that were stored in the session, before its own.
-  func withEquations(of session: Session) throws(Failure) -> Query {
+  static func configOption<Settings>(_ name: any WritableKeyPath<Settings, String?> & Sendable) -> Option<Settings> {
+    Option("config", "NAME|FILE", "Start from this config's keys for reports, and not from those of the recording") {
+      $0[keyPath: name] = $1
+    }
+  }
+
+  /// On top of what a config says of reports: the named one, or else the one that was stored in the session.
+  func withDefaults(of session: Session, config: String? = nil) throws(Failure) -> Query {
+    let stored = try ReportCommand(defaults: try session.reportDefaults(orOf: config)).query
     var result = self
-    result.scope.equations = try ReportCommand(defaults: session.runs.first?.reportDefaults ?? []).query.scope.equations
+    result.series = series ?? stored.series
+    // A weight belongs to its series.
+    result.weight = weight ?? (series == nil ? stored.weight : nil)
+    result.steps = stored.steps + steps
+    result.systemLibraries = stored.systemLibraries.map { $0 + (systemLibraries ?? []) } ?? systemLibraries
+    result.scope.conditions = stored.scope.conditions + scope.conditions
+    result.scope.equations = stored.scope.equations
     for equation in scope.equations { try result.scope.equations.define(equation) }
     return result
+  }
+}
+
+extension Session {
+  func reportDefaults(orOf config: String?) throws(Failure) -> [String] {
+    try config.map(Config.init(checking:))?.recording.reportDefaults ?? runs.first?.reportDefaults ?? []
   }
 }

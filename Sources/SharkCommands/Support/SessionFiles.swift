@@ -1,5 +1,6 @@
 import SharkCode
 import SharkModel
+import SharkReport
 import SharkSession
 import SharkSystem
 
@@ -16,6 +17,12 @@ enum SessionFiles {
         "there is no session (*.shk) in this folder.", "Name a file, or record one with: shark record -- COMMAND")
     }
     return newest.1
+  }
+
+  static func warnIfNamedLikeReport(_ path: String) {
+    guard let format = Format.forFile(path) else { return }
+    Console.warn(
+      "\(path) will hold a session, and not \(format.name). For that, run: shark report SESSION -o FILE")
   }
 
   static func embed(_ parts: Set<Embedding>, inFileAt path: String, search: SymbolSearch) throws(Failure) {

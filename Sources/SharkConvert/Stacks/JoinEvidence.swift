@@ -27,9 +27,13 @@ struct JoinEvidence {
 
   private(set) var sightings: [Sighting] = []
   private(set) var lateSightings: [(sighting: Sighting, isVerified: Bool)] = []
-  private(set) var cuts: [Place: StackID] = [:]
+  private(set) var cuts: [Place: StackID]
   private var known = IndexMap()
   private var knownLate = IndexMap()
+  private var ended: Set<ThreadID> = []
+  private var countAfterPruning = 0
+
+  init(cuts: [Place: StackID] = [:]) { self.cuts = cuts }
 
   var count: Int { known.count + knownLate.count }
 
@@ -44,6 +48,25 @@ struct JoinEvidence {
       if index == lateSightings.count { lateSightings.append((sighting, false)) }
       if isVerified { lateSightings[index].isVerified = true }
     }
+  }
+
+  /// An ended thread gets no more cuts, so it needs only the sightings of the frames that it was cut at.
+  /// The rest go whenever the evidence has doubled, which keeps the cost of that in proportion.
+  mutating func forget(_ threads: [ThreadID], in tree: StackTree<Frame>) {
+    ended.formUnion(threads)
+    guard !ended.isEmpty, count > 2 * countAfterPruning else { return }
+    let cutFrames = Set(cuts.keys.map { IndexMap.key($0.thread.rawValue, $0.frame.rawValue) })
+    func isNeeded(_ sighting: Sighting) -> Bool {
+      !ended.contains(sighting.thread)
+        || cutFrames.contains(IndexMap.key(sighting.thread.rawValue, tree[sighting.node].label.rawValue))
+    }
+    var pruned = JoinEvidence(cuts: cuts)
+    for sighting in sightings where isNeeded(sighting) { pruned.add(sighting, from: .sample) }
+    for (sighting, isVerified) in lateSightings where isNeeded(sighting) {
+      pruned.add(sighting, from: .lateReading(isVerified: isVerified))
+    }
+    pruned.countAfterPruning = pruned.count
+    self = pruned
   }
 
   /// The node at which stacks that end at `place` are rooted.

@@ -121,6 +121,7 @@ final class StackRecorder {
 
   func forget(_ threads: [ThreadID]) {
     for thread in threads { trails[thread] = nil }
+    evidence.forget(threads, in: builder.tree)
   }
 
   func takeNewNodes() -> [StackNode<Frame>] {

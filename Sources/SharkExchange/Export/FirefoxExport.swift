@@ -5,10 +5,12 @@ import SharkModel
 package struct FirefoxExport {
   private let session: Session
   private let series: Series
+  private let threadCounts: [Int32?: Int]
 
   /// Every frame of `session` must have a name, as in a mined session.
   package static func encode(_ session: Session) -> [UInt8] {
-    Array(FirefoxExport(session: session, series: session.series[0]).profile.utf8)
+    let counts = Dictionary(session.threads.map { ($0.tid, 1) }, uniquingKeysWith: +)
+    return Array(FirefoxExport(session: session, series: session.series[0], threadCounts: counts).profile.utf8)
   }
 
   private static func quoted(_ text: String) -> String {
@@ -105,7 +107,7 @@ package struct FirefoxExport {
       "weightType": Self.quoted(unit == .nanoseconds ? "tracing-ms" : unit == .bytes ? "bytes" : "samples"),
     ])
     // IDs repeat between runs and are reused within one, and the profiler takes text for those.
-    let isShared = session.threads.count { $0.tid == thread.tid } > 1 || thread.tid == nil
+    let isShared = threadCounts[thread.tid] != 1 || thread.tid == nil
     return Self.object([
       "name": Self.quoted(thread.name.isEmpty ? process.name : thread.name), "processName": Self.quoted(process.name),
       "processType": #""default""#,

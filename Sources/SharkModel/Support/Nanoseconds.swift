@@ -27,18 +27,19 @@ package struct Nanoseconds: Hashable, Comparable, AdditiveArithmetic, Sendable, 
 }
 
 extension Nanoseconds {
+  package static let units: [String: Double] = [
+    "ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9, "sec": 1e9, "m": 60e9, "min": 60e9, "h": 3600e9,
+  ]
+
   /// Reads a duration as people type it: `30s`, `1.5 ms`, `2m`. Only zero may go without a unit.
   package init(parsing text: String) throws(Failure) {
     let typed = text.trimmed.lowercased()
     let number = typed.prefix { $0.isASCII && ($0.isNumber || $0 == ".") }
-    let scales: [String: Double] = [
-      "ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9, "sec": 1e9, "m": 60e9, "min": 60e9, "h": 3600e9,
-    ]
     guard let value = Double(number),
-      let scale = value == 0 && number == typed ? 1 : scales[typed.dropFirst(number.count).trimmed]
+      let scale = value == 0 && number == typed ? 1 : Self.units[typed.dropFirst(number.count).trimmed]
     else {
       throw Failure(
-        "'\(text)' is not a duration.", "Give a number and a unit (ns, us, ms, s, m or h), such as 500ms or 2s.")
+        "'\(text)' is not a duration.", "Give a number and a unit (ns, us, ms, s, min or h), such as 500ms or 2s.")
     }
     guard value * scale <= 1e18 else { throw Failure("'\(text)' is too long a time.", "The most is 30 years.") }
     self.init(Int64((value * scale).rounded()))

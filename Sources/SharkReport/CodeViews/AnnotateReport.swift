@@ -20,6 +20,10 @@ extension Report {
     }
     var seen: Set<String> = []
     warnings = sides.flatMap(\.warnings).filter { seen.insert($0).inserted }
+    if Set(profiles.map(\.session.runs.count)).count > 1 {
+      warnings.append(
+        "The sessions hold different numbers of runs, so their sums do not compare. 'shark diff' gives means.")
+    }
     let (profile, function) = (last.profile, last.annotation.function)
     (view, column, total, base) = ("annotate", profile.column, profile.total, profile.total)
     header = Header(profile, notices: notices)
@@ -30,8 +34,10 @@ extension Report {
       }
       let place = [side.rows.first?.file, side.annotation.function.library?.name].compactMap { $0 }.map { " · " + $0 }
         .joined()
+      let runs = side.profile.session.runs.count
       return (sides.count == 1 ? "" : index == 0 ? "Before: " : "After: ")
         + "\(side.annotation.title)\(place) · self \(part(side.annotation.weights.own)) · total \(part(side.annotation.weights.total))"
+        + (runs > 1 ? " · summed over \(runs.counting("run"))" : "")
     }
     details =
       Self.details(of: profile) + [

@@ -53,7 +53,7 @@ struct CodeLayout {
     if isAssembly {
       columns += [
         Column("address", nil, .text) { Value(own($0)?.instruction?.address.hexadecimal) },
-        Column("bytes", nil, .text) { Value(row($0).instruction?.bytes.hexadecimal) },
+        Column("encoding", nil, .text) { Value(row($0).instruction?.bytes.hexadecimal) },
         Column("instruction", nil, .text) { Value(row($0).text) },
         Column("callee", nil, .text) { Value(row($0).instruction?.callee) },
         Column("jump", nil, .text) { Value(row($0).instruction?.jump?.hexadecimal) },
@@ -191,7 +191,7 @@ struct CodeLayout {
             ? "↳ is inlined."
             : sides[0].profile.session.runs.contains { $0.java != .none }
               ? "" : "--inlined opens what was inlined, and --asm shows the instructions.")
-        + (isFolded ? " --all shows what is cold." : "")
+        + (isFolded ? " --unfold shows what is cold." : "")
     ]
     if isAssembly && sides[0].profile.series.isSampled && sides[0].profile.series.period != 1 {
       table.footnotes.append(

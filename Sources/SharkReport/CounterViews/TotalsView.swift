@@ -19,7 +19,7 @@ extension View {
           rows[$0].unit != nil && rows[$0].count(0) == nil
             ? "not counted" : rows[$0].cell(0).described(as: rows[$0].kind))
       },
-      Column(nil, "A second", .number) { .text(rate($0).described(as: rows[$0].kind)) },
+      Column(nil, "Per second", .number) { .text(rate($0).described(as: rows[$0].kind)) },
       Column("name", nil, .text) { .text(rows[$0].name) }, Column("total", nil, .number) { rows[$0].cell(0) },
       Column("unit", nil, .text) { Value(rows[$0].unit?.rawValue) }, Column("per_second", nil, .number, cell: rate),
       Column("ran", rows.contains { $0.ran(0) ?? 1 < 1 } ? "Ran" : nil, .share) { Value(rows[$0].ran(0)) },

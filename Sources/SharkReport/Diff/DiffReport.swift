@@ -9,11 +9,14 @@ extension Report {
   ) throws(Failure) {
     let summary = DiffSummary(comparison)
     var header = Header(comparison.profile, notices: notices + summary.cautions)
-    (header.subject, header.details) = ("\(names.before) → \(names.after)", [summary.runCounts])
+    let profile = comparison.profile
+    let measure = "\(profile.series.name) by \(profile.column.name)"
+    header.subject = "\(names.before) → \(names.after)"
+    header.details = [summary.runCounts] + (profile.series.name == Series.cpuClockName ? [] : [measure])
     header.selection += summary.lines
     self.init(
       view: "diff", header: header, column: comparison.profile.column, total: Int64(comparison.whole.before.rounded()))
-    details = summary.details
+    details = [("series", .text(profile.series.name)), ("weight", .text(profile.column.name))] + summary.details
 
     let room = display.height - header.height(at: display.width) - 6
     let context = ViewContext(

@@ -34,7 +34,7 @@ struct DiffSummary {
       found.append("These are exact counts. One run a side does not show how much they vary between runs.")
     } else if counts == (1, 1) {
       found.append(
-        "With one run a side, the intervals cover sampling noise only, not the variation between runs. For that, use 'shark bench' or folders of runs."
+        "With one run a side, the intervals cover sampling noise only, not the variation between runs. For that, compare several runs a side: folders of sessions, or 'shark bench' with --runs."
       )
     }
     if let models = comparison.pairing.differingCPUs {
@@ -60,7 +60,7 @@ struct DiffSummary {
     ]
     if let wall = comparison.wallTime {
       let isLeftOut = options.gates && !options.gatesWallTime
-      lines.append(line("Wall time", wall, in: .nanoseconds) + (isLeftOut ? " (only 'shark bench' gates on it)" : ""))
+      lines.append(line("Wall time", wall, in: .nanoseconds) + (isLeftOut ? " (not gated)" : ""))
     }
     if let peak = comparison.peakMemory {
       lines.append(
@@ -98,8 +98,8 @@ struct DiffSummary {
     }
     let options = comparison.options
     return [
-      ("runs", .object([("before", Value(counts.before)), ("after", Value(counts.after))])),
-      ("whole", value(comparison.whole)),
+      ("run_counts", .object([("before", Value(counts.before)), ("after", Value(counts.after))])),
+      ("whole_run", value(comparison.whole)),
       ("wall_time", comparison.wallTime.map(value) ?? .null),
       (
         "peak_memory",

@@ -29,7 +29,9 @@ package struct Format: Sendable {
   func refusal(of report: Report, because reason: String) -> Failure {
     Failure(
       "the \(report.view) view cannot be written as \(name): \(reason).",
-      "Choose --format text, json, csv or markdown, or another --view.")
+      report.view == "diff"
+        ? "Choose --format text, json, csv, markdown or svg."
+        : "Choose --format text, json, csv or markdown, or another --view.")
   }
 }
 

@@ -61,6 +61,9 @@ struct Header {
     {
       selection.append("Series: \(whole.name). --series chooses another: \(others.joined(separator: ", "))")
     }
+    if isTrace && !coversAll && profile.query.series == nil && whole.name != profile.session.series.first?.name {
+      details.append(whole.name)
+    }
     let scope = profile.query.scope.parts
     if !scope.isEmpty {
       let size = coversAll && isTrace ? "" : " (\(part(profile.scopeWeight)) of the session)"
@@ -74,6 +77,7 @@ struct Header {
         )
       }
     }
+    advice += [Remedies.waitsInIntervals(of: profile)].compactMap { $0 }
     guard !profile.steps.isEmpty else { return }
     if coversAll && isTrace {
       selection.append("Steps: " + profile.steps.map(\.step.commandLine).joined(separator: ", "))
@@ -165,7 +169,7 @@ struct Header {
       ("lost", .integer(quality.lost)), ("sampled_time", Value(quality.sampledTime)),
       ("accounted_time", Value(quality.accountedTime)),
       ("unseen_time", Value(quality.unseenTime)), ("unseen", quality.unseenShare.map(Value.number) ?? .null),
-      ("anomalies", .object(anomalies)), ("advice", Value(advice)),
+      ("anomalies", .object(anomalies)), ("warnings", Value(advice)),
     ])
   }
 }

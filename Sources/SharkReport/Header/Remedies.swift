@@ -20,6 +20,18 @@ struct Remedies {
       + warnings.prefix(more.isEmpty ? 3 : 2) + more
   }
 
+  /// Slow intervals are often slow because they wait, of which a time profile shows nothing.
+  static func waitsInIntervals(of profile: Profile) -> String? {
+    var others = profile.query.scope
+    (others.during, others.slowerThan) = ([], nil)
+    guard let length = profile.selector.signposts?.length, others.parts.isEmpty, profile.column == .time,
+      profile.series.name == Series.cpuClockName, length.count / 20 > profile.series.period ?? .max,
+      profile.scopeWeight < length.count / 2
+    else { return nil }
+    return
+      "The samples cover only \(share(profile.scopeWeight, of: length.count).percentage) of these intervals' \(length). To see their waits too, record with --config all-thread-states."
+  }
+
   private var isRecorded: Bool {
     (quality.isSampled || series.traceKind != nil) && !session.runs.allSatisfy(\.isImported)
   }

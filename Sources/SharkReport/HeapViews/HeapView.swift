@@ -71,7 +71,7 @@ private struct HeapView {
     let heaps = strips.map {
       Value.object([
         ("name", .text($0.title)), ("peak", Value($0.top?.peak)), ("peak_time", Value($0.top?.peakTime)),
-        ("live", .integer($0.live)),
+        ("left_live", .integer($0.live)),
       ])
     }
     return [("heaps", .list(heaps))]
@@ -92,7 +92,7 @@ private struct HeapView {
     let columns = [
       Column("peak", "Peak", .quantity(.bytes)) { Value(strips[$0].top?.peak) },
       Column("peak_time", "At", .instant) { Value(strips[$0].top?.peakTime) },
-      Column("live", "Left live", .quantity(.bytes)) { .integer(strips[$0].live) },
+      Column("left_live", "Left live", .quantity(.bytes)) { .integer(strips[$0].live) },
       Column("name", "Heap", .text) { .text(strips[$0].title) }, Column(nil, "", .lane) { lane(strips[$0]) },
     ]
     var table = try Table(rowCount: strips.count, columns: columns).arranged(

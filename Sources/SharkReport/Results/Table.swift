@@ -46,7 +46,8 @@ package struct Table {
   private func sorted(_ rows: [Int], by key: String) throws(Failure) -> [Int] {
     let wanted =
       ["self", "total"].contains(key) && !columns.contains { $0.key == key } ? "weight" : key.replacing("-", with: "_")
-    guard let column = columns.first(where: { $0.key == wanted || $0.key?.lowercased() == key }) else {
+    let byKey = columns.first { $0.key == wanted || $0.key?.lowercased() == key }
+    guard let column = byKey ?? columns.first(where: { $0.kind != .lane && $0.title?.lowercased() == key }) else {
       throw Failure(
         "--sort: this view has no column '\(key)'.", "Choose from: " + dataColumns.map(\.key).joined(separator: ", "))
     }

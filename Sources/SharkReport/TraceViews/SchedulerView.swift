@@ -84,11 +84,11 @@ private struct SchedulerView {
     return [
       Column("depth", nil, .identifier) { Value(rows[$0].ending == nil ? 0 : 1) },
       Column("count", "Runs", .quantity(.count)) { Value(rows[$0].events.count) },
-      time("total", "Total", \.lengths.sum), time("minimum", "Min", \.lengths.minimum),
+      time("time", "Time", \.lengths.sum), time("minimum", "Min", \.lengths.minimum),
       time("mean", "Mean", \.lengths.mean),
       time("maximum", "Max", \.lengths.maximum), time("blocked", "Blocked", \.blocked),
       time("runnable", "Runnable", \.delays.sum), time("longest_runnable", nil, \.delays.maximum),
-      Column("migrations", "Moved", .quantity(.count)) {
+      Column("migrations", "Migrations", .quantity(.count)) {
         rows[$0].ending == nil ? Value(rows[$0].events.count { migrated($0) == 1 }) : .null
       },
       Column("priority", "Prio", .identifier) {

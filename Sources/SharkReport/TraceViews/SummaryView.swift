@@ -39,10 +39,11 @@ extension View {
       if !isWhole {
         table.footnotes.append("Only the events that the flags keep are counted, so the parts do not add up.")
       }
-      // At a few microseconds for each, this many events are a tenth of the time.
-      if isSystem && session.sampleCount * 30_000 > rows.reduce(0, { $0 + $1.running }) {
+      // At a few microseconds for each, this many events are a tenth of the time. A program's start has thousands.
+      if isSystem && session.sampleCount > 10_000 && session.sampleCount * 30_000 > rows.reduce(0, { $0 + $1.running })
+      {
         table.footnotes.append(
-          "Events are so dense here that tracing them takes much of the time; most of that shows as User.")
+          "Events are so dense here that tracing them takes much of the running time; most of that shows as User.")
       }
       if isWhole && hasUnknown { table.footnotes.append("Unknown time fell in a pause or a gap of the recording.") }
       table.footnotes.append(

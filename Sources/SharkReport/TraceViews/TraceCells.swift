@@ -28,7 +28,7 @@ extension Profile {
   /// The count of some events, and the sums of their times.
   func sumColumns(_ events: @escaping (Int) -> [Event]) -> [Column] {
     let sums: [(String, String, WeightColumn)] = [
-      ("count", "Count", .count), ("time", "Time", .time), ("cpu_time", "CPU", .cpuTime),
+      ("count", "Count", .count), ("time", "Time", .time), ("cpu_time", "CPU time", .cpuTime),
       ("wait_time", "Waiting", .waitTime),
     ]
     return sums.filter { series.columns.contains($0.2) }.map { key, title, column in

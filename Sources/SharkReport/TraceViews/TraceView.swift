@@ -31,7 +31,7 @@ extension View {
     }
     let columns =
       [
-        column("time", nil, .instant) { Value($0.profile.time(of: $1)) },
+        column("start", nil, .instant) { Value($0.profile.time(of: $1)) },
         column(nil, "At (ms)", .identifier) {
           Value($0.profile.time(of: $1).map { (Double($0.count) / 1e6).fixed(3) })
         },

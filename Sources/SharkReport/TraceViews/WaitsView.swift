@@ -70,7 +70,7 @@ private struct WaitsView {
         Column("call", nil, .text) { Value(rows[$0].key.call) },
         Column("name", nil, .text) { Value(profile.names(of: stack($0), labels: labels).last) },
         Column("stack", nil, .text) { Value(profile.names(of: stack($0), labels: labels)) },
-        Column("threads", nil, .text) { Value(threads($0)) },
+        Column("waiters", nil, .text) { Value(threads($0)) },
         Column("waker", nil, .text) { .text(rows[$0].key.waker ?? "unknown") },
         Column("waker_stack", nil, .text) {
           wakerStack($0).map { Value(wakers.names(of: $0, labels: labels)) } ?? .null

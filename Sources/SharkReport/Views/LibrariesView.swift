@@ -7,15 +7,12 @@ extension View {
   ) { profile, _, context in
     let labels = Labels(profile.sites, of: profile.session, by: .library)
     let tree = HeavyTree(profile, labels: labels)
-    var (named, paths) = (labels.all.map { _ in Int64(0) }, labels.all.map { _ in Set<String>() })
+    var named = labels.all.map { _ in Int64(0) }
     for event in profile.events where profile.sites.function(at: profile.tree[event.stack].label).isNamed {
       named[labels[site: profile.tree[event.stack].label].index] += event.weight
     }
-    for image in profile.session.images {
-      if let index = labels.all.firstIndex(where: { $0.library?.name == image.path.baseName }) {
-        paths[index].insert(image.path)
-      }
-    }
+    let images = Dictionary(grouping: profile.session.images.map(\.path), by: \.baseName)
+    let paths = labels.all.map { Set($0.library.flatMap { images[$0.name] } ?? []) }
     let ids = labels.all.indices.filter { tree.totals[$0] > 0 }.sorted {
       (tree.selfWeights[$1], tree.totals[$1], $0) < (tree.selfWeights[$0], tree.totals[$0], $1)
     }
@@ -31,7 +28,7 @@ extension View {
         tree.selfWeights[ids[$0]] == 0 ? .null : .number(share(named[ids[$0]], of: tree.selfWeights[ids[$0]]))
       },
       Column(nil, "Library", .text) { .text(labels.all[ids[$0]].name) },
-      Column("path", "Path", .name) { [paths] in Value(paths[ids[$0]].sorted().joined(separator: ", ")) },
+      Column("path", "Path", .name) { Value(paths[ids[$0]].sorted().joined(separator: ", ")) },
     ]
     return ViewResult { () throws(Failure) in
       try Table(rowCount: ids.count, columns: columns).arranged(for: context, noun: "library")

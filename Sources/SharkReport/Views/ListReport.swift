@@ -22,7 +22,7 @@ extension Report {
     ]
     if view == "events" {
       columns += [
-        Column("samples", nil, .text) { offers[$0].samples.map(Value.boolean) ?? .null },
+        Column("can_sample", nil, .text) { offers[$0].samples.map(Value.boolean) ?? .null },
         // A config can have all 64 bits, which JSON's numbers cannot.
         Column("encodings", nil, .text) {
           .list(offers[$0].encodings.map { .object($0.map { ($0, .text($1.hexadecimal)) }) })

@@ -17,7 +17,7 @@ extension View {
       Column("run", session.runs.count > 1 ? "Run" : nil, .identifier) {
         Value(session.process(of: thread($0)).run.index + 1)
       },
-      Column("time", nil, .instant) { Value(profile.time(of: events[$0])) },
+      Column("start", nil, .instant) { Value(profile.time(of: events[$0])) },
       Column(nil, isRecorded ? "At (ms)" : nil, .identifier) {
         Value(profile.time(of: events[$0]).map { (Double($0.count) / 1e6).fixed(3) })
       },

@@ -96,6 +96,11 @@ package enum Files {
     if FileStatus(path: path) == nil && FileStatus(path: path + ".shk") != nil {
       throw Failure("there is no file \(path). Did you mean \(path).shk?")
     }
+    if path != "-", let status = FileStatus(path: path), status.mode & 0o077 == 0, access(path, R_OK) != 0 {
+      throw Failure(
+        "cannot read \(path): permission denied, since only its owner may read it.",
+        "If it was recorded with sudo, run: sudo chown \"$USER\" \(path.shellQuoted)")
+    }
     if path != "-" { return try attempt("read \(path)") { () throws(SystemError) in try FileDescriptor(path: path) } }
     guard isatty(0) == 0 else {
       throw Failure("standard input is a terminal.", "Pipe a file into Shark, or give its name in place of '-'.")

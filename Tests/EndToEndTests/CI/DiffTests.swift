@@ -74,6 +74,6 @@ import Testing
   }
 
   @Test func moreRunsAreAddedWhileAVerdictIsUnsure() throws {
-    #expect(try work.json("bench --runs 2 --max-runs 5 --threshold 0% ./old ./old").runs.before.number == 5)
+    #expect(try work.json("bench --runs 2 --max-runs 5 --threshold 0% ./old ./old").run_counts.before.number == 5)
   }
 }

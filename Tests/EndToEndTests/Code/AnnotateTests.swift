@@ -55,11 +55,11 @@ extension JSON {
   @Test func movedAndChangedFilesAreNeverMistaken() throws {
     try work.run("mv src moved")
     let alone = try work.json("annotate a.shk work")
-    #expect(alone.assembly.number == 1 && alone.quality.advice.items.contains { $0.text.contains("--source-map") })
+    #expect(alone.assembly.number == 1 && alone.quality.warnings.items.contains { $0.text.contains("--source-map") })
     let mapped = "annotate a.shk work --source-map \(work.path)/src=moved"
     let before = try work.json(mapped)
     #expect(before.marked("heavy").total.number > 0)
-    #expect(before.quality.advice.items.allSatisfy { $0.text.contains("virtual machine's host") })
+    #expect(before.quality.warnings.items.allSatisfy { $0.text.contains("virtual machine's host") })
     try work.run("touch -d '+1 minute' moved/lines.c; gcc -O1 -g moved/lines.c -o lines")
     #expect(try work.run("shark \(mapped) --format csv").errors.contains("has changed since the build"))
     let refusal = try work.attempt("shark \(mapped) --asm")

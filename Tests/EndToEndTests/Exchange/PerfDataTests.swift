@@ -49,7 +49,7 @@ import Testing
     let wrong = try work.json("report p.data")
     #expect(
       wrong.row("sixty").value == nil
-        && wrong.quality.advice.items.contains { $0.text.contains("different build of shares") })
+        && wrong.quality.warnings.items.contains { $0.text.contains("different build of shares") })
     #expect(try work.stacks("--symbols kept", of: "p.data").share("main", "sixty") > 0.5)
     #expect(try work.json("diff p.data p.data --symbols kept").row("sixty").change.number == 0)
     let cut = try work.run("shark import cut.data -o a.shk")

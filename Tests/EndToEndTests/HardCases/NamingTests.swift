@@ -225,7 +225,7 @@ import Testing
   @Test func anInterpretersProfileSaysWhatWouldShowTheScript() throws {
     try work.record("/usr/bin/python3 -c 'sum(n * n for n in range(3000000))'")
     #expect(
-      try work.json("report a.shk").quality.advice.items.contains {
+      try work.json("report a.shk").quality.warnings.items.contains {
         $0.text.contains("Python's interpreter") && $0.text.contains("--jit")
       })
   }

@@ -63,7 +63,7 @@ import Testing
     // Children shorter than the interval are seldom sampled.
     try work.record("./forks 1000 1500", "--interval 5ms")
     let quality = try work.json("info a.shk").quality
-    #expect(quality.unseen.number > 0.1 && quality.advice.items.contains { $0.text.contains("--per-cpu") })
+    #expect(quality.unseen.number > 0.1 && quality.warnings.items.contains { $0.text.contains("--per-cpu") })
   }
 
   @Test func awkwardThreadNames() throws {

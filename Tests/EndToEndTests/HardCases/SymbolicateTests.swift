@@ -68,7 +68,7 @@ import Testing
       /usr/bin/python3 -c 'import socket, time; s = socket.create_server(("127.0.0.1", 0)); print(s.getsockname()[1], flush=True); time.sleep(600)' >port &
       await test -s port; port=$(cat port)
       \(Self.client)
-      shark symbolicate a.shk --download-time 1s
+      shark symbolicate a.shk --download-timeout 1s
       """, timeout: 60)
     #expect(outcome.status == 2 && outcome.errors.contains("time limit of 1.00 s"))
   }

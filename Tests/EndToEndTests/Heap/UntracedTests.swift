@@ -31,7 +31,7 @@ import Testing
   @Test func programsThatWereTracedOrNeverRanCauseNoWarning() throws {
     try work.traceHeap("sh -c './heap exec; ./missing; env missing; timeout 9 ./heap leak | cat; exec ./heap leak'")
     // The shell is stripped, and allocates for each variable of the environment.
-    let advice = try work.json("report a.shk").quality.advice.items.map(\.text)
+    let advice = try work.json("report a.shk").quality.warnings.items.map(\.text)
     #expect(advice.filter { !$0.hasPrefix("No symbols for") } == [])
     #expect(try work.heap("count", "leak") == [3000])
   }

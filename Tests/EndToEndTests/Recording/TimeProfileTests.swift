@@ -85,7 +85,7 @@ import Testing
 
   @Test func aDelaySkipsTheStart() throws {
     try work.run("shark record -o a.shk --delay 300ms -- ./shares 8")
-    let times = try work.json("report a.shk --view samples").rows.items.map(\.time.number)
+    let times = try work.json("report a.shk --view samples").rows.items.map(\.start.number)
     #expect(times.count > 100 && times.allSatisfy { $0 >= 3e8 })
   }
 
@@ -102,7 +102,7 @@ import Testing
     // A machine with kernel.perf_event_paranoid under 2 lets everyone sample the kernel.
     let seesKernel = info.runs[0]["kernel_sampled"].number == 1
     #expect(seesKernel ? info.quality.unseen.number < 0.2 : info.quality.unseen.number > 0.5)
-    #expect(info.quality.advice.items.contains { $0.text.contains("sudo") } != seesKernel)
+    #expect(info.quality.warnings.items.contains { $0.text.contains("sudo") } != seesKernel)
   }
 
   @Test func aSessionCarriesItsNames() throws {

@@ -40,7 +40,7 @@ import Testing
     let lifetime = report.row("other").end.number - report.row("other").start.number
     #expect(report.row("other")["cpu_time"].number > 3.8e8 && report.row("other")["cpu_time"].number < lifetime + 1e7)
     #expect(report.row("shares").end.number <= report.row("other").start.number)
-    let times = try work.json("report a.shk --view samples").rows.items.map(\.time.number)
+    let times = try work.json("report a.shk --view samples").rows.items.map(\.start.number)
     #expect(times.count > 500 && times == times.sorted())
     #expect(
       try work.json("report a.shk --view chart").rows.items.reduce(0) { $0 + $1.weight.number } == report.total.number)

@@ -66,7 +66,7 @@ import Testing
     try work.run("for n in 2 3; do shark record -o $n.shk -- ./signposts steady $n; done")
     #expect(try work.attempt("shark diff 2.shk 3.shk --fail-above 10%").status == 0)
     #expect(try work.attempt("shark diff 2.shk 3.shk --fail-above 10% --per request").status == 1)
-    #expect(isNear(try work.json("diff 2.shk 3.shk --per request").whole.change.number, 1e6, within: 0.3e6))
+    #expect(isNear(try work.json("diff 2.shk 3.shk --per request").whole_run.change.number, 1e6, within: 0.3e6))
   }
 
   @Test func workFromCPlusPlusAndSwiftInSeveralFiles() throws {

@@ -32,7 +32,7 @@ import Testing
       try view("trace --series syscalls --min-duration 45ms").rows.items.contains {
         $0.stack.items.map(\.text).contains("nap")
       })
-    let times = try view("trace").rows.items.map(\.time.number)
+    let times = try view("trace").rows.items.map(\.start.number)
     #expect(times == times.sorted() && times.count > 12_345)
 
     let stacks = try work.stacks("--series syscalls --event getppid")

@@ -10,14 +10,15 @@ import Testing
 
   @Test(arguments: [
     ("1+2*3", 7.0), ("(1+2)*3", 9), ("a-2-1", 3), ("a/2/3", 1), ("-a*-2", 12), ("{ page-faults }*4", 12), ("1e3", 1000),
-    ("2.5E-1", 0.25), ("10ms", 1e7), ("1M", 1_048_576), ("2 KiB", 2048), ("50%", 0.5), ("2--1", 3),
+    ("2.5E-1", 0.25), ("10ms", 1e7), ("1M", 1_048_576), ("2 KiB", 2048), ("50%", 0.5), ("2--1", 3), ("0x7f00", 0x7F00),
+    ("0xffffffffffffffff", -1), ("1h", 3600e9),
   ])
   func formulasHaveTheirUsualValues(text: String, expected: Double) throws { #expect(try value(text) == expected) }
 
   @Test(arguments: ["a/zero", "1/(1/zero)", "0*missing", "1e300*1e300"])
   func whatCannotBeKnownIsEmpty(text: String) throws { #expect(try value(text) == nil) }
 
-  @Test(arguments: ["", "1+", "(1", "1)", "a b", "{a", "{}", "1.2.3", "*2", "1m", "2x", "a^2", "1e999"])
+  @Test(arguments: ["", "1+", "(1", "1)", "a b", "{a", "{}", "1.2.3", "*2", "1m", "2x", "a^2", "1e999", "0x", "0x1g"])
   func mistakesAreErrors(text: String) { #expect(failure { try Formula(text) }.contains("cannot read")) }
 
   @Test func randomFormulasMatchTheirTrees() throws {
@@ -57,6 +58,8 @@ import Testing
     }
     #expect(check("a={Page-Faults}/seconds", "b=a*cycles") == "")
     #expect(check("b=a", "a=1").contains("earlier equation 'a'") && check("a=page-faults").contains("{page-faults}"))
+    #expect(check("a=page_faults") == "" && check("a=1", "b=1", "a-b=2", "c=a-b").contains("{a-b}"))
+    #expect(check("a=1", "b=1", "a-b=2", "c=a - b") == "")
     #expect(check("a=cylces").contains("'cycles'") && check("cycles=1").contains("name of a counter"))
     #expect(check("self=1") != "" && check("1=1") != "" && check("a") != "")
   }

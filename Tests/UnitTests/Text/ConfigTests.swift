@@ -33,6 +33,25 @@ import Testing
     #expect(failure { try config(String(repeating: "[", count: 100_000)) }.contains("not valid JSON5"))
   }
 
+  @Test(arguments: [
+    ("{\n sample-bytes: '1k' }", "line 2, sample-bytes needs quotes"),
+    ("// a: 1ms\r\n{ interval: 1ms }", "line 2, 1ms needs quotes"),
+    ("{ limit: 1 /* ,\n */ fuzz: true }", "line 2, a comma or a colon is missing before 'fuzz'"),
+    ("{ limit: 1", "not closed"),
+    ("{ limit: 1,\n 'limit': 2 }", "line 2: the key 'limit' was given already, on line 1"),
+    ("{ equation: { a: '1', a: '2' } }", "the key 'a' was given already"),
+  ])
+  func aSlipOfSyntaxIsPlaced(text: String, expected: String) {
+    #expect(failure { try config(text) }.contains(expected))
+  }
+
+  @Test func aKeyIsRepeatedOnlyWithinOneObject() throws {
+    let options = try config(
+      #"{ description: "limit: \"limit: \\", /* limit: */ limit: 1, mining: [{ hide: 'a' }, { hide: 'b' }], systemLibraries: ['c'] }"#
+    )
+    #expect(options.reportDefaults == ["--hide=a", "--hide=b", "--system-library=c"])
+  }
+
   @Test func latin1IsHarmlessInACommentAndRefusedInAValue() throws {
     func config(latin1 text: String) throws -> RecordingOptions {
       try Config(ConfigFile(name: "my.json5", path: nil, bytes: text.unicodeScalars.map { UInt8($0.value) })).recording
