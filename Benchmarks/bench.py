@@ -12,6 +12,7 @@ import heap
 import java
 import naming
 import recording
+import scaling
 import stacks
 import tracing
 import viewer
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "losses": recording.losses,
     "memory": recording.memory,
     "mining": analysis.mining,
+    "scaling": scaling.scaling,
     "whole": stacks.whole,
     "joins": stacks.joins,
     "naming": naming.naming,
