@@ -36,6 +36,7 @@ COMMANDS = [
     *(f"report a.shk --format {name}" for name in ("text", "json", "folded", "svg", "html")),
     *(f"report a.shk --view {name}"
       for name in ("tree", "callers hot", "processes", "threads", "libraries", "samples", "chart", "advice")),
+    "report a.shk --view timeline --format svg", "report a.shk --view chart --by thread --format svg",
     "report a.shk --view tree --format csv", "report a.shk --by thread --format json",
     "report a.shk --granularity address", "report a.shk --flatten-recursion --hide /^f1/ --focus hot",
 ]

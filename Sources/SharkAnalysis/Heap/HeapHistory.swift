@@ -45,12 +45,11 @@ package struct HeapHistory {
 extension Series {
   /// When each block stopped taking memory: at its release, or at the end of its process.
   func blockEnds(in session: Session) -> (Int) -> Int64 {
-    let ends = session.threads.map { (session.processes[$0.process].end ?? .never).count }
-    return { [events] row in
+    { [events, threads = session.threads, processes = session.processes] row in
       let start = events.time(at: row)?.count ?? 0
       // A process is still freeing and allocating for a moment after it has said that it exits.
       return events.duration(at: row).map { start + max(1, $0.count) }
-        ?? max(start + 1, ends[events.threads[row].index])
+        ?? max(start + 1, (processes[threads[events.threads[row]].process].end ?? .never).count)
     }
   }
 }

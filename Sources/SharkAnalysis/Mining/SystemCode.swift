@@ -49,7 +49,7 @@ struct SystemCode {
   /// Where it is linked statically, it is known by its names: C entry points, its C++ namespace, the standard library.
   static func isSwiftRuntime(_ function: Function) -> Bool {
     if function.library?.name.hasPrefix("libswift") == true { return true }
-    return ["Swift", "swift", "__swift", "_Concurrency"].contains(function.module)
+    return ["Swift", "swift", "__swift", "_Concurrency", "_StringProcessing"].contains(function.module)
       || (function.module.isEmpty && function.name.utf8.drop { $0 == UInt8(ascii: "_") }.starts(with: "swift_".utf8))
   }
 

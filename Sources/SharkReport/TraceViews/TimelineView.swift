@@ -30,6 +30,7 @@ private struct TimelineView {
   private let profile: Profile
   private let context: ViewContext
   private let sources: [EventDescriber]
+  private let pixel: Nanoseconds
   /// The threads that ran most come first.
   private let threads: [(id: ThreadID, spans: [Span], running: Int64)]
 
@@ -37,7 +38,7 @@ private struct TimelineView {
   private static let signpostLanes = 6
 
   init(profile: Profile, context: ViewContext) throws(Failure) {
-    (self.profile, self.context) = (profile, context)
+    (self.profile, self.context, pixel) = (profile, context, Nanoseconds(max(1, profile.times.length.count / 900)))
     // Later ones are drawn over earlier ones.
     let sources = try EventDescriber.all(
       [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .signposts], like: profile)
@@ -69,7 +70,6 @@ private struct TimelineView {
 
   /// Events of one kind that share a pixel become one mark, so that a million of them make a small picture.
   private func marks(for spans: [Span], kind: TraceSeries) -> [Lane.Mark] {
-    let pixel = Nanoseconds(max(1, profile.times.length.count / 900))
     var groups: [(times: Range<Nanoseconds>, busy: Int64, count: Int, first: Span)] = []
     for span in spans.sorted(by: { $0.times.lowerBound < $1.times.lowerBound }) {
       if let last = groups.last, span.times.upperBound - last.times.lowerBound <= pixel {

@@ -15,7 +15,7 @@ extension Function {
     } else if let (title, list) = Demangler.cPlusPlus(plain) {
       (name, parameters, module) = (title, list, SymbolName.outermostScope(of: title[...]))
     } else if let swift = Demangler.swift(plain) {
-      (name, module) = (swift, SymbolName.swiftModule(of: plain))
+      (name, module) = (swift, Demangler.extendingModule(of: plain) ?? SymbolName.swiftModule(of: plain))
     }
   }
 }
@@ -49,6 +49,19 @@ enum Demangler {
     var name = String(decoding: bytes[..<open], as: UTF8.self)
     if bytes.contains(UInt8(ascii: "[")) { name = name.replacing("[abi:cxx11]", with: "") }
     return open == 0 ? (text, "") : (name, String(decoding: bytes[open...], as: UTF8.self))
+  }
+
+  /// The module of the extension that a Swift symbol is in. A symbol starts with its context, and an extension's ends
+  /// with an `E`. Its module may be spelled with pieces of earlier words, so the runtime reads that part.
+  static func extendingModule(of symbol: String) -> String? {
+    let (bytes, opening) = (Array(symbol.utf8), "(extension in ")
+    for end in bytes.indices.lazy.filter({ bytes[$0] == UInt8(ascii: "E") }).prefix(8) {
+      guard let context = taking(swift_demangle(symbol, end + 1, nil, nil, 0)), context.hasPrefix(opening) else {
+        continue
+      }
+      return String(context.dropFirst(opening.count).prefix { $0 != ")" })
+    }
+    return nil
   }
 
   static func swift(_ symbol: String) -> String? {

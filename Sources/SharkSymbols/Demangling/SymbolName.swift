@@ -42,7 +42,6 @@ package enum SymbolName {
   }
 
   /// A Swift symbol starts with its module, as a length and a name, or with a letter for the standard library.
-  /// An extension's own module comes later; its methods count with the type that they extend.
   static func swiftModule(of symbol: String) -> String {
     let rest = symbol.drop { $0 == "_" }.dropFirst(2)
     let digits = rest.prefix(while: \.isNumber)
