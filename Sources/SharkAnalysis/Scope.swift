@@ -37,9 +37,9 @@ package struct Scope: Equatable, Sendable {
   }
 
   /// Whether it picks events by what they are, and not only by thread and time.
-  package var picksEvents: Bool {
-    !states.isEmpty || !events.isEmpty || onlyErrors || minimumDuration != nil || !cpus.isEmpty || !conditions.isEmpty
-  }
+  package var picksEvents: Bool { picksKinds || minimumDuration != nil || !cpus.isEmpty || !conditions.isEmpty }
+  /// Whether it leaves whole series of a trace empty.
+  package var picksKinds: Bool { !states.isEmpty || !events.isEmpty || onlyErrors }
 
   /// For each thread of the session, whether it is in scope.
   package func threadFilter(in session: Session) throws(Failure) -> [Bool] {

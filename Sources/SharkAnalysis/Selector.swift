@@ -37,9 +37,11 @@ package struct Selector: Sendable {
     textIsIn = try session.textFilter(scope.events, among: names, flag: "--event", noun: "event named")
   }
 
-  /// Whether `--event` names any event of the series.
+  /// Whether the series is of the kind that `--event`, `--errors` or `--state` asks for.
   func hasChosenEvents(_ series: Series) -> Bool {
-    !scope.events.isEmpty && series[.name]?.contains { $0 != .unknown && textIsIn[Int($0)] } == true
+    if !scope.events.isEmpty { return series[.name]?.contains { $0 != .unknown && textIsIn[Int($0)] } == true }
+    if scope.onlyErrors { return series.traceKind == .syscalls }
+    return series.traceKind == .threadStates || series.traceKind?.state.map(scope.states.contains) == true
   }
 
   /// The parts of a stretch of a thread's time that are in scope.

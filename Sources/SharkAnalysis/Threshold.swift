@@ -35,7 +35,7 @@ package enum Threshold: Equatable, Sendable {
     case .time:
       throw Failure(
         "--min-weight is a time, but the weight is a \(unit == .count ? "count" : "size").",
-        "Give a share, such as 1%, or a plain number.")
+        "Give a share, such as 1%, or \(unit == .count ? "a plain number" : "a size, such as 1M").")
     case .plain(let count) where unit != .nanoseconds || count == 0: return count
     case .plain(let count):
       throw Failure(

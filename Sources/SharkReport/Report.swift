@@ -73,7 +73,7 @@ package struct Report {
       options: options, medium: format.medium, base: base,
       minimumWeight: try options.minimumWeight?.weight(of: base, in: column.unit) ?? 0,
       lineBudget: fitsScreen ? max(groups == nil ? 8 : 3, room) : nil, width: display.width)
-    if ["heavy", "tree"].contains(view.name) && format.medium != .picture && format.name != "folded" {
+    if ["heavy", "tree"].contains(view.name) && format.contents.contains(.table) {
       context.companions = try profile.companions()
     }
 

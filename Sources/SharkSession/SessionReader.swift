@@ -77,6 +77,15 @@ package struct SessionFile: Sendable {
     damage.map { "\(name) \($0). Showing the \(session.sampleCount.counting(session.noun)) that could be read." }
   }
 
+  /// The session, for use apart from its file. It remembers if that was not whole.
+  package var detachedSession: Session {
+    guard let warning else { return session }
+    var copy = session
+    copy.runs[0].warnings.insert(warning, at: 0)
+    copy.runs[0].anomalies[.incompleteFiles, default: 0] += 1
+    return copy
+  }
+
   private static let upgrade = "Open it with a newer Shark, such as the one that recorded it."
 
   private static func version(in preamble: [UInt8], name: String) throws(Failure) -> Int {

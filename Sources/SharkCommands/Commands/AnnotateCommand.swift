@@ -32,7 +32,7 @@ struct AnnotateCommand: Command {
         Option(switch: "inlined", "Open each line to the lines that were inlined there") { $0.opensInlined = $1 },
         Option(switch: "unfold", "Show the cold stretches too") { $0.foldsCold = !$1 },
       ], in: \.options),
-    OptionGroup("Output", Destination.table(offering: Destination.tableFormats), in: \.destination),
+    OptionGroup("Output", Destination.table(), in: \.destination),
     OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
     OptionGroup(
       "Config and files", [Query.configOption(\.configName)] + SymbolSearch.table.map { $0.within(\.options.search) }),

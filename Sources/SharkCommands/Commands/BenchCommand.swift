@@ -78,7 +78,7 @@ struct BenchCommand: Command {
     let limit = maximumRuns ?? runs
     let stages = Array(sequence(first: runs) { $0 < limit ? min($0 * 2, limit) : nil })
     flags.options.looks = stages.count
-    _ = (try flags.destination.format(), try OutputFile(flags.destination.path))
+    _ = (try flags.checkOutput(), try OutputFile(flags.destination.path))
     try runner.warmUp(rounds: warmUps)
     for count in stages {
       try runner.run(upTo: count)
@@ -106,7 +106,9 @@ struct BenchCommand: Command {
     try runner.warmUp(rounds: warmUps)
     try runner.run(upTo: runs)
     try SessionFiles.write(runner.sessions[0], to: file)
-    Console.say("wrote \(file.name): \(runs.counting("run")), \(runner.sessions[0].sampleCount.counting("sample")).")
+    Console.say(
+      "wrote \(file.name): \(runs.counting("run")), \(runner.sessions[0].sampleCount.counting(runner.sessions[0].noun))."
+    )
     return 0
   }
 }

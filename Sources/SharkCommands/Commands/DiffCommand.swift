@@ -30,16 +30,13 @@ struct DiffCommand: Command {
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let words = invocation.words
     guard words.count == 2 else { throw Self.usageError("diff takes two sessions or folders, and got \(words.count).") }
+    try flags.checkOutput()
     let (before, after) = (try Self.paths(of: words[0]), try Self.paths(of: words[1]))
     let (old, new) = (
       try OpenedSession.merging(before, search: search), try OpenedSession.merging(after, search: search)
     )
-    // A recording that is missing its end would look faster than it was.
-    if flags.options.gates, let cut = old.incomplete ?? new.incomplete {
-      throw Failure("cannot gate on \(cut), which is not whole.", "Record it again.")
-    }
     return try flags.conclude(
-      try flags.compare(old.session, new.session), names: (words[0], words[1]), inputs: before + after, notices: [])
+      try flags.compare(old, new), names: (words[0], words[1]), inputs: before + after, notices: [])
   }
 
   private static func paths(of side: String) throws(Failure) -> [String] {

@@ -12,7 +12,7 @@ struct DoctorCommand: Command {
     ("shark doctor", "Each check, with the command that fixes it"), ("shark doctor --format json", "For a script"),
   ]
   static let groups: [OptionGroup<Self>] = [
-    OptionGroup("Flags", Destination.table(offering: Destination.tableFormats), in: \.destination)
+    OptionGroup("Flags", Destination.table(), in: \.destination)
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {

@@ -29,13 +29,12 @@ struct ImportCommand: Command {
     let file = try OutputFile(output, sparing: [path])
     SessionFiles.warnIfNamedLikeReport(output)
     let input = try InputFile.read(path, search: search, trustsName: false)
-    var session = input.session
-    session.runs[0].warnings = (input.warning.map { [$0] } ?? []) + session.runs[0].warnings
+    let session = input.detachedSession
     for warning in session.runs[0].warnings { Console.warn(warning) }
     let lost = session.runs[0].anomalies.lostCount
     try SessionFiles.write(session, to: file)
     Console.say(
-      "wrote \(file.name): \(session.sampleCount.counting("sample"))\(lost > 0 ? "; \(lost.grouped) had been lost" : "")."
+      "wrote \(file.name): \(session.sampleCount.counting(session.noun))\(lost > 0 ? "; \(lost.grouped) had been lost" : "")."
     )
     return 0
   }

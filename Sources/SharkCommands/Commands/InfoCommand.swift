@@ -22,7 +22,7 @@ struct InfoCommand: Command {
           command.notes.append(try Parse.name(text))
         }
       ]
-        + Destination.table(offering: Destination.tableFormats).map { $0.within(\.destination) })
+        + Destination.table().map { $0.within(\.destination) })
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {

@@ -19,7 +19,7 @@ struct ListCommand: Command {
     ("shark list events cycles:u", "One event, with its encoding"),
   ]
   static let groups: [OptionGroup<Self>] = [
-    OptionGroup("Flags", Destination.table(offering: Destination.tableFormats), in: \.destination)
+    OptionGroup("Flags", Destination.table(), in: \.destination)
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {

@@ -31,7 +31,7 @@ struct MergeCommand: Command {
     guard let output else { throw Self.usageError("merge needs a file to write: -o FILE") }
     let file = try OutputFile(output)
     SessionFiles.warnIfNamedLikeReport(output)
-    var merged = try OpenedSession.merging(invocation.words).session
+    var merged = try OpenedSession.merging(invocation.words)
     if combines { merged.combineProcessesByName() }
     if merged.series.contains(where: { $0.name == Series.cpuClockName && $0.period == nil }) {
       Console.warn(
@@ -39,7 +39,8 @@ struct MergeCommand: Command {
       )
     }
     try SessionFiles.write(merged, to: file)
-    Console.say("wrote \(file.name): \(merged.runs.count.counting("run")), \(merged.sampleCount.counting("sample")).")
+    Console.say(
+      "wrote \(file.name): \(merged.runs.count.counting("run")), \(merged.sampleCount.counting(merged.noun)).")
     return 0
   }
 }

@@ -7,7 +7,7 @@ import SharkSystem
 struct ReportCommand: Command {
   var query = Query()
   private(set) var layout = ViewOptions()
-  private var destination = Destination()
+  private var destination = Destination(for: nil)
   private var search = SymbolSearch()
   private var configName: String?
 
@@ -40,7 +40,7 @@ struct ReportCommand: Command {
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("View", [viewOption] + ViewOptions.table.map { $0.within(\.layout) }),
-    OptionGroup("Output", Destination.table(offering: Format.all), in: \.destination),
+    OptionGroup("Output", Destination.table(for: nil), in: \.destination),
     OptionGroup("Scope", Query.scopeTable, in: \.query),
     OptionGroup("Mining", Query.miningTable, in: \.query),
     OptionGroup(
@@ -83,10 +83,10 @@ struct ReportCommand: Command {
     command.layout.search = search
     // A config's view gives way to flags that ask for stacks.
     let asksForStacks =
-      query.series != nil || query.weight != nil || ["folded", "svg", "html"].contains(format.name)
-      || layout.grouping != nil
+      query.series != nil || query.weight != nil || !format.contents.contains(.table)
+      || layout.grouping != nil || (command.layout.view == "summary" && query.scope.picksKinds)
     let isOwnView = invocation.flags.contains { $0.option.name == "view" }
-    let isChart = command.layout.view == "counters" && format.name == "svg"
+    let isChart = command.layout.view == "counters" && format.isPicture && format.contents.contains(.timeline)
     if ["summary", "counters", "totals", "advice"].contains(command.layout.view) && asksForStacks && !isOwnView
       && !isChart
     {

@@ -45,8 +45,7 @@ struct SymbolicateCommand: Command {
       Console.warn(warning)
     }
     let file = try OutputFile(output ?? path)
-    var session = input.session
-    session.runs[0].warnings += input.warning.map { [$0] } ?? []
+    var session = input.detachedSession
 
     var (status, announced) = (StatusLine(), "")
     let namer = try SessionNamer(search, downloadTime: downloadTime) { name, received, total in

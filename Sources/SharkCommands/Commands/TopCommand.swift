@@ -28,6 +28,8 @@ struct TopCommand: Command {
     "Keys: s saves what is shown as the next session_001.shk, space pauses the display, and q quits. A launched command has no input, and its output is discarded. Where the output is no terminal, a report is printed every second."
   ]
 
+  private static let formats = Format.all.filter { !$0.isPicture }
+
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("Target", TargetFlags.table, in: \.target),
     OptionGroup(
@@ -36,10 +38,13 @@ struct TopCommand: Command {
         Option("window", "TIME", "How far back to look (5s)") { command, text throws(Failure) in
           command.length = try Parse.positiveDuration(text)
         },
-        Option("format", "FORMAT", "Where the output is no terminal: text, json, csv, markdown or folded") {
+        Option(
+          "format", "FORMAT",
+          Self.formats.map(\.name).joined(separator: ", ") + ". It applies where the output is no terminal"
+        ) {
           command, text throws(Failure) in
           command.format = try Destination.format(
-            named: text, among: Format.all.filter { $0.name != "svg" && $0.name != "html" })
+            named: text, among: Self.formats)
         },
       ] + ViewOptions.table.map { $0.within(\.layout) }),
     OptionGroup(

@@ -10,6 +10,7 @@ struct ViewCommand: Command {
   private var opensBrowser = true
   private var search = SymbolSearch()
   private var query = Query()
+  private var configName: String?
 
   static let name = "view"
   static let summary = "Explore sessions in a browser"
@@ -31,13 +32,17 @@ struct ViewCommand: Command {
         },
         Option(switch: "no-open", "Do not open a browser") { $0.opensBrowser = !$1 },
       ]),
-    OptionGroup("Files", SymbolSearch.table, in: \.search), OptionGroup("Scope", Query.scopeTable, in: \.query),
+    OptionGroup(
+      "Config and files", [Query.configOption(\.configName)] + SymbolSearch.table.map { $0.within(\.search) }),
+    OptionGroup("Scope", Query.scopeTable, in: \.query),
     OptionGroup("Mining", Query.miningTable, in: \.query),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let paths: [String?] = invocation.words.isEmpty ? [nil] : invocation.words
-    let files = try paths.map { path throws(Failure) in try Workbench.File(try OpenedSession(path, search: search)) }
+    let files = try paths.map { path throws(Failure) in
+      try Workbench.File(try OpenedSession(path, search: search), config: configName)
+    }
     Heap.prepareForBulkWork(size: files.reduce(0) { $0 + 300 * $1.size })
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
     let signals = try SignalQueue([SIGINT, SIGTERM])
@@ -70,8 +75,8 @@ struct ViewCommand: Command {
 }
 
 extension Workbench.File {
-  init(_ opened: OpenedSession) throws(Failure) {
-    let defaults = try Invocation<ReportCommand>(opened.session.runs.first?.reportDefaults ?? []).flags.map {
+  init(_ opened: OpenedSession, config: String? = nil) throws(Failure) {
+    let defaults = try Invocation<ReportCommand>(try opened.session.reportDefaults(orOf: config)).flags.map {
       [$0.option.name, $0.value]
     }
     self.init(

@@ -6,7 +6,7 @@ import SharkReport
 /// The flags and the report that `diff` and `bench` share.
 struct ComparisonFlags {
   var options = ComparisonOptions()
-  var destination = Destination()
+  var destination = Destination(for: .comparison)
   var query = Query()
   var configName: String?
   private var layout = ViewOptions()
@@ -17,23 +17,44 @@ struct ComparisonFlags {
         layout.view = try Parse.choice(text, among: ["heavy", "tree"])
       }
     ]
-    + ViewOptions.table.filter { ["granularity", "top", "depth", "min-weight", "sort"].contains($0.name) }
+    + ViewOptions.table.filter { ["granularity", "top", "depth", "min-weight"].contains($0.name) }
+    + [
+      Option("sort", "COLUMN", "Order by \(sortKeys.joined(separator: ", ")); in the tree view by self, total or name")
+      {
+        $0.sort = $1.lowercased()
+      }
+    ]
+  private static let sortKeys = ["change", "before", "after", "verdict", "name"]
 
   static func groups<Whole>(in part: any WritableKeyPath<Whole, Self> & Sendable) -> [OptionGroup<Whole>] {
     let groups: [OptionGroup<Self>] = [
       OptionGroup("Verdicts", ComparisonOptions.table, in: \.options), OptionGroup("View", viewTable, in: \.layout),
       OptionGroup(
-        "Output", Destination.table(offering: Format.all.filter { $0.name != "folded" && $0.name != "html" }),
+        "Output", Destination.table(for: .comparison),
         in: \.destination),
       OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
     ]
     return groups.map { OptionGroup($0.title, $0.options, in: part) }
   }
 
+  /// Finds what would keep the report from being written, before any time is spent on its runs.
+  func checkOutput() throws(Failure) {
+    _ = try destination.format()
+    guard let sort = layout.sort else { return }
+    do { _ = try Parse.choice(sort, among: layout.view == "tree" ? ["self", "total", "name"] : Self.sortKeys) } catch {
+      throw error.about("--sort")
+    }
+  }
+
   func compare(_ before: Session, _ after: Session) throws(Failure) -> Comparison {
     // What is missing from a run would look like an improvement.
     for run in before.runs + after.runs where options.gates {
       if run.hasCrashed { throw Failure("cannot gate on a run of \(run.subject), which crashed.", "Record it again.") }
+      if run.anomalies[.incompleteFiles] != nil || run.anomalies[.skippedLines] != nil {
+        throw Failure(
+          "cannot gate on a run of \(run.subject), which is not whole.",
+          advice: run.warnings.prefix(1) + ["Record it again."])
+      }
       if run.anomalies[.untracedCode] != nil {
         throw Failure(
           "cannot gate on a run of \(run.subject), since some of its allocations are unseen.", advice: run.warnings)

@@ -8,16 +8,22 @@ struct Destination {
   private(set) var path = "-"
   private var chosenFormat: Format?
   private var width: Int?
+  private let content: Format.Content?
 
-  /// The formats of a report that has no stacks.
-  static let tableFormats = Format.all.filter { !["folded", "svg", "html"].contains($0.name) }
+  /// `content` is nil where it depends on the view.
+  init(for content: Format.Content? = .table) { self.content = content }
+
+  private static func formats(for content: Format.Content?) -> [Format] {
+    Format.all.filter { content.map($0.contents.contains) != false }
+  }
 
   static func format(named text: String, among formats: [Format]) throws(Failure) -> Format {
     let name = try Parse.choice(text.lowercased() == "md" ? "markdown" : text, among: formats.map(\.name))
     return formats.first { $0.name == name } ?? .text
   }
 
-  static func table(offering formats: [Format]) -> [Option<Self>] {
+  static func table(for content: Format.Content? = .table) -> [Option<Self>] {
+    let formats = formats(for: content)
     let format = Option<Self>("format", "FORMAT", formats.map(\.name).joined(separator: ", ")) {
       destination, text throws(Failure) in
       destination.chosenFormat = try Self.format(named: text, among: formats)
@@ -37,7 +43,12 @@ struct Destination {
   ]
 
   func format() throws(Failure) -> Format {
-    if let format = chosenFormat ?? Format.forFile(path) { return format }
+    if let format = chosenFormat ?? Format.forFile(path) {
+      guard case let names = Self.formats(for: content).map(\.name), !names.contains(format.name) else { return format }
+      throw Failure(
+        "\(path) is named like \(format.name), which this command does not write.",
+        "It writes: " + names.joined(separator: ", "))
+    }
     guard !path.baseName.dropFirst().contains(".") else {
       throw Failure(
         "cannot tell a format from the name \(path).",

@@ -70,7 +70,9 @@ struct Invocation<Subject: Command> {
     let names = options.map(\.name) + ["help"]
     let meant = otherToolsFlags[name]?.first { names.contains(String($0.prefix { $0 != " " })) }
     var guess = (meant ?? nearestNames(to: name, among: names).first).map { " Did you mean --\($0)?" } ?? ""
-    if guess.isEmpty, ReportCommand.groups.flatMap(\.options).contains(where: { $0.name == name }) {
+    if guess.isEmpty, Subject.name != ReportCommand.name,
+      ReportCommand.groups.flatMap(\.options).contains(where: { $0.name == name })
+    {
       guess = " It is a flag of 'shark report'."
     }
     throw Failure(

@@ -31,27 +31,29 @@ struct OpenedSession {
 
   var session: Session { file.session }
 
+  /// With its notices as warnings.
+  var detachedSession: Session {
+    var copy = file.detachedSession
+    copy.runs[0].warnings += notices.filter { $0 != file.warning }
+    return copy
+  }
+
   func information(withNotices: Bool) -> Report {
     Report(
       about: session, name: file.name, formatVersion: file.formatVersion, byteCount: file.byteCount,
       notices: withNotices ? notices : [])
   }
 
-  /// The sessions at `paths` as one, with their notices as warnings, and the name of one that is not whole, if any.
-  static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> (
-    session: Session, incomplete: String?
-  ) {
-    var (merged, incomplete) = (Session(), String?.none)
+  static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> Session {
+    var merged = Session()
     for path in paths {
       let opened = try OpenedSession(path, search: search)
-      var session = opened.session
-      session.runs[0].warnings += opened.notices
-      if opened.file.damage != nil { incomplete = opened.file.name }
-      if paths.count == 1 { return (session, incomplete) }
+      let session = opened.detachedSession
+      if paths.count == 1 { return session }
       do { try merged.merge(session) } catch {
         throw error.about("cannot merge \(opened.file.name) with the sessions before it")
       }
     }
-    return (merged, incomplete)
+    return merged
   }
 }

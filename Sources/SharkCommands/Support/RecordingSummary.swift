@@ -35,7 +35,7 @@ extension Recorder {
       files.size.samples ?? sampleCount, (isRegular ? FileStatus(path: name)?.size : nil) ?? Int64(files.size.bytes)
     )
     let written =
-      "wrote \(name): \(sampleCount.counting(run.samplesAllocations ? "sample" : run.noun)), in a file of \(WeightUnit.bytes.describe(byteCount))"
+      "wrote \(name): \(sampleCount.counting(run.noun)), in a file of \(WeightUnit.bytes.describe(byteCount))"
     guard let terminal = Terminal(.standardError), isRegular else {
       let lost = run.anomalies.lostCount
       Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))

@@ -119,9 +119,7 @@ final class RemoteRecording {
 
   /// With the names and the config that only this end has.
   private func completed(_ path: String) throws(Failure) -> Session {
-    let opened = try OpenedSession(path, search: search)
-    var session = opened.session
-    session.runs[0].warnings += opened.notices
+    var session = try OpenedSession(path, search: search).detachedSession
     if hasOwnConfig {
       (session.runs[0].configName, session.runs[0].reportDefaults) = (options.configName, options.reportDefaults)
     }
@@ -140,6 +138,6 @@ final class RemoteRecording {
       try file.commit(keepingOld: !isInPlace)
     }
     for path in hosts.compactMap(\.path) where !isInPlace { unlink(path) }
-    Console.say("wrote \(file.name): \(merged.sampleCount.counting(merged.runs[0].noun)).")
+    Console.say("wrote \(file.name): \(merged.sampleCount.counting(merged.noun)).")
   }
 }

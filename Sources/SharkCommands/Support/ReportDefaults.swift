@@ -46,6 +46,13 @@ extension Query {
 
 extension Session {
   func reportDefaults(orOf config: String?) throws(Failure) -> [String] {
-    try config.map(Config.init(checking:))?.recording.reportDefaults ?? runs.first?.reportDefaults ?? []
+    if let config { return try Config(checking: config).recording.reportDefaults }
+    let stored = runs.first?.reportDefaults ?? []
+    guard (try? ReportCommand(defaults: stored)) != nil else {
+      throw Failure(
+        "the session holds flags for reports that no config can give: \(stored.shellCommand.prefix(200))",
+        "Leave them out with: --config time-profile")
+    }
+    return stored
   }
 }

@@ -35,7 +35,8 @@ extension Run {
   package var noun: String {
     java == .calls
       ? "call"
-      : settings["trace"] == nil ? "sample" : settings["trace"] == Tracing.malloc.rawValue ? "allocation" : "event"
+      : settings["trace"] == nil || samplesAllocations
+        ? "sample" : settings["trace"] == Tracing.malloc.rawValue ? "allocation" : "event"
   }
 }
 

@@ -78,6 +78,8 @@ package struct Anomaly: Hashable, Sendable {
   package static let malformedRecords = Anomaly(name: "malformed records")
   /// Lines of an imported file that could not be read.
   package static let skippedLines = Anomaly(name: "skipped lines")
+  /// Files that were cut short or damaged, of which this is a copy.
+  package static let incompleteFiles = Anomaly(name: "incomplete files")
 }
 
 extension Run {

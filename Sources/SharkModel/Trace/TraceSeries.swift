@@ -81,5 +81,5 @@ extension Session {
   package subscript(kind: TraceSeries) -> Series? { series(named: kind.rawValue) }
 
   /// What its events are called, taken together.
-  package var noun: String { series.first?.traceKind == nil ? "sample" : "event" }
+  package var noun: String { series.first?.traceKind == nil ? runs.first?.noun ?? "sample" : "event" }
 }

@@ -3,7 +3,8 @@ import SharkModel
 
 extension Format {
   static let folded: Format = Format(
-    name: "folded", extensions: ["folded", "collapsed"], medium: .program, preferredWeight: WeightColumn.count.name
+    name: "folded", extensions: ["folded", "collapsed"], medium: .program, contents: [.stacks],
+    preferredWeight: WeightColumn.count.name
   ) { report, _, output throws(Failure) in
     // A semicolon would start a new frame.
     func frame(_ name: String) -> String { name.printable.escaping { $0 == ";" ? ":" : nil } }

@@ -2,15 +2,21 @@ import SharkModel
 
 /// One way to write a report.
 package struct Format: Sendable {
+  package enum Content: CaseIterable, Sendable { case table, stacks, comparison, timeline }
+
   package let name: String
   /// The file name extensions that choose it.
   let extensions: [String]
   let medium: Medium
+  /// What it can show, which decides the commands that offer it.
+  package var contents = Set(Content.allCases)
   /// The weight to use where the user names none.
   package var preferredWeight: String?
   let write: @Sendable (Report, Display, inout Output) throws(Failure) -> Void
 
   package static let all: [Format] = [.text, .json, .csv, .markdown, .folded, .svg, .html]
+
+  package var isPicture: Bool { medium == .picture }
 
   package static func forFile(_ path: String) -> Format? {
     let name = path.baseName.lowercased()
@@ -29,9 +35,8 @@ package struct Format: Sendable {
   func refusal(of report: Report, because reason: String) -> Failure {
     Failure(
       "the \(report.view) view cannot be written as \(name): \(reason).",
-      report.view == "diff"
-        ? "Choose --format text, json, csv, markdown or svg."
-        : "Choose --format text, json, csv or markdown, or another --view.")
+      "Choose another --view, or --format "
+        + Self.all.filter { $0.contents.contains(.table) }.map(\.name).joined(separator: ", ") + ".")
   }
 }
 

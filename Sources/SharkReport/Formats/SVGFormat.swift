@@ -1,7 +1,9 @@
 import SharkModel
 
 extension Format {
-  package static let svg: Format = Format(name: "svg", extensions: ["svg"], medium: .picture) {
+  package static let svg: Format = Format(
+    name: "svg", extensions: ["svg"], medium: .picture, contents: [.stacks, .comparison, .timeline]
+  ) {
     report, _, output throws(Failure) in
     switch report.sections.first?.result.shape {
     case .stacks, .comparison: try FlameGraph(report).write(to: &output)

@@ -14,7 +14,7 @@ package enum PageWidgets {
 }
 
 extension Format {
-  static let html: Format = Format(name: "html", extensions: ["html", "htm"], medium: .picture) {
+  static let html: Format = Format(name: "html", extensions: ["html", "htm"], medium: .picture, contents: [.stacks]) {
     report, _, output throws(Failure) in
     guard report.sections.count == 1, case .stacks(let profile, let labels) = report.sections[0].result.shape else {
       throw Format.html.refusal(of: report, because: "it is not one stack tree")

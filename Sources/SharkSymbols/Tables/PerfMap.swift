@@ -60,9 +60,16 @@ final class PerfMap {
       refusal = "/tmp/\(process.fileName) is not a plain file of the process's user, so its JIT names were not used."
       return
     }
-    guard status.modified >= process.started, let opened = try? FileDescriptor(regularFile: path),
-      (try? opened.status())?.isSameFile(as: status) == true
-    else { return }
+    guard status.modified >= process.started else {
+      refusal = "/tmp/\(process.fileName) is older than the process, so its JIT names were not used."
+      return
+    }
+    guard status.size > 0 else { return }
+    guard let opened = try? FileDescriptor(regularFile: path), (try? opened.status())?.isSameFile(as: status) == true
+    else {
+      refusal = "/tmp/\(process.fileName) cannot be read, or is mostly holes, so its JIT names were not used."
+      return
+    }
     (file, refusal) = (opened, nil)
   }
 }

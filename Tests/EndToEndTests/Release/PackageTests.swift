@@ -31,6 +31,7 @@ struct PackageTests {
       source <(shark completions bash)
       try() { COMP_WORDS=(shark "$@") COMP_CWORD=$#; _shark shark "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}"; }
       try rec; try record --config mal; try report --charge-s; try export --format p; try control st; try report -o ''
+      try top --format t
       shark completions fish >shark.fish
       for line in 'rec' 'report --view sys'; do HOME=$PWD fish -c "source shark.fish; complete -C 'shark $line'" | cut -f1; done
       shark completions zsh >_shark; zsh -f $P/complete.zsh 'shark record --config mal'
@@ -39,7 +40,7 @@ struct PackageTests {
     #expect(
       offers.starts(with: [
         "record", "malloc-trace", "--charge-system --charge-swift-runtime", "pprof perfetto", "start stop", "",
-        "record",
+        "text", "record",
         "syscalls", "shark record --config malloc-trace",
       ]))
   }

@@ -40,6 +40,7 @@ struct UntrustedTests {
       """, timeout: 60)
     #expect(try work.stacks("--process shares").share("main", "sixty") > 0.5)
     #expect(try ["linked", "huge", "broken", "jit"].allSatisfy { try work.stacks("--process \($0)").total > 100 })
+    #expect(try work.run("shark info a.shk").output.contains("holes"))
   }
 
   @Test(.enabled(if: isRoot, "it takes two users")) func aTargetCannotHaveAnothersFileEmbedded() throws {

@@ -35,6 +35,23 @@ import Testing
     #expect(try errors(of: "shark \(calls) --where 'cpu>1ms'").contains("takes no unit of time"))
     #expect(try work.json("\(calls) --sort max").rows[0].name.text == "clock_nanosleep")
     #expect(try work.json("report a.shk --event getppid --weight count").total.number == 12_345)
+    let blocked = try work.json("report a.shk --state blocked")
+    #expect(blocked.view.text == "heavy" && blocked.series.text == "waits" && blocked.total.number > 49e6)
+  }
+
+  @Test(arguments: ["merge cut.shk", "import cut.shk", "symbolicate cut.shk", "import skipped.folded"])
+  func noCopyOfAnIncompleteFilePassesAGate(command: String) throws {
+    try work.build("shares")
+    try work.record("./shares")
+    try work.run(
+      "head -c -5 a.shk >cut.shk; printf 'a 1\\nb 99999999999999999999\\n' >skipped.folded; shark \(command) -o b.shk")
+    let outcome = try work.attempt("shark diff b.shk b.shk --fail-above 2%")
+    #expect(outcome.status == 2 && outcome.errors.contains("not whole"))
+  }
+
+  @Test(arguments: ["-o a.html", "--sort total"])
+  func benchRefusesItsOutputBeforeItRuns(flags: String) throws {
+    #expect(try work.attempt("shark bench \(flags) 'echo ran' 'touch ran' || ls").output == "")
   }
 
   @Test func slowIntervalsShowTheirWaits() throws {
@@ -52,6 +69,7 @@ import Testing
     ("shark info --json", "--format json?"),
     ("shark record --granularity line true", "flag of 'shark report'"), ("shark record ./missing", "no such file"),
     ("shark report --view leaks", "--weight live-bytes"), ("shark record -o a.svg true", "will hold a session"),
+    ("shark doctor -o a.html", "It writes: text"),
     ("shark record --window 5 true", "--window 5s"),
     ("shark record -e page-faults true; shark report --event page-faults", "--series page-faults"),
     (
