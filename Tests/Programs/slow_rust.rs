@@ -1,5 +1,8 @@
 // Usage: slow_rust dot|divide|hash. Each runs for 200 ms.
-use std::{hint::black_box, time::Instant};
+use std::time::Instant;
+
+// Debian 12's Rust is older than std::hint::black_box.
+fn black_box<T: Copy>(value: T) -> T { unsafe { std::ptr::read_volatile(&value) } }
 
 #[inline(never)]
 fn dot(values: &[f64]) -> u64 { values.iter().zip(values).map(|(a, b)| a * b).sum::<f64>() as u64 }
