@@ -62,13 +62,8 @@ let package = Package(
     module("SharkConvert", ["SharkPerf", "SharkUnwind", "SharkBinary"]),
     module(
       "SharkCollector", ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode"]),
-    module(
-      "SharkAgents",
-      [
-        "SharkSystem", "SharkUnwind", "SharkBinary", "SharkPerf", "SharkConvert", "SharkCollector", "CHeapProtocol",
-        "CJavaProtocol",
-      ]),
-    module("SharkExchange", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkBinary", "SharkSymbols"]),
+    module("SharkAgents", ["SharkSystem", "SharkConvert", "SharkCollector", "CHeapProtocol", "CJavaProtocol"]),
+    module("SharkExchange", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkSymbols"]),
     module("SharkRemote", ["SharkSystem", "CCurl"]),
     module("SharkAnalysis", []),
     .plugin(name: "EmbedConfigs", capability: .buildTool()),

@@ -23,7 +23,7 @@ package final class ImageFile: Sendable {
     let headers = elf.programHeaders
     // libc has an interpreter, like an executable; what only libraries have is `.so` in their names.
     var image = Image(
-      path: path, kind: path == Self.vdsoPath ? .vdso : path.isSharedLibraryName ? .shared : .executable)
+      path: path, kind: path == MappedRegion.vdsoPath ? .vdso : path.isSharedLibraryName ? .shared : .executable)
     (image.buildID, image.size, image.modified) = (elf.buildID, status.size, status.modified)
     segments = headers.filter { $0.p_type == PT_LOAD && $0.p_flags & UInt32(PF_X) != 0 }.map {
       Segment(fileOffset: $0.p_offset, size: $0.p_filesz, address: $0.p_vaddr)
@@ -36,14 +36,14 @@ package final class ImageFile: Sendable {
     (file, root, segments) = (nil, nil, [])
   }
 
-  package static let vdsoPath = "[vdso]"
-
   /// The vDSO, which the kernel gives to every 64-bit process alike, so Shark's own copy serves.
   package static func vdso() -> ImageFile? {
-    guard let region = LiveProcess.current.executableRegions.first(where: { $0.path == vdsoPath }) else { return nil }
+    guard let region = LiveProcess.current.executableRegions.first(where: { $0.path == MappedRegion.vdsoPath }) else {
+      return nil
+    }
     let (start, end) = (UInt(region.range.lowerBound.value), UInt(region.range.upperBound.value))
     let bytes = UnsafeRawBufferPointer(start: UnsafeRawPointer(bitPattern: start), count: Int(end - start))
-    return (try? FileDescriptor(holding: bytes)).flatMap { ImageFile($0, path: vdsoPath) }
+    return (try? FileDescriptor(holding: bytes)).flatMap { ImageFile($0, path: MappedRegion.vdsoPath) }
   }
 
   /// What to add to a runtime address in `region` to get its file address.

@@ -31,7 +31,7 @@ package final class ImageOpener {
     // Every process has this legacy page, which is neither a file nor JIT code.
     if region.path == "[vsyscall]" { return vsyscall }
     // The vDSO of a 32-bit process is another file.
-    if region.path == ImageFile.vdsoPath {
+    if region.path == MappedRegion.vdsoPath {
       return region.range.lowerBound.value >> 32 == 0 ? ImageFile(unreadable: region.path) : vdso
     }
     guard region.inode != 0, region.path.hasPrefix("/"), !region.path.hasPrefix("//") else { return nil }

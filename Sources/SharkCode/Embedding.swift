@@ -15,7 +15,7 @@ extension Session {
       where parts.contains(.source) && !path.isEmpty && paths.insert(path).inserted {
         if let source = sourceFinder.source(at: path, of: image, toBeStored: true) {
           sources.append(source)
-        } else if !["/lib", "/usr/lib"].contains(where: image.path.hasPrefix) && !path.hasPrefix("/rustc/")
+        } else if !["/lib", "/usr/lib"].contains(where: image.path.hasPrefix) && !path.isRustLibrarySource
           && !path.hasSuffix(">")
         {
           missing.append(path)

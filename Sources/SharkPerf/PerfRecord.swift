@@ -22,16 +22,6 @@ package struct PerfRecord {
   package init() {}
 }
 
-package struct TaskID: Hashable, Sendable {
-  package let pid: Int32
-  package let tid: Int32
-
-  package init(pid: Int32, tid: Int32) {
-    self.pid = pid
-    self.tid = tid
-  }
-}
-
 /// A change in the life of a process or thread.
 package enum TaskEvent: Equatable, Sendable {
   case fork(TaskID, parent: TaskID)

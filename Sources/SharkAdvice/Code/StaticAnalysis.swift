@@ -43,7 +43,7 @@ package struct StaticAnalysis {
           let (address, depth) = (body.lines[line].address, rule.needsLoop ? body.depths[line] : body.depths.max() ?? 0)
           let chain = reader.namer.locations(at: FileAddress(address))
           // Rust links its library into every program, and an unrolled loop repeats its lines.
-          guard chain.first?.file.hasPrefix("/rustc/") != true,
+          guard chain.first?.file.isRustLibrarySource != true,
             chain.last?.line ?? 0 == 0 || seen.insert([UInt32(number)] + chain.map(\.line)).inserted
           else { continue }
           add(to: 0, at: address, chain, weight: rule.severity << (2 * min(depth, 4)))

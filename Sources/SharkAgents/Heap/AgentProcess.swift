@@ -2,7 +2,6 @@ import CHeapProtocol
 import SharkCollector
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// One program in one process, from its agent's greeting until it ends or calls `exec`.

@@ -3,7 +3,6 @@ import Glibc
 import SharkCollector
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// The allocations of a launched command and its descendants, from the agent that each of them loads.

@@ -1,3 +1,4 @@
+import SharkCollector
 import SharkModel
 
 /// Holds the programs that traced processes ran against those whose agent called.
@@ -33,7 +34,7 @@ final class UntracedCode {
     if programs.count + deepBound.count > 0 { run.anomalies[.untracedCode] = Int64(programs.count + deepBound.count) }
     run.warnings += Set(programs).sorted().map {
       "\($0) could not be traced: it is static, 32-bit, set-user-ID or in another network namespace, or LD_PRELOAD was taken from it. "
-        + HeapTrace.pageFaultsAdvice
+        + MemoryGrowth.advice
     }
     run.warnings += deepBound.sorted().map {
       "\($0) was loaded with RTLD_DEEPBIND, so its allocations are unseen, and what it frees shows as live. Attach with --pid to see them."

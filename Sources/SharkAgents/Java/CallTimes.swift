@@ -1,7 +1,6 @@
 import CJavaProtocol
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// Follows each Java thread through its traced methods, and adds up calls and times by stack and millisecond.

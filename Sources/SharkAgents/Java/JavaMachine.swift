@@ -1,7 +1,6 @@
 import CJavaProtocol
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// One JVM: turns its agent's records into events.

@@ -1,7 +1,6 @@
 import CJavaProtocol
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// Makes stacks of the frames that one JVM's agent sends.

@@ -22,15 +22,13 @@ struct SystemCode {
   private static let javaPackages = ["java.", "javax.", "jdk.", "sun.", "com.sun.", Library.javaStubs.name]
   /// Rust and Go link their runtimes into the program.
   private static let runtimeModules = ["core": ".rs", "alloc": ".rs", "std": ".rs", "runtime": ".go"]
-  /// Where the standard library was when it was built: by the Rust project, and by Debian.
-  private static let rustSources = ["/rustc/", "/usr/src/rustc-"]
 
   func contains(_ function: Function) -> Bool {
     if let custom { return custom.contains { $0(function) } }
     guard let library = function.library else { return false }
     if library.kind == .kernel || library.kind == .vdso || Self.isSwiftRuntime(function) { return true }
     if library.kind == .java { return Self.javaPackages.contains(where: library.name.hasPrefix) }
-    if Self.rustSources.contains(where: function.file.hasPrefix) { return true }
+    if function.file.isRustLibrarySource { return true }
     if library.kind == .shared && Self.folders.contains(where: library.path.hasPrefix) { return true }
     if library.kind == .executable
       ? Self.runtimePrograms.contains(String(library.name.prefix { !$0.isNumber })) : Self.isRuntime(library)

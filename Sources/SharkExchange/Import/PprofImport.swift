@@ -1,4 +1,3 @@
-import SharkBinary
 import SharkModel
 import SharkSymbols
 import SharkSystem
@@ -50,7 +49,7 @@ struct PprofImport {
             ? "its format is unknown" : "it looks like pprof, but ends before its samples")
       }
       do throws(MalformedData) {
-        try profile.readLocations(search: search)
+        try profile.readLocations()
         try profile.readSamples()
       } catch {
         throw Failure(
@@ -69,8 +68,8 @@ struct PprofImport {
     }
   }
 
-  private mutating func readLocations(search: SymbolSearch) throws(MalformedData) {
-    let (mappings, functions, finder) = (try table(3), try table(5), DebugFileFinder(search))
+  private mutating func readLocations() throws(MalformedData) {
+    let (mappings, functions) = (try table(3), try table(5))
     var (names, namers) = ([FrameName](), [UInt64: (image: ImageID, bias: UInt64, namer: ImageNamer)]())
     for (id, location) in try table(4).sorted(by: { $0.key < $1.key }) {
       let mapping = mappings[location[2]]
@@ -91,17 +90,14 @@ struct PprofImport {
         library?.kind == .kernel ? .kernel : chain.map(\.function.name) == [Function.truncated.name] ? .cut : .name)
       if chain.isEmpty, let mapping, path.hasPrefix("/"), mapping[2] < mapping[3] {
         if namers[location[2]] == nil {
+          var region = MappedRegion(
+            range: RuntimeAddress(mapping[2])..<RuntimeAddress(mapping[3]), fileOffset: mapping[4], path: path)
           let digits = Array(text(mapping[6]))
-          let buildID = stride(from: 0, to: digits.count - 1, by: 2).compactMap {
+          region.buildID = stride(from: 0, to: digits.count - 1, by: 2).compactMap {
             UInt8(String(digits[$0...$0 + 1]), radix: 16)
           }
-          let binary = binaries.binary(path, buildID: buildID, mayBeLocal: false)
-          let region = MappedRegion(
-            range: RuntimeAddress(mapping[2])..<RuntimeAddress(mapping[3]), fileOffset: mapping[4], path: path)
-          namers[location[2]] = (
-            session.images.add(binary.image), binary.bias(of: region),
-            ImageNamer(binary.image, binary: binary, finder: finder)
-          )
+          let (image, bias, namer) = binaries.namer(for: region)
+          namers[location[2]] = (session.images.add(image), bias, namer)
         }
         if let (image, bias, namer) = namers[location[2]] {
           frame = Frame(.code, image: image, address: FileAddress(location[3] &+ bias))

@@ -72,6 +72,11 @@ package struct Function: Hashable, Sendable {
   package static let async = Function(name: "[async]", kind: .marker)
 }
 
+extension String {
+  /// Whether it is a path in Rust's standard library, as the Rust project or Debian builds that.
+  package var isRustLibrarySource: Bool { hasPrefix("/rustc/") || hasPrefix("/usr/src/rustc-") }
+}
+
 /// A line in a function.
 package struct SourceLocation: Equatable, Sendable {
   package var function: Function

@@ -12,6 +12,8 @@ package struct MappedRegion: Equatable, Sendable {
   /// Only an imported mapping may have one.
   package var buildID: [UInt8] = []
 
+  package static let vdsoPath = "[vdso]"
+
   package init(range: Range<RuntimeAddress>, fileOffset: UInt64, path: String) {
     self.range = range
     self.fileOffset = fileOffset

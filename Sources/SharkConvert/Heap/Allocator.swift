@@ -1,29 +1,29 @@
 import SharkBinary
-import SharkConvert
 import SharkModel
 import SharkPerf
-import SharkSystem
 import SharkUnwind
 
 /// The functions of an allocator in one image, and the probes for them.
-struct Allocator {
+package struct Allocator {
   /// Where a function takes its size, and gives its block.
   enum Shape {
     case size, product, resize, alignedSize, throughPointer, release
   }
 
-  struct Probe {
-    enum Place { case entry, exit, exitWithStack }
+  package struct Probe {
+    package enum Place { case entry, exit, exitWithStack }
 
     let shape: Shape
-    let place: Place
-    let event: UserProbe
+    package let place: Place
+    package let event: UserProbe
   }
 
   /// Empty where the kernel has no uprobes.
-  private(set) var probes: [Probe] = []
+  package private(set) var probes: [Probe] = []
 
-  static let stackBytes = 16 << 10
+  package static let callLayout = UserProbe.layout(registers: Registers.perfCallMask)
+  package static let stackLayout = UserProbe.layout(registers: Registers.perfMask)
+  private static let stackBytes = 16 << 10
   private static let functions: KeyValuePairs<String, Shape> = [
     "malloc": .size, "valloc": .size, "pvalloc": .size, "calloc": .product, "realloc": .resize,
     "aligned_alloc": .alignedSize, "memalign": .alignedSize, "posix_memalign": .throughPointer, "free": .release,
@@ -55,10 +55,8 @@ struct Allocator {
   }
 
   /// The one that a running process uses: the program's own, or else a library's, of which the C library's comes last.
-  init?(of snapshot: ProcessSnapshot, code: CodeLocator) {
-    let (task, program) = (
-      TaskID(pid: snapshot.pid, tid: snapshot.threads.first?.tid ?? snapshot.pid), LiveProcess(snapshot.pid).executable
-    )
+  package init?(of snapshot: ProcessSnapshot, running program: String?, code: CodeLocator) {
+    let task = TaskID(pid: snapshot.pid, tid: snapshot.threads.first?.tid ?? snapshot.pid)
     func rank(_ region: MappedRegion) -> Int? {
       let name = region.path.baseName
       if region.path.withoutDeletedMark == program { return 0 }

@@ -1,11 +1,9 @@
 import SharkBinary
-import SharkConvert
 import SharkModel
-import SharkSymbols
 import SharkSystem
 
 /// Finds the binaries that another tool's file names: by build ID, and only where it has none by name.
-final class StoredBinaries {
+package final class StoredBinaries {
   private let search: SymbolSearch
   private let finder: DebugFileFinder
   /// When the profile was written. A binary that is newer was not the one that ran.
@@ -17,12 +15,8 @@ final class StoredBinaries {
   /// Where perf keeps a copy of each binary that it sampled.
   private let cache = Machine.environment("PERF_BUILDID_DIR") ?? (Machine.environment("HOME") ?? "") + "/.debug"
 
-  init(_ search: SymbolSearch, modified: Nanoseconds?) {
+  package init(_ search: SymbolSearch, modified: Nanoseconds?) {
     (self.search, finder, self.modified) = (search, DebugFileFinder(search), modified)
-  }
-
-  private func isHere(_ host: RecordedHost) -> Bool {
-    host.name == Machine.host.name && host.kernel == Machine.host.kernel
   }
 
   /// Older versions of perf fill a short ID up with zeros.
@@ -36,31 +30,23 @@ final class StoredBinaries {
       : ["/" + name, ""].map { "\(cache)/.build-id/\(id.hexadecimal.prefix(2))/\(id.hexadecimal.dropFirst(2))\($0)" }
   }
 
-  func source(of region: MappedRegion, in pid: Int32, of file: PerfFile) -> CodeSource {
-    let path = region.path.withoutDeletedMark
-    guard
-      (path.hasPrefix("/")
-        && !["//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/tmp/perf-\(pid).map"].contains(where: path.hasPrefix))
-        || path == ImageFile.vdsoPath
-    else {
-      if jitProcesses[pid] == nil {
-        let folder = (search.places + (isHere(file.host) ? ["/tmp"] : [])).first {
-          FileStatus(path: "\($0)/perf-\(pid).map") != nil
-        }
-        jitProcesses[pid] = .some(folder.flatMap { JITProcess(pid: pid, mapIn: $0) })
-      }
-      return .jit(jitProcesses[pid] ?? nil, nil)
-    }
-    let isSameFile = region.inode == 0 ? isHere(file.host) : FileStatus(path: path)?.inode == region.inode
-    let id = region.buildID.isEmpty ? file.buildIDs[region.path] ?? [] : region.buildID
-    return .image(
-      binary(
-        path, buildID: id,
-        mayBeLocal: path == region.path && (path == ImageFile.vdsoPath ? isHere(file.host) : isSameFile)))
+  /// `isHere` says that the process ran on this machine.
+  package func jitProcess(_ pid: Int32, isHere: Bool) -> JITProcess? {
+    if let known = jitProcesses[pid] { return known }
+    let folder = (search.places + (isHere ? ["/tmp"] : [])).first { FileStatus(path: "\($0)/perf-\(pid).map") != nil }
+    let found = folder.flatMap { JITProcess(pid: pid, mapIn: $0) }
+    jitProcesses[pid] = .some(found)
+    return found
+  }
+
+  /// What names the code of a mapping, and what to add to its addresses for that.
+  package func namer(for region: MappedRegion) -> (image: Image, bias: UInt64, namer: ImageNamer) {
+    let binary = binary(region.path, buildID: region.buildID, mayBeLocal: false)
+    return (binary.image, binary.bias(of: region), ImageNamer(binary.image, binary: binary, finder: finder))
   }
 
   /// `mayBeLocal` says that, with no build ID to go by, the file at its own path may be the one that ran.
-  func binary(_ path: String, buildID: [UInt8], mayBeLocal: Bool) -> ImageFile {
+  package func binary(_ path: String, buildID: [UInt8], mayBeLocal: Bool) -> ImageFile {
     let key = [Array(path.utf8), buildID, mayBeLocal ? [1] : []]
     let found = known[key] ?? find(path, buildID: buildID, mayBeLocal: mayBeLocal) ?? ImageFile(unreadable: path)
     known[key] = found
@@ -76,7 +62,7 @@ final class StoredBinaries {
     }
     let named =
       (search.sysroot.map { [$0 + path] } ?? []) + finder.offered.map(\.path).filter { $0.baseName == path.baseName }
-    if path == ImageFile.vdsoPath, let own = ImageFile.vdso(),
+    if path == MappedRegion.vdsoPath, let own = ImageFile.vdso(),
       buildID.isEmpty ? mayBeLocal : Self.isSame(own.image.buildID, asStored: buildID)
     {
       return own
@@ -101,9 +87,8 @@ final class StoredBinaries {
   }
 
   /// `region` is the kernel's mapping, whose path ends with a symbol and whose offset is that symbol's address.
-  func kernel(_ region: MappedRegion?, of file: PerfFile) -> FrameNamer.StoredKernel {
-    let id = region.flatMap { $0.buildID.isEmpty ? nil : $0.buildID } ?? file.buildIDs["[kernel.kallsyms]"] ?? []
-    let isRunning = id.isEmpty ? isHere(file.host) : Files.bytes(at: "/sys/kernel/notes")?.firstRange(of: id) != nil
+  package func kernel(_ region: MappedRegion?, buildID id: [UInt8], isHere: Bool) -> FrameNamer.StoredKernel {
+    let isRunning = id.isEmpty ? isHere : Files.bytes(at: "/sys/kernel/notes")?.firstRange(of: id) != nil
     let places = search.places.map { $0 + "/kallsyms" } + cached(id, "kallsyms") + (isRunning ? ["/proc/kallsyms"] : [])
     let start = region?.fileOffset ?? 0
     return FrameNamer.StoredKernel(
@@ -113,7 +98,7 @@ final class StoredBinaries {
   }
 
   /// Only of the images that have frames.
-  func warnings(for images: [Image]) -> [String] {
+  package func warnings(for images: [Image]) -> [String] {
     func list(_ paths: [String]) -> String? {
       let names = Set(paths.map(\.baseName)).sorted()
       return names.isEmpty

@@ -1,5 +1,4 @@
 import Glibc
-import SharkCollector
 import SharkConvert
 import SharkModel
 import SharkPerf
@@ -58,14 +57,14 @@ final class ProbeSource: EventSource {
     let threadCount = processes.reduce(0) { $0 + $1.threads.count }
     for process in processes {
       guard let snapshot = inspector.snapshot(of: process.pid),
-        let allocator = Allocator(of: snapshot, code: converter.tasks.code)
+        let allocator = Allocator(of: snapshot, running: process.executable, code: converter.tasks.code)
       else {
         guard target.pids.contains(process.pid) else { continue }
         throw process.executable == nil
           ? Self.refusal(SystemError("open", code: EACCES), of: process.pid)
           : Failure(
             "cannot trace the allocations of process \(process.pid): it has no malloc by that name, as in Go or a stripped static program.",
-            HeapTrace.pageFaultsAdvice)
+            MemoryGrowth.advice)
       }
       // A thread that starts meanwhile is found in the next round, or by its parent's record.
       for _ in 0..<4 {
@@ -82,7 +81,7 @@ final class ProbeSource: EventSource {
     throws(Failure)
   {
     guard !allocator.probes.isEmpty else {
-      throw Failure("cannot trace allocations: this kernel has no uprobes.", HeapTrace.pageFaultsAdvice)
+      throw Failure("cannot trace allocations: this kernel has no uprobes.", MemoryGrowth.advice)
     }
     let size = sequence(first: 8 << 20) { $0 / 2 }.first { $0 * count <= 64 << 20 || $0 <= 256 << 10 } ?? 0
     do { threads[task.tid] = try ProbedThread(task, allocator: allocator, ringSize: size, fromExec: fromExec) } catch {
@@ -94,7 +93,7 @@ final class ProbeSource: EventSource {
     guard error.code == EACCES || error.code == EPERM else { return error.failure(to: "put probes on process \(pid)") }
     return Failure(
       "cannot trace the allocations of a running or static program: that takes uprobes, which need root.",
-      "Run with sudo, or have Shark launch a dynamically linked build.", HeapTrace.pageFaultsAdvice)
+      "Run with sudo, or have Shark launch a dynamically linked build.", MemoryGrowth.advice)
   }
 
   func setOn(_ isOn: Bool) { links?.agenda.add(at: .now) { [heap = links?.converter.heap] _ in heap?.isOn = isOn } }
@@ -140,9 +139,9 @@ final class ProbeSource: EventSource {
         case .sample(let sample):
           if heaps[record.task.pid] == nil { heaps[record.task.pid] = (ProcessHeap(), MemoryGrowth()) }
           if let heap = heaps[record.task.pid]?.heap {
-            item.thread.handle(sample, of: record, in: heap, converter: converter)
+            item.thread.calls.handle(sample, of: record, in: heap, converter: converter)
           }
-        case .lost(let count): item.thread.noteLoss(of: count)
+        case .lost(let count): item.thread.calls.noteLoss(of: count)
         case .task(let event): handle(event, item, converter)
         default: break
         }
@@ -154,14 +153,14 @@ final class ProbeSource: EventSource {
     converter.handle(event, at: item.time, source: item.code)
     switch event {
     case .exec(let task, _):
-      item.thread.noteLoss(of: 0)
+      item.thread.calls.noteLoss(of: 0)
       if let heap = settle(task.pid) { converter.heap?.releaseAll(in: heap, at: item.time) }
       let arguments =
         inspector.takeLaunchedCommand(of: task.pid)
         ?? (inspector.storesArguments ? LiveProcess(task.pid).arguments : [])
       converter.tasks.setArguments(arguments, of: task.pid)
     case .exit(let task):
-      anomalies[.lostEvents, default: 0] += threads.removeValue(forKey: task.tid)?.lostCount ?? 0
+      anomalies[.lostEvents, default: 0] += threads.removeValue(forKey: task.tid)?.calls.lostCount ?? 0
       spent += item.thread.events
       if spent.count > Machine.limit(of: .openFiles) / 4 { discard(&spent) }
       if !converter.tasks.livePIDs.contains(task.pid) { _ = settle(task.pid) }
@@ -188,7 +187,7 @@ final class ProbeSource: EventSource {
 
   func describe(in run: inout Run, origin: Nanoseconds) {
     var all = anomalies
-    all[.lostEvents, default: 0] += threads.values.reduce(0) { $0 + $1.lostCount }
+    all[.lostEvents, default: 0] += threads.values.reduce(0) { $0 + $1.calls.lostCount }
     run.anomalies.merge(all.filter { $0.value > 0 }, uniquingKeysWith: +)
     run.settings["probes"] = "true"
   }
@@ -209,5 +208,12 @@ final class ProbeSource: EventSource {
     for event in events { try? event.disable() }
     (threads, pending) = ([:], [])
     discard(&events)
+  }
+}
+
+extension RecordingOptions {
+  /// `program` is the allocator of a command that is about to be launched; nil when attaching.
+  package func probeSource(program: Allocator?) throws(Failure) -> any EventSource {
+    try ProbeSource(options: self, program: program)
   }
 }

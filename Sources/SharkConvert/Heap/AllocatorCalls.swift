@@ -1,12 +1,9 @@
-import SharkConvert
 import SharkModel
 import SharkPerf
-import SharkSystem
 import SharkUnwind
 
-/// The probes of one thread, which pair each call of the allocator with its return. The stacks have a ring of their own,
-/// which can overflow with no loss of counts or sizes.
-final class ProbedThread {
+/// Pairs each call of the allocator by one thread with its return, and with its stack if that arrived.
+package final class AllocatorCalls {
   private struct Call {
     let shape: Allocator.Shape
     let arguments: [UInt64]
@@ -14,49 +11,28 @@ final class ProbedThread {
     let time: Nanoseconds
   }
 
-  let task: TaskID
-  let allocator: Allocator
-  private(set) var events: [PerfEvent] = []
-  private(set) var lostCount: Int64 = 0
-  private let rings: (calls: RingBuffer, stacks: RingBuffer)
-  private var probes: [UInt64: Allocator.Probe] = [:]
+  package private(set) var lostCount: Int64 = 0
+  private let task: TaskID
+  private let probes: [UInt64: Allocator.Probe]
   private var stacks: ArraySlice<(time: Nanoseconds, batch: RecordBatch, index: Int)> = []
   /// The calls under way. Only the outermost is the program's: `realloc` calls `malloc` and `free`.
   private var calls: [Call] = []
   private var latestBlock: UInt64 = 0
   private var state: HeapThread?
 
-  init(_ task: TaskID, allocator: Allocator, ringSize: Int, fromExec: Bool) throws(SystemError) {
-    (self.task, self.allocator) = (task, allocator)
-    rings = (try RingBuffer(thread: task.tid, size: ringSize), try RingBuffer(thread: task.tid, size: ringSize))
-    let tracker = try PerfEvent(.tracker, on: .thread(task.tid), cpu: nil)
-    try tracker.write(to: rings.calls)
-    events = [tracker]
-    for probe in allocator.probes {
-      let event = try probe.event.open(on: task.tid, untilExec: fromExec)
-      try event.write(to: probe.place == .exitWithStack ? rings.stacks : rings.calls)
-      probes[try event.identifier()] = probe
-      events.append(event)
-    }
-    // Releases come on first, and then exits, so that no block is seen without its end.
-    for event in events.dropFirst().reversed() where !fromExec { try event.enable() }
-  }
+  /// The keys of `probes` are the IDs of their events.
+  package init(of task: TaskID, probes: [UInt64: Allocator.Probe]) { (self.task, self.probes) = (task, probes) }
 
-  /// Empties the rings, and returns the records of the calls.
-  func receive() -> RecordBatch? {
-    let calls = RecordBatch(rings.calls, layout: UserProbe.layout(registers: Registers.perfCallMask))
-    if let batch = RecordBatch(rings.stacks, layout: UserProbe.layout(registers: Registers.perfMask)) {
-      for index in batch.indices {
-        batch.decode(index) { if case .sample = $0.body { stacks.append(($0.time, batch, index)) } }
-      }
+  package func addStacks(_ batch: RecordBatch) {
+    for index in batch.indices {
+      batch.decode(index) { if case .sample = $0.body { stacks.append(($0.time, batch, index)) } }
     }
-    return calls
   }
 
   /// What was under way may have ended in the gap.
-  func noteLoss(of count: Int64) { (lostCount, calls) = (lostCount + count, []) }
+  package func noteLoss(of count: Int64) { (lostCount, calls) = (lostCount + count, []) }
 
-  func handle(_ sample: PerfSample, of record: PerfRecord, in heap: ProcessHeap, converter: Converter) {
+  package func handle(_ sample: PerfSample, of record: PerfRecord, in heap: ProcessHeap, converter: Converter) {
     let registers = Registers(perfValues: sample.registers, mask: sample.registerMask)
     guard let probe = probes[record.eventID], let tracker = converter.heap, let stackPointer = registers[.stackPointer]
     else { return }
