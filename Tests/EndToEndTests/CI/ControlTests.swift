@@ -115,7 +115,8 @@ import Testing
     let stacks = try work.record("sh -c './inlined; ./shares 25'", "--window 1s")
     #expect(stacks.count("outer") == 0 && (200...1050).contains(stacks.total))
     #expect(try work.json("info a.shk").runs[0].duration.number == 1e9)
-    #expect(try work.record("sh -c './inlined; ./shares 15'", "--window 700").total == 700)
+    try work.record("sh -c './inlined; ./shares 15'", "--window 700")
+    #expect(try work.json("report a.shk --weight count").total.number == 700)
   }
 
   @Test(arguments: ["poll", "heartbeat"], ["", asOrdinaryUser]) func aStallSavesAndMarksTheWindow(

@@ -21,7 +21,9 @@ private let hasHardwareCounters = (try? Workspace().json("doctor").row("Hardware
     #expect(isNear(try work.json("report a.shk --series page-faults:u").row("touch")["self"].number, 3000, within: 200))
     #expect(isNear(Double(try work.stacks().count("touch")), 30, within: 2))
     try work.record("./pages", "--event task-clock --frequency 500")
-    #expect(isNear(try work.json("report a.shk").row("compute").total.number, 120e6, within: 25e6))
+    // The program computes for 120 ms. This clock also counts what a virtual machine's host takes away.
+    let computed = try work.json("report a.shk").row("compute").total.number
+    #expect(try computed > 95e6 && computed < work.json("info a.shk").runs[0].duration.number * 1.02)
   }
 
   @Test func eachEventIsAColumn() throws {

@@ -41,7 +41,8 @@ import Testing
     #expect(try work.run("shark report a.shk").output.contains("touch"))
     #expect(
       try work.json("bench --runs 2 --event page-faults ./pages './pages; ./pages'").row("touch").change.number == 3000)
-    #expect(try work.record("./pages", "--counters page-faults --limit 30").total == 30)
+    try work.record("./pages", "--counters page-faults --limit 30")
+    #expect(try work.json("report a.shk --weight count").total.number == 30)
     try work.record("./pages", "--counters page-faults --delay 20s")
     #expect(try work.json("report a.shk --view totals").rows[0].total.number.isNaN)
   }

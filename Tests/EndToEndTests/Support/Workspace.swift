@@ -83,7 +83,8 @@ final class Workspace {
     return try stacks()
   }
 
-  /// Kernel frames are charged, so that a leaf is the same with and without root.
+  /// Kernel frames are charged, so that a leaf is the same with and without root. That drops a sample with no other
+  /// frames, such as one inside `execve`, so the total is not the number of samples.
   func stacks(_ flags: String = "", of file: String = "a.shk") throws -> Stacks {
     Stacks(folded: try run("shark report \(file) --charge-kernel --format folded \(flags)").output)
   }
