@@ -37,6 +37,8 @@ package final class ImageNamer {
   }
 
   var hasFiles: Bool { elf != nil || debugFile != nil }
+  /// Whether no other file could give more names.
+  var hasDebugInfo: Bool { debugFile != nil || elf?.hasDebugSection("info") == true }
 
   /// The code of the function that holds the address.
   package func extent(around address: FileAddress) -> Range<UInt64>? {

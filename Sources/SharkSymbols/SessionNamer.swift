@@ -13,7 +13,7 @@ package final class SessionNamer {
   package struct Outcome {
     /// The images whose frames got better names, with the number of those frames.
     package var improved: [(image: Image, frames: Int)] = []
-    /// The images that still have frames with no names.
+    /// The images that still have frames with no names, and whose debug information was not found.
     package var unnamed: [Image] = []
     package var mismatches: [Mismatch] = []
     package var downloadProblems: [String] = []
@@ -62,7 +62,9 @@ package final class SessionNamer {
       session.names.assign(better)
       if !better.isEmpty { outcome.improved.append((image, better.count)) }
       let ranks = frames.map { Self.rank(session.names.name(of: $0).locations) }
-      if image.kind != .vdso && ranks.contains(where: { $0 < (isThorough ? 2 : 1) }) { outcome.unnamed.append(image) }
+      if image.kind != .vdso && !namer.hasDebugInfo && ranks.contains(where: { $0 < (isThorough ? 2 : 1) }) {
+        outcome.unnamed.append(image)
+      }
       if better.isEmpty { outcome.mismatches += mismatches(for: image) }
     }
     outcome.downloadProblems = server?.problems ?? []

@@ -80,7 +80,8 @@ struct SymbolicateCommand: Command {
     }
     let named = outcome.improved.map { "\($0.image.path.baseName): \($0.frames.counting("frame"))" }
     Console.say(
-      named.isEmpty ? "\(input.name) has all its names already." : "wrote \(file.name), with new names for:",
+      named.isEmpty
+        ? "\(input.name) already has every name that its binaries give." : "wrote \(file.name), with new names for:",
       more: named)
     if !lacking.isEmpty { Console.say("still without some names:", more: lacking) }
     return 0

@@ -23,6 +23,18 @@ import Testing
     #expect(try work.stacks().total == work.stacks(of: "before.shk").total)
   }
 
+  @Test func debugInformationThatWasFoundIsNotAskedFor() throws {
+    try work.run(
+      #"""
+      echo '__asm__(".text; bare: mov $500000000, %ecx; 1: dec %ecx; jnz 1b; ret"); void bare(void); int main(void) { bare(); }' >bare.c
+      gcc -g -Wl,--build-id bare.c -o sizeless
+      """#)
+    try work.record("./sizeless")
+    try #require(try work.json("report a.shk").rows[0].name.text.hasPrefix("sizeless+0x"))
+    #expect(try !work.attempt("shark symbolicate a.shk").errors.contains("sizeless"))
+    #expect(try work.attempt("rm sizeless; shark symbolicate a.shk").errors.contains("sizeless"))
+  }
+
   @Test func recordTakesSymbolsToo() throws {
     try work.record("./inlined", "--symbols symbols")
     #expect(try isNamed())

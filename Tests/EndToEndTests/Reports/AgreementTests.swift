@@ -39,7 +39,7 @@ import Testing
     #expect(blocked.view.text == "heavy" && blocked.series.text == "waits" && blocked.total.number > 49e6)
   }
 
-  @Test(arguments: ["merge cut.shk", "import cut.shk", "symbolicate cut.shk", "import skipped.folded"])
+  @Test(arguments: ["merge cut.shk", "import cut.shk", "symbolicate cut.shk --embed code", "import skipped.folded"])
   func noCopyOfAnIncompleteFilePassesAGate(command: String) throws {
     try work.build("shares")
     try work.record("./shares")
