@@ -35,7 +35,7 @@ def trial(after: str) -> tuple[bool, list[str]]:
 def false_alarms(title: str) -> list[str]:
     results = [trial("./same") for _ in range(TRIALS)]
     alarms = sum(failed or any(line.endswith("regressed") for line in changed) for failed, changed in results)
-    return [title, f"{alarms} false alarms in {TRIALS}", f"at most 5% is {verdict(alarms <= TRIALS * 0.05)}"]
+    return [title, f"a false alarm in {alarms} of {TRIALS}", f"at most 5% is {verdict(alarms <= TRIALS * 0.05)}"]
 
 
 def gate() -> None:
