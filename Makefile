@@ -14,11 +14,14 @@ AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hid
 
 PLAYWRIGHT := .build/playwright/bin/playwright
 
+# SwiftPM does not watch Configs/, and embeds it only when it plans a build.
+REPLAN := --disable-build-manifest-caching
+
 .PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench fuzz soak clean
 
 build:
 	@Scripts/install-packages build
-	swift build -c release --static-swift-stdlib --product shark
+	swift build $(REPLAN) -c release --static-swift-stdlib --product shark
 	@$(MAKE) --no-print-directory agents
 
 # SwiftPM would link the Swift and C++ runtimes into them.
@@ -59,7 +62,7 @@ test: $(PLAYWRIGHT)
 	@Scripts/install-packages test
 ifdef ONLY
 	@$(MAKE) --no-print-directory build
-	$(SWIFT_TEST) --filter '$(ONLY)'
+	$(SWIFT_TEST) $(REPLAN) --filter '$(ONLY)'
 else
 	@$(SIDE_BY_SIDE) build unit-tests
 	@$(SIDE_BY_SIDE) lane-1 lane-2
@@ -67,7 +70,7 @@ else
 endif
 
 unit-tests: lint
-	$(SWIFT_TEST) --filter ^UnitTests
+	$(SWIFT_TEST) $(REPLAN) --filter ^UnitTests
 
 lane-%:
 	$(SWIFT_TEST) --skip-build --ignore-lock --filter '^EndToEndTests\.($(LANE_$*))Tests/'

@@ -1,3 +1,4 @@
+import Foundation
 import SharkConfig
 import SharkModel
 import SharkSystem
@@ -11,7 +12,10 @@ import Testing
   @Test func everyFileInConfigsIsBuiltIn() throws {
     let files = Files.entries(in: projectRoot + "/Configs")
     #expect(Set(files) == Set(ConfigFile.builtIn.keys.map { $0 + ".json5" }))
-    for name in ConfigFile.builtIn.keys { #expect(try !Config(named: name).summary.isEmpty) }
+    for (name, bytes) in ConfigFile.builtIn {
+      #expect(try bytes == Array(Data(contentsOf: URL(filePath: "\(projectRoot)/Configs/\(name).json5"))))
+      #expect(try !Config(named: name).summary.isEmpty)
+    }
     #expect(try Config(named: "Time-Profile").recording.interval == .milliseconds(1))
   }
 
