@@ -1,5 +1,6 @@
 // Waits in known ways. The argument chooses:
 //   loop       sleeps 30 ms and computes 10 ms, in turn
+//   timed      does the same, and prints as JSON how many nanoseconds of wall time each took
 //   dynamic    sleeps under a frame of dynamic size
 //   causes     waits for a lock that another thread holds, a pipe, a sleep and a child, for 100 ms each
 //   deadlock   two threads take two locks in opposite orders; it creates the file `ready`
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +19,13 @@
 static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER, second = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;
 static int ends[2];
+static long rested, computed;
+
+static long wall_time(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000L + now.tv_nsec;
+}
 
 NOINLINE void rest(int milliseconds) {
   struct timespec time = {0, milliseconds * 1000000L};
@@ -28,8 +37,12 @@ NOINLINE void compute(int milliseconds) { SPIN(milliseconds); }
 
 NOINLINE void serve(void) {
   for (int round = 0; round < 25; round++) {
+    long start = wall_time();
     rest(30);
+    long woken = wall_time();
     compute(10);
+    rested += woken - start;
+    computed += wall_time() - woken;
   }
 }
 
@@ -86,7 +99,8 @@ int main(int count, char **arguments) {
   pthread_t thread;
   char byte;
   pthread_barrier_init(&barrier, 0, 2);
-  if (!strcmp(shape, "loop")) serve();
+  if (!strcmp(shape, "loop") || !strcmp(shape, "timed")) serve();
+  if (!strcmp(shape, "timed")) printf("{\"rested\": %ld, \"computed\": %ld}\n", rested, computed);
   if (!strcmp(shape, "dynamic")) dynamic(100 * count);
   if (!strcmp(shape, "causes") && pipe(ends) == 0) {
     pthread_create(&thread, 0, holder, 0);

@@ -11,12 +11,17 @@ import Testing
   func aLoopThatSleepsAndComputes(user: String, compiler: String) throws {
     let words = compiler.split(separator: " ")
     try work.build("waits", with: String(words[0]), words.dropFirst().joined())
-    try work.run("\(user) shark record -o a.shk --config all-thread-states -- ./waits loop")
-    // How long it waits for a CPU is up to the machine's other work.
-    let stacks = try work.stacks("--state running,blocked")
-    #expect(isNear(stacks.share("main", "serve", "rest"), 0.75, within: 0.05), "\(stacks.testDescription)")
-    #expect(isNear(stacks.share("main", "serve", "compute"), 0.25, within: 0.05), "\(stacks.testDescription)")
-    #expect(try work.stacks("--state running").share("compute") > 0.9)
+    let wall = try JSON(work.run("\(user) shark record -o a.shk --config all-thread-states -- ./waits timed").output)
+    // It sleeps for 750 ms and computes for 250. A virtual machine's host stretches both, and the timer misses some of
+    // what the host takes, which then has no stack.
+    let (all, running) = (try work.stacks(), try work.stacks("--state running"))
+    let rested = Double(try work.stacks("--state blocked").count("main", "serve", "rest"))
+    let computed = Double(running.count("main", "serve", "compute"))
+    #expect(rested > 700e6 && rested < wall.rested.number * 1.02, "\(all.testDescription)")
+    #expect(computed > 200e6 && computed < wall.computed.number * 1.1, "\(all.testDescription)")
+    #expect(computed > 0.9 * Double(running.total - running.count("[no stack]")), "\(running.testDescription)")
+    #expect(Double(all.total) > 0.98 * (wall.rested.number + wall.computed.number))
+    #expect(try Double(all.total) < 1.02 * work.json("info a.shk").runs[0].duration.number)
     #expect(try work.json("report a.shk --view waits").rows[0].cause.text == "sleep")
   }
 
