@@ -1,4 +1,3 @@
-import Foundation
 import SharkConfig
 import SharkModel
 import SharkSystem
@@ -13,7 +12,7 @@ import Testing
     let files = Files.entries(in: projectRoot + "/Configs")
     #expect(Set(files) == Set(ConfigFile.builtIn.keys.map { $0 + ".json5" }))
     for (name, bytes) in ConfigFile.builtIn {
-      #expect(try bytes == Array(Data(contentsOf: URL(filePath: "\(projectRoot)/Configs/\(name).json5"))))
+      #expect(bytes == Files.bytes(at: "\(projectRoot)/Configs/\(name).json5"))
       #expect(try !Config(named: name).summary.isEmpty)
     }
     #expect(try Config(named: "Time-Profile").recording.interval == .milliseconds(1))
