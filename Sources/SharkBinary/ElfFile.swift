@@ -46,6 +46,15 @@ package final class ElfFile {
   package var entry: FileAddress { FileAddress(header.e_entry) }
   package var isX8664: Bool { header.e_machine == EM_X86_64 }
 
+  package var architecture: Architecture {
+    switch Int32(header.e_machine) {
+    case EM_X86_64: .amd64
+    case EM_386: .i386
+    case EM_AARCH64: .arm64
+    case let machine: Architecture(name: "ELF machine \(machine)")
+    }
+  }
+
   package var buildID: [UInt8] {
     var start: UnsafeRawPointer?
     let length = dwelf_elf_gnu_build_id(handle, &start)

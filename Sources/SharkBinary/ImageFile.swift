@@ -24,7 +24,10 @@ package final class ImageFile: Sendable {
     // libc has an interpreter, like an executable; what only libraries have is `.so` in their names.
     var image = Image(
       path: path, kind: path == MappedRegion.vdsoPath ? .vdso : path.isSharedLibraryName ? .shared : .executable)
-    (image.buildID, image.size, image.modified) = (elf.buildID, status.size, status.modified)
+    image.buildID = elf.buildID
+    image.architecture = elf.architecture
+    image.size = status.size
+    image.modified = status.modified
     segments = headers.filter { $0.p_type == PT_LOAD && $0.p_flags & UInt32(PF_X) != 0 }.map {
       Segment(fileOffset: $0.p_offset, size: $0.p_filesz, address: $0.p_vaddr)
     }

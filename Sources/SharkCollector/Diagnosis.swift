@@ -28,10 +28,10 @@ package struct Diagnosis {
   private static var system: MachineCheck {
     let host = Machine.host
     let version = host.kernel.split { !$0.isNumber }.prefix(2).compactMap { Int($0) }
-    let isSupported = host.architecture == "x86_64" && !version.lexicographicallyPrecedes([5, 4])
+    let isSupported = host.architecture == .amd64 && !version.lexicographicallyPrecedes([5, 4])
     return MachineCheck(
       "System", isSupported ? .available : .missing,
-      "Linux \(host.kernel) on \(host.architecture), \(host.cpuCount.counting("CPU")).",
+      "Linux \(host.kernel) on \(host.architecture.name), \(host.cpuCount.counting("CPU")).",
       fix: "Recording needs Linux 5.4 or later on x86-64.")
   }
 

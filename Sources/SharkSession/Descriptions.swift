@@ -68,7 +68,7 @@ extension RecordedHost: Described {
   func encode(to message: inout MessageWriter) {
     message.put(2, text: name)
     message.put(3, text: kernel)
-    message.put(4, text: architecture)
+    message.put(4, text: architecture.name)
     message.put(5, text: cpuModel)
     message.put(6, unsigned: cpuCount)
   }
@@ -77,7 +77,7 @@ extension RecordedHost: Described {
     switch field.number {
     case 2: name = field.text
     case 3: kernel = field.text
-    case 4: architecture = field.text
+    case 4: architecture = Architecture(name: field.text)
     case 5: cpuModel = field.text
     case 6: cpuCount = try field.integer()
     default: break

@@ -4,6 +4,17 @@ import SharkModel
 /// Facts about the machine and the user that Shark runs as.
 package enum Machine {
   package static let pageSize = Int(getpagesize())
+  /// The one that Shark was built for, which is all that it can record.
+  package static var architecture: Architecture {
+    #if arch(x86_64)
+      .amd64
+    #elseif arch(arm64)
+      .arm64
+    #else
+      .unknown
+    #endif
+  }
+
   package static var isRoot: Bool { geteuid() == 0 }
 
   /// What to run for another Shark. In a bundle, this process's own file is the loader, with the program beside it.
@@ -42,7 +53,9 @@ package enum Machine {
       withUnsafeBytes(of: field) { String(decoding: $0.prefix { $0 != 0 }, as: UTF8.self) }
     }
     var host = RecordedHost()
-    (host.name, host.kernel, host.architecture) = (text(system.nodename), text(system.release), text(system.machine))
+    host.name = text(system.nodename)
+    host.kernel = text(system.release)
+    host.architecture = architecture
     host.cpuModel = Files.text(at: "/proc/cpuinfo", limit: 4096)?.field("model name") ?? ""
     host.cpuCount = onlineCPUs.count
     return host

@@ -130,7 +130,7 @@ struct PerfScriptImport {
     switch parts[0] {
     case "hostname": host.name = parts[1]
     case "os release": host.kernel = parts[1]
-    case "arch": host.architecture = parts[1]
+    case "arch": host.architecture = Architecture(name: parts[1])
     case "cpudesc": host.cpuModel = parts[1]
     case "nrcpus online": host.cpuCount = Int(UInt16(parts[1]) ?? 0)
     case "cmdline": run.subject = parts[1].prefix { $0 != " " }.baseName + parts[1].drop { $0 != " " }

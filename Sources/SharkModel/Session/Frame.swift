@@ -28,6 +28,7 @@ package struct Image: Hashable, Sendable {
   package var path: String
   package var kind: Library.Kind
   package var buildID: [UInt8] = []
+  package var architecture = Architecture.unknown
   /// With `modified`, it identifies an image that has no build ID. Zero where the file could not be read.
   package var size: Int64 = 0
   package var modified = Nanoseconds.zero

@@ -36,7 +36,7 @@ package struct Session: Sendable {
 package struct RecordedHost: Hashable, Sendable {
   package var name = ""
   package var kernel = ""
-  package var architecture = ""
+  package var architecture = Architecture.unknown
   package var cpuModel = ""
   package var cpuCount = 0
 

@@ -82,7 +82,7 @@ extension Report {
       ("Report flags", run.reportDefaults.isEmpty ? nil : run.reportDefaults.shellCommand),
       ("Host", host?.name),
       ("Kernel", host.map { "Linux \($0.kernel)" + (run.excludesKernel ? ", not sampled (that needs root)" : "") }),
-      ("CPU", host.map { "\($0.cpuCount) × \($0.cpuModel), \($0.architecture)" }), ("Shark", run.sharkVersion),
+      ("CPU", host.map { "\($0.cpuCount) × \($0.cpuModel), \($0.architecture.name)" }), ("Shark", run.sharkVersion),
     ]
     return facts.compactMap { name, value in value.map { (name, $0) } } + run.warnings.map { ("Warning", $0) }
       + run.marks.map { ("Mark", $0.advice) }
@@ -97,7 +97,7 @@ extension Report {
       ("config", Value(run.configName)),
       ("settings", .object(run.settings.sorted(by: <).map { ($0.key, .text($0.value)) })),
       ("kernel_sampled", host == nil ? .null : .boolean(!run.excludesKernel)),
-      ("host", Value(host?.name)), ("kernel", Value(host?.kernel)), ("architecture", Value(host?.architecture)),
+      ("host", Value(host?.name)), ("kernel", Value(host?.kernel)), ("architecture", Value(host?.architecture.name)),
       ("cpu", Value(host?.cpuModel)),
       ("cpu_count", Value(host?.cpuCount)), ("shark_version", .text(run.sharkVersion)),
       ("warnings", Value(run.warnings)), ("label", Value(run.label)), ("wall_time", Value(run.wallTime)),

@@ -116,7 +116,7 @@ struct PerfFile {
       }
     case 3: host.name = try text()
     case 4: host.kernel = try text()
-    case 6: host.architecture = try text()
+    case 6: host.architecture = Architecture(name: try text())
     case 7: host.cpuCount = Int(try reader.read(UInt32.self) & 0xFFFF)
     case 8: host.cpuModel = try text()
     case 11: command = try (0..<min(4096, try reader.read(UInt32.self))).map { _ throws(MalformedData) in try text() }

@@ -59,7 +59,7 @@ final class PerfReplay {
       }
     }
     for place in weights.indices { weights[place].weight = min(weights[place].weight, Limits.totalWeight) }
-    let isUnwound = event.copiesStacks && !stored.is32Bit && ["x86_64", ""].contains(file.host.architecture)
+    let isUnwound = event.copiesStacks && !stored.is32Bit && [.amd64, .unknown].contains(file.host.architecture)
     var (sample, record, callers) = (stored, record, Array(stored.userChain))
     if callers.isEmpty && !isInKernel { callers = [stored.address.value] }
     if event.branchesAreCalls {
