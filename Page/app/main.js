@@ -50,9 +50,9 @@ async function loadSession() {
 
 async function loadHeader() {
   const query = queryKey();
-  const { header, series, dropped, whole } = await ask('header');
+  const { header, series, dropped, whole, isCPUTime } = await ask('header');
   [state.header, shown] = [header, { ...shown, query, series, dropped, whole }];
-  chart.series = state.session.isTrace || state.session.isHeap ? series : 'busy';
+  chart.series = isCPUTime ? 'busy' : series;
   panel.clear();
   document.title = `${header.title} · Shark`;
   fill(quality, qualityOf(header));

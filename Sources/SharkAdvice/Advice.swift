@@ -17,7 +17,7 @@ package struct Advice {
   /// Findings under the share `least` are left out, and the code that could only have such is not read.
   package init(_ profile: Profile, search: SymbolSearch, least: Double = 0.02) throws(Failure) {
     (base, unit) = (profile.total, profile.column.unit)
-    if profile.series.name == Series.findings.name {
+    if profile.series.kind == .findings {
       findings = StaticAnalysis.findings(in: profile)
     } else if let trace = try TraceFacts(profile) {
       (base, unit) = (trace.base, .nanoseconds)
@@ -43,7 +43,11 @@ package struct Advice {
 extension Series {
   /// Whether its samples say where the CPU's time goes.
   fileprivate var isTime: Bool {
-    name == Self.cpuClockName || traceKind == .threadStates
-      || (isOverflows && (name.contains("cycles") || name.contains("-clock")))
+    switch kind {
+    case .timeSamples, .trace(.threadStates): true
+    // Cycles are counted like any other event, so only the event's name tells them apart.
+    case .overflows: eventsColumn?.unit == .nanoseconds || name.contains("cycles")
+    default: false
+    }
   }
 }

@@ -25,7 +25,7 @@ struct CounterRule: Sendable {
     }
     func counts(_ names: String...) -> [FunctionID: Int64]? {
       ([profile] + others).first { names.contains(String($0.series.name.prefix { $0 != ":" })) }.map {
-        selfWeights($0.weighted(by: $0.series.columns[$0.series.columns.count - 1]))
+        selfWeights($0.weighted(by: $0.series.defaultColumn))
       }
     }
     guard let cycles = counts("cycles", "cpu-cycles"), let instructions = counts("instructions") else { return [] }

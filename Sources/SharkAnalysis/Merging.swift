@@ -58,10 +58,7 @@ extension Session {
         continue
       }
       series[index].events.append(contentsOf: added.events)
-      // Periods differ by their random shift. Past that, no one period describes the series.
-      if let period = series[index].period, abs(period - (added.period ?? 0)) > period / 20 {
-        series[index].period = nil
-      }
+      if series[index].period?.describes(added.period) == false { series[index].period = nil }
     }
   }
 
@@ -130,6 +127,14 @@ extension Session {
     for index in series.indices {
       series[index].events.threads = series[index].events.threads.map { newThreadIDs[$0.index] }
     }
+  }
+}
+
+extension Period {
+  /// Periods differ by their random shift. Past a twentieth, no one period describes both series.
+  fileprivate func describes(_ other: Period?) -> Bool {
+    guard let other, other.unit == unit else { return false }
+    return abs(amount - other.amount) <= amount / 20
   }
 }
 

@@ -49,12 +49,12 @@ package struct Profile: Sendable {
   /// The same scope and steps, on another series of the session; nil where it has none such.
   package func of(_ kind: TraceSeries) throws(Failure) -> Profile? {
     if series.traceKind == kind { return self }
+    guard let other = session[kind] else { return nil }
     var query = query
-    (query.series, query.weight) = (kind.rawValue, nil)
-    return try session[kind].map { series throws(Failure) in
-      try Profile(
-        session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
-    }
+    query.series = other.name
+    query.weight = nil
+    return try Profile(
+      session, query, series: other, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
   }
 
   /// The same scope and steps on each other series that was sampled, where this is one.
@@ -187,10 +187,7 @@ package struct Profile: Sendable {
   }
 
   private static func series(named name: String?, in session: Session, _ selector: Selector) throws(Failure) -> Series {
-    // A recorder that was killed in its first moments has described no series yet.
-    guard let name else {
-      return session.series.first(where: selector.hasChosenEvents) ?? session.series.first ?? .timeProfile(period: nil)
-    }
+    guard let name else { return session.series.first(where: selector.hasChosenEvents) ?? session.mainSeries }
     guard
       let series = session.series(named: name)
         ?? session.series.first(where: { $0.name.lowercased() == name.lowercased() })
@@ -222,9 +219,7 @@ package struct Profile: Sendable {
     else {
       throw Failure(
         "--weight: the session has no weight '\(name)'.",
-        "It has: "
-          + (series.columns + (series.isAllocations ? [.liveBytes, .peakBytes] : [])).map(\.name).joined(
-            separator: ", "))
+        "It has: " + series.offeredColumns.map(\.name).joined(separator: ", "))
     }
     return index
   }

@@ -42,7 +42,7 @@ package struct Quality: Equatable, Sendable {
 
   /// Of all the events of a trace together.
   package init(ofTrace session: Session) {
-    var all = Series(name: "", period: nil, columns: [])
+    var all = Series(name: "", kind: .plain, columns: [])
     for series in session.series where ![nil, .signposts, .threadStates].contains(series.traceKind) {
       all.events.threads += series.events.threads
       all.events.stacks += series.events.stacks
@@ -76,23 +76,23 @@ package struct Quality: Equatable, Sendable {
           sum.flatMap { sum in run.eventCounts[key].map { min(sum + $0, Limits.totalWeight) } }
         }
       }
-      (allocatedBytes, sampledEvents, countedEvents) = (
-        events.weights[2].reduce(0, +), sum(Run.tracedGrowth) ?? 0, sum(Run.residentGrowth)
-      )
+      allocatedBytes = series.total(of: .bytes)
+      sampledEvents = sum(Run.tracedGrowth) ?? 0
+      countedEvents = sum(Run.residentGrowth)
     }
-    if series.isOverflows {
-      sampledEvents = events.weights[1].reduce(0, +)
+    if let column = series.eventsColumn {
+      sampledEvents = series.total(of: column)
       countedEvents = session.runs.reduce(0) { sum, run in
         sum.flatMap { sum in run.eventCounts[series.name].map { min(sum + $0, Limits.totalWeight) } }
       }
     }
-    guard let time = series.column(named: WeightColumn.time.name) else { return }
-    guard series.name == Series.cpuClockName else {
-      let hidden = zip(events.stacks, events.weights[time]).reduce(0) { $0 + ($1.0.exists ? 0 : $1.1) }
-      timeWithoutStack = share(hidden, of: events.weights[time].reduce(0, +))
+    guard let times = series.weights(in: .time) else { return }
+    guard series.kind == .timeSamples else {
+      let hidden = zip(events.stacks, times).reduce(0) { $0 + ($1.0.exists ? 0 : $1.1) }
+      timeWithoutStack = share(hidden, of: times.reduce(0, +))
       return
     }
-    sampledTime = Nanoseconds(events.weights[time].reduce(0, +))
+    sampledTime = Nanoseconds(times.reduce(0, +))
     accountedTime = session.runs.reduce(.zero) { sum, run in
       sum.flatMap { sum in run.cpuTime.map { min(sum + $0, .never) } }
     }

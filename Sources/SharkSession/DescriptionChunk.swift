@@ -7,7 +7,7 @@ enum DescriptionChunk {
   static func encode(_ update: SessionUpdate) -> [[UInt8]] {
     var payloads: [[UInt8]] = []
     var message = MessageWriter()
-    func put<Value: Described>(_ field: Int, _ entries: [(id: ID<Value>, value: Value)]) {
+    func put<Value: DescriptionEntry>(_ field: Int, _ entries: [(id: ID<Value>, value: Value)]) {
       for entry in entries {
         message.putMessage(field) {
           $0.put(1, unsigned: entry.id.rawValue)
@@ -37,7 +37,7 @@ enum DescriptionChunk {
       case 3: try store(field, in: \.processes, of: &session)
       case 4: try store(field, in: \.threads, of: &session)
       case 5: try store(field, in: \.images, of: &session)
-      case 6: try store(field, in: \.series, of: &session)
+      case 6: session.series.append(try StoredSeries(field).series(after: session.series))
       case 7: try store(field, in: \.texts, of: &session)
       default: break
       }

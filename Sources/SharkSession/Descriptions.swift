@@ -2,9 +2,13 @@ import SharkModel
 import SharkSystem
 
 /// A value that a `DESC` chunk holds as a message. Field 1 of each is its ID.
-protocol Described {
-  static var blank: Self { get }
+protocol DescriptionEntry {
   func encode(to message: inout MessageWriter)
+}
+
+/// An entry that is read one field at a time.
+protocol Described: DescriptionEntry {
+  static var blank: Self { get }
   mutating func decode(_ field: MessageField) throws(MalformedData)
   /// Whether it can stand in `session` at index `id`.
   func fits(_ session: Session, at id: Int) -> Bool
@@ -30,7 +34,7 @@ extension MessageField {
   fileprivate func id<Element>() throws(MalformedData) -> ID<Element> { ID(rawValue: try integer()) }
 
   /// A quantity that is safe to add to others.
-  fileprivate func amount() throws(MalformedData) -> Int64 {
+  func amount() throws(MalformedData) -> Int64 {
     guard (0...Limits.totalWeight).contains(signed) else { throw MalformedData("a time or count is out of range") }
     return signed
   }
@@ -53,7 +57,7 @@ extension MessageField {
   }
 
   /// A message whose field 1 is a name and field 2 its value.
-  fileprivate func pair() throws(MalformedData) -> (name: String, value: MessageField) {
+  func pair() throws(MalformedData) -> (name: String, value: MessageField) {
     var reader = contents
     guard let name = try reader.field(), name.number == 1, let value = try reader.field(), value.number == 2 else {
       throw MalformedData("a name has no value")
@@ -244,47 +248,6 @@ extension Image: Described {
   }
 
   func fits(_ session: Session, at id: Int) -> Bool { true }
-}
-
-extension Series: Described {
-  static var blank: Self { Self(name: "", period: nil, columns: []) }
-
-  func encode(to message: inout MessageWriter) {
-    message.put(2, text: name)
-    message.put(3, signed: period)
-    for column in columns {
-      message.putMessage(4) {
-        $0.putItem(1, column.name.utf8)
-        $0.putItem(2, column.unit.rawValue.utf8)
-      }
-    }
-    for detail in details {
-      message.putMessage(5) {
-        $0.putItem(1, detail.name.utf8)
-        $0.put(2, unsigned: detail.kind.rawValue)
-      }
-    }
-  }
-
-  mutating func decode(_ field: MessageField) throws(MalformedData) {
-    switch field.number {
-    case 2: name = field.text
-    case 3: period = try field.amount()
-    case 4:
-      let (name, unitName) = try field.pair()
-      guard let unit = WeightUnit(rawValue: unitName.text) else { throw MalformedData("a weight has an unknown unit") }
-      columns.append(WeightColumn(name: name, unit: unit))
-      events.weights.append([])
-    case 5:
-      let (name, kind) = try field.pair()
-      details.append(DetailColumn(name, DetailColumn.Kind(rawValue: try kind.integer()) ?? .number))
-      events.details.append([])
-    default: break
-    }
-  }
-
-  /// A series is described once: describing it again would drop its events.
-  func fits(_ session: Session, at id: Int) -> Bool { id == session.series.count && !columns.isEmpty }
 }
 
 extension String: Described {

@@ -5,32 +5,33 @@ import SharkModel
 /// Applies the code rules to every function of some binaries, and makes an ordinary session of what they find.
 package struct StaticAnalysis {
   package private(set) var session = Session()
+  package private(set) var findings = Series.findings
+  package private(set) var functions = Series.functions
   private var names: [FrameName] = []
 
   package init(run: Run, host: RecordedHost, readers: [CodeReader]) {
-    (session.hosts, session.runs, session.series) = ([host], [run], [.findings, .functions])
+    session.hosts = [host]
+    session.runs = [run]
     session.processes = [RecordedProcess(run: RunID(0), pid: nil, name: readers.first?.image.path.baseName ?? "")]
     session.threads = [RecordedThread(process: ProcessID(0), tid: nil, name: session.processes[0].name)]
     session.texts = CodeRule.all.map(\.rule.name)
     for reader in readers { analyse(reader) }
+    session.series = [findings, functions]
     session.names.assign(names)
   }
 
   private mutating func analyse(_ reader: CodeReader) {
-    let (image, extents) = (session.images.add(reader.image), reader.namer.extents)
-    let functions = extents.map { reader.namer.function(at: FileAddress($0.lowerBound)) }
+    let image = session.images.add(reader.image)
+    let extents = reader.namer.extents
+    let named = extents.map { reader.namer.function(at: FileAddress($0.lowerBound)) }
     // Several versions of a function share its name.
-    let sizes = Dictionary(zip(functions.map(\.name), extents.map(\.count)), uniquingKeysWith: max)
-    func add(to series: Int, at address: UInt64, _ chain: [SourceLocation], weight: Int64) {
+    let sizes = Dictionary(zip(named.map(\.name), extents.map(\.count)), uniquingKeysWith: max)
+    func stack(at address: UInt64, _ chain: [SourceLocation]) -> StackID {
       let frame = session.frames.add(Frame(.code, image: image, address: FileAddress(address)))
       names.append(FrameName(frame: frame, locations: chain))
-      let stack = session.stacks.add(frame, under: .absent)
-      session.series[series].events.threads.append(ThreadID(0))
-      session.series[series].events.stacks.append(stack)
-      session.series[series].events.weights[0].append(1)
-      session.series[series].events.weights[1].append(weight)
+      return session.stacks.add(frame, under: .absent)
     }
-    for (extent, function) in zip(extents, functions) {
+    for (extent, function) in zip(extents, named) {
       guard let body = reader.function(at: extent, withLines: false) else { continue }
       var (own, seen) = (SourceLocation(function), Set<[UInt32]>())
       let hasLoops = body.depths.contains { $0 > 0 }
@@ -46,12 +47,16 @@ package struct StaticAnalysis {
           guard chain.first?.file.isRustLibrarySource != true,
             chain.last?.line ?? 0 == 0 || seen.insert([UInt32(number)] + chain.map(\.line)).inserted
           else { continue }
-          add(to: 0, at: address, chain, weight: rule.severity << (2 * min(depth, 4)))
-          session.series[0].events.details[0].append(Int64(number))
+          let place = stack(at: address, chain)
+          findings.appendRow(at: place)
+          findings.append(rule.severity << (2 * min(depth, 4)), to: .score)
+          findings.append(Int64(number), toDetail: .name)
           own.function = chain.first { $0.function.kind != .marker }?.function ?? function
         }
       }
-      add(to: 1, at: extent.lowerBound, [own], weight: Int64(extent.count))
+      let start = stack(at: extent.lowerBound, [own])
+      functions.appendRow(at: start)
+      functions.append(Int64(extent.count), to: .bytes)
     }
   }
 
@@ -72,5 +77,14 @@ package struct StaticAnalysis {
         )
       }
     }
+  }
+}
+
+extension Series {
+  /// Starts a row that counts once, on the one thread of a static analysis.
+  fileprivate mutating func appendRow(at stack: StackID) {
+    events.threads.append(ThreadID(0))
+    events.stacks.append(stack)
+    append(1, to: .count)
   }
 }

@@ -181,7 +181,7 @@ package struct Comparison {
   private static func checkComparable(_ pairing: Pairing, _ profile: Profile, _ options: ComparisonOptions)
     throws(Failure)
   {
-    let isTimed = profile.series.name == Series.cpuClockName
+    let isTimed = profile.series.kind == .timeSamples
     if profile.series.isSampled && profile.column == .count && profile.series.period == nil {
       throw Failure(
         "cannot compare sample counts: the samples have different periods.",

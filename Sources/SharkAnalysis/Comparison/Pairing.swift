@@ -105,7 +105,7 @@ extension Session {
           ? image : node.parent.exists ? programs[node.parent.index] : .absent)
     }
     var counts: [String: Int] = [:]
-    for stack in series.first?.events.stacks ?? [] where stack.exists && programs[stack.index].exists {
+    for stack in mainSeries.events.stacks where stack.exists && programs[stack.index].exists {
       counts[images[programs[stack.index]].path, default: 0] += 1
     }
     return counts.max { ($0.value, $0.key) < ($1.value, $1.key) }?.key.baseName

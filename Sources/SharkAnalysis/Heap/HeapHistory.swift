@@ -10,14 +10,15 @@ package struct HeapHistory {
 
   /// `rows` are blocks of `series`, all of one run.
   package init(_ rows: [Int32], of series: Series, in session: Session) {
-    let (events, end) = (series.events, series.blockEnds(in: session))
-    guard !events.times.isEmpty else { return }
+    let events = series.events
+    let end = series.blockEnds(in: session)
+    guard !events.times.isEmpty, let bytes = series.weights(in: .bytes) else { return }
     changes.reserveCapacity(2 * rows.count)
     // The sort is stable, so at one time the releases come first.
     for row in rows.lazy.map(Int.init) where end(row) < Nanoseconds.never.count {
-      changes.append((end(row), -events.weights[2][row]))
+      changes.append((end(row), -bytes[row]))
     }
-    for row in rows.lazy.map(Int.init) { changes.append((max(0, events.times[row]), events.weights[2][row])) }
+    for row in rows.lazy.map(Int.init) { changes.append((max(0, events.times[row]), bytes[row])) }
     changes.sort(byKey: { UInt64($0.time) })
   }
 

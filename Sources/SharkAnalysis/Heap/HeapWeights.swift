@@ -3,11 +3,11 @@ import SharkModel
 extension Series {
   /// The allocations with the weight `name` as a further column, where that is one which depends on the scope.
   func addingHeapWeight(named name: String?, scope: Scope, in session: Session) throws(Failure) -> Series {
-    guard isAllocations,
+    guard isAllocations, let bytes = weights(in: .bytes),
       let column = [WeightColumn.liveBytes, .peakBytes].first(where: { $0.name == name?.quantityKey }),
       !columns.contains(column)
     else { return self }
-    let (bytes, to) = (events.weights[2], scope.to ?? .never)
+    let to = scope.to ?? .never
     let isLive: (Int) -> Bool
     if column == .liveBytes {
       isLive = { row in events.duration(at: row).map { (events.time(at: row) ?? .zero) + $0 >= to } ?? true }

@@ -43,10 +43,14 @@ package struct Track: Sendable {
 }
 
 extension Profile {
+  /// A file may claim any period, and a track adds them up.
+  private static let longestPeriod = Nanoseconds(1 << 40)
+
   /// By thread. A timer's sample stands for the period before it, and an allocation for an instant.
   package var tracks: [Track] {
-    let (table, isInstant) = (series.events, series.goesByStart)
-    let period = Nanoseconds(series.name == Series.cpuClockName ? min(max(0, series.period ?? 0), 1 << 40) : 0)
+    let table = series.events
+    let isInstant = series.goesByStart
+    let period = min(max(.zero, series.timerPeriod ?? .zero), Self.longestPeriod)
     var byThread = session.threads.map { _ in [Event]() }
     for event in events where table.time(at: Int(event.row)) != nil {
       byThread[table.threads[Int(event.row)].index].append(event)

@@ -56,13 +56,7 @@ struct ExportCommand: Command {
     switch kind ?? (output.hasSuffix("trace") ? .perfetto : .pprof) {
     case .pprof: try file.write(try PprofExport.encode(profile.minedSession))
     case .firefox:
-      // It has one weight.
-      var mined = profile.minedSession
-      if let index = mined.series[0].column(named: profile.column.name) {
-        mined.series[0].columns.append(profile.column)
-        mined.series[0].events.weights.append(mined.series[0].events.weights[index])
-      }
-      let text = FirefoxExport.encode(mined)
+      let text = FirefoxExport.encode(profile.minedSession, weight: profile.column)
       try file.write(output.hasSuffix(".gz") ? Compression.gzip(text) ?? text : text)
     case .perfetto: try file.write(try perfetto(profile))
     }
@@ -79,9 +73,11 @@ struct ExportCommand: Command {
     var others = try TraceSeries.allCases.filter { $0 != .threadStates }.map { kind throws(Failure) in
       try profile.of(kind)?.keptSeries
     }.compactMap { $0 }
-    if profile.session.counters != nil {
+    if let counters = profile.session.counters {
       var counted = Query()
-      (counted.series, counted.scope.from, counted.scope.to) = (Series.countersName, query.scope.from, query.scope.to)
+      counted.series = counters.name
+      counted.scope.from = query.scope.from
+      counted.scope.to = query.scope.to
       others.append(try profile.answering(counted).keptSeries)
     }
     let hasSamples = profile.series.traceKind.map { $0 == .threadStates } ?? !profile.series.isCounters

@@ -33,7 +33,7 @@ struct MergeCommand: Command {
     SessionFiles.warnIfNamedLikeReport(output)
     var merged = try OpenedSession.merging(invocation.words)
     if combines { merged.combineProcessesByName() }
-    if merged.series.contains(where: { $0.name == Series.cpuClockName && $0.period == nil }) {
+    if merged.series.contains(where: { $0.kind == .timeSamples && $0.period == nil }) {
       Console.warn(
         "the sessions have different intervals. Their times add up, but their sample counts do not compare; use --weight time."
       )

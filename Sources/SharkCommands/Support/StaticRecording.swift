@@ -17,10 +17,10 @@ enum StaticRecording {
     var run = Run()
     (run.host, run.subject, run.date) = (HostID(0), subject, .since1970)
     (run.configName, run.sharkVersion, run.reportDefaults) = (options.configName, sharkVersion, options.reportDefaults)
-    var session = StaticAnalysis(
-      run: run, host: Machine.host, readers: binaries.map { CodeReader($0, as: $0.image, finder: finder) }
-    ).session
-    guard session.series[1].events.count > 0 else {
+    let readers = binaries.map { CodeReader($0, as: $0.image, finder: finder) }
+    let analysis = StaticAnalysis(run: run, host: Machine.host, readers: readers)
+    var session = analysis.session
+    guard analysis.functions.events.count > 0 else {
       throw Failure(
         "cannot analyse \(subject): no symbol or unwind rule says where its functions are.",
         "Give a linked, unstripped build.")
@@ -30,9 +30,9 @@ enum StaticRecording {
     }
     try SessionFiles.write(session, to: file, commits: false)
     try file.commit(keepingOld: true)
-    Console.say(
-      "wrote \(file.name): \(session.series[0].events.count.counting("finding")) in \(session.series[1].events.count.counting("function"))."
-    )
+    let findings = analysis.findings.events.count.counting("finding")
+    let functions = analysis.functions.events.count.counting("function")
+    Console.say("wrote \(file.name): \(findings) in \(functions).")
   }
 
   /// Of a process: its program, and its libraries other than the system's.

@@ -1,16 +1,20 @@
 import FoundationEssentials
 import SharkModel
 
-/// Writes a session's first series in version 47 of the Firefox Profiler's processed format, which later versions upgrade.
+/// Writes a session's main series in version 47 of the Firefox Profiler's processed format, which later versions upgrade.
 package struct FirefoxExport {
   private let session: Session
   private let series: Series
+  private let column: WeightColumn
   private let threadCounts: [Int32?: Int]
 
-  /// Every frame of `session` must have a name, as in a mined session.
-  package static func encode(_ session: Session) -> [UInt8] {
+  /// Every frame of `session` must have a name, as in a mined session. The format has room for one `weight`.
+  package static func encode(_ session: Session, weight: WeightColumn) -> [UInt8] {
     let counts = Dictionary(session.threads.map { ($0.tid, 1) }, uniquingKeysWith: +)
-    return Array(FirefoxExport(session: session, series: session.series[0], threadCounts: counts).profile.utf8)
+    let series = session.mainSeries
+    // A timer's samples are counted, as the profiler's own are.
+    let column = series.kind == .timeSamples ? .count : weight
+    return Array(FirefoxExport(session: session, series: series, column: column, threadCounts: counts).profile.utf8)
   }
 
   private static func quoted(_ text: String) -> String {
@@ -30,11 +34,10 @@ package struct FirefoxExport {
     let categories = [("Other", "grey"), ("User", "yellow"), ("Kernel", "orange")].map {
       Self.object(["name": Self.quoted($0), "color": Self.quoted($1), "subcategories": #"["Other"]"#])
     }
-    let interval = series.name == Series.cpuClockName ? series.period.map(Nanoseconds.init) : nil
     let meta = Self.object([
       "version": "27", "preprocessedProfileVersion": "47", "product": Self.quoted(session.runs[0].subject),
       "importedFrom": #""Shark""#, "processType": "0", "stackwalk": "1",
-      "interval": Self.milliseconds(interval ?? .milliseconds(1)),
+      "interval": Self.milliseconds(series.timerPeriod ?? .milliseconds(1)),
       "startTime": Self.milliseconds(session.runs[0].date ?? .zero), "symbolicated": "true",
       "categories": Self.list(categories), "markerSchema": "[]", "usesOnlyOneStackType": "true",
       "doesNotUseFrameImplementation": "true", "sourceCodeIsNotOnSearchfox": "true",
@@ -96,9 +99,9 @@ package struct FirefoxExport {
       "lib": all("null", libraries.values.count),
       "host": all("null", libraries.values.count), "type": all("0", libraries.values.count),
     ])
-    // The format has counts, milliseconds and bytes. A timer's samples are counted, as its own are.
-    let column = series.name == Series.cpuClockName ? 0 : series.columns.count - 1
-    let (unit, weights) = (series.columns[column].unit, events.weights[column])
+    // The format has counts, milliseconds and bytes.
+    let unit = column.unit
+    let weights = series.weights(in: column) ?? events.threads.map { _ in 1 }
     let samples = Self.object([
       "length": String(rows.count), "stack": Self.list(rows.map { place(of: events.stacks[$0]) }),
       "time": Self.list(rows.map { Self.milliseconds(events.time(at: $0) ?? .milliseconds(Int64($0))) }),

@@ -11,7 +11,7 @@ package struct PerfettoExport {
   package static func encode(_ samples: Session, withSamples: Bool, others: [Series]) -> [UInt8] {
     var export = PerfettoExport(session: samples)
     export.packet(flags: 1) { _ in }
-    if withSamples { export.putSamples(of: samples.series[0]) }
+    if withSamples { export.putSamples(of: samples.mainSeries) }
     for series in others { if series.isCounters { export.putCounters(series) } else { export.putSlices(of: series) } }
     return export.trace.bytes
   }

@@ -1,7 +1,7 @@
 import SharkModel
 import SharkSystem
 
-/// Writes a session's first series in pprof's format. The field numbers are those of pprof's `profile.proto`.
+/// Writes a session's main series in pprof's format. The field numbers are those of pprof's `profile.proto`.
 package struct PprofExport {
   private let session: Session
   /// Pyroscope knows Go's names for allocations. It makes a series of each label's value, and threads are too many for that.
@@ -14,7 +14,7 @@ package struct PprofExport {
   package static func encode(_ session: Session, isForPyroscope: Bool = false) throws(Failure) -> [UInt8] {
     var export = PprofExport(session: session, isForPyroscope: isForPyroscope)
     _ = export.text("")
-    if let series = session.series.first { export.putSamples(of: series) }
+    export.putSamples(of: session.mainSeries)
     export.putLocations()
     export.putDetails()
     guard let bytes = Compression.gzip(export.profile.bytes) else {
@@ -27,8 +27,12 @@ package struct PprofExport {
 
   private mutating func putType(_ field: Int, of column: WeightColumn, in series: Series) {
     var name =
-      column == .count
-      ? "samples" : series.name == Series.cpuClockName ? "cpu" : series.isOverflows ? series.name : column.name
+      switch series.kind {
+      case _ where column == .count: "samples"
+      case .timeSamples: "cpu"
+      case .overflows: series.name
+      default: column.name
+      }
     if isForPyroscope && series.isAllocations {
       name = field == 11 ? "space" : ["samples": "alloc_objects", "bytes": "alloc_space"][name] ?? name
     }
@@ -41,10 +45,8 @@ package struct PprofExport {
 
   private mutating func putSamples(of series: Series) {
     for column in series.columns { putType(1, of: column, in: series) }
-    if let column = series.columns.last {
-      putType(11, of: column, in: series)
-      profile.put(12, unsigned: series.period)
-    }
+    putType(11, of: series.defaultColumn, in: series)
+    if let period = series.period, period.unit == series.defaultColumn.unit { profile.put(12, unsigned: period.amount) }
     let events = series.events
     var (positions, samples) = (IndexMap(), [(row: Int, values: [Int64])]())
     for row in 0..<events.count {

@@ -34,8 +34,9 @@ package struct FoldedImport {
     session.processes = [RecordedProcess(run: RunID(0), pid: nil, name: run.subject)]
     session.threads = [RecordedThread(process: ProcessID(0), tid: nil, name: run.subject)]
     session.stacks = stacks.tree
-    session.series = [Series(name: "samples", period: nil, columns: [.count])]
-    session.series[0].events = events
+    var series = Series(name: "samples", kind: .plain, columns: [.count])
+    series.events = events
+    session.series = [series]
   }
 
   private mutating func readLines(_ text: UnsafeRawBufferPointer, name: String) throws(Failure) {

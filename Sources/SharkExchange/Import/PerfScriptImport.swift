@@ -14,7 +14,7 @@ struct PerfScriptImport {
   private var threads: [[Int32?]: [String: ThreadID]] = [:]
   private var processes: [Int32: ProcessID] = [:]
   private var events = Interner<String>()
-  private var tables: [(events: EventTable, hasPeriods: Bool)] = []
+  private var tables: [Samples] = []
   private var badLines: [(number: Int, reason: String)] = []
 
   /// The sample that is being read. A frame is its line, and with `-F srcline` the one after.
@@ -153,14 +153,13 @@ struct PerfScriptImport {
       if !isInlined { outer = lines[0] }
     }
     let index = events.intern(heading.event ?? "samples").index
-    if index == tables.count { tables.append((EventTable(columnCount: 2), true)) }
+    if index == tables.count { tables.append(Samples()) }
     tables[index].hasPeriods = tables[index].hasPeriods && heading.period != nil
     tables[index].events.threads.append(thread(of: heading))
     tables[index].events.stacks.append(stack)
     tables[index].events.times.append(heading.time ?? -1)
     tables[index].events.cpus.append(max(-1, heading.cpu ?? -1))
-    tables[index].events.weights[0].append(1)
-    tables[index].events.weights[1].append(min(max(0, heading.period ?? 0), Limits.totalWeight))
+    tables[index].periods.append(min(max(0, heading.period ?? 0), Limits.totalWeight))
   }
 
   /// An inlined function is in the file of the `outer` frame.
@@ -220,20 +219,38 @@ struct PerfScriptImport {
       HostID(0), times.max().map { Nanoseconds($0 - origin + 1) }, [Run.importedFrom: "perf script"]
     )
     (session.hosts, session.runs, session.stacks) = ([host], [run], stacks.tree)
-    let periods = tables.map { table in
-      table.events.weights[1].first.flatMap { first in
-        first > 0 && table.events.weights[1].allSatisfy { $0 == first } ? first : nil
-      }
-    }
-    session.series = zip(Series.named(afterEvents: Array(zip(events.values, periods))), tables).map { blank, table in
-      var series = table.hasPeriods ? blank : Series(name: blank.name, period: nil, columns: [.count])
+    let blanks = Series.named(afterEvents: Array(zip(events.values, tables.map(\.commonPeriod))))
+    session.series = zip(blanks, tables).map { blank, table in
+      var series = blank
       series.events = table.events
+      let counts = table.periods.map { _ in Int64(1) }
+      if table.hasPeriods {
+        series.events.weights = series.columns.map { $0 == .count ? counts : table.periods }
+      } else {
+        // With no periods, it is unknown how many occurrences the samples of an event stand for.
+        series.kind = blank.kind == .timeSamples ? .timeSamples : .plain
+        series.period = nil
+        series.columns = [.count]
+        series.events.weights = [counts]
+      }
       series.events.times =
         table.events.times.allSatisfy { $0 < 0 } ? [] : table.events.times.map { $0 < 0 ? -1 : $0 - origin }
       if table.events.cpus.allSatisfy({ $0 < 0 }) { series.events.cpus = [] }
-      if !table.hasPeriods { series.events.weights.removeLast() }
       return series
     }
     return session
+  }
+}
+
+/// The samples of one event. Their weights wait in `periods` until it is known which columns their series has.
+private struct Samples {
+  var events = EventTable(columnCount: 0)
+  var periods: [Int64] = []
+  var hasPeriods = true
+
+  /// The period, if all have the same.
+  var commonPeriod: Int64? {
+    guard let first = periods.first, first > 0, periods.allSatisfy({ $0 == first }) else { return nil }
+    return first
   }
 }

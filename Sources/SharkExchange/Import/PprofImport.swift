@@ -114,18 +114,34 @@ struct PprofImport {
     session.names.assign(names)
   }
 
+  /// pprof's names of units, each with Shark's unit and the factor to that.
+  private static let units: [String: (unit: WeightUnit, factor: Int64)] = [
+    "nanoseconds": (.nanoseconds, 1), "microseconds": (.nanoseconds, 1000), "milliseconds": (.nanoseconds, 1_000_000),
+    "seconds": (.nanoseconds, 1_000_000_000),
+    "bytes": (.bytes, 1), "kilobytes": (.bytes, 1 << 10), "megabytes": (.bytes, 1 << 20),
+  ]
+
+  /// A longer period, in nanoseconds, is taken for damage.
+  private static let longestPeriod: Int64 = 1 << 40
+
+  /// The period, if it is a time. Its unit is that of `period_type`; a file that names none is taken to use `factor`.
+  private func timerPeriod(defaultFactor factor: Int64) throws(MalformedData) -> Nanoseconds? {
+    var factor = factor
+    if let type = fields[11].last, case let name = text(try Entry(type.contents)[2]).lowercased(), !name.isEmpty {
+      guard let known = Self.units[name], known.unit == .nanoseconds else { return nil }
+      factor = known.factor
+    }
+    guard let amount = fields[12].last?.unsigned, amount > 0, amount < Self.longestPeriod / factor else { return nil }
+    return Nanoseconds(Int64(amount) * factor)
+  }
+
   /// Each sample type with its place among a sample's values, and the factor to its unit. The default comes last.
   private func columns() throws(MalformedData) -> [(column: WeightColumn, place: Int, factor: Int64)] {
-    let units: [String: (WeightUnit, Int64)] = [
-      "nanoseconds": (.nanoseconds, 1), "microseconds": (.nanoseconds, 1000), "milliseconds": (.nanoseconds, 1_000_000),
-      "seconds": (.nanoseconds, 1_000_000_000),
-      "bytes": (.bytes, 1), "kilobytes": (.bytes, 1 << 10), "megabytes": (.bytes, 1 << 20),
-    ]
     guard fields[1].count <= Limits.counters else { throw MalformedData("it has over \(Limits.counters) sample types") }
     var (taken, chosen) = (Set<String>(), fields[1].count - 1)
     let all = try fields[1].enumerated().map { place, field throws(MalformedData) in
       let type = try Entry(field.contents)
-      let (unit, factor) = units[text(type[2]).lowercased()] ?? (.count, 1)
+      let (unit, factor) = Self.units[text(type[2]).lowercased()] ?? (.count, 1)
       var name =
         ["samples": "count", "sample": "count", "": "value"][text(type[1])]
         ?? (text(type[1]) == "cpu" && unit == .nanoseconds ? "time" : text(type[1]))
@@ -138,14 +154,11 @@ struct PprofImport {
 
   private mutating func readSamples() throws(MalformedData) {
     let columns = try columns()
-    let isTime = columns.map(\.column) == [.count, .time]
-    let period = fields[12].last.flatMap {
-      isTime && (1..<1 << 40).contains($0.unsigned) ? Int64($0.unsigned) * columns[1].factor : nil
+    var series = Series(name: "samples", kind: .plain, columns: columns.map(\.column))
+    if series.columns == [.count, .time], let time = columns.first(where: { $0.column == .time }) {
+      series = .timeProfile(period: try timerPeriod(defaultFactor: time.factor))
     }
-    var (series, stacks) = (
-      Series(name: isTime ? Series.cpuClockName : "samples", period: period, columns: columns.map(\.column)),
-      StackTreeBuilder<Frame>()
-    )
+    var stacks = StackTreeBuilder<Frame>()
     for sample in fields[2] {
       var (lists, labels) = ([[UInt64]](repeating: [], count: 3), [String: String]())
       try sample.contents.forEachField { field throws(MalformedData) in

@@ -38,8 +38,6 @@ extension WeightColumn {
 
 extension Series {
   /// The two series of a static analysis. A finding's name is its rule.
-  package static let findings = Series(name: "findings", period: nil, columns: [.count, .score], details: [.name])
-  package static let functions = Series(name: "functions", period: nil, columns: [.count, .bytes])
-
-  package var isStatic: Bool { [Self.findings, .functions].contains { $0.name == name && $0.columns == columns } }
+  package static let findings = Series(name: "findings", kind: .findings, columns: [.count, .score], details: [.name])
+  package static let functions = Series(name: "functions", kind: .functions, columns: [.count, .bytes])
 }

@@ -14,25 +14,23 @@ extension Series {
 
   /// Stacks that were sampled on an event's overflow.
   package static func overflows(of event: String, unit: WeightUnit, period: Int64?) -> Series {
-    Series(name: event, period: period, columns: [.count, .events(in: unit)])
+    Series(name: event, kind: .overflows, period: period.map { Period($0, unit) }, columns: [.count, .events(in: unit)])
   }
 
   /// A row for each interval, with a column for each counter. The rows are of the whole target, and have no stacks.
   package static func counters(_ columns: [WeightColumn]) -> Series {
     let events = columns.filter { SystemCounter(rawValue: $0.name) == nil }
     return Series(
-      name: countersName, period: nil, columns: columns,
+      name: countersName, kind: .counters, columns: columns,
       details: events.flatMap { [.enabled($0.name), .missed($0.name)] })
   }
 
-  package var isCounters: Bool { name == Self.countersName }
-  package var isOverflows: Bool { !isCounters && columns.count == 2 && columns[1] == .events(in: columns[1].unit) }
-  /// Whether it can be a column beside a function.
-  package var isSampled: Bool { isOverflows || name == Self.cpuClockName }
+  /// Of a sampled event: the column that says how many occurrences each sample stands for.
+  package var eventsColumn: WeightColumn? { isOverflows ? columns.first { $0 == .events(in: $0.unit) } : nil }
 }
 
 extension Session {
-  package var counters: Series? { series(named: Series.countersName) }
+  package var counters: Series? { series(of: .counters) }
 }
 
 extension [Series] {

@@ -17,11 +17,12 @@ extension DetailColumn {
 extension Series {
   /// A row for each block. Its duration is its lifetime, and is unknown if it was never freed.
   package static let allocations = Series(
-    name: "allocations", period: nil, columns: [.count, .temporary, .bytes], details: [.size, .serial])
+    name: "allocations", kind: .allocations, columns: [.count, .temporary, .bytes], details: [.size, .serial])
   /// Only a file has these: the ends of blocks that were written while they still lived.
-  package static let releases = Series(name: "releases", period: nil, columns: [.temporary], details: [.serial])
+  package static let releases = Series(name: "releases", kind: .releases, columns: [.temporary], details: [.serial])
 
-  package var isAllocations: Bool { name == Self.allocations.name && columns.starts(with: Self.allocations.columns) }
+  /// Its columns, and those that a report can work out from them.
+  package var offeredColumns: [WeightColumn] { columns + (isAllocations ? [.liveBytes, .peakBytes] : []) }
 }
 
 extension Run {
@@ -46,21 +47,33 @@ extension Session {
   /// Gives each block the lifetime that its release says, and drops the releases. Those of blocks from before a window
   /// or a region have no effect.
   package mutating func applyReleases() {
-    guard let index = series.firstIndex(where: \.isAllocations), series[index].details.last == .serial,
-      let other = series.firstIndex(where: { $0.name == Series.releases.name })
+    guard let blocksIndex = series.firstIndex(where: \.isAllocations),
+      let releasesIndex = series.firstIndex(where: { $0.kind == .releases }),
+      series[blocksIndex].details.contains(.serial)
     else { return }
-    let (releases, serials) = (series[other], series[index].events.details.removeLast())
-    series[index].details.removeLast()
-    var blocks = exchange(&series[index].events, with: EventTable(columnCount: 0))
-    for (row, serial) in (releases[.serial] ?? []).enumerated() where !blocks.durations.isEmpty {
+    let releases = series[releasesIndex]
+    series[blocksIndex].apply(releases)
+    series.remove(at: releasesIndex)
+  }
+}
+
+extension Series {
+  /// Ends the blocks that `releases` name, and drops the serial numbers, which have no other use.
+  fileprivate mutating func apply(_ releases: Series) {
+    guard let serialDetail = details.firstIndex(of: .serial) else { return }
+    details.remove(at: serialDetail)
+    let serials = events.details.remove(at: serialDetail)
+    guard !events.durations.isEmpty, let counts = weights(in: .count),
+      let temporaryColumn = columns.firstIndex(of: .temporary),
+      let releasedSerials = releases[.serial], let wasTemporary = releases.weights(in: .temporary)
+    else { return }
+    for (row, serial) in releasedSerials.enumerated() {
       let block = serials.partitionPoint { $0 >= serial }
-      guard block < serials.count, serials[block] == serial, let start = blocks.time(at: block),
+      guard block < serials.count, serials[block] == serial, let start = events.time(at: block),
         let end = releases.events.time(at: row)
       else { continue }
-      blocks.durations[block] = max(0, (end - start).count)
-      blocks.weights[1][block] = releases.events.weights[0][row] > 0 ? blocks.weights[0][block] : 0
+      events.durations[block] = max(0, (end - start).count)
+      events.weights[temporaryColumn][block] = wasTemporary[row] > 0 ? counts[block] : 0
     }
-    series[index].events = blocks
-    series.remove(at: other)
   }
 }

@@ -1,12 +1,9 @@
 extension Series {
   /// A row for each stack and millisecond: how often it was entered, and the wall time in its last method.
-  package static let calls = Series(name: "calls", period: nil, columns: [.count, .time])
+  package static let calls = Series(name: "calls", kind: .calls, columns: [.count, .time])
   /// The sampled objects, each with the name of its class.
   package static let objects = Series(
-    name: allocations.name, period: nil, columns: allocations.columns, details: [.size, .name, .serial])
-
-  package var isCalls: Bool { name == Self.calls.name && columns == Self.calls.columns }
-  package var isObjects: Bool { isAllocations && details.contains(.name) }
+    name: allocations.name, kind: .objects, columns: allocations.columns, details: [.size, .name, .serial])
 }
 
 extension Run {

@@ -1,18 +1,20 @@
 /// Events of one kind, such as timer samples. Every view works on any series.
 package struct Series: Sendable {
   package var name: String
-  /// The nominal distance between samples, in the unit of the last column.
-  package var period: Int64?
+  package var kind: Kind
+  /// Nil where the events are not samples, or no one period describes them.
+  package var period: Period?
   package var columns: [WeightColumn]
   /// What else each event says, such as a system call's name and result.
   package var details: [DetailColumn]
   package var events: EventTable
 
-  package init(name: String, period: Int64?, columns: [WeightColumn], details: [DetailColumn] = []) {
-    self.details = details
+  package init(name: String, kind: Kind, period: Period? = nil, columns: [WeightColumn], details: [DetailColumn] = []) {
     self.name = name
+    self.kind = kind
     self.period = period
     self.columns = columns
+    self.details = details
     events = EventTable(columnCount: columns.count)
     events.details = details.map { _ in [] }
   }
@@ -21,7 +23,35 @@ package struct Series: Sendable {
 
   /// A time profile with no samples yet.
   package static func timeProfile(period: Nanoseconds?) -> Series {
-    Series(name: cpuClockName, period: period?.count, columns: [.count, .time])
+    let period = period.map { Period($0.count, .nanoseconds) }
+    return Series(name: cpuClockName, kind: .timeSamples, period: period, columns: [.count, .time])
+  }
+
+  /// The same description, with no events.
+  package var emptied: Series { Series(name: name, kind: kind, period: period, columns: columns, details: details) }
+
+  /// The CPU time that each sample of a time profile stands for; nil for any other series.
+  package var timerPeriod: Nanoseconds? { kind == .timeSamples ? period?.time : nil }
+
+  /// The weight that is shown unless another is asked for. A series declares it by listing it last.
+  package var defaultColumn: WeightColumn { columns.last ?? .count }
+
+  /// The weights of one column, by row; nil where the series does not have it.
+  package func weights(in column: WeightColumn) -> [Int64]? { columns.firstIndex(of: column).map { events.weights[$0] } }
+
+  /// The sum of one column; zero where the series does not have it.
+  package func total(of column: WeightColumn) -> Int64 { weights(in: column)?.reduce(0, +) ?? 0 }
+
+  /// Adds a weight to the end of one column, if the series has it.
+  package mutating func append(_ weight: Int64, to column: WeightColumn) {
+    guard let index = columns.firstIndex(of: column) else { return }
+    events.weights[index].append(weight)
+  }
+
+  /// Adds a value to the end of one detail, if the series has it.
+  package mutating func append(_ value: Int64, toDetail detail: DetailColumn) {
+    guard let index = details.firstIndex(of: detail) else { return }
+    events.details[index].append(value)
   }
 
   package func column(named name: String) -> Int? { columns.firstIndex { $0.name == name } }
@@ -49,8 +79,8 @@ package struct Series: Sendable {
 
   /// How many samples the events stand for. One imported event may stand for many.
   package var sampleCount: Int64 {
-    isCounters
-      ? 0 : column(named: WeightColumn.count.name).map { events.weights[$0].reduce(0, +) } ?? Int64(events.count)
+    if isCounters { return 0 }
+    return column(named: WeightColumn.count.name).map { events.weights[$0].reduce(0, +) } ?? Int64(events.count)
   }
 }
 
@@ -80,7 +110,10 @@ package struct DetailColumn: Hashable, Sendable {
   package var name: String
   package var kind: Kind
 
-  package init(_ name: String, _ kind: Kind = .number) { (self.name, self.kind) = (name, kind) }
+  package init(_ name: String, _ kind: Kind = .number) {
+    self.name = name
+    self.kind = kind
+  }
 }
 
 extension Int64 {

@@ -24,6 +24,12 @@ package struct Session: Sendable {
 
   package func series(named name: String) -> Series? { series.first { $0.name == name } }
 
+  package func series(of kind: Series.Kind) -> Series? { series.first { $0.kind == kind } }
+
+  /// The series that is shown unless another is asked for, which a session lists first. A recorder that was killed in
+  /// its first moments has described none yet.
+  package var mainSeries: Series { series.first ?? .timeProfile(period: nil) }
+
   /// The text that a detail stands for.
   package func text(_ detail: Int64) -> String? { detail == .unknown ? nil : texts[Int(detail)] }
 

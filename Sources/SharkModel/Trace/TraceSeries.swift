@@ -7,7 +7,7 @@ package enum TraceSeries: String, CaseIterable, Sendable {
   package var blank: Series {
     let columns: [WeightColumn] =
       self == .wakeups ? [.count] : self == .signposts ? [.count, .time] : [.count, .cpuTime, .waitTime, .time]
-    return Series(name: rawValue, period: nil, columns: columns, details: [.name, .cut] + ownDetails)
+    return Series(name: rawValue, kind: .trace(self), columns: columns, details: [.name, .cut] + ownDetails)
   }
 
   private var ownDetails: [DetailColumn] {
@@ -65,21 +65,9 @@ extension DetailColumn {
 
 package enum ThreadState: String, CaseIterable, Sendable { case running, runnable, blocked }
 
-extension Series {
-  package var traceKind: TraceSeries? { TraceSeries(rawValue: name) }
-  package var noun: String {
-    traceKind?.noun
-      ?? (isCounters
-        ? "interval"
-        : isCalls
-          ? "call"
-          : isObjects ? "object" : isAllocations ? "allocation" : isStatic ? String(name.dropLast()) : "sample")
-  }
-}
-
 extension Session {
-  package subscript(kind: TraceSeries) -> Series? { series(named: kind.rawValue) }
+  package subscript(kind: TraceSeries) -> Series? { series(of: .trace(kind)) }
 
   /// What its events are called, taken together.
-  package var noun: String { series.first?.traceKind == nil ? runs.first?.noun ?? "sample" : "event" }
+  package var noun: String { mainSeries.traceKind == nil ? runs.first?.noun ?? "sample" : "event" }
 }

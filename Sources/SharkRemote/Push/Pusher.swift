@@ -98,9 +98,11 @@ private final class Work: Sendable {
   /// A `PushRequest` of Pyroscope's `push/v1/push.proto`. The server needs the labels `__name__` and `service_name`.
   private func request(for series: Series, of session: Session) throws(Failure) -> [UInt8] {
     let name =
-      series.name == Series.cpuClockName
-      ? "process_cpu"
-      : series.isAllocations ? "memory" : String(series.name.map { $0.isASCII && $0.isLetter ? $0 : "_" })
+      switch series.kind {
+      case .timeSamples: "process_cpu"
+      case .allocations, .objects: "memory"
+      default: String(series.name.map { $0.isASCII && $0.isLetter ? $0 : "_" })
+      }
     let service =
       options.labels["service"] ?? session.runs[0].command.first?.baseName
       ?? (session.processes.count == 1 ? session.processes[0].name : "shark")
@@ -123,8 +125,8 @@ private final class Work: Sendable {
         do throws(Failure) {
           // Messages that are joined end to end make one, with the series of all.
           var joined: [UInt8] = []
-          for (index, series) in session.series.enumerated()
-          where series.events.count > 0 && (index == 0 || series.isSampled) {
+          for series in session.series
+          where series.events.count > 0 && (series.name == session.mainSeries.name || series.isSampled) {
             joined += try request(for: series, of: session)
           }
           if !joined.isEmpty {

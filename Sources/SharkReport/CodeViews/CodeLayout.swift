@@ -193,7 +193,7 @@ struct CodeLayout {
               ? "" : "--inlined opens what was inlined, and --asm shows the instructions.")
         + (isFolded ? " --unfold shows what is cold." : "")
     ]
-    if isAssembly && sides[0].profile.series.isSampled && sides[0].profile.series.period != 1 {
+    if isAssembly && sides[0].profile.series.isSampled && sides[0].profile.series.period != .everyEvent {
       table.footnotes.append(
         "A timer's sample usually lands just after the slow instruction, so look at the one before.")
     }

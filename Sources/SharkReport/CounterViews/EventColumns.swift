@@ -15,7 +15,7 @@ struct EventColumns {
     else { return nil }
     let isCount = profile.column == .count
     profiles =
-      [profile] + (isCount ? [profile.weighted(by: profile.series.columns[profile.series.columns.count - 1])] : [])
+      [profile] + (isCount ? [profile.weighted(by: profile.series.defaultColumn)] : [])
       + context.companions
     (self.outline, firstNamed) = (CombinedOutline(profiles.map(outline), labels: labels), isCount ? 1 : 0)
   }
@@ -40,7 +40,7 @@ struct EventColumns {
         }
         column(profile.series.name, .quantity(profile.column.unit), isShown: index > 0) { Value(weight($0)) }
         quantities.add(profile.series.name) { weight($0).map(Double.init) }
-        if profile.series.name == Series.cpuClockName {
+        if profile.series.kind == .timeSamples && profile.column == .time {
           quantities.add(Equation.seconds) { weight($0).map { Double($0) / 1e9 } }
         }
       }

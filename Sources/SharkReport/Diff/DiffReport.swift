@@ -12,7 +12,7 @@ extension Report {
     let profile = comparison.profile
     let measure = "\(profile.series.name) by \(profile.column.name)"
     header.subject = "\(names.before) → \(names.after)"
-    header.details = [summary.runCounts] + (profile.series.name == Series.cpuClockName ? [] : [measure])
+    header.details = [summary.runCounts] + (profile.series.kind == .timeSamples ? [] : [measure])
     header.selection += summary.lines
     self.init(
       view: "diff", header: header, column: comparison.profile.column, total: Int64(comparison.whole.before.rounded()))

@@ -9,6 +9,8 @@ struct Header {
   var quality: Quality?
   /// What the series' events are called.
   var noun = "sample"
+  /// That of the series, or plain for all the series of a trace together.
+  private var kind = Series.Kind.plain
   private var isTrace = false
   private var runs: [Run] = []
   /// What the samples of an event stand for, in words.
@@ -35,8 +37,13 @@ struct Header {
     details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
     let isWholeTrace = coversAll && session[.running] != nil
     let quality = isWholeTrace ? Quality(ofTrace: session) : Quality(of: series, in: session)
-    (self.quality, noun, isTrace) = (quality, isWholeTrace ? "event" : series.noun, series.traceKind != nil)
-    occurrences = quality.sampledEvents.map { "\(series.columns[1].unit.describe($0)) \(series.name)" }
+    self.quality = quality
+    kind = isWholeTrace ? .plain : series.kind
+    noun = isWholeTrace ? "event" : series.noun
+    isTrace = series.traceKind != nil
+    if let column = series.eventsColumn, let events = quality.sampledEvents {
+      occurrences = "\(column.unit.describe(events)) \(series.name)"
+    }
     if let bytes = quality.allocatedBytes {
       let isSampled = session.runs.contains(where: \.samplesAllocations)
       occurrences = WeightUnit.bytes.describe(bytes) + (isSampled ? " (estimates from samples)" : "")
@@ -61,7 +68,7 @@ struct Header {
     {
       selection.append("Series: \(whole.name). --series chooses another: \(others.joined(separator: ", "))")
     }
-    if isTrace && !coversAll && profile.query.series == nil && whole.name != profile.session.series.first?.name {
+    if isTrace && !coversAll && profile.query.series == nil && whole.name != profile.session.mainSeries.name {
       details.append(whole.name)
     }
     let scope = profile.query.scope.parts
@@ -95,7 +102,7 @@ struct Header {
   private var qualityParts: [String] {
     guard let quality else { return [] }
     if isTrace { return traceParts(of: quality) }
-    if noun == "interval" { return [quality.samples.counting(noun)] }
+    if kind == .counters { return [quality.samples.counting(noun)] }
     var parts = [
       quality.samples.counting(noun)
         + (quality.sampledTime.map { ", \($0) CPU" } ?? occurrences.map { ", " + $0 } ?? "")
@@ -111,7 +118,7 @@ struct Header {
       }
       parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
     }
-    if (quality.isSampled || noun == "call") && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 {
+    if (quality.isSampled || kind == .calls) && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 {
       parts.append("\(quality.lost.grouped) lost")
     }
     if quality.isSampled && !runs.allSatisfy({ $0.isImported || $0.java == .allocations }) {
@@ -124,7 +131,7 @@ struct Header {
   private func traceParts(of quality: Quality) -> [String] {
     var parts = [quality.samples.counting(noun)]
     let stacks = quality.samples - quality.withoutStack
-    if quality.samples > 0 && noun != TraceSeries.signposts.noun {
+    if quality.samples > 0 && kind != .trace(.signposts) {
       parts.append("\(share(stacks, of: quality.samples).percentage) with a stack")
     }
     if stacks > 0 {
@@ -132,7 +139,7 @@ struct Header {
       parts.append("\(share(quality.whole, of: stacks).percentage) of those whole" + joined)
       parts.append("\(share(stacks - quality.unnamed, of: stacks).percentage) named")
     }
-    let lost = noun == TraceSeries.signposts.noun ? quality.anomalies[.lostSignposts] ?? 0 : quality.lost
+    let lost = kind == .trace(.signposts) ? quality.anomalies[.lostSignposts] ?? 0 : quality.lost
     return parts + ["\(lost.grouped) lost"]
   }
 

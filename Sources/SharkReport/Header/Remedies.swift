@@ -25,7 +25,7 @@ struct Remedies {
     var others = profile.query.scope
     (others.during, others.slowerThan) = ([], nil)
     guard let length = profile.selector.signposts?.length, others.parts.isEmpty, profile.column == .time,
-      profile.series.name == Series.cpuClockName, length.count / 20 > profile.series.period ?? .max,
+      let period = profile.series.timerPeriod, length.count / 20 > period.count,
       profile.scopeWeight < length.count / 2
     else { return nil }
     return
@@ -46,7 +46,7 @@ struct Remedies {
 
   private func fewSamples() -> String? {
     guard isRecorded else { return nil }
-    if series.isOverflows && series.period != 1 && quality.samples < 30 && quality.countedEvents != 0 {
+    if series.isOverflows && series.period != .everyEvent && quality.samples < 30 && quality.countedEvents != 0 {
       return "So few samples give only a rough picture. Record for longer, or with a shorter --period."
     }
     if series.isOverflows && quality.samples == 0 {
@@ -108,7 +108,7 @@ struct Remedies {
       return
         "\((unseen * 100).fixed(0))% of the \(series.name) have no samples: each thread leaves part of a period over on each CPU. Choose a shorter --period."
     }
-    guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime, let period = series.period,
+    guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime, let period = series.timerPeriod?.count,
       unseenShare >= 0.1,
       unseen.count / 10 > period, unseen > .milliseconds(5), quality.lost < unseen.count / max(1, period) / 2
     else { return nil }
@@ -145,7 +145,7 @@ struct Remedies {
           ? "probes copy 16 KB of stack, and can outrun the recorder. A launched, dynamically linked command gets whole stacks."
           : "they pass through code with no unwind rules, or are over 4,096 frames deep.")
     }
-    if series.isOverflows && series.period == 1 {
+    if series.period == .everyEvent {
       return
         "\(start): they came faster than stacks could be copied, or outgrow their copy. Counts by function are still exact; a longer --period gives more callers."
     }

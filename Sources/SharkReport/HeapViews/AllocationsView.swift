@@ -44,13 +44,14 @@ private struct Bucket {
       Bucket(histogram: title, name: "≤ " + unit.describe($1), low: $0, high: $1)
     }
     buckets.append(Bucket(histogram: title, name: "never freed", low: nil, high: nil))
-    let weights = profile.series.events.weights
+    let count = profile.weight(.count)
+    let bytes = profile.weight(.bytes)
     for event in profile.events where event.weight > 0 || profile.query.weight == nil {
       let row = Int(event.row)
       let index =
         value(row).map { value in min(bounds.count - 1, bounds.partitionPoint { $0 >= value }) } ?? bounds.count
-      buckets[index].count += weights[0][row]
-      buckets[index].bytes += weights[2][row]
+      buckets[index].count += count(event)
+      buckets[index].bytes += bytes(event)
     }
     return buckets.filter { $0.count > 0 }
   }

@@ -24,8 +24,9 @@ package struct ViewResult {
 
 extension Profile {
   var weightTitle: String {
+    let countsSamples = series.isSampled || series.kind == .plain
     let titles: [WeightColumn: String] = [
-      .count: series.noun == "sample" ? "Samples" : "Count", .liveBytes: "Live", .peakBytes: "At peak",
+      .count: countsSamples ? "Samples" : "Count", .liveBytes: "Live", .peakBytes: "At peak",
       .cpuTime: "CPU time", .waitTime: "Waiting",
     ]
     if series.isOverflows && column != .count { return series.name }

@@ -20,25 +20,42 @@ extension View {
 }
 
 private struct TimelineView {
-  /// One event on a thread. `source` is nil for a timer's sample, which stands for the period before it.
+  /// One event on a thread. `source` is nil for a sample, which stands for the period before it if that is a time, and
+  /// else for an instant.
   private struct Span {
     let times: Range<Nanoseconds>
     let source: Int?
     let event: Profile.Event
   }
 
+  /// Spans that share a pixel.
+  private struct Group {
+    let first: Span
+    var times: Range<Nanoseconds>
+    var count = 0
+    /// The sums of their lengths, and of their weights.
+    var busy: Int64 = 0
+    var weight: Int64 = 0
+  }
+
   private let profile: Profile
   private let context: ViewContext
   private let sources: [EventDescriber]
   private let pixel: Nanoseconds
-  /// The threads that ran most come first.
-  private let threads: [(id: ThreadID, spans: [Span], running: Int64)]
+  /// Whether the time that threads ran is known. Samples of page faults, say, tell nothing of it.
+  private let knowsRunningTime: Bool
+  /// The heaviest first. A thread's weight is the time that it ran, or else that of its events.
+  private let threads: [(id: ThreadID, spans: [Span], weight: Int64)]
 
   /// Signposts of one thread share this many lanes at most.
   private static let signpostLanes = 6
+  /// About the width of a lane in the picture.
+  private static let pixels: Int64 = 900
 
   init(profile: Profile, context: ViewContext) throws(Failure) {
-    (self.profile, self.context, pixel) = (profile, context, Nanoseconds(max(1, profile.times.length.count / 900)))
+    self.profile = profile
+    self.context = context
+    pixel = Nanoseconds(max(1, profile.times.length.count / Self.pixels))
     // Later ones are drawn over earlier ones.
     let sources = try EventDescriber.all(
       [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .signposts], like: profile)
@@ -54,15 +71,18 @@ private struct TimelineView {
         }
       }
     }
+    let sampleLength = profile.series.period?.time
+    let knowsRunningTime = sampleLength != nil || profile.series.traceKind != nil || profile.session[.running] != nil
+    self.knowsRunningTime = knowsRunningTime
     for event in profile.series.traceKind == nil ? profile.events : [] {
       guard let time = profile.time(of: event) else { continue }
-      let start = max(.zero, time - Nanoseconds(profile.series.period ?? 0))
+      let start = max(.zero, time - (sampleLength ?? .zero))
       spans[profile.thread(of: event).index].append(Span(times: start..<time, source: nil, event: event))
     }
     threads = profile.session.threads.ids.filter { !spans[$0.index].isEmpty && profile.session.threads[$0].tid != 0 }
       .map { id in
         let running = spans[id.index].lazy.filter { $0.source.map { sources[$0].kind == .running } ?? true }
-        return (id, spans[id.index], running.reduce(0) { $0 + $1.times.length.count })
+        return (id, spans[id.index], running.reduce(0) { $0 + (knowsRunningTime ? $1.times.length.count : $1.event.weight) })
       }.sorted { ($1.2, $0.0) < ($0.2, $1.0) }
   }
 
@@ -70,20 +90,28 @@ private struct TimelineView {
 
   /// Events of one kind that share a pixel become one mark, so that a million of them make a small picture.
   private func marks(for spans: [Span], kind: TraceSeries) -> [Lane.Mark] {
-    var groups: [(times: Range<Nanoseconds>, busy: Int64, count: Int, first: Span)] = []
+    var groups: [Group] = []
     for span in spans.sorted(by: { $0.times.lowerBound < $1.times.lowerBound }) {
       if let last = groups.last, span.times.upperBound - last.times.lowerBound <= pixel {
         let times = last.times.lowerBound..<max(last.times.upperBound, span.times.upperBound)
-        groups[groups.count - 1] = (times, last.busy + span.times.length.count, last.count + 1, last.first)
+        groups[groups.count - 1].times = times
       } else {
-        groups.append((span.times, span.times.length.count, 1, span))
+        groups.append(Group(first: span, times: span.times))
       }
+      groups[groups.count - 1].count += 1
+      groups[groups.count - 1].busy += span.times.length.count
+      groups[groups.count - 1].weight &+= span.event.weight
     }
-    let (state, hasEvents) = (kind.state, profile.session[.syscalls] != nil)
-    return groups.map { times, busy, count, first in
+    let state = kind.state
+    let hasEvents = profile.session[.syscalls] != nil
+    return groups.map { group in
+      let first = group.first
+      if first.source == nil && profile.series.period?.time == nil { return mark(forInstants: group) }
+      let times = group.times
+      let busy = group.busy
       let what =
-        count > 1
-        ? count.counting(first.source == nil ? "sample" : kind.noun)
+        group.count > 1
+        ? group.count.counting(first.source == nil ? "sample" : kind.noun)
         : first.source.map { sources[$0].sentence(for: first.event) } ?? "sample"
       var mark = Lane.Mark(
         times: times, colorKey: state?.rawValue ?? kind.noun,
@@ -102,16 +130,37 @@ private struct TimelineView {
     }
   }
 
+  /// Events with no length fill their pixel, and are described by their weight.
+  private func mark(forInstants group: Group) -> Lane.Mark {
+    let start = group.times.lowerBound
+    let weight = "\(profile.weightTitle): \(profile.column.unit.describe(group.weight))"
+    var mark = Lane.Mark(
+      times: start..<start + pixel, colorKey: profile.series.name,
+      tooltip: "\(start) · \(group.count.counting(profile.series.noun)) · \(weight)")
+    mark.activity = 1
+    mark.height = 1
+    return mark
+  }
+
+  private var weightKind: Column.Kind { .quantity(knowsRunningTime ? .nanoseconds : profile.column.unit) }
+
+  private var legend: String {
+    if context.medium == .picture { return "Point at a mark to see what it is; --from and --to zoom in." }
+    return knowsRunningTime
+      ? "A full block is a thread that runs, or a signpost. -o timeline.svg also shows waits and events."
+      : "A block's height is the share of its time that has events, or a signpost."
+  }
+
   func laneTable() throws(Failure) -> Table {
     let top = try arrangedThreads()
-    var rows: [(lane: Lane, running: Int64?)] = []
+    var rows: [(lane: Lane, weight: Int64?)] = []
     for thread in top.rows.map({ threads[$0] }) {
       let byKind = Dictionary(grouping: thread.spans, by: kind)
       let drawn = (sources.map(\.kind) + (sources.contains { $0.kind == .running } ? [] : [.running])).filter {
         $0 != .signposts
       }
       let all = drawn.flatMap { marks(for: byKind[$0] ?? [], kind: $0) }
-      rows.append((Lane(title: profile.session.title(of: thread.id), marks: all), thread.running))
+      rows.append((Lane(title: profile.session.title(of: thread.id), marks: all), thread.weight))
       let named = Dictionary(grouping: byKind[.signposts] ?? []) { span in
         span.source.flatMap { sources[$0].name(span.event) } ?? ""
       }
@@ -126,21 +175,16 @@ private struct TimelineView {
     var table = Table(
       rowCount: rows.count,
       columns: [
-        Column(nil, "Running", .quantity(.nanoseconds)) { [rows] in Value(rows[$0].running) },
+        Column(nil, knowsRunningTime ? "Running" : profile.weightTitle, weightKind) { [rows] in Value(rows[$0].weight) },
         Column(nil, "Thread", .text) { [rows] in .name(rows[$0].lane.title, level: rows[$0].lane.level) },
         Column(nil, "", .lane) { [rows] in .lane(rows[$0].lane) },
       ])
-    table.footnotes =
-      top.footnotes + [
-        context.medium == .picture
-          ? "Point at a mark to see what it is; --from and --to zoom in."
-          : "A full block is a thread that runs, or a signpost. -o timeline.svg also shows waits and events."
-      ]
+    table.footnotes = top.footnotes + [legend]
     return table
   }
 
   private func arrangedThreads() throws(Failure) -> Table {
-    let columns = [Column("weight", nil, .quantity(.nanoseconds)) { .integer(threads[$0].running) }]
+    let columns = [Column("weight", nil, weightKind) { .integer(threads[$0].weight) }]
     return try Table(rowCount: threads.count, columns: columns + profile.session.threadColumns { threads[$0].id })
       .arranged(for: context, noun: "thread")
   }

@@ -45,7 +45,7 @@ private struct ChartView {
     for node in profile.tree.nodes { depths.append(node.parent.exists ? depths[node.parent.index] + 1 : 1) }
     // A bucket shorter than the time between samples would show gaps that are not there.
     let count: Int64 = context.medium == .program ? 100 : 1000
-    period = profile.series.name == Series.cpuClockName ? profile.series.period ?? 0 : 0
+    period = profile.series.timerPeriod?.count ?? 0
     bucketLength = max(1, period, ((times.upperBound - times.lowerBound).count + count - 1) / count)
   }
 

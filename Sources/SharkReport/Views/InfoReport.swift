@@ -4,10 +4,10 @@ import SharkModel
 extension Report {
   /// What `shark info` says about a session.
   package init(about session: Session, name: String, formatVersion: Int, byteCount: Int, notices: [String]) {
-    let series = session.series.first ?? .timeProfile(period: nil)
+    let series = session.mainSeries
     self.init(
       view: "info", header: Header(session, series: series, notices: notices, coversAll: true),
-      column: series.columns[series.columns.count - 1], total: series.events.weights.last?.reduce(0, +) ?? 0)
+      column: series.defaultColumn, total: series.total(of: series.defaultColumn))
 
     var facts = [("File", "\(name), \(WeightUnit.bytes.describe(Int64(byteCount))), format version \(formatVersion)")]
     for (index, run) in session.runs.enumerated() {
@@ -22,7 +22,7 @@ extension Report {
       (
         "Series",
         "\(series.name): \((series.isCounters ? Int64(series.events.count) : series.sampleCount).counting(series.noun))"
-          + (series.period.map { ", one every \(series.columns[series.columns.count - 1].describe($0))" } ?? "")
+          + (series.period.map { ", one every \($0)" } ?? "")
       )
     }
     facts.append(
@@ -54,7 +54,7 @@ extension Report {
         .list(
           session.series.map {
             .object([
-              ("name", .text($0.name)), ("samples", .integer($0.sampleCount)), ("period", Value($0.period)),
+              ("name", .text($0.name)), ("samples", .integer($0.sampleCount)), ("period", Value($0.period?.amount)),
               ("weights", Value($0.columns.map(\.name))),
             ])
           })

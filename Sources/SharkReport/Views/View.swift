@@ -26,25 +26,25 @@ package struct View: Sendable {
   /// `query` with the series that the view is about. It fails where the session has none such.
   package func adapt(_ query: Query, to session: Session) throws(Failure) -> Query {
     if showsCounters {
-      guard session.counters != nil else {
+      guard let counters = session.counters else {
         throw Failure("the \(name) view needs counters, and this session has none.", "Record with --counters A,B.")
       }
       var adapted = query
-      adapted.series = Series.countersName
+      adapted.series = counters.name
       return adapted
     }
     guard let series else { return query }
-    guard session[series] != nil else {
+    guard let shown = session[series] else {
       let configs = [.running, .waits].contains(series) ? "system-trace or all-thread-states" : "system-trace"
       throw Failure(
         "the \(name) view needs \(series == .signposts ? "signposts" : "a trace"), and this session has none.",
         series == .signposts ? "Mark points and intervals with shark.h." : "Record one with --config \(configs).")
     }
-    guard query.series == nil || query.series == series.rawValue else {
-      throw Failure("the \(name) view shows the series \(series.rawValue).", "Leave out --series, or use --view heavy.")
+    guard query.series == nil || query.series == shown.name else {
+      throw Failure("the \(name) view shows the series \(shown.name).", "Leave out --series, or use --view heavy.")
     }
     var adapted = query
-    adapted.series = series.rawValue
+    adapted.series = shown.name
     return adapted
   }
 

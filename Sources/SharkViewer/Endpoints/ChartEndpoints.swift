@@ -29,7 +29,7 @@ extension Workbench {
       question.symbol == nil && question.library == nil
       ? [] : analysis.stacks(through: question.symbol, of: question.library)
     let isTimed =
-      analysis.profile.series.name == Series.cpuClockName
+      analysis.profile.series.timerPeriod != nil
       || (analysis.profile.series.traceKind != nil && analysis.profile.column.unit == .nanoseconds)
     let lanes = analysis.threads[question.window.prefix(100).clamped(to: analysis.threads.indices)].map { thread in
       let track = analysis.tracks[thread.index]

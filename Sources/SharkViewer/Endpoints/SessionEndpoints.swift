@@ -26,7 +26,7 @@ extension Workbench {
     let series = session.series.filter { !$0.isCounters }.map { series -> Value in
       [
         "name": .text(series.name),
-        "weights": Value((series.columns + (series.isAllocations ? [.liveBytes, .peakBytes] : [])).map(\.name)),
+        "weights": Value(series.offeredColumns.map(\.name)),
       ]
     }
     let steps = Query.miningTable.filter { $0.name != "system-library" }.map { option -> Value in
@@ -60,7 +60,7 @@ extension Workbench {
       "header": Report(headerOf: profile, notices: file(of: question).notices + profile.warnings.map(\.message))
         .pageHeader,
       "dropped": .list(profile.steps.map { .integer($0.droppedWeight) }), "series": .text(profile.series.name),
-      "whole": .integer(profile.sessionWeight),
+      "whole": .integer(profile.sessionWeight), "isCPUTime": .boolean(profile.series.timerPeriod != nil),
     ]
   }
 

@@ -119,7 +119,8 @@ import Testing
       var (session, host) = (try Session(folded: "main 1000"), RecordedHost())
       host.cpuModel = model
       (session.hosts, session.runs[0].host) = ([host], HostID(0))
-      (session.series[0].name, session.series[0].columns) = (Series.cpuClockName, [.time])
+      session.series[0].kind = .timeSamples
+      session.series[0].columns = [.time]
       return session
     }
     let pairing = try Pairing(before: try timed(on: "Old"), after: try timed(on: "New"))

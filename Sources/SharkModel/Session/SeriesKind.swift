@@ -1,0 +1,54 @@
+extension Series {
+  /// What a series' events are. Whatever makes a series declares this, and the session file stores it.
+  package enum Kind: Hashable, Sendable {
+    /// Samples of the timer that runs on CPU time.
+    case timeSamples
+    /// Samples that were taken each time an event had occurred for a period.
+    case overflows
+    /// A row for each interval, with a column for each counter.
+    case counters
+    /// Blocks of a native heap, and sampled objects of a Java heap.
+    case allocations, objects
+    /// The ends of blocks and objects.
+    case releases
+    /// Entries into Java methods.
+    case calls
+    case trace(TraceSeries)
+    /// What a static analysis found, and the functions that it read.
+    case findings, functions
+    /// Weighted stacks of which no more is known, such as folded ones.
+    case plain
+
+    /// What one event is called.
+    package var noun: String {
+      switch self {
+      case .timeSamples, .overflows, .plain: "sample"
+      case .counters: "interval"
+      case .allocations: "allocation"
+      case .objects: "object"
+      case .releases: "release"
+      case .calls: "call"
+      case .trace(let series): series.noun
+      case .findings: "finding"
+      case .functions: "function"
+      }
+    }
+  }
+
+  package var isCounters: Bool { kind == .counters }
+  package var isOverflows: Bool { kind == .overflows }
+  package var isCalls: Bool { kind == .calls }
+  package var isObjects: Bool { kind == .objects }
+  /// Whether its rows are blocks of a heap, native or Java.
+  package var isAllocations: Bool { kind == .allocations || kind == .objects }
+  package var isStatic: Bool { kind == .findings || kind == .functions }
+  /// Whether a timer or an event sampled it, so that it can be a column beside a function.
+  package var isSampled: Bool { kind == .timeSamples || kind == .overflows }
+
+  package var traceKind: TraceSeries? {
+    guard case .trace(let series) = kind else { return nil }
+    return series
+  }
+
+  package var noun: String { kind.noun }
+}
