@@ -65,7 +65,7 @@ struct SampleLog {
   mutating func flush(into update: inout SessionUpdate) {
     for index in series.indices {
       let (id, full) = (SeriesID(firstID + index), series[index])
-      series[index] = Series(name: full.name, period: full.period, columns: full.columns, details: full.details)
+      series[index] = full.emptied
       if !isDescribed { update.series.append((id, series[index])) }
       update.events.append((id, full.events))
     }
