@@ -83,7 +83,7 @@ struct TraceRule: Sendable {
         let byResult = Dictionary(grouping: events.filter { result($0) ?? 0 < 0 }) { result($0) ?? 0 }
         guard let (code, failed) = byResult.max(by: { $0.value.count < $1.value.count }),
           failed.count >= max(flood, events.count * 6 / 10),
-          let error = SystemCall(named: name).errorName(of: code)
+          let error = SystemCall.errorName(code, of: name)
         else { return nil }
         return calls.finding(
           rule, failed, "\(failed.count.grouped) of \(events.count.grouped) calls of \(name) failed with \(error)")

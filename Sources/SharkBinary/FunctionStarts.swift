@@ -22,7 +22,8 @@ package struct FunctionStarts {
       guard entry.CIE_id != UInt64.max, let field = entry.fde.start, let end = entry.fde.end, end - field >= 4 else {
         continue
       }
-      // Compilers for x86-64 write the start as 32 bits, relative to the field. `start(of:)` checks the result.
+      // Compilers write the start as 32 bits, relative to the field (DW_EH_PE_pcrel | DW_EH_PE_sdata4), for x86-64,
+      // i386 and arm64 alike. `start(of:)` checks the result.
       let place = section.addresses.lowerBound &+ UInt64(UnsafeRawPointer(field) - UnsafeRawPointer(base))
       starts.append(place &+ UInt64(bitPattern: Int64(UnsafeRawPointer(field).loadUnaligned(as: Int32.self))))
     }

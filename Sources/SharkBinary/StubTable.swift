@@ -1,6 +1,5 @@
 import CElfUtils
 import SharkModel
-import SharkUnwind
 
 /// Tells where a PLT stub leads: it jumps through a slot, and a relocation says what fills that slot.
 package struct StubTable {
@@ -11,17 +10,22 @@ package struct StubTable {
   }
 
   private let elf: ElfFile
+  private let format: any StubFormat
   private var relocations: [UInt64: GElf_Rela] = [:]
 
-  package init(_ elf: ElfFile) {
+  /// Nil where Shark cannot read the stubs of the file's architecture.
+  package init?(_ elf: ElfFile) {
+    guard let format = elf.architecture.stubFormat else { return nil }
     self.elf = elf
+    self.format = format
     for section in elf.sections where section.header.sh_type == SHT_RELA {
-      var (relocation, index) = (GElf_Rela(), Int32(0))
+      var relocation = GElf_Rela()
+      var index: Int32 = 0
       let data = elf.data(of: section)
       while gelf_getrela(data, index, &relocation) != nil {
         index += 1
         let type = Int32(truncatingIfNeeded: relocation.r_info)
-        if type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_IRELATIVE {
+        if format.fillsSlot(relocationType: type) {
           relocations[relocation.r_offset] = relocation
         }
       }
@@ -29,11 +33,13 @@ package struct StubTable {
   }
 
   package func destination(of address: FileAddress, in stubs: ElfFile.Section) -> Destination? {
-    let (code, offset) = (elf.bytes(of: stubs), Int(address.value - stubs.addresses.lowerBound))
-    // Stubs take 8 or 16 bytes, and not every linker says which.
-    for start in [offset & ~7, offset & ~15] {
-      guard let slot = Instructions.slotOffset(ofStub: Array(code.dropFirst(start).prefix(16))),
-        let found = destination(ofSlot: stubs.addresses.lowerBound &+ UInt64(truncatingIfNeeded: start + slot))
+    let offset = Int(address.value - stubs.addresses.lowerBound)
+    // Not every linker says which size its stubs have.
+    for size in format.stubSizes {
+      let start = offset - offset % size
+      let code = Array(elf.bytes(of: stubs).dropFirst(start).prefix(format.largestStubSize))
+      guard let slot = format.slot(ofStub: code[...], at: stubs.addresses.lowerBound &+ UInt64(start)),
+        let found = destination(ofSlot: slot)
       else { continue }
       return found
     }

@@ -20,8 +20,8 @@ package final class CodeFinder {
     }
     let image = session.images[frame.image]
     if let known = found[image]?[RuntimeAddress(frame.address.value)] { return known.value }
-    let embedded = session.code.first { $0.contains(frame.address) && $0.image.isSameBuild(as: image) }
-    let body = if let embedded { FunctionBody(embedded) } else { try read(frame.address, in: image) }
+    let stored = try embedded(frame.address, in: image)
+    let body = if let stored { stored } else { try read(frame.address, in: image) }
     let start = body.code.start.value
     found[image, default: RangeMap()].insert(
       body, at: RuntimeAddress(start)..<RuntimeAddress(max(start, start &+ UInt64(body.code.bytes.count))))
@@ -36,7 +36,16 @@ package final class CodeFinder {
     finder.binary(for: image) == nil && ElfFile(path: image.path) != nil
   }
 
+  private func embedded(_ address: FileAddress, in image: Image) throws(Failure) -> FunctionBody? {
+    let code = session.code.first { $0.contains(address) && $0.image.isSameBuild(as: image) }
+    // Where the session does not say which architecture it is, the file may.
+    guard let code, code.image.architecture != .unknown else { return nil }
+    return FunctionBody(code, decoder: try code.image.requireDecoder())
+  }
+
   private func read(_ address: FileAddress, in image: Image) throws(Failure) -> FunctionBody {
+    // Refuse first, or the user would be sent to look for a file that is of no use.
+    if image.architecture != .unknown { try image.requireDecoder() }
     if readers[image] == nil {
       readers[image] = .some(finder.binary(for: image).map { CodeReader($0, as: image, finder: finder) })
     }
@@ -45,6 +54,7 @@ package final class CodeFinder {
         "\(image.path) \(ElfFile(path: image.path) == nil ? "cannot be found" : "has changed since the recording"), so its code is not shown.",
         "Give the same build with --symbols DIR, or record with --embed code.")
     }
+    try reader.image.requireDecoder()
     guard let body = reader.namer.extent(around: address).flatMap({ reader.function(at: $0, withLines: withLines) })
     else {
       throw Failure(

@@ -3,7 +3,9 @@ import SharkModel
 /// A decoded function, with its loops.
 package struct FunctionBody: Sendable {
   package let code: MachineCode
+  /// In the default syntax, which the advice rules read.
   package let listing: Listing
+  private let decoder: any InstructionDecoder
   /// For each line, the number of loops that it is in.
   package private(set) var depths: [Int] = []
   /// The lines of each loop that is one basic block.
@@ -15,8 +17,11 @@ package struct FunctionBody: Sendable {
     "__cxa_throw",
   ]
 
-  package init(_ code: MachineCode, listing: Listing? = nil) {
-    (self.code, self.listing) = (code, listing ?? Listing(code))
+  /// `listing` is that of `code`, where the caller has it already.
+  init(_ code: MachineCode, decoder: any InstructionDecoder, listing: Listing? = nil) {
+    self.code = code
+    self.decoder = decoder
+    self.listing = listing ?? Listing(lines: decoder.lines(of: code, syntax: .intel))
     depths = Array(repeating: 0, count: lines.count)
     guard
       lines.indices.contains(where: {
@@ -31,6 +36,10 @@ package struct FunctionBody: Sendable {
   }
 
   package var lines: [Listing.Line] { listing.lines }
+
+  package func listing(in syntax: Syntax) -> Listing {
+    syntax == .intel ? listing : Listing(lines: decoder.lines(of: code, syntax: syntax))
+  }
 
   /// The line that a jump leads to, if it is one of this function's.
   package func destination(of index: Int) -> Int? {
@@ -66,7 +75,7 @@ package struct FunctionBody: Sendable {
     }
     // Padding is reached by nothing, and must not hide the case that follows it.
     func isPadding(_ block: Int) -> Bool {
-      listing.lines[blocks[block]].allSatisfy { $0.mnemonic == "nop" || $0.mnemonic == "int3" }
+      listing.lines[blocks[block]].allSatisfy(\.isPadding)
     }
     var isReached = blocks.indices.map { $0 == 0 } + [true]
     for block in blocks.indices where !isPadding(block) || isReached[block] {

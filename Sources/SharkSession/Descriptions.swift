@@ -234,6 +234,7 @@ extension Image: Described {
     message.put(4, bytes: buildID)
     message.put(5, unsigned: size)
     message.put(6, time: modified)
+    message.put(7, text: architecture.name)
   }
 
   mutating func decode(_ field: MessageField) throws(MalformedData) {
@@ -243,6 +244,7 @@ extension Image: Described {
     case 4: buildID = Array(field.contents.rest)
     case 5: size = try field.integer()
     case 6: modified = Nanoseconds(field.signed)
+    case 7: architecture = Architecture(name: field.text)
     default: break
     }
   }

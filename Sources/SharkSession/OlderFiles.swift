@@ -14,4 +14,17 @@ enum OlderFiles {
   }
 
   static func periodUnit(of series: StoredSeries) -> WeightUnit? { series.columns.last?.unit }
+
+  /// Gives the hosts' architecture to each image that has none. An image does not say which host it is from, so hosts
+  /// that differ give nothing.
+  static func inferArchitectures(in session: inout Session) {
+    let architectures = Set(session.hosts.map(\.architecture))
+    guard architectures.count == 1, let architecture = architectures.first else { return }
+    for index in session.images.indices where session.images[index].architecture == .unknown {
+      session.images[index].architecture = architecture
+    }
+    for index in session.code.indices where session.code[index].image.architecture == .unknown {
+      session.code[index].image.architecture = architecture
+    }
+  }
 }

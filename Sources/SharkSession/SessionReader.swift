@@ -65,6 +65,7 @@ package struct SessionFile: Sendable {
       }
     }
     session = decoder.finish()
+    OlderFiles.inferArchitectures(in: &session)
     if session.runs.isEmpty {
       throw Failure(
         "\(name) \(damage ?? "holds no recording"). No part of it can be read.",

@@ -21,7 +21,7 @@ package final class ImageNamer {
       embeddedSymbols.flatMap { SymbolTable($0, section: ".symtab") },
     ].compactMap { $0 }
   }()
-  private lazy var stubs = elf.map(StubTable.init)
+  private lazy var stubs = elf.flatMap(StubTable.init)
   private lazy var starts = elf.map(FunctionStarts.init)
   private var isGo: Bool { elf?.isGo == true || debugFile?.isGo == true }
 
@@ -42,9 +42,10 @@ package final class ImageNamer {
 
   /// The code of the function that holds the address.
   package func extent(around address: FileAddress) -> Range<UInt64>? {
-    if let stubs = elf?.stubSection(containing: address)?.addresses {
-      let start = stubs.lowerBound + (address.value - stubs.lowerBound) & ~15
-      return start..<min(stubs.upperBound, start + 16)
+    if let stubs = elf?.stubSection(containing: address)?.addresses, let format = elf?.architecture.stubFormat {
+      let size = UInt64(format.largestStubSize)
+      let start = address.value - (address.value - stubs.lowerBound) % size
+      return start..<start + min(size, stubs.upperBound - start)
     }
     return tables.lazy.compactMap { $0.extent(around: address) }.first
       ?? starts?.extent(around: address, limit: UInt64(Limits.functionBytes))

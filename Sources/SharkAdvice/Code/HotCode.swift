@@ -52,7 +52,7 @@ struct HotCode {
       for samples in Dictionary(grouping: placed, by: \.body.code.start).values {
         let body = samples[0].body
         for rule in CodeRule.all where rule.isInLines {
-          let found = rule.find(body)
+          let found = rule.occurrences(in: body)
           let hits = samples.filter { sample in found.contains { $0.contains(sample.line) } }
           guard var top = hits.max(by: { $0.leaf.weight < $1.leaf.weight }),
             let lines = found.first(where: { $0.contains(top.line) })
@@ -113,7 +113,7 @@ struct HotCode {
     }
     var weights: [StackID: Int64] = [:]
     for (_, own) in byFunction.sorted(by: { $0.key < $1.key }) where own.reduce(0, { $0 + $1.weight }) >= floor / 2 {
-      guard locate(own[0].node).map({ CodeRule.isDebugBuild($0.body) }) == true else { continue }
+      guard let body = locate(own[0].node)?.body, body.patterns?.isDebugBuild(body.lines) == true else { continue }
       for (node, weight) in own { weights[node, default: 0] += weight }
     }
     let weight = weights.values.reduce(0, +)

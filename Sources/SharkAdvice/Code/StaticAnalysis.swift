@@ -36,7 +36,7 @@ package struct StaticAnalysis {
       var (own, seen) = (SourceLocation(function), Set<[UInt32]>())
       let hasLoops = body.depths.contains { $0 > 0 }
       for (number, rule) in CodeRule.all.enumerated() where hasLoops || !rule.needsLoop {
-        for line in rule.find(body).map(\.lowerBound) where body.depths[line] > 0 || !rule.needsLoop {
+        for line in rule.occurrences(in: body).map(\.lowerBound) where body.depths[line] > 0 || !rule.needsLoop {
           guard
             rule.rule.name != CodeRule.pltCall.rule.name
               || sizes[String(body.callee(of: line)?.dropLast(4) ?? "")] ?? .max <= CodeRule.tinySize

@@ -11,6 +11,9 @@ enum StaticRecording {
     throws(Failure)
   {
     let (subject, binaries) = try binaries(of: target)
+    for binary in binaries {
+      do { try binary.image.requireDecoder() } catch { throw Failure("cannot analyse \(subject): \(error.message)") }
+    }
     let (file, finder) = (
       try OutputFile(output ?? SessionNames.next(), sparing: binaries.map(\.image.path)), DebugFileFinder(search)
     )
@@ -42,8 +45,8 @@ enum StaticRecording {
     case .command(let words):
       let path = Files.program(named: words[0]) ?? words[0]
       let file = try attempt("read \(path)") { () throws(SystemError) in try FileDescriptor(regularFile: path) }
-      guard ElfFile(file)?.isX8664 == true, let binary = ImageFile(file, path: Files.resolved(path) ?? path) else {
-        throw Failure("cannot analyse \(path): it is not an x86-64 ELF file.", "Give a program or a shared library.")
+      guard let binary = ImageFile(file, path: Files.resolved(path) ?? path) else {
+        throw Failure("cannot analyse \(path): it is not an ELF file.", "Give a program or a shared library.")
       }
       return (words[0], [binary])
     case .processes(let pids):

@@ -14,7 +14,8 @@ extension Series {
 
   /// Stacks that were sampled on an event's overflow.
   package static func overflows(of event: String, unit: WeightUnit, period: Int64?) -> Series {
-    Series(name: event, kind: .overflows, period: period.map { Period($0, unit) }, columns: [.count, .events(in: unit)])
+    Series(
+      name: event, kind: .overflows, period: period.map { Period($0, unit) }, columns: [.count, .events(in: unit)])
   }
 
   /// A row for each interval, with a column for each counter. The rows are of the whole target, and have no stacks.

@@ -37,7 +37,9 @@ package struct Series: Sendable {
   package var defaultColumn: WeightColumn { columns.last ?? .count }
 
   /// The weights of one column, by row; nil where the series does not have it.
-  package func weights(in column: WeightColumn) -> [Int64]? { columns.firstIndex(of: column).map { events.weights[$0] } }
+  package func weights(in column: WeightColumn) -> [Int64]? {
+    columns.firstIndex(of: column).map { events.weights[$0] }
+  }
 
   /// The sum of one column; zero where the series does not have it.
   package func total(of column: WeightColumn) -> Int64 { weights(in: column)?.reduce(0, +) ?? 0 }

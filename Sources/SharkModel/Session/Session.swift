@@ -37,6 +37,12 @@ package struct Session: Sendable {
   package var runOfThread: [Int] { threads.map { processes[$0.process].run.index } }
 
   package func process(of thread: ThreadID) -> RecordedProcess { processes[threads[thread].process] }
+
+  /// That of the host on which the thread ran.
+  package func architecture(of thread: ThreadID) -> Architecture {
+    let host = runs[process(of: thread).run].host
+    return host.exists ? hosts[host].architecture : .unknown
+  }
 }
 
 package struct RecordedHost: Hashable, Sendable {

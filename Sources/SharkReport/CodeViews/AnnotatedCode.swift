@@ -228,7 +228,7 @@ struct AnnotatedCode {
     }
     var rows: [Row] = []
     for (number, body) in bodies.enumerated() {
-      let shown = options.syntax == .intel ? body.listing : Listing(body.code, syntax: options.syntax)
+      let shown = body.listing(in: options.syntax)
       let isInlined = body.code.places.contains {
         $0.chain.dropFirst().contains { $0.function.name == annotation.function.name }
           && $0.chain[0].function.name != annotation.function.name

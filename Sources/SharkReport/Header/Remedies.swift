@@ -108,7 +108,8 @@ struct Remedies {
       return
         "\((unseen * 100).fixed(0))% of the \(series.name) have no samples: each thread leaves part of a period over on each CPU. Choose a shorter --period."
     }
-    guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime, let period = series.timerPeriod?.count,
+    guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime,
+      let period = series.timerPeriod?.count,
       unseenShare >= 0.1,
       unseen.count / 10 > period, unseen > .milliseconds(5), quality.lost < unseen.count / max(1, period) / 2
     else { return nil }

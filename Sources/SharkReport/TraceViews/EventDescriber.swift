@@ -25,16 +25,23 @@ package struct EventDescriber {
     number(column, of: event).flatMap(profile.session.text)
   }
 
+  /// The call as the host that recorded it defines it.
+  private func systemCall(of event: Profile.Event) -> SystemCall {
+    let name = name(event) ?? ""
+    let table = profile.session.architecture(of: profile.thread(of: event)).systemCalls
+    return table?.call(named: name) ?? SystemCall(unlisted: name)
+  }
+
   /// A system call's arguments, or a signpost's values.
   func arguments(of event: Profile.Event) -> [Int64] {
-    let count = kind == .syscalls ? SystemCall(named: name(event) ?? "").argumentCount : 4
+    let count = kind == .syscalls ? systemCall(of: event).argumentCount : DetailColumn.values.count
     return (kind == .syscalls ? DetailColumn.arguments : DetailColumn.values).prefix(count).compactMap {
       number($0, of: event)
     }
   }
 
   func error(of event: Profile.Event) -> String? {
-    number(.result, of: event).flatMap { SystemCall(named: name(event) ?? "").errorName(of: $0) }
+    number(.result, of: event).flatMap { SystemCall.errorName($0, of: name(event) ?? "") }
   }
 
   package func sentence(for event: Profile.Event) -> String {
@@ -44,7 +51,8 @@ package struct EventDescriber {
     }
     switch kind {
     case .syscalls:
-      let (call, values) = (SystemCall(named: name), arguments(of: event))
+      let call = systemCall(of: event)
+      let values = arguments(of: event)
       let list = values.count < call.argumentCount ? "…" : call.describe(arguments: values).joined(separator: ", ")
       return "\(name)(\(list)) = \(number(.result, of: event).map(call.describe) ?? "?")"
     case .faults:

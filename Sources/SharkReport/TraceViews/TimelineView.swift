@@ -82,7 +82,9 @@ private struct TimelineView {
     threads = profile.session.threads.ids.filter { !spans[$0.index].isEmpty && profile.session.threads[$0].tid != 0 }
       .map { id in
         let running = spans[id.index].lazy.filter { $0.source.map { sources[$0].kind == .running } ?? true }
-        return (id, spans[id.index], running.reduce(0) { $0 + (knowsRunningTime ? $1.times.length.count : $1.event.weight) })
+        return (
+          id, spans[id.index], running.reduce(0) { $0 + (knowsRunningTime ? $1.times.length.count : $1.event.weight) }
+        )
       }.sorted { ($1.2, $0.0) < ($0.2, $1.0) }
   }
 
@@ -134,12 +136,9 @@ private struct TimelineView {
   private func mark(forInstants group: Group) -> Lane.Mark {
     let start = group.times.lowerBound
     let weight = "\(profile.weightTitle): \(profile.column.unit.describe(group.weight))"
-    var mark = Lane.Mark(
+    return Lane.Mark(
       times: start..<start + pixel, colorKey: profile.series.name,
       tooltip: "\(start) · \(group.count.counting(profile.series.noun)) · \(weight)")
-    mark.activity = 1
-    mark.height = 1
-    return mark
   }
 
   private var weightKind: Column.Kind { .quantity(knowsRunningTime ? .nanoseconds : profile.column.unit) }
@@ -175,7 +174,8 @@ private struct TimelineView {
     var table = Table(
       rowCount: rows.count,
       columns: [
-        Column(nil, knowsRunningTime ? "Running" : profile.weightTitle, weightKind) { [rows] in Value(rows[$0].weight) },
+        Column(nil, knowsRunningTime ? "Running" : profile.weightTitle, weightKind) { [rows] in Value(rows[$0].weight)
+        },
         Column(nil, "Thread", .text) { [rows] in .name(rows[$0].lane.title, level: rows[$0].lane.level) },
         Column(nil, "", .lane) { [rows] in .lane(rows[$0].lane) },
       ])

@@ -106,6 +106,6 @@ extension Workspace {
       """)
     #expect(try work.json("diff a.shk b.shk").row("divides").verdict.text == "improved")
     let refusal = try work.attempt("shark record --config static-analysis -- ./fixed.c")
-    #expect(refusal.status == 125 && refusal.errors.contains("not an x86-64 ELF file"))
+    #expect(refusal.status == 125 && refusal.errors.contains("not an ELF file"))
   }
 }

@@ -10,7 +10,8 @@ import Testing
   /// At the last byte of the call that follows the prologue and `body`.
   private func height(after body: [UInt8]) -> UInt64? {
     let code = prologue + body + call
-    return StackHeights(ofFunction: code + [0xC9, 0xC3])[code.count - 1]
+    return Architecture.amd64.instructionDecoder?.framePointerHeight(
+      inFunction: code + [0xC9, 0xC3], at: code.count - 1)
   }
 
   @Test func thePrologueAndPushedArgumentsCount() {
@@ -32,10 +33,13 @@ import Testing
     ] as [[UInt8]])
   func aFrameOfDynamicSizeHasNoHeight(body: [UInt8]) { #expect(height(after: body) == nil) }
 
-  @Test func aCallIsDescribedAsItTakesItsArguments() {
-    let call = SystemCall(number: 257)
+  @Test func aCallIsDescribedAsItTakesItsArguments() throws {
+    let table = try #require(Architecture.amd64.systemCalls)
+    let call = table.call(number: 257)
     #expect(call.name == "openat" && call.argument(0, from: 0xFFFF_FF9C) == -100 && call.argument(5, from: 7) == 0)
-    #expect(call.describe(result: -2) == "-1 ENOENT" && SystemCall(number: 435).name == "clone3")
-    #expect(SystemCall(number: 9999).name == "syscall_9999")
+    #expect(call.describe(result: -2) == "-1 ENOENT" && table.call(number: 435).name == "clone3")
+    #expect(table.call(number: 9999).name == "syscall_9999")
+    #expect(table.call(number: 3, is32Bit: true).name == "i386_syscall_3")
+    #expect([table.execve, table.execveat, table.mremap] == [59, 322, 25])
   }
 }

@@ -1,7 +1,7 @@
 import CCapstone
 
 /// An x86-64 instruction, as far as following a function's flow and its stack needs it.
-struct Instruction {
+struct X8664Instruction {
   enum Operand: Equatable {
     case register(x86_reg)
     case immediate(Int64)
@@ -21,7 +21,7 @@ struct Instruction {
 }
 
 /// Decodes instructions through capstone.
-final class Disassembler {
+final class X8664Disassembler {
   private var handle = csh()
 
   init?() {
@@ -32,9 +32,9 @@ final class Disassembler {
   deinit { cs_close(&handle) }
 
   /// Nil where the bytes do not decode. Jump targets are offsets into `code`.
-  func instruction(in code: [UInt8], at offset: Int) -> Instruction? {
+  func instruction(in code: [UInt8], at offset: Int) -> X8664Instruction? {
     var decoded: UnsafeMutablePointer<cs_insn>?
-    let bytes = Array(code.dropFirst(offset).prefix(15))
+    let bytes = Array(code.dropFirst(offset).prefix(X8664Decoder.longestInstruction))
     guard cs_disasm(handle, bytes, bytes.count, UInt64(offset), 1, &decoded) == 1, let decoded else { return nil }
     defer { cs_free(decoded, 1) }
     guard var detail = decoded.pointee.detail?.pointee.x86 else { return nil }
@@ -42,7 +42,7 @@ final class Disassembler {
     let raw = withUnsafeBytes(of: &detail.operands) { Array($0.bindMemory(to: cs_x86_op.self).prefix(count)) }
     let operation = x86_insn(decoded.pointee.id)
     func belongs(to group: x86_insn_group) -> Bool { cs_insn_group(handle, decoded, group.rawValue) }
-    let flow: Instruction.Flow =
+    let flow: X8664Instruction.Flow =
       if belongs(to: X86_GRP_RET) || [X86_INS_UD2, X86_INS_HLT, X86_INS_INT3].contains(operation) {
         .stop
       } else if belongs(to: X86_GRP_JUMP) {
@@ -54,12 +54,12 @@ final class Disassembler {
       operand.type == X86_OP_REG && [X86_REG_RSP, X86_REG_ESP, X86_REG_SP].contains(operand.reg)
         && (operation == X86_INS_XCHG || (index == 0 && ![X86_INS_CMP, X86_INS_TEST].contains(operation)))
     }
-    return Instruction(
+    return X8664Instruction(
       operation: operation, size: Int(decoded.pointee.size), operands: raw.map(Self.operand), flow: flow,
       writesStackPointer: namesStackPointer || cs_reg_write(handle, decoded, X86_REG_RSP.rawValue))
   }
 
-  private static func operand(_ raw: cs_x86_op) -> Instruction.Operand {
+  private static func operand(_ raw: cs_x86_op) -> X8664Instruction.Operand {
     switch raw.type {
     case X86_OP_REG: .register(raw.reg)
     case X86_OP_IMM: .immediate(raw.imm)

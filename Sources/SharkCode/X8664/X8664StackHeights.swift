@@ -2,7 +2,7 @@ import CCapstone
 
 /// How far a function's frame pointer is above its stack pointer at each instruction. It follows every path from the
 /// prologue, so a frame of dynamic size, or paths that disagree, give no answer.
-package struct StackHeights {
+package struct X8664StackHeights {
   private enum Height: Equatable {
     case beforePrologue
     case known(Int64)
@@ -12,7 +12,7 @@ package struct StackHeights {
   private var instructions: [Int: (size: Int, height: Height)] = [:]
 
   package init(ofFunction code: [UInt8]) {
-    guard let disassembler = Disassembler() else { return }
+    guard let disassembler = X8664Disassembler() else { return }
     var pending: [(offset: Int, height: Height)] = [(0, .beforePrologue)]
     /// The heights at jumps through a table or a register, and the places that only such a jump can reach.
     var (indirect, unreached) = ([Height](), [Int]())
@@ -47,12 +47,14 @@ package struct StackHeights {
 
   /// At the instruction that holds the byte at `offset`.
   package subscript(offset: Int) -> UInt64? {
-    let holder = (0..<15).lazy.compactMap { back in instructions[offset - back].flatMap { back < $0.size ? $0 : nil } }
+    let holder = (0..<X8664Decoder.longestInstruction).lazy.compactMap { back in
+      instructions[offset - back].flatMap { back < $0.size ? $0 : nil }
+    }
     guard case .known(let height) = holder.first?.height else { return nil }
     return UInt64(exactly: height)
   }
 
-  private static func skippingPadding(from start: Int, in code: [UInt8], _ disassembler: Disassembler) -> Int {
+  private static func skippingPadding(from start: Int, in code: [UInt8], _ disassembler: X8664Disassembler) -> Int {
     var offset = start
     while let padding = disassembler.instruction(in: code, at: offset), padding.operation == X86_INS_NOP {
       offset += padding.size
@@ -60,9 +62,11 @@ package struct StackHeights {
     return offset
   }
 
-  private static func height(after instruction: Instruction, from height: Height) -> Height {
-    let (stack, frame) = (Instruction.Operand.register(X86_REG_RSP), Instruction.Operand.register(X86_REG_RBP))
-    let (operation, operands) = (instruction.operation, instruction.operands)
+  private static func height(after instruction: X8664Instruction, from height: Height) -> Height {
+    let stack = X8664Instruction.Operand.register(X86_REG_RSP)
+    let frame = X8664Instruction.Operand.register(X86_REG_RBP)
+    let operation = instruction.operation
+    let operands = instruction.operands
     if operation == X86_INS_MOV && operands == [frame, stack] { return .known(0) }
     if operation == X86_INS_LEAVE || (operation == X86_INS_POP && operands == [frame]) { return .beforePrologue }
     guard case .known(let bytes) = height, instruction.writesStackPointer, instruction.flow != .call else {
@@ -78,3 +82,6 @@ package struct StackHeights {
     }
   }
 }
+
+/// For callers that have no architecture at hand, and so assume x86-64.
+package typealias StackHeights = X8664StackHeights

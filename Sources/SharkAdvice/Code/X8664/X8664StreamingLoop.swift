@@ -3,7 +3,7 @@ import SharkModel
 
 /// Tells whether a loop of one block is of the kind that vectorises: it walks arrays in order, for a count that is known
 /// beforehand, and carries nothing from round to round but sums.
-enum StreamingLoop {
+enum X8664StreamingLoop {
   private struct Step {
     let name: String
     var reads: Set<String> = []
