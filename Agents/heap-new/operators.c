@@ -7,11 +7,16 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+// Every form of it takes at most three words.
+typedef void *(*operator_new)(size_t, size_t, size_t);
+
 // On failure the real operator runs, to call the new-handler or to throw.
 #define NEW(name, block) \
   EXPORTED void *name(size_t size, size_t second, size_t third) { \
     void *result = block; \
-    return result ? result : ((void *(*)(size_t, size_t, size_t))dlsym(RTLD_NEXT, #name))(size, second, third); \
+    if (result) return result; \
+    operator_new real = (operator_new)dlsym(RTLD_NEXT, #name); \
+    return real(size, second, third); \
   }
 #define DELETE(name) \
   EXPORTED void name(void *block) { free(block); }

@@ -7,31 +7,47 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent.h"
+#include "events.h"
+#include "threads.h"
 
 // It must stay in place, so the agent is built without tail calls.
 #define OWN_FRAME __builtin_frame_address(0)
 
+#define FUNCTION(name) __typeof__(name) *name
+
 static struct {
-  void *(*malloc)(size_t), *(*valloc)(size_t), *(*pvalloc)(size_t);
-  void *(*calloc)(size_t, size_t), *(*aligned_alloc)(size_t, size_t), *(*memalign)(size_t, size_t);
-  void *(*realloc)(void *, size_t);
-  int (*posix_memalign)(void **, size_t, size_t);
-  void (*free)(void *);
+  FUNCTION(malloc);
+  FUNCTION(valloc);
+  FUNCTION(pvalloc);
+  FUNCTION(calloc);
+  FUNCTION(aligned_alloc);
+  FUNCTION(memalign);
+  FUNCTION(realloc);
+  FUNCTION(posix_memalign);
+  FUNCTION(free);
 } next;
 
+enum { EARLY_BYTES = 4096, ALIGNMENT = _Alignof(max_align_t) };
+
 // Looking the functions up can itself allocate, which is served from here.
-static _Alignas(16) char early[4096];
+static _Alignas(ALIGNMENT) char early[EARLY_BYTES];
 static size_t early_used;
 
 static bool is_early(void *block) { return (uintptr_t)block - (uintptr_t)early < sizeof early; }
 
+static void *out_of_memory(void) {
+  errno = ENOMEM;
+  return NULL;
+}
+
 static void *allocate_early(size_t size) {
-  if (size >= sizeof early - early_used) return errno = ENOMEM, NULL;
+  if (size >= sizeof early - early_used) return out_of_memory();
   void *block = early + early_used;
-  early_used += (size + 16) & ~(size_t)15;
+  early_used += (size / ALIGNMENT + 1) * ALIGNMENT;
   return block;
 }
+
+#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
 
 // False only within its own first call, which comes before there are threads.
 static bool has_next(void) {
@@ -39,9 +55,15 @@ static bool has_next(void) {
   if (next.free) return true;
   if (is_looking) return false;
   is_looking = true;
-#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
-  FIND(malloc), FIND(valloc), FIND(pvalloc), FIND(calloc), FIND(aligned_alloc), FIND(memalign), FIND(realloc);
-  FIND(posix_memalign), FIND(free);
+  FIND(malloc);
+  FIND(valloc);
+  FIND(pvalloc);
+  FIND(calloc);
+  FIND(aligned_alloc);
+  FIND(memalign);
+  FIND(realloc);
+  FIND(posix_memalign);
+  FIND(free);
   return true;
 }
 
@@ -71,18 +93,25 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
 
 EXPORTED void free(void *block) {
   if (!block || is_early(block) || !has_next()) return;
-  if (!enter()) return next.free(block);
+  if (!enter()) {
+    next.free(block);
+    return;
+  }
   note_release(SHARK_HEAP_RELEASE, block, OWN_FRAME);
   next.free(block);
   leave();
 }
 
+// An early block's size is not kept, so all that could be part of it is copied.
+static void *resize_early(void *old, size_t size) {
+  void *block = has_next() ? next.malloc(size) : allocate_early(size);
+  if (!block || !old) return block;
+  size_t room = (size_t)(early + sizeof early - (char *)old);
+  return memmove(block, old, size < room ? size : room);
+}
+
 static void *resize(void *old, size_t size, const struct frame *own) {
-  if (is_early(old) || !has_next()) {
-    size_t room = old ? (size_t)(early + sizeof early - (char *)old) : 0;
-    void *block = has_next() ? next.malloc(size) : allocate_early(size);
-    return block && old ? memmove(block, old, size < room ? size : room) : block;
-  }
+  if (is_early(old) || !has_next()) return resize_early(old, size);
   if (!enter()) return next.realloc(old, size);
   bool is_known = old && note_release(SHARK_HEAP_RESIZING, old, own);
   void *block = next.realloc(old, size);
@@ -97,6 +126,6 @@ EXPORTED void *realloc(void *old, size_t size) { return resize(old, size, OWN_FR
 
 EXPORTED void *reallocarray(void *old, size_t count, size_t size) {
   size_t product;
-  if (__builtin_mul_overflow(count, size, &product)) return errno = ENOMEM, NULL;
+  if (__builtin_mul_overflow(count, size, &product)) return out_of_memory();
   return resize(old, product, OWN_FRAME);
 }

@@ -2,107 +2,208 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "agent.h"
+#include "recorder.h"
+#include "ring.h"
+#include "system.h"
+#include "threads.h"
+#include "x86_64.h"
+
+#pragma weak gnu_get_libc_version
+
+enum { UNKNOWN_PID = 0 };
 
 static struct {
-  __typeof__(execve) *execve, *execvpe;
+  __typeof__(execve) *execve;
+  __typeof__(execvpe) *execvpe;
   __typeof__(fexecve) *fexecve;
-  __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
-  __typeof__(dlopen) *dlopen;
+  __typeof__(posix_spawn) *posix_spawn;
+  __typeof__(posix_spawnp) *posix_spawnp;
+  void *system;
+  void *popen;
+  void *dlmopen;
+  void *dlopen;
 } next;
+static const char *agent_path = "";
+
+#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
 
 // A child of fork or vfork must not enter the loader, so all are looked up at the start.
 __attribute__((constructor)) static void find_next(void) {
   if (next.dlopen) return;
-#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
-  FIND(execve), FIND(execvpe), FIND(fexecve), FIND(posix_spawn), FIND(posix_spawnp), FIND(dlopen);
+  Dl_info own;
+  if (dladdr(&next, &own)) agent_path = own.dli_fname;
+  FIND(execve);
+  FIND(execvpe);
+  FIND(fexecve);
+  FIND(posix_spawn);
+  FIND(posix_spawnp);
+  FIND(system);
+  FIND(popen);
+  // musl has no dlmopen, and a failed lookup would leave an error for the program to find.
+  if (&gnu_get_libc_version) FIND(dlmopen);
+  FIND(dlopen);
 }
 
-static void tell(unsigned note, pid_t pid, const char *path) {
-  int saved = errno;
-  if (enter()) {
-    char digits[12], *first = digits + sizeof digits;
-    *--first = ' ';
-    do *--first = (char)('0' + pid % 10);
-    while (pid /= 10);
-    send_text(first, (size_t)(digits + sizeof digits - first));
-    if (path) send_text(path, strlen(path));
-    send_event(SHARK_HEAP_NOTE, note, NULL);
-    leave();
+static bool has_variable(char *const variables[], const char *prefix, const char *part) {
+  for (; variables && *variables; variables++) {
+    if (strncmp(*variables, prefix, strlen(prefix)) == 0 && strstr(*variables, part)) return true;
   }
+  return false;
+}
+
+// What would keep a program that starts now from greeting. The program itself would have no way to say it.
+static int foresee_obstacle(char *const variables[]) {
+  bool is_preloaded =
+      has_variable(variables, "LD_PRELOAD=", agent_path) && has_variable(variables, SHARK_HEAP_VARIABLE "=", "");
+  if (!is_preloaded) return SHARK_HEAP_NOT_PRELOADED;
+  if (access(agent_path, R_OK) != 0) return SHARK_HEAP_AGENT_UNREADABLE;
+  return is_in_other_network() ? SHARK_HEAP_OTHER_NETWORK : SHARK_HEAP_NO_OBSTACLE;
+}
+
+static void send_number(uint64_t number) {
+  char text[sizeof "18446744073709551615"];
+  char *end = put_number(text, number, 10);
+  *end = ' ';
+  send_text(text, (size_t)(end + 1 - text));
+}
+
+static void tell_of_program(unsigned note, pid_t pid, const char *path, char *const variables[]) {
+  if (!enter()) return;
+  int saved = errno;
+  int obstacle = note == SHARK_HEAP_EXEC_FAILED ? SHARK_HEAP_NO_OBSTACLE : foresee_obstacle(variables);
+  send_number((uint64_t)pid);
+  send_number((uint64_t)obstacle);
+  send_string(path, note);
   errno = saved;
+  leave();
 }
 
-#define EXEC(path, call) \
-  find_next(); \
-  tell(SHARK_HEAP_EXEC, getpid(), path); \
-  int result = next.call; \
-  tell(SHARK_HEAP_EXEC_FAILED, getpid(), path); \
-  return result
-
-EXPORTED int execve(const char *path, char *const words[], char *const variables[]) { EXEC(path, execve(path, words, variables)); }
-EXPORTED int execv(const char *path, char *const words[]) { EXEC(path, execve(path, words, environ)); }
-EXPORTED int execvpe(const char *name, char *const words[], char *const variables[]) { EXEC(name, execvpe(name, words, variables)); }
-EXPORTED int execvp(const char *name, char *const words[]) { EXEC(name, execvpe(name, words, environ)); }
-EXPORTED int fexecve(int file, char *const words[], char *const variables[]) { EXEC(words[0], fexecve(file, words, variables)); }
-
-// Leaves `rest` just past the null pointer that ends the words.
-#define GATHER(first) \
-  va_list rest; \
-  size_t count = 1; \
-  va_start(rest, first); \
-  while (va_arg(rest, char *)) count++; \
-  va_end(rest); \
-  char *words[count + 1]; \
-  words[0] = (char *)first; \
-  va_start(rest, first); \
-  for (size_t index = 1; index <= count; index++) words[index] = va_arg(rest, char *)
-
-EXPORTED int execl(const char *path, const char *first, ...) {
-  GATHER(first);
-  va_end(rest);
-  EXEC(path, execve(path, words, environ));
+static void before_exec(const char *path, char *const variables[]) {
+  find_next();
+  tell_of_program(SHARK_HEAP_EXEC, getpid(), path, variables);
 }
 
-EXPORTED int execlp(const char *name, const char *first, ...) {
-  GATHER(first);
-  va_end(rest);
-  EXEC(name, execvpe(name, words, environ));
+// An exec returns only to fail.
+static int after_exec(const char *path, int result) {
+  tell_of_program(SHARK_HEAP_EXEC_FAILED, getpid(), path, NULL);
+  return result;
 }
 
-EXPORTED int execle(const char *path, const char *first, ...) {
-  GATHER(first);
-  char **variables = va_arg(rest, char **);
-  va_end(rest);
-  EXEC(path, execve(path, words, variables));
+static int run_path(const char *path, char *const words[], char *const variables[]) {
+  before_exec(path, variables);
+  return after_exec(path, next.execve(path, words, variables));
 }
+
+static int run_name(const char *name, char *const words[], char *const variables[]) {
+  before_exec(name, variables);
+  return after_exec(name, next.execvpe(name, words, variables));
+}
+
+EXPORTED int execve(const char *path, char *const words[], char *const variables[]) {
+  return run_path(path, words, variables);
+}
+
+EXPORTED int execvpe(const char *name, char *const words[], char *const variables[]) {
+  return run_name(name, words, variables);
+}
+
+EXPORTED int execv(const char *path, char *const words[]) { return run_path(path, words, environ); }
+
+EXPORTED int execvp(const char *name, char *const words[]) { return run_name(name, words, environ); }
+
+EXPORTED int fexecve(int file, char *const words[], char *const variables[]) {
+  before_exec(words[0], variables);
+  return after_exec(words[0], next.fexecve(file, words, variables));
+}
+
+typedef int (*runner)(const char *, char *const[], char *const[]);
+
+// The words end with a null pointer. With `has_variables`, the environment follows that.
+static int run_list(runner run, const char *path, const char *first, va_list rest, bool has_variables) {
+  va_list counted;
+  va_copy(counted, rest);
+  size_t count = 1;
+  while (va_arg(counted, char *)) count++;
+  va_end(counted);
+  char *words[count + 1];
+  words[0] = (char *)first;
+  for (size_t index = 1; index <= count; index++) words[index] = va_arg(rest, char *);
+  return run(path, words, has_variables ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LIST(name, run, has_variables) \
+  EXPORTED int name(const char *path, const char *first, ...) { \
+    va_list rest; \
+    va_start(rest, first); \
+    int result = run_list(run, path, first, rest, has_variables); \
+    va_end(rest); \
+    return result; \
+  }
+
+EXEC_LIST(execl, run_path, false)
+EXEC_LIST(execlp, run_name, false)
+EXEC_LIST(execle, run_path, true)
 
 #define SPAWN(name) \
   EXPORTED int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions, \
                     const posix_spawnattr_t *attributes, char *const words[], char *const variables[]) { \
     find_next(); \
-    pid_t own, *place = child ? child : &own; \
-    int error = next.name(place, path, actions, attributes, words, variables); \
-    if (!error) tell(SHARK_HEAP_EXEC, *place, path); \
+    pid_t unwanted; \
+    if (!child) child = &unwanted; \
+    int error = next.name(child, path, actions, attributes, words, variables); \
+    if (!error) tell_of_program(SHARK_HEAP_SPAWNED, *child, path, variables); \
     return error; \
   }
 
 SPAWN(posix_spawn)
 SPAWN(posix_spawnp)
 
-__attribute__((used)) void *before_dlopen(const char *path, int flags) {
+// The C library starts this shell without calling any of the functions above.
+static void before_shell(void) {
   find_next();
-  if (flags & RTLD_DEEPBIND) tell(SHARK_HEAP_DEEP_BOUND, getpid(), path);
-  return (void *)next.dlopen;
+  tell_of_program(SHARK_HEAP_SPAWNED, UNKNOWN_PID, "/bin/sh", environ);
 }
 
-// It jumps on, since the loader searches by the return address.
-EXPORTED __attribute__((naked)) void *dlopen(const char *path __attribute__((unused)), int flags __attribute__((unused))) {
-  __asm__("push %rdi; push %rsi; push %rax; .cfi_adjust_cfa_offset 24; call before_dlopen;"
-          "pop %rsi; pop %rsi; pop %rdi; .cfi_adjust_cfa_offset -24; jmp *%rax");
+__attribute__((used)) void *before_system(void) {
+  before_shell();
+  return next.system;
 }
+
+__attribute__((used)) void *before_popen(void) {
+  before_shell();
+  return next.popen;
+}
+
+static void tell_of_library(unsigned note, const char *path) {
+  if (!enter()) return;
+  send_string(path, note);
+  leave();
+}
+
+__attribute__((used)) void *before_dlopen(const char *path, int flags) {
+  find_next();
+  if (flags & RTLD_DEEPBIND) tell_of_library(SHARK_HEAP_DEEP_BOUND, path);
+  return next.dlopen;
+}
+
+__attribute__((used)) void *before_dlmopen(Lmid_t namespace, const char *path, int flags) {
+  find_next();
+  if (namespace != LM_ID_BASE) {
+    tell_of_library(SHARK_HEAP_OWN_NAMESPACE, path);
+  } else if (flags & RTLD_DEEPBIND) {
+    tell_of_library(SHARK_HEAP_DEEP_BOUND, path);
+  }
+  return next.dlmopen;
+}
+
+// The loader searches by the return address, and the agent's frames do not belong in the program's stacks.
+FORWARD(system, before_system)
+FORWARD(popen, before_popen)
+FORWARD(dlopen, before_dlopen)
+FORWARD(dlmopen, before_dlmopen)

@@ -1,147 +1,184 @@
 import CHeapProtocol
-import SharkCollector
 import SharkConvert
 import SharkModel
 import SharkSystem
 
-/// One program in one process, from its agent's greeting until it ends or calls `exec`.
+/// Reads the ring of one program in one process, from its agent's greeting until it ends or calls `exec`.
 final class AgentProcess {
+  /// How far one read got.
+  enum Progress {
+    case idle, caughtUp, outOfTime
+  }
+
+  /// Whether empty slots can still be filled.
+  enum Stage {
+    case running, recordingEnded, processEnded
+  }
+
   private final class Thread {
     let task: TaskID
     let heap: HeapThread
     var text: [UInt8] = []
 
-    init(_ task: TaskID, _ heap: HeapThread) { (self.task, self.heap) = (task, heap) }
+    init(_ task: TaskID, _ heap: HeapThread) {
+      self.task = task
+      self.heap = heap
+    }
   }
 
-  let pid: Int32
-  let start: Nanoseconds
-  let isFork: Bool
+  let program: AgentProgram
   let heap = ProcessHeap()
   let ring: HeapRing
-  private(set) var snapshot: ProcessSnapshot
-  var growth = MemoryGrowth()
-  /// A time by which it had stopped writing, and whether that was by `exec`.
-  var end: (time: Nanoseconds, isExec: Bool)?
+  var watch = ProcessWatch()
   var hasBegun = false
-  /// How many looks in a row have found it running another program than its agent told of.
-  var strangeLooks = 0
-  private(set) var exitTime: Nanoseconds?
-  private(set) var lostCount: Int64 = 0
+  var lostCount: Int64 { unfilledCount + malformedCount }
 
-  let ownPID: Int32
-  private let converter: Converter
-  private let agenda: Agenda
-  private let storesArguments: Bool
-  private let untraced: UntracedCode
+  private let context: HeapContext
   private var threads: [Int32: Thread] = [:]
-  private var stuckSince: Nanoseconds?
+  /// When the first slot was first found claimed and empty, and when the ring behind it was first found full.
+  private var blockedSince: Nanoseconds?
+  private var fullSince: Nanoseconds?
+  private var unfilledCount: Int64 = 0
+  /// The fresh holes that the process left as it ended. Whether they are a loss depends on how it ended.
+  private var finalHoleCount: Int64 = 0
+  private var malformedCount: Int64 = 0
 
-  init(
-    _ greeting: shark_heap_greeting, from pid: Int32, ring: HeapRing, converter: Converter, agenda: Agenda,
-    storesArguments: Bool, untraced: UntracedCode
-  ) {
-    self.untraced = untraced
-    if greeting.is_fork == 0 { untraced.noteGreeting(from: greeting.pid) }
-    (self.pid, ownPID, self.ring, isFork) = (pid, greeting.pid, ring, greeting.is_fork != 0)
-    (self.converter, self.agenda, self.storesArguments) = (converter, agenda, storesArguments)
-    (start, snapshot) = (min(.now, Nanoseconds(Int64(clamping: greeting.time))), ProcessSnapshot(pid: pid, name: ""))
-    (snapshot.parent, snapshot.time) = (ownPID == pid ? greeting.parent : LiveProcess(pid).summary?.parent, start)
-    snapshot.threads = [(pid, "")]
+  /// How long a thread may take to fill its slots while others wait.
+  private static let holePatience = Nanoseconds.seconds(2)
+  /// A time further ahead than this is not waited for: it is garbage, or from another time namespace.
+  private static let furthestTime = Nanoseconds.seconds(10)
+  /// The agent goes on writing during a read. No more than a ring's worth can be from before the read began.
+  private static let mostSlotsAtOnce = 2 * Int(SHARK_HEAP_SLOTS)
+  private static let slotsBetweenClockReadings = 4096
+  private static let longestText = 16 << 20
+  private static var largestBlock: UInt64 { 1 << 47 }
+
+  init(_ arrival: Arrival, ring: HeapRing, context: HeapContext) {
+    program = AgentProgram(arrival, context: context)
+    self.ring = ring
+    self.context = context
   }
 
-  /// Handles its slots up to `time`, and returns whether there were any. With `isLast`, no more will be filled.
-  func read(upTo time: Nanoseconds, isLast: Bool) throws(Failure) -> Bool {
-    guard let tracker = converter.heap else { return false }
-    let (now, ring, heap, converter) = (Nanoseconds.now, ring, heap, converter)
+  var pid: Int32 { program.pid }
+  var start: Nanoseconds { program.greeting.time }
+
+  /// Handles its slots up to `time`, or as many as it can until the clock reaches `pause`.
+  func read(upTo time: Nanoseconds, stage: Stage, pausingAt pause: Nanoseconds) throws(Failure) -> Progress {
+    let converter = context.converter
+    guard let tracker = converter.heap else { return .idle }
+    let now = Nanoseconds.now
+    let lastTime = stage == .processEnded ? .never : time
+    let implausibleTime = now + Self.furthestTime
+    let ring = ring
+    let heap = heap
     var latest: (tid: Int32, thread: HeapThread)?
-    // The agent goes on writing meanwhile, and must not keep the recorder here.
-    var (count, holes) = (0, 0)
-    while count < 2 * Int(SHARK_HEAP_SLOTS) {
-      count += 1
+    for count in 0..<Self.mostSlotsAtOnce {
+      if (count + 1) % Self.slotsBetweenClockReadings == 0 && .now > pause { return .outOfTime }
       guard let slot = ring.first else {
-        // A thread that died while it filled its slots had not finished its call either.
-        guard ring.backlog > 0, isLast ? holes < SHARK_HEAP_SLOTS : skipsHole(at: now) else { break }
-        holes += 1
+        guard skipsHole(at: now, stage: stage) else { return count == 0 ? .idle : .caughtUp }
         ring.advance()
         continue
       }
-      if slot.hasTime && slot.time > time && slot.time < now + .seconds(10) { break }
+      if slot.hasTime && slot.time > lastTime && slot.time < implausibleTime { return count == 0 ? .idle : .caughtUp }
       ring.advance()
-      stuckSince = nil
-      let (kind, address, at) = (slot.kind, slot.words.1, min(slot.time, time, now))
+      blockedSince = nil
+      let kind = slot.kind
+      let at = min(slot.time, time, now)
       if kind == SHARK_HEAP_RELEASE {
-        tracker.release(address, in: heap, isTemporary: slot.detail == 1, at: at)
+        tracker.release(slot.words.1, in: heap, isTemporary: slot.detail == 1, at: at)
       } else if kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_ALLOCATE {
         if latest?.tid != slot.tid { latest = (slot.tid, thread(of: slot).heap) }
-        guard let thread = latest?.thread else { continue }
-        if kind == SHARK_HEAP_FRAMES {
-          thread.setFrames(slot.words, count: slot.detail & 3, after: slot.detail >> 2 & (Int(SHARK_HEAP_DEEPEST) - 1))
-        } else if address != 0 && slot.words.2 < 1 << 47 {
-          thread.keepFrames(slot.detail)
-          converter.allocate(address, size: Int64(slot.words.2), by: thread, at: at)
-        }
+        if let thread = latest?.thread { handleAllocation(slot, by: thread, at: at, converter: converter) }
       } else {
         latest = nil
-        try handleRare(slot, at: at)
+        try handleRare(slot, tracker: tracker, at: at)
+        // A note can take long, as when it has a file opened.
+        if kind == SHARK_HEAP_NOTE && .now > pause { return .outOfTime }
       }
     }
-    return count > 1
+    return .caughtUp
   }
 
-  /// A thread that jumped out of the agent, from a signal handler, leaves slots empty for ever, and all others would wait.
-  private func skipsHole(at now: Nanoseconds) -> Bool {
-    stuckSince = ring.isFull || stuckSince != nil ? stuckSince ?? now : nil
-    guard let stuckSince, now - stuckSince > .seconds(2) else { return false }
-    lostCount += 1
-    ring.forgetStacks()
-    for thread in threads.values { thread.heap.keepFrames(0) }
-    return true
+  @inline(__always)
+  private func handleAllocation(
+    _ slot: HeapRing.Slot, by thread: HeapThread, at time: Nanoseconds, converter: Converter
+  ) {
+    let (_, address, size) = slot.words
+    if slot.kind == SHARK_HEAP_FRAMES {
+      let kept = (slot.detail >> SHARK_HEAP_KEPT_SHIFT) % Int(SHARK_HEAP_DEEPEST)
+      thread.setFrames(slot.words, count: slot.detail & Int(SHARK_HEAP_ADDED_MASK), after: kept)
+    } else if address != 0 && size < Self.largestBlock {
+      thread.keepFrames(slot.detail)
+      converter.allocate(address, size: Int64(size), by: thread, at: time)
+    } else {
+      countMalformed()
+    }
+  }
+
+  private func handleRare(_ slot: HeapRing.Slot, tracker: HeapTracker, at time: Nanoseconds) throws(Failure) {
+    let thread = thread(of: slot)
+    switch slot.kind {
+    case SHARK_HEAP_RESIZING: tracker.beginResizing(slot.words.1, by: thread.heap, isTemporary: slot.detail == 1)
+    case SHARK_HEAP_RESIZED: tracker.endResizing(by: thread.heap, hasFailed: slot.detail == 1, at: time)
+    case SHARK_HEAP_TEXT where thread.text.count < Self.longestText:
+      withUnsafeBytes(of: slot.words) { thread.text += $0.prefix(slot.detail) }
+    case SHARK_HEAP_NOTE:
+      let kind = Int32(clamping: slot.detail)
+      if try !program.note(kind, exchange(&thread.text, with: []), from: thread.task, at: time) { countMalformed() }
+      if kind == SHARK_HEAP_THREAD_END { threads[slot.tid] = nil }
+    default: countMalformed()
+    }
   }
 
   private func thread(of slot: HeapRing.Slot) -> Thread {
     if let known = threads[slot.tid] { return known }
-    let task = TaskID(pid: pid, tid: slot.tid == ownPID ? pid : slot.tid)
-    let thread = Thread(task, converter.thread(task, of: heap, at: start))
+    let task = slot.tid == program.greeting.ownPID ? program.mainTask : TaskID(pid: pid, tid: slot.tid)
+    let thread = Thread(task, context.converter.thread(task, of: heap, at: start))
     threads[slot.tid] = thread
     return thread
   }
 
-  private func handleRare(_ slot: HeapRing.Slot, at time: Nanoseconds) throws(Failure) {
-    guard let tracker = converter.heap else { return }
-    let (address, isSet, thread) = (slot.words.1, slot.detail == 1, thread(of: slot))
-    switch slot.kind {
-    case SHARK_HEAP_RESIZING: tracker.beginResizing(address, by: thread.heap, isTemporary: isSet)
-    case SHARK_HEAP_RESIZED: tracker.endResizing(by: thread.heap, hasFailed: isSet, at: time)
-    case SHARK_HEAP_TEXT where thread.text.count < 16 << 20:
-      withUnsafeBytes(of: slot.words) { thread.text += $0.prefix(slot.detail) }
-    case SHARK_HEAP_NOTE:
-      try note(Int32(clamping: slot.detail), exchange(&thread.text, with: []), from: thread.task, at: time)
-    default: lostCount += 1
+  /// Whether to pass over the first slot, which is empty. A hole is a slot that is claimed and empty.
+  private func skipsHole(at now: Nanoseconds, stage: Stage) -> Bool {
+    guard ring.backlog > 0 else { return false }
+    if blockedSince == nil {
+      blockedSince = now
+      fullSince = nil
     }
-    if slot.kind == SHARK_HEAP_NOTE && slot.detail == SHARK_HEAP_THREAD_END { threads[slot.tid] = nil }
+    switch stage {
+    case .running:
+      // A thread that jumped out of the agent, from a signal handler, leaves a hole for ever, and all others would wait.
+      if fullSince == nil && ring.isFull { fullSince = now }
+      guard now - (fullSince ?? now) > Self.holePatience else { return false }
+      ring.forgetStacks()
+      for thread in threads.values { thread.heap.keepFrames(0) }
+      countUnfilled()
+    case .recordingEnded, .processEnded:
+      if now - (blockedSince ?? now) > Self.holePatience {
+        countUnfilled()
+      } else if stage == .processEnded {
+        finalHoleCount += 1
+      }
+    }
+    return true
   }
 
-  private func note(_ kind: Int32, _ bytes: [UInt8], from task: TaskID, at time: Nanoseconds) throws(Failure) {
-    let text = String(decoding: bytes, as: UTF8.self)
-    switch kind {
-    case SHARK_HEAP_MAPS:
-      snapshot.code = text.split(separator: "\n").compactMap(MappedRegion.init(mapsLine:))
-      converter.tasks.adopt(snapshot)
-    case SHARK_HEAP_CMDLINE where storesArguments:
-      snapshot.arguments = bytes.prefix(Limits.nameBytes).dropLast().zeroSeparatedWords
-    case SHARK_HEAP_STATUS:
-      growth.note(status: text, isNew: true)
-      if snapshot.name.isEmpty { snapshot.name = text.field("Name") ?? "" }
-    case SHARK_HEAP_THREAD_NAME: converter.handle(.rename(task, name: String(text.prefix(15))), at: time, source: nil)
-    // The main thread stands for the process, which may go on without it.
-    case SHARK_HEAP_THREAD_END where task.tid != pid: converter.handle(.exit(task), at: time, source: nil)
-    case SHARK_HEAP_EXIT: exitTime = time
-    case SHARK_HEAP_EXEC: untraced.noteExec(text)
-    case SHARK_HEAP_EXEC_FAILED: untraced.noteFailedExec(text)
-    case SHARK_HEAP_DEEP_BOUND: untraced.noteDeepBound(text)
-    case SHARK_HEAP_MESSAGE: try agenda.handle(mappedPath: "/memfd:" + text, of: task, at: time)
-    default: break
-    }
+  /// Holds what was read against the ring's head. Call it once, after the last read.
+  func closeBooks() {
+    ring.close()
+    // A call that was under way when the recording ended, or when `exit` or `exec` ended its thread, never returned.
+    if finalHoleCount > 0 && program.exitTime == nil && !program.isInExec { countUnfilled(finalHoleCount) }
+    // The last read passes over holes, so it stops short only of a head that no writer could have reached.
+    if ring.backlog > 0 { countMalformed() }
+  }
+
+  private func countUnfilled(_ count: Int64 = 1) {
+    if unfilledCount == 0 { context.untraced.add(.unfilledSlots, of: program.greeting.name) }
+    unfilledCount += count
+  }
+
+  private func countMalformed() {
+    if malformedCount == 0 { context.untraced.add(.overwritten, of: program.greeting.name) }
+    malformedCount += 1
   }
 }

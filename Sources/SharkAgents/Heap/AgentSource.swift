@@ -12,184 +12,169 @@ final class AgentSource: EventSource {
   let inspector: LiveInspector
   private(set) var nextDeadline = Nanoseconds.zero
 
-  private let socket: LocalSocket
-  /// Anyone can see the socket's name; only the command has this.
-  private let token = UInt64.random(in: 0...UInt64.max)
   private let agents: [AgentLibrary]
-  private var links: (converter: Converter, agenda: Agenda)?
+  private let tracesOperators: Bool
+  private let untraced = UntracedCode()
+  private let launches = LaunchBook()
+  private let reception: Reception
+  private var context: HeapContext?
   /// In the order of their greetings.
   private var processes: [AgentProcess] = []
+  private var totals = HeapTotals()
   private var nextLook = Nanoseconds.zero
+  /// What `receive` last returned.
+  private var horizon = Nanoseconds.zero
   private var isStopped = false
-  private let untraced = UntracedCode()
-  private var warnings: Set<String> = []
-  /// Of the processes that have ended.
-  private var past = (counts: [String: Int64](), lost: Int64(0), highWater: Int64(0))
+
+  private static let idleInterval = Nanoseconds.milliseconds(5)
+  private static let busyInterval = Nanoseconds.milliseconds(1)
+  /// Each process adds a millisecond to it.
+  private static let lookInterval = Nanoseconds.milliseconds(20)
+  /// An event has its time a moment before it is in the ring.
+  private static let ringDelay = Nanoseconds.microseconds(200)
+  /// The processes share this much time in a round of reading, so that the recorder soon sees a signal.
+  private static let roundLength = Nanoseconds.milliseconds(50)
 
   /// `libraries` are those that the command itself needs.
   init(options: RecordingOptions, libraries: [String], warning: String? = nil) throws(Failure) {
-    warnings = Set([warning].compactMap { $0 })
-    let (name, preloaded) = ("shark-heap-\(UInt64.random(in: 0...UInt64.max))", Machine.environment("LD_PRELOAD"))
-    let hasOperators = (libraries + [preloaded ?? ""]).contains {
-      HeapTrace.allocatorsWithOperators.contains(where: $0.contains)
-    }
-    agents = try (hasOperators ? ["heap", "heap-new"] : ["heap"]).map { name throws(Failure) in try AgentLibrary(name) }
-    socket = try attempt("listen for the agent") { () throws(SystemError) in try LocalSocket(receivingAs: name) }
+    let preloaded = Machine.environment("LD_PRELOAD").map { [$0] } ?? []
+    tracesOperators = (libraries + preloaded).contains(where: HeapTrace.hasOwnOperators)
+    let names = tracesOperators ? ["heap", "heap-new"] : ["heap"]
+    agents = try names.map { name throws(Failure) in try AgentLibrary(name) }
+    reception = try Reception(untraced: untraced)
     inspector = LiveInspector(storesArguments: options.storesArguments)
-    setenv("LD_PRELOAD", (agents.map(\.loaderPath) + (preloaded.map { [$0] } ?? [])).joined(separator: ":"), 1)
-    setenv(SHARK_HEAP_VARIABLE, "\(name):\(token):\(options.sampleBytes ?? 0)", 1)
+    if let warning { totals.warnings.insert(warning) }
+    setenv("LD_PRELOAD", (agents.map(\.loaderPath) + preloaded).joined(separator: ":"), 1)
+    setenv(SHARK_HEAP_VARIABLE, "\(reception.socketName):\(reception.token):\(options.sampleBytes ?? 0)", 1)
   }
 
-  var descriptors: [FileDescriptor] { [socket.file] }
+  var descriptors: [FileDescriptor] { [reception.socket.file] }
 
   func start(_ target: any RecordingTarget, converter: Converter, agenda: Agenda, isOn: Bool) throws(Failure) {
-    links = (converter, agenda)
-    untraced.expect(target.subject, in: target.pids[0])
+    context = HeapContext(
+      converter: converter, agenda: agenda, storesArguments: inspector.storesArguments, untraced: untraced,
+      launches: launches)
+    let pid = target.pids[0]
+    launches.expect(LaunchBook.Launch(pid: pid, path: target.subject, obstacle: nil))
     converter.heap?.isOn = isOn
-    var snapshot = ProcessSnapshot(pid: target.pids[0], name: String(target.subject.prefix { $0 != " " }).baseName)
-    (snapshot.threads, snapshot.time) = ([(snapshot.pid, snapshot.name)], .now)
+    var snapshot = ProcessSnapshot(pid: pid, name: String(target.subject.prefix { $0 != " " }).baseName)
+    snapshot.threads = [(pid, snapshot.name)]
+    snapshot.time = .now
     converter.tasks.adopt(snapshot, isNew: true)
     try target.release(inspector: inspector)
   }
 
-  func setOn(_ isOn: Bool) { links?.agenda.add(at: .now) { [heap = links?.converter.heap] _ in heap?.isOn = isOn } }
-
-  func receive() -> Nanoseconds? {
-    guard let (converter, agenda) = links else { return nil }
-    let now = Nanoseconds.now
-    while let (bytes, pid, file) = socket.receiveDatagram() {
-      guard bytes.count == MemoryLayout<shark_heap_greeting>.size, pid > 0,
-        case let greeting = bytes.withUnsafeBytes({ $0.loadUnaligned(as: shark_heap_greeting.self) }),
-        greeting.token == token, let ring = file.flatMap(HeapRing.init)
-      else { continue }
-      let process = AgentProcess(
-        greeting, from: pid, ring: ring, converter: converter, agenda: agenda,
-        storesArguments: inspector.storesArguments, untraced: untraced)
-      if let old = processes.last(where: { $0.pid == pid && $0.end == nil }) {
-        old.end = (process.start, !process.isFork)
-      }
-      processes.append(process)
-    }
-    if now >= nextLook || isStopped {
-      for process in processes where process.end == nil { look(at: process) }
-      nextLook = now + .milliseconds(20 + Int64(processes.count))
-    }
-    converter.heap?.deadline = agenda.deadline
-    nextDeadline = now + .milliseconds(5)
-    // An event has its time a moment before it is in the ring.
-    return isStopped ? .never : now - .microseconds(200)
+  func setOn(_ isOn: Bool) {
+    context?.agenda.add(at: .now) { [heap = context?.converter.heap] _ in heap?.isOn = isOn }
   }
 
-  private func look(at process: AgentProcess) {
-    let live = LiveProcess(process.pid)
-    guard live.isAlive else {
-      process.end = (.now, false)
-      return
-    }
-    guard let program = live.executable, !process.snapshot.code.isEmpty else { return }
-    if process.snapshot.code.contains(where: { $0.path.withoutDeletedMark == program }) {
-      if let status = Files.text(at: live.livePath + "/status"), live.executable == program {
-        process.growth.note(status: status, isNew: true)
+  func receive() -> Nanoseconds? {
+    guard let context else { return nil }
+    let now = Nanoseconds.now
+    context.converter.heap?.deadline = context.agenda.deadline
+    // What greets after the stop is not part of the recording, and would find its ring open.
+    if isStopped { return .never }
+    admitArrivals(at: now)
+    if now >= nextLook { lookAtProcesses() }
+    nextDeadline = now + Self.idleInterval
+    horizon = now - Self.ringDelay
+    return horizon
+  }
+
+  private func admitArrivals(at now: Nanoseconds) {
+    guard let context else { return }
+    for arrival in reception.takeArrivals(at: now) {
+      let greeting = arrival.greeting
+      if !greeting.isFork { launches.noteGreeting(ownPID: greeting.ownPID, pid: arrival.pid, at: greeting.time) }
+      if let previous = processes.last(where: { $0.pid == arrival.pid }),
+        greeting.time < previous.watch.end?.time ?? .never
+      {
+        // A fork can have that ID only if the earlier process has gone.
+        previous.watch.end = (greeting.time, greeting.isFork ? .exit : .exec)
       }
-      process.strangeLooks = 0
-      return
+      if let ring = arrival.ring { processes.append(AgentProcess(arrival, ring: ring, context: context)) }
     }
-    // Paths differ under another root, so the ring's absence has to show it too.
-    process.strangeLooks += 1
-    guard process.strangeLooks % 16 == 0, Files.text(at: live.livePath + "/maps")?.contains("memfd:shark-heap") == false
-    else { return }
-    process.end = (.now, true)
+  }
+
+  private func lookAtProcesses() {
+    for process in processes where process.watch.end == nil { process.watch.look(at: process.program) }
+    nextLook = .now + Self.lookInterval + .milliseconds(Int64(processes.count))
   }
 
   func catchUp(to time: Nanoseconds) throws(Failure) {
-    guard let converter = links?.converter else { return }
-    var index = 0
-    while index < processes.count {
-      let process = processes[index]
-      index += 1
-      guard process.start <= time else { continue }
-      if !exchange(&process.hasBegun, with: true) { begin(process, converter) }
-      let isOver = process.end.map { $0.time <= time } ?? false
-      if try process.read(upTo: time, isLast: isOver || isStopped) {
-        nextDeadline = min(nextDeadline, process.ring.backlog > 4096 ? .zero : .now + .milliseconds(1))
+    // Before the horizon, a request waits for every event that precedes it. At the horizon, the next round can go on.
+    let mayPause = time == horizon && !isStopped
+    let share = Nanoseconds(Self.roundLength.count / Int64(max(1, processes.count)))
+    // A process's next program must wait until the one before has been read.
+    var unfinishedPIDs: Set<Int32> = []
+    var ended: Set<ObjectIdentifier> = []
+    defer { if !ended.isEmpty { processes.removeAll { ended.contains(ObjectIdentifier($0)) } } }
+    for process in processes where process.start <= time && !unfinishedPIDs.contains(process.pid) {
+      if !exchange(&process.hasBegun, with: true) { process.program.begin() }
+      let isOver = process.watch.end.map { $0.time <= time } ?? false
+      let stage: AgentProcess.Stage = isOver ? .processEnded : isStopped && time == .never ? .recordingEnded : .running
+      let progress = try process.read(upTo: time, stage: stage, pausingAt: mayPause ? .now + share : .never)
+      if progress != .idle {
+        let isBehind = progress == .outOfTime || process.ring.backlog > HeapRing.batch
+        nextDeadline = min(nextDeadline, isBehind ? .zero : .now + Self.busyInterval)
       }
-      guard isOver, let end = process.end else { continue }
-      if end.isExec {
-        converter.heap?.releaseAll(in: process.heap, at: end.time)
-      } else {
-        converter.tasks.end(process.pid, at: process.exitTime ?? end.time)
+      if progress == .outOfTime {
+        unfinishedPIDs.insert(process.pid)
+      } else if isOver {
+        end(process)
+        ended.insert(ObjectIdentifier(process))
       }
-      index -= 1
-      settle(processes.remove(at: index))
     }
   }
 
-  private func begin(_ process: AgentProcess, _ converter: Converter) {
-    if converter.tasks.livePIDs.contains(process.pid) {
-      converter.handle(.exec(TaskID(pid: process.pid, tid: process.pid), name: ""), at: process.start, source: nil)
-      converter.tasks.code.forget(process.pid)
-    } else {
-      converter.tasks.adopt(process.snapshot, isNew: true)
-    }
+  private func end(_ process: AgentProcess) {
+    guard let converter = context?.converter, let (time, cause) = process.watch.end else { return }
+    let program = process.program
+    if cause != .exit || program.isInExec { converter.heap?.releaseAll(in: process.heap, at: time) }
+    if cause == .exit { converter.tasks.end(process.pid, at: program.exitTime ?? time) }
+    if case .execWithoutAgent(let path) = cause, !program.isInExec { untraced.add(.unannouncedExec, of: path) }
+    settle(process)
   }
 
   private func settle(_ process: AgentProcess) {
-    untraced.settle(process.ownPID)
-    process.growth.add(to: &past.counts, tracedPeak: process.heap.peakBytes)
-    (past.lost, past.highWater) = (
-      past.lost + process.lostCount, max(past.highWater, process.growth.highWater, process.heap.peakBytes)
-    )
-    let names = process.snapshot.code.map(\.path.baseName)
-    if agents.count == 1,
-      let own = names.first(where: { HeapTrace.allocatorsWithOperators.contains(where: $0.contains) })
-    {
-      warnings.insert(
-        "\(process.snapshot.name) uses \(own), whose operator new bypasses malloc. To trace that too, put it in LD_PRELOAD before 'shark'."
-      )
-    }
-    if !names.isEmpty && !names.contains(where: { $0.hasPrefix("libunwind.so") }) && process.exitTime != nil {
-      let isMusl = names.contains { $0.contains("musl") } || !names.contains { $0.hasPrefix("ld-") }
-      warnings.insert(
-        isMusl
-          ? "\(process.snapshot.name) uses musl, so its stacks have only one frame. Launch it directly, as root, for whole ones."
-          : "Stacks have only one frame where libunwind.so.8 cannot be loaded. Install libunwind8.")
-    }
+    process.closeBooks()
+    launches.settle(process.program.greeting.ownPID)
+    totals.add(process, tracesOperators: tracesOperators)
   }
 
   func stop() -> Nanoseconds {
     isStopped = true
+    reception.closeFamilies()
     // A process that has ended is seen to have done so before the recording did.
-    _ = receive()
+    admitArrivals(at: .now)
+    lookAtProcesses()
     for process in processes { process.ring.close() }
     return .now
   }
 
-  func describe(in run: inout Run, origin: Nanoseconds) {
-    let lost = processes.reduce(past.lost) { $0 + $1.lostCount }
-    if lost > 0 { run.anomalies[.lostEvents] = lost }
+  func describe(in run: inout Run, origin: Nanoseconds) { describeGaps(in: &run) }
+
+  private func describeGaps(in run: inout Run) {
+    let lostCount = processes.reduce(totals.lostCount) { $0 + $1.lostCount }
+    if lostCount > 0 { run.anomalies[.lostEvents] = lostCount }
+    if untraced.count > 0 { run.anomalies[.untracedCode] = untraced.count }
+    let known = Set(run.warnings)
+    run.warnings += untraced.warnings.filter { !known.contains($0) }
   }
 
   func conclude(_ run: inout Run) -> Bool {
-    let leftRunning = processes.count { $0.exitTime == nil && LiveProcess($0.pid).isAlive }
     for process in exchange(&processes, with: []) { settle(process) }
-    // A descendant that never loaded the agent shows only in the peak that the kernel kept.
-    var usage = rusage()
-    getrusage(RUSAGE_CHILDREN.rawValue, &usage)
-    if Int64(usage.ru_maxrss) << 10 > past.highWater * 3 / 2 + 16 << 20 {
-      past.counts[Run.residentGrowth, default: 0] += Int64(usage.ru_maxrss) << 10 - past.highWater
-    }
-    if leftRunning > 0 && run.exitStatus != nil {
-      warnings.insert(
-        "The command left \(leftRunning.counting("process", "processes")) running, whose later allocations are not here. Attach with --pid."
-      )
-    }
-    untraced.describe(in: &run)
-    (run.eventCounts, run.warnings) = (past.counts, run.warnings + warnings.sorted())
+    reception.closeBooks()
+    for launch in launches.unanswered { untraced.add(launch.obstacle ?? .neverGreeted, of: launch.path) }
+    totals.addUnseenPeak()
+    describeGaps(in: &run)
+    run.eventCounts = totals.growthCounts
+    run.warnings += totals.warnings.sorted()
     return true
   }
 
   func close() {
+    reception.close()
     for process in processes { process.ring.close() }
-    socket.refuseMore()
   }
 }

@@ -10,53 +10,68 @@ final class HeapRing {
     let header: UInt64
     let words: (UInt64, UInt64, UInt64)
 
-    var kind: Int32 { Int32(header >> 6 & 15) }
-    var tid: Int32 { Int32(header >> 10 & 0x3F_FFFF) }
-    var detail: Int { Int(header >> 32) }
+    /// Times are cut to this, so that sums of them cannot overflow.
+    private static var latestTime: Int64 { 1 << 60 - 1 }
+
+    var kind: Int32 { Int32(truncatingIfNeeded: header >> SHARK_HEAP_KIND_SHIFT) & SHARK_HEAP_KIND_MASK }
+    var tid: Int32 { Int32(truncatingIfNeeded: header >> SHARK_HEAP_THREAD_SHIFT) & SHARK_HEAP_THREAD_MASK }
+    var detail: Int { Int(header >> SHARK_HEAP_DETAIL_SHIFT) }
     var hasTime: Bool { kind != SHARK_HEAP_FRAMES && kind != SHARK_HEAP_TEXT }
-    var time: Nanoseconds { Nanoseconds(Int64(truncatingIfNeeded: words.0) & (1 << 60 - 1)) }
+    var time: Nanoseconds { Nanoseconds(Int64(truncatingIfNeeded: words.0) & Self.latestTime) }
   }
 
-  private let shared: SharedMemory
-  private let memory: UnsafeMutableRawPointer
+  private let pages: SharedPages
+  private let slots: UnsafeMutableRawPointer
+  private let head: UnsafeMutableRawPointer
   private var next: UInt64 = 0
+  /// The head when the ring was closed. What is claimed later is not part of the recording.
+  private var lastHead: UInt64?
 
-  private static var capacity: UInt64 { UInt64(SHARK_HEAP_SLOTS) }
-  private static var size: Int {
-    MemoryLayout<shark_heap_ring>.size + Int(capacity) * MemoryLayout<shark_heap_slot>.size
+  static var capacity: UInt64 { UInt64(SHARK_HEAP_SLOTS) }
+  static var size: Int { Int(SHARK_HEAP_HEADER_BYTES) + Int(capacity) * MemoryLayout<shark_heap_slot>.size }
+  /// Writers get slots back this many at a time, so that the tail's cache line seldom moves.
+  static var batch: UInt64 { 4096 }
+
+  init(_ file: FileDescriptor, offset: Int) throws(SystemError) {
+    pages = try SharedPages(file, offset: offset, size: Self.size)
+    slots = pages.start + Int(SHARK_HEAP_HEADER_BYTES)
+    head = pages.field(\shark_heap_ring.head)
   }
 
-  /// Nil unless the file is a ring that cannot shrink under its reader.
-  init?(_ file: FileDescriptor) {
-    guard let shared = SharedMemory(file, size: Self.size) else { return nil }
-    (self.shared, memory) = (shared, shared.start)
+  deinit {
+    close()
+    pages.discard()
   }
 
-  deinit { close() }
-
-  private func field(_ path: KeyPath<shark_heap_ring, UInt64>) -> UnsafeMutableRawPointer {
-    memory + (MemoryLayout.offset(of: path) ?? 0)
-  }
+  var greeting: shark_heap_greeting { pages.field(\shark_heap_ring.greeting).load(as: shark_heap_greeting.self) }
 
   /// The slots that have been claimed and not yet read, filled or not.
-  var backlog: UInt64 { shark_load_acquire(field(\.head)) &- next }
-  var isFull: Bool { backlog >= Self.capacity - 4096 }
+  var backlog: UInt64 {
+    let claimed = lastHead ?? shark_load_acquire(head)
+    return claimed > next ? claimed - next : 0
+  }
+
+  var isFull: Bool { backlog >= Self.capacity - Self.batch }
 
   /// Nil until its writer has filled it.
   var first: Slot? {
-    let place =
-      memory + MemoryLayout<shark_heap_ring>.size + Int(next % Self.capacity) * MemoryLayout<shark_heap_slot>.size
+    let place = slots + Int(next % Self.capacity) * MemoryLayout<shark_heap_slot>.size
     let header = shark_load_acquire(place)
-    guard header & 63 == (next / Self.capacity &+ 1) & 63 else { return nil }
+    let lap = next / Self.capacity &+ 1
+    guard (header ^ lap) & UInt64(SHARK_HEAP_LAP_MASK) == 0 else { return nil }
     return Slot(header: header, words: place.load(as: shark_heap_slot.self).words)
   }
 
   func advance() {
     next &+= 1
-    if next % 4096 == 0 { shark_store_release(field(\.tail), next) }
+    if next % Self.batch == 0 { shark_store_release(pages.field(\shark_heap_ring.tail), next) }
   }
 
   /// Has every thread send its whole stack again.
-  func forgetStacks() { shark_add_atomically(field(\.epoch), 1) }
-  func close() { shark_store_release(field(\.is_closed), 1) }
+  func forgetStacks() { shark_add_atomically(pages.field(\shark_heap_ring.epoch), 1) }
+
+  func close() {
+    shark_store_release(pages.field(\shark_heap_ring.is_open), 0)
+    lastHead = lastHead ?? shark_load_acquire(head)
+  }
 }

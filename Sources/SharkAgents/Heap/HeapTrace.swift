@@ -7,7 +7,9 @@ import SharkSystem
 /// Chooses how to trace a target's allocations.
 enum HeapTrace {
   /// These define C++'s operators themselves.
-  static let allocatorsWithOperators = ["jemalloc", "tcmalloc", "mimalloc"]
+  private static let allocatorsWithOperators = ["jemalloc", "tcmalloc", "mimalloc"]
+
+  static func hasOwnOperators(_ library: String) -> Bool { allocatorsWithOperators.contains(where: library.contains) }
 
   static func source(for target: Target, options: RecordingOptions) throws(Failure) -> any EventSource {
     Heap.prepareForChurn()

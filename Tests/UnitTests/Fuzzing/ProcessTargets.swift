@@ -57,26 +57,29 @@ extension FuzzTarget {
   /// The words of a ring, whose laps are put right.
   static let heapAgent = FuzzTarget(
     name: "heap-agent",
-    uses: [nil, 4096].map { (sampleBytes: Int64?) in
+    uses: [nil, 4096].map { (sampleBytes: Int64?) -> Use in
       { input in
         var options = RecordingOptions()
         (options.tracing, options.sampleBytes) = (.malloc, sampleBytes)
         var bytes = input.bytes
         for slot in stride(from: 0, to: bytes.count, by: 32) { bytes[slot] = bytes[slot] & ~63 | 1 }
-        let header = MemoryLayout<shark_heap_ring>.size
-        let file = try sealedFile(bytes, at: header, size: header + 32 * Int(SHARK_HEAP_SLOTS))
+        let file = try sealedFile(bytes, at: Int(SHARK_HEAP_HEADER_BYTES), size: HeapRing.size)
         try record([.allocations, .releases], options) { converter in
-          guard let ring = HeapRing(file) else { fatalError("the ring was refused") }
-          let process = AgentProcess(
-            shark_heap_greeting(), from: pid, ring: ring, converter: converter, agenda: Agenda(converter: converter),
-            storesArguments: true, untraced: UntracedCode())
-          converter.tasks.adopt(process.snapshot, isNew: true)
-          _ = try process.read(upTo: .never, isLast: false)
-          var counts: [String: Int64] = [:]
-          for _ in 0..<3 { process.growth.add(to: &counts, tracedPeak: process.heap.peakBytes) }
+          let ring = try HeapRing(file, offset: 0)
+          let arrival = Arrival(greeting: Greeting(ring.greeting), pid: pid, ring: ring, inheritance: Inheritance())
+          let context = HeapContext(
+            converter: converter, agenda: Agenda(converter: converter), storesArguments: true, untraced: UntracedCode(),
+            launches: LaunchBook())
+          let process = AgentProcess(arrival, ring: ring, context: context)
+          process.program.begin()
+          _ = try process.read(upTo: .never, stage: .running, pausingAt: .never)
+          process.closeBooks()
+          _ = (context.launches.unanswered, context.untraced.warnings)
+          var totals = HeapTotals()
+          for _ in 0..<3 { totals.add(process, tracesOperators: false) }
         }
       }
-    },
+    } + [readFamily],
     seeds: {
       func slot(_ kind: Int32, _ detail: Int, _ words: UInt64...) -> [UInt8] {
         ([UInt64(kind) << 6 | 7 << 10 | UInt64(detail) << 32] + words).withUnsafeBytes(Array.init)
@@ -88,15 +91,28 @@ extension FuzzTarget {
         } + slot(SHARK_HEAP_NOTE, Int(kind), 5, 0, 0)
       }
       let parts = [
-        note(SHARK_HEAP_MAPS, "1000-3000 r-xp 00001000 08:01 12 /nowhere/a\n4000-5000 rwxp 0 00:00 0\n"),
+        note(SHARK_HEAP_CMDLINE, "a\0b\0"), note(SHARK_HEAP_CODE, "1000-3000 r-xp 00001000 08:01 12 /nowhere/a\n"),
+        note(SHARK_HEAP_INHERITED_CODE, "4000-5000 rwxp 0 00:00 0\n"),
         note(SHARK_HEAP_STATUS, "Name:\ta\nVmHWM:\t 900 kB\nRssAnon:\t 80 kB\nRssFile:\t 8 kB\n"),
-        note(SHARK_HEAP_CMDLINE, "a\0b\0"), note(SHARK_HEAP_EXEC, "7 /nowhere/b"),
+        note(SHARK_HEAP_SPAWNED, "8 4 /nowhere/c"), note(SHARK_HEAP_EXEC, "7 0 /nowhere/b"),
         note(SHARK_HEAP_MESSAGE, "shark:thread:1f"), slot(SHARK_HEAP_FRAMES, 3, 0x1100, 0x1200, 0x4010),
         slot(SHARK_HEAP_ALLOCATE, 3, 10, 0x80, 100), slot(SHARK_HEAP_RESIZING, 0, 11, 0x80, 0),
         slot(SHARK_HEAP_RESIZED, 1, 12, 0, 0), slot(SHARK_HEAP_RELEASE, 1, 13, 0x80, 0),
       ]
       return [parts.flatMap { $0 }]
     })
+
+  /// The input is both the family's header and that of a child's ring.
+  @Sendable private static func readFamily(_ input: FuzzInput) throws {
+    let headerSize = Int(SHARK_HEAP_HEADER_BYTES)
+    let file = try sealedFile(input.bytes, at: 0, size: headerSize + 3 * HeapRing.size)
+    _ = pwrite(file.number, input.bytes, min(input.bytes.count, headerSize), headerSize + HeapRing.size)
+    let untraced = UntracedCode()
+    let family = try ProcessFamily(file, name: "a", hasOwnPIDs: false, untraced: untraced)
+    for (ring, _) in family.poll(at: .now) { _ = (Greeting(ring.greeting), ring.backlog) }
+    family.closeBooks(at: .now)
+    _ = untraced.warnings
+  }
 
   static let javaAgent = FuzzTarget(
     name: "java-agent",

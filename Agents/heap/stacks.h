@@ -1,0 +1,12 @@
+// Unwinds the calling thread.
+#ifndef SHARK_HEAP_STACKS_H
+#define SHARK_HEAP_STACKS_H
+
+#include "x86_64.h"
+
+// Fills `frames` with return addresses from the leaf, and returns their number. `own` is the allocator function's frame.
+int unwind(uintptr_t *frames, const struct frame *own);
+// Call it whenever the allocator is called, to learn of the code that the loader loads and unloads.
+void follow_loader(const struct frame *own);
+
+#endif
