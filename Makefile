@@ -92,6 +92,7 @@ lint:
 	/usr/bin/python3 -m flake8 --max-line-length 120 Benchmarks Tests
 	/usr/bin/python3 -m mypy --strict --ignore-missing-imports --cache-dir .build/mypy Benchmarks
 	shellcheck $(SCRIPTS)
+	Scripts/check-layers Agents/heap
 
 format:
 	swift format --in-place --parallel --recursive $(SWIFT_FILES)
