@@ -1,6 +1,9 @@
 """Malloc Trace beside heaptrack: the whole command's time, and the recorder's memory."""
 
 import re
+import signal
+import subprocess
+import time
 from statistics import median
 
 from harness import ROOT, ROUNDS, SHARK, WORK, build, jobs, print_table, run, shark_json, verdict
@@ -34,3 +37,48 @@ def heap() -> None:
     peaks = [peak_memory(["--config", "malloc-trace", "--", program, "pairs", str(n)]) for n in (3_000_000, 30_000_000)]
     print_table("Peak memory of the recorder", ["3,000,000 pairs", "30,000,000"],
                 [[f"{peak:.0f} MB" for peak in peaks]])
+
+
+def copy_plugins(count: int) -> None:
+    """Each copy gets a build ID of its own, so that nothing can take two for the same library."""
+    mark = bytes.fromhex("5ca1ab1e" * 4)
+    run(["cc", "-O2", "-shared", "-fPIC", f"-Wl,--build-id=0x{mark.hex()}00000000",
+         str(ROOT / "Tests" / "Programs" / "plugin.c"), "-o", "plugin.so"])
+    image = (WORK / "plugin.so").read_bytes()
+    for index in range(count):
+        (WORK / f"plugin{index}.so").write_bytes(image.replace(mark + bytes(4), mark + index.to_bytes(4, "big")))
+
+
+def time_to_terminate(record: list[str], job: list[str]) -> float:
+    """From SIGTERM to Shark's exit. The signal comes as the last library is loaded, when Shark is most behind."""
+    loaded = WORK / "loaded"
+    loaded.unlink(missing_ok=True)
+    recorder = subprocess.Popen(record + job + ["touch=loaded", "await=never"], cwd=WORK, stderr=subprocess.DEVNULL)
+    while not loaded.exists():
+        if recorder.poll() is not None:
+            raise RuntimeError(f"{' '.join(job)} ended before it had loaded its libraries")
+        time.sleep(0.001)
+    start = time.monotonic()
+    recorder.send_signal(signal.SIGTERM)
+    recorder.wait()
+    return time.monotonic() - start
+
+
+def libraries() -> None:
+    counts = (125, 500, 2000)
+    program = build(ROOT / "Tests" / "Programs" / "confined.c")
+    copy_plugins(max(counts))
+    record = [SHARK, "record", "--config", "malloc-trace", "-o", "a.shk", "--"]
+    rows = []
+    for count in counts:
+        job = [program, f"load-many={count}"]
+        bare = median(run(job).wall for _ in range(ROUNDS))
+        traced = median(run(record + job).wall for _ in range(ROUNDS))
+        found = shark_json("report", "a.shk", "--weight", "count", "--only", "allocate")["total"]
+        if found != count:
+            raise RuntimeError(f"the trace has the allocations of {found} of {count} libraries")
+        ending = max(time_to_terminate(record, job) for _ in range(ROUNDS))
+        rows.append([f"{count:,}", f"{bare:.2f} s", f"{traced:.2f} s", f"{(traced - bare) / count * 1000:.2f} ms",
+                     f"{ending:.2f} s; 2 s is {verdict(ending <= 2)}"])
+    print_table("Malloc Trace of a program that opens libraries",
+                ["Libraries", "Bare", "Shark", "Added for each", "From SIGTERM to exit, at most"], rows)
