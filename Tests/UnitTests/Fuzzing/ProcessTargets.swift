@@ -192,7 +192,7 @@ extension FuzzTarget {
       return [ring.withUnsafeBytes(Array.init), Array("snapshot a".utf8), Array("start:a".utf8), [4, 1, 0, 0, 0, 65]]
     })
 
-  private static func sealedFile(_ bytes: [UInt8], at offset: Int, size: Int) throws -> FileDescriptor {
+  static func sealedFile(_ bytes: [UInt8], at offset: Int, size: Int) throws -> FileDescriptor {
     typealias Create = @convention(c) (UnsafePointer<CChar>, UInt32) -> Int32
     // MFD_ALLOW_SEALING, F_ADD_SEALS and F_SEAL_SHRINK, which Swift's Glibc leaves out.
     let file = FileDescriptor(unsafeBitCast(dlsym(nil, "memfd_create"), to: Create.self)("fuzz", 2))
