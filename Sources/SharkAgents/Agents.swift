@@ -1,19 +1,27 @@
 import SharkCollector
 import SharkModel
 
-/// The recordings that need Shark's code inside their target.
+/// The recordings that need Shark's code inside their target, or probes on it.
 package enum Agents {
-  /// Nil where the kernel's events are enough. Call it before the command is forked, which takes Shark's environment.
-  package static func source(for target: Target, options: RecordingOptions) throws(Failure) -> (any EventSource)? {
-    if options.java != .none { return try JavaSource(target, options: options) }
-    return options.tracing == .malloc ? try HeapTrace.source(for: target, options: options) : nil
+  /// The sources beside the kernel's events. Call it before the command is forked, which takes Shark's environment.
+  package static func sources(for target: Target, measure: Measure) throws(Failure) -> [SourceMaker] {
+    switch measure {
+    case .kernel: []
+    case .allocations(let sampleBytes): [try HeapTrace.maker(for: target, sampleBytes: sampleBytes)]
+    case .javaTime(let plan): [try JavaSource.maker(for: target, job: .time(period: plan.period))]
+    case .javaAllocations(let bytes): [try JavaSource.maker(for: target, job: .allocations(sampleBytes: bytes))]
+    case .javaCalls(let classes): [try JavaSource.maker(for: target, job: .calls(classes: classes))]
+    }
   }
 
   /// Why such a recording cannot be made with this build; nil where it can.
-  package static func obstacle(to options: RecordingOptions) -> String? {
+  package static func obstacle(to measure: Measure) -> String? {
     do throws(Failure) {
-      if options.java != .none { _ = try AgentLibrary.java() }
-      if options.tracing == .malloc { _ = try AgentLibrary("heap") }
+      switch measure {
+      case .kernel: break
+      case .allocations: _ = try AgentLibrary("heap")
+      case .javaTime, .javaAllocations, .javaCalls: _ = try AgentLibrary.java()
+      }
       return nil
     } catch { return error.message }
   }

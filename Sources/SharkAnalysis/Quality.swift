@@ -17,7 +17,7 @@ package struct Quality: Equatable, Sendable {
   package var unnamedLibraries: [LibraryCount] = []
   /// All samples by the library that they end in, the most first.
   package var libraries: [LibraryCount] = []
-  package var anomalies: [Anomaly: Int64] = [:]
+  package var ledger = Ledger()
   /// The CPU time that the samples stand for, and that which the kernel accounted.
   package var sampledTime: Nanoseconds?
   package var accountedTime: Nanoseconds?
@@ -69,7 +69,7 @@ package struct Quality: Equatable, Sendable {
     }
     countUnnamed(byLeaf, in: session)
 
-    for run in session.runs { anomalies.merge(run.anomalies) { min($0 + $1, Limits.totalWeight) } }
+    ledger = session.ledger
     if series.isAllocations {
       func sum(_ key: String) -> Int64? {
         session.runs.reduce(0) { sum, run in
@@ -98,7 +98,7 @@ package struct Quality: Equatable, Sendable {
     }
   }
 
-  package var lost: Int64 { anomalies.lostCount }
+  package var lost: Int64 { ledger.lostCount }
 
   /// The accounted CPU time that no sample stands for.
   package var unseenTime: Nanoseconds? { accountedTime.map { max(.zero, $0 - (sampledTime ?? .zero)) } }

@@ -5,23 +5,32 @@ import SharkUnwind
 
 /// One table of call frame information, `.eh_frame` or `.debug_frame`, through libdw.
 package final class CallFrameInformation {
+  private typealias Operations = UnsafeBufferPointer<Dwarf_Op>
+
   private let handle: OpaquePointer
   private let owner: AnyObject
+  /// Where libdw may put the operations for one register.
+  private let scratch = UnsafeMutablePointer<Dwarf_Op>.allocate(capacity: 3)
 
   package init?(exceptionFramesOf elf: ElfFile) {
     guard let handle = dwarf_getcfi_elf(elf.handle) else { return nil }
-    (self.handle, owner) = (handle, elf)
+    self.handle = handle
+    owner = elf
   }
 
   init?(debugFramesOf elf: ElfFile) {
     guard elf.hasDebugSection("frame"), let dwarf = DwarfFile(elf.file, parts: ["frame"]),
       let handle = dwarf_getcfi(dwarf.handle)
     else { return nil }
-    (self.handle, owner) = (handle, dwarf)
+    self.handle = handle
+    owner = dwarf
   }
 
-  /// A `.debug_frame` table belongs to its DWARF handle, and ends with it.
-  deinit { if owner is ElfFile { dwarf_cfi_end(handle) } }
+  deinit {
+    scratch.deallocate()
+    // A `.debug_frame` table belongs to its DWARF handle, and ends with it.
+    if owner is ElfFile { dwarf_cfi_end(handle) }
+  }
 
   package func covers(_ address: FileAddress) -> Bool {
     var frame: OpaquePointer?
@@ -29,55 +38,86 @@ package final class CallFrameInformation {
     return dwarf_cfi_addrframe(handle, address.value, &frame) == 0
   }
 
-  func description(at address: FileAddress) -> FrameDescription? {
+  /// The smallest rule that means the same as the table's row, and the address at which that row ends.
+  func rule(at address: FileAddress, registers: RegisterSet) -> (rule: UnwindRule, end: FileAddress)? {
     var frame: OpaquePointer?
     guard dwarf_cfi_addrframe(handle, address.value, &frame) == 0 else { return nil }
     defer { free(UnsafeMutableRawPointer(frame)) }
     var isSignalFrame = false
-    var (operations, count): (UnsafeMutablePointer<Dwarf_Op>?, Int) = (nil, 0)
-    guard dwarf_frame_info(frame, nil, nil, &isSignalFrame) == Register.programCounter.number,
-      dwarf_frame_cfa(frame, &operations, &count) == 0, count > 0
+    var end: Dwarf_Addr = 0
+    var first: UnsafeMutablePointer<Dwarf_Op>?
+    var count = 0
+    guard dwarf_frame_info(frame, nil, &end, &isSignalFrame) == registers.returnAddressColumn,
+      dwarf_frame_cfa(frame, &first, &count) == 0, count > 0
     else { return nil }
-    let frameAddress = Expression(UnsafeBufferPointer(start: operations, count: count))
-
-    var registers: [(register: Register, recovery: FrameDescription.Recovery)] = []
-    let isReadable = withUnsafeTemporaryAllocation(of: Dwarf_Op.self, capacity: 3) { scratch in
-      guard let scratch = scratch.baseAddress else { return false }
-      for number in 0..<Register.count {
-        let register = Register(UInt8(number))
-        // Only a signal frame restores the registers that a call would have clobbered.
-        guard isSignalFrame || register.isCalleeSaved || register == .stackPointer || register == .programCounter else {
-          continue
-        }
-        guard dwarf_frame_register(frame, Int32(number), scratch, &operations, &count) == 0 else { return false }
-        // No operations means "undefined" or "unchanged". libdw's defaults call rbx undefined, so both count as unchanged.
-        guard count > 0 else { continue }
-        let list = UnsafeBufferPointer(start: operations, count: count)
-        let isValue = list[count - 1].atom == DW_OP_stack_value || list[count - 1].atom == DW_OP_regx
-        registers.append((register, isValue ? .value(Expression(list)) : .savedAt(Expression(list))))
-      }
-      return true
+    let frameAddress = Operations(start: first, count: count)
+    if !isSignalFrame, let simple = simpleRule(of: frame, frameAddress: frameAddress, registers: registers) {
+      return (.simple(simple), FileAddress(end))
     }
-    return isReadable
-      ? FrameDescription(frameAddress: frameAddress, registers: registers, isSignalFrame: isSignalFrame) : nil
+    let description = description(
+      of: frame, frameAddress: Expression(frameAddress, registers: registers), isSignalFrame: isSignalFrame,
+      registers: registers)
+    return description.map { (UnwindRule($0), FileAddress(end)) }
+  }
+
+  /// How to recover a caller's register. No operations means "undefined" or "unchanged"; libdw's defaults call a
+  /// preserved register undefined, so both count as unchanged.
+  private func recovery(ofColumn column: Int, in frame: OpaquePointer?) -> Operations? {
+    var first: UnsafeMutablePointer<Dwarf_Op>?
+    var count = 0
+    guard dwarf_frame_register(frame, Int32(column), scratch, &first, &count) == 0 else { return nil }
+    return Operations(start: first, count: count)
+  }
+
+  private func simpleRule(of frame: OpaquePointer?, frameAddress: Operations, registers: RegisterSet) -> SimpleRule? {
+    guard frameAddress.count == 1, frameAddress[0].atom == DW_OP_bregx,
+      let offset = Int32(exactly: Int64(bitPattern: frameAddress[0].number2))
+    else { return nil }
+    var rule = SimpleRule(base: registers[dwarf: frameAddress[0].number], offset: offset)
+    for (column, register) in registers.dwarf.enumerated() where register.outlivesCalls {
+      guard let list = recovery(ofColumn: column, in: frame) else { return nil }
+      if list.isEmpty && register != .programCounter { continue }
+      guard list.count == 2, list[0].atom == DW_OP_call_frame_cfa else { return nil }
+      if register == .stackPointer && list[1].atom == DW_OP_stack_value { continue }
+      guard list[1].atom == DW_OP_plus_uconst, rule.save(register, at: Int64(bitPattern: list[1].number)) else {
+        return nil
+      }
+    }
+    return rule
+  }
+
+  private func description(
+    of frame: OpaquePointer?, frameAddress: Expression, isSignalFrame: Bool, registers: RegisterSet
+  ) -> FrameDescription? {
+    var recoveries: [(register: Register, recovery: FrameDescription.Recovery)] = []
+    // Only a signal frame restores the registers that a call would have overwritten.
+    for (column, register) in registers.dwarf.enumerated() where isSignalFrame || register.outlivesCalls {
+      guard let list = recovery(ofColumn: column, in: frame) else { return nil }
+      guard let last = list.last else { continue }
+      let expression = Expression(list, registers: registers)
+      let isValue = last.atom == DW_OP_stack_value || last.atom == DW_OP_regx
+      recoveries.append((register, isValue ? .value(expression) : .savedAt(expression)))
+    }
+    return FrameDescription(frameAddress: frameAddress, registers: recoveries, isSignalFrame: isSignalFrame)
   }
 }
 
 extension Expression {
-  fileprivate init(_ list: UnsafeBufferPointer<Dwarf_Op>) {
+  fileprivate init(_ list: UnsafeBufferPointer<Dwarf_Op>, registers: RegisterSet) {
     var operations: [Operation] = []
     for item in list {
-      let register = Register(UInt8(clamping: item.number))
       switch Int(item.atom) {
       case DW_OP_stack_value, DW_OP_nop: break
       case DW_OP_lit0...DW_OP_lit31: operations.append(.constant(UInt64(Int(item.atom) - DW_OP_lit0)))
       case DW_OP_const1u...DW_OP_consts: operations.append(.constant(item.number))
       case DW_OP_breg0...DW_OP_breg31:
-        operations.append(.register(Register(item.atom - UInt8(DW_OP_breg0)), plus: Int64(bitPattern: item.number)))
-      case DW_OP_bregx: operations.append(.register(register, plus: Int64(bitPattern: item.number2)))
-      case DW_OP_regx: operations.append(.register(register, plus: 0))
+        let register = registers[dwarf: UInt64(Int(item.atom) - DW_OP_breg0)]
+        operations.append(.register(register, plus: Int64(bitPattern: item.number)))
+      case DW_OP_bregx:
+        operations.append(.register(registers[dwarf: item.number], plus: Int64(bitPattern: item.number2)))
+      case DW_OP_regx: operations.append(.register(registers[dwarf: item.number], plus: 0))
       case DW_OP_plus_uconst: operations += [.constant(item.number), .binary(.add)]
-      case DW_OP_pick: operations.append(.pick(Int(register.number)))
+      case DW_OP_pick: operations.append(.pick(Int(UInt8(clamping: item.number))))
       case let atom: operations.append(Self.withoutOperands[atom] ?? .unsupported)
       }
     }

@@ -44,7 +44,6 @@ package final class ElfFile {
   }
 
   package var entry: FileAddress { FileAddress(header.e_entry) }
-  package var isX8664: Bool { header.e_machine == EM_X86_64 }
 
   package var architecture: Architecture {
     switch Int32(header.e_machine) {
@@ -85,6 +84,13 @@ package final class ElfFile {
   }()
 
   package private(set) lazy var isGo = sections.contains { $0.name == ".go.buildinfo" || $0.name == ".note.go.buildid" }
+
+  private lazy var stubSections = sections.filter { $0.name.hasPrefix(".plt") || $0.name == ".iplt" }
+
+  /// The section of PLT stubs that holds `address`, if one does.
+  package func stubSection(containing address: FileAddress) -> Section? {
+    stubSections.first { $0.addresses.contains(address.value) }
+  }
 
   package func section(named name: String) -> Section? { sections.first { $0.name == name } }
 

@@ -10,7 +10,15 @@ package final class ImageFile: Sendable {
     let address: UInt64
   }
 
+  /// Why a file could not be had.
+  package enum Obstacle: Sendable {
+    case goneOrDenied
+    /// Shark had too many files open to hold one more.
+    case descriptorLimit
+  }
+
   package let image: Image
+  package let obstacle: Obstacle?
   /// Nil where the file could not be had. Its addresses are then file offsets, and its code stays unnamed.
   package let file: FileDescriptor?
   /// The root of the file system that the process saw, where its debug files are.
@@ -31,12 +39,18 @@ package final class ImageFile: Sendable {
     segments = headers.filter { $0.p_type == PT_LOAD && $0.p_flags & UInt32(PF_X) != 0 }.map {
       Segment(fileOffset: $0.p_offset, size: $0.p_filesz, address: $0.p_vaddr)
     }
-    (self.image, self.file, self.root) = (image, file, root)
+    self.image = image
+    self.file = file
+    self.root = root
+    obstacle = nil
   }
 
-  package init(unreadable path: String) {
+  package init(unreadable path: String, obstacle: Obstacle = .goneOrDenied) {
     image = Image(path: path, kind: path.isSharedLibraryName ? .shared : .unknown)
-    (file, root, segments) = (nil, nil, [])
+    self.obstacle = obstacle
+    file = nil
+    root = nil
+    segments = []
   }
 
   /// The vDSO, which the kernel gives to every 64-bit process alike, so Shark's own copy serves.

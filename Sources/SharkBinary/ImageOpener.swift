@@ -23,6 +23,8 @@ package final class ImageOpener {
 
   private static let entryLimit = 256
   private static let rootLimit = 16
+  /// Descriptors that no image may take. Without them, Shark could neither read `/proc` nor write a file.
+  private static let reservedDescriptors = 24
 
   package init() {}
 
@@ -43,6 +45,7 @@ package final class ImageOpener {
       entries[key]?.lastUse = useCount
       return known
     }
+    guard hasRoom else { return unreadable(key, obstacle: .descriptorLimit) }
     let process = LiveProcess(tid)
     let root = root(of: process)
     guard let (file, status) = open(region, at: path, in: process, root: root) else {
@@ -57,9 +60,26 @@ package final class ImageOpener {
     return binary
   }
 
-  private func unreadable(_ key: Key) -> ImageFile {
-    if let known = entries[key]?.binary, known.file == nil { return known }
-    let binary = ImageFile(unreadable: key.path)
+  /// The kernel gives out the lowest free number, so a high one means that few are left.
+  private var hasRoom: Bool {
+    func isBelowReserve() -> Bool {
+      guard let probe = try? FileDescriptor(handleOf: "/") else { return false }
+      return Int(probe.number) + Self.reservedDescriptors < Machine.limit(of: .openFiles)
+    }
+    if isBelowReserve() { return true }
+    // This closes the files that only this cache still holds.
+    for key in Array(entries.keys) where entries[key]?.binary.file != nil && isHeldOnlyHere(key) { entries[key] = nil }
+    return isBelowReserve()
+  }
+
+  private func isHeldOnlyHere(_ key: Key) -> Bool {
+    guard let index = entries.index(forKey: key) else { return false }
+    return isKnownUniquelyReferenced(&entries.values[index].binary)
+  }
+
+  private func unreadable(_ key: Key, obstacle: ImageFile.Obstacle = .goneOrDenied) -> ImageFile {
+    if let known = entries[key]?.binary, known.obstacle == obstacle { return known }
+    let binary = ImageFile(unreadable: key.path, obstacle: obstacle)
     remember(binary, as: key)
     return binary
   }

@@ -2,35 +2,75 @@ import CElfUtils
 import SharkModel
 import SharkSystem
 import SharkUnwind
+import Synchronization
 
-/// The unwind rules of one image. libdw is asked about an address once; after that the answer is a table lookup.
+/// The unwind rules of one image, and what its machine code says about calls. libdw is asked about a row of call frame
+/// information once. It belongs to one thread at a time.
 package final class UnwindTable {
+  /// A stretch of code with one rule. Those that start in the same block of addresses are linked in a list.
+  private struct Row {
+    var start: UInt64
+    let end: UInt64
+    let next: UInt32
+    let rule: UnwindRule
+  }
+
   private let binary: ImageFile
-  private let finder: DebugFileFinder
-  private var positions = IndexMap()
-  private var rules: [UnwindRule] = []
-  private var calls: [FileAddress: Instructions.Call?] = [:]
+  private let finder: SharedDebugFileFinder
+  private var rows: [Row] = []
+  /// For each block, a place in `heads`, which holds the latest of its rows.
+  private var blocks = IndexMap()
+  private var heads: [UInt32] = []
+  private var calls: [FileAddress: CallInstruction?] = [:]
   private var callerCounts: [FileAddress: Int] = [:]
   private var check = (isUnchanged: false, expiry: Nanoseconds.zero)
 
-  private lazy var elf = binary.file.flatMap(ElfFile.init).flatMap { $0.isX8664 ? $0 : nil }
+  private let registers: RegisterSet
+  private let patterns: (any UnwindPatterns)?
+  private lazy var elf = patterns == nil ? nil : binary.file.flatMap(ElfFile.init)
   private lazy var exceptionFrames = elf.flatMap(CallFrameInformation.init(exceptionFramesOf:))
   private lazy var starts = elf.map(FunctionStarts.init)
   private lazy var debugFrames = elf.flatMap { elf in
     CallFrameInformation(debugFramesOf: elf)
-      ?? finder.debugFile(for: binary.image, binary: binary, elf: elf).flatMap(
-        CallFrameInformation.init(debugFramesOf:))
+      ?? finder.debugFile(for: binary, elf: elf).flatMap(CallFrameInformation.init(debugFramesOf:))
   }
 
-  package init(_ binary: ImageFile, finder: DebugFileFinder) {
+  private static let blockSize: UInt64 = 1024
+  private static let noRow = UInt32.max
+  private static let longestFunction: UInt64 = 256 << 10
+
+  package init(_ binary: ImageFile, finder: SharedDebugFileFinder) {
     self.binary = binary
     self.finder = finder
+    registers = binary.image.architecture.registers ?? .empty
+    patterns = binary.image.architecture.unwindPatterns
   }
 
   package func rule(at address: FileAddress) -> UnwindRule {
-    let position = Int(positions.insert(address.value, orUse: UInt32(rules.count)))
-    if position == rules.count { rules.append(isTrusted ? load(at: address) : .missing) }
-    return rules[position]
+    let block = Int(blocks.insert(address.value / Self.blockSize, orUse: UInt32(heads.count)))
+    if block == heads.count { heads.append(Self.noRow) }
+    if let known = firstRow(in: block, where: { $0.start <= address.value && address.value < $0.end }) {
+      return rows[known].rule
+    }
+    let (rule, end) = isTrusted ? load(at: address) : (.missing, nil)
+    // After a DW_CFA_restore_state, libdw gives a row's start too early. So a row is known only from the lowest address
+    // that was asked about.
+    if let end, let same = firstRow(in: block, where: { $0.end == end.value && $0.start + 1 < $0.end }) {
+      rows[same].start = address.value
+    } else {
+      rows.append(Row(start: address.value, end: end?.value ?? address.value &+ 1, next: heads[block], rule: rule))
+      heads[block] = UInt32(rows.count - 1)
+    }
+    return rule
+  }
+
+  private func firstRow(in block: Int, where isWanted: (Row) -> Bool) -> Int? {
+    var index = heads[block]
+    while index != Self.noRow {
+      if isWanted(rows[Int(index)]) { return Int(index) }
+      index = rows[Int(index)].next
+    }
+    return nil
   }
 
   /// Misses come in bursts, and a check of the file for each would cost as much as the lookups.
@@ -39,26 +79,26 @@ package final class UnwindTable {
     return check.isUnchanged
   }
 
-  private func load(at address: FileAddress) -> UnwindRule {
-    if let description = exceptionFrames?.description(at: address) { return UnwindRule(description) }
-    guard let elf else { return .missing }
+  /// With no `end`, the rule holds for this address alone.
+  private func load(at address: FileAddress) -> (rule: UnwindRule, end: FileAddress?) {
+    if let row = exceptionFrames?.rule(at: address, registers: registers) { return row }
+    return (undescribedRule(at: address), nil)
+  }
+
+  private func undescribedRule(at address: FileAddress) -> UnwindRule {
+    guard let elf, let patterns else { return .missing }
+    // lld describes no PLT.
     if let stubs = elf.stubSection(containing: address) {
-      // lld describes no PLT. A lazy stub pushes its index at byte 6 and jumps to the header, which pushes again.
-      let offset = address.value - stubs.addresses.lowerBound
-      let pushes = stubs.name != ".plt" ? 0 : offset < 16 ? (offset < 6 ? 1 : 2) : (offset & 15 < 11 ? 0 : 1)
-      return .simple(SimpleRule(base: .stackPointer, offset: Int32(8 + 8 * pushes)))
+      return .simple(patterns.stubRule(at: address.value - stubs.addresses.lowerBound, isLazy: stubs.name == ".plt"))
     }
     // The entry points of the dynamic loader and of musl have no rules; they are a few instructions long.
-    if elf.entry.value != 0 && address.value &- elf.entry.value < 80 && !(exceptionFrames?.covers(elf.entry) ?? false)
-      && debugFrames?.covers(address) != true
-    {
+    let isNearEntry = elf.entry.value != 0 && address.value &- elf.entry.value < patterns.entryPointLength
+    if isNearEntry && exceptionFrames?.covers(elf.entry) != true && debugFrames?.covers(address) != true {
       return .outermost
     }
-    let rule = debugFrames?.description(at: address).map(UnwindRule.init) ?? .missing
+    let rule = debugFrames?.rule(at: address, registers: registers)?.rule ?? .missing
     guard elf.isGo else { return rule }
-    let isThreadStart =
-      address.value & 31 == 4 && Instructions.isGoThreadStart(binary.code(at: FileAddress(address.value - 4), count: 6))
-    if isThreadStart || Instructions.isGoroutineRoot(binary.code(at: address, count: 7)) { return .outermost }
+    if patterns.isGoRoot(at: address, code: binary.code) { return .outermost }
     if case .simple(let exact) = rule { return .linked(exact: exact) }
     return .linked(exact: nil)
   }
@@ -85,37 +125,45 @@ package final class UnwindTable {
 
   /// The machine code of the function that holds `address`, and where in it that is.
   package func function(around address: FileAddress) -> (code: [UInt8], offset: Int)? {
-    guard isTrusted, let extent = starts?.extent(around: address, limit: 256 << 10) else { return nil }
-    return (
-      binary.code(at: FileAddress(extent.lowerBound), count: extent.count), Int(address.value - extent.lowerBound)
-    )
+    guard isTrusted, let extent = starts?.extent(around: address, limit: Self.longestFunction) else { return nil }
+    let code = binary.code(at: FileAddress(extent.lowerBound), count: extent.count)
+    return (code, Int(address.value - extent.lowerBound))
   }
 
   /// Whether the image has just one direct call or jump to the function that holds `address`. It searches all the code,
   /// once for each function.
   package func hasOneCaller(_ address: FileAddress) -> Bool {
-    guard let elf, let start = starts?.start(of: address) else { return false }
+    guard let elf, let patterns, let start = starts?.start(of: address) else { return false }
     if let known = callerCounts[start] { return known == 1 }
     var count = 0
-    for section in elf.sections where section.header.sh_flags & UInt64(SHF_EXECINSTR) != 0 {
+    for section in elf.sections where section.header.sh_flags & UInt64(SHF_EXECINSTR) != 0 && count < 2 {
       let offset = start.value &- section.addresses.lowerBound
-      count += Instructions.countOfBranches(in: elf.bytes(of: section), toOffset: offset)
+      count += patterns.countOfBranches(in: elf.bytes(of: section), toOffset: offset, limit: 2)
     }
     callerCounts[start] = count
     return count == 1
   }
 
-  private func call(before returnAddress: FileAddress) -> Instructions.Call? {
+  private func call(before returnAddress: FileAddress) -> CallInstruction? {
     if let known = calls[returnAddress] { return known }
-    let call = Instructions.call(endingWith: binary.code(at: FileAddress(returnAddress.value &- 7), count: 7))
+    guard let patterns else { return nil }
+    let start = FileAddress(returnAddress.value &- UInt64(patterns.longestCall))
+    let call = patterns.call(endingWith: binary.code(at: start, count: patterns.longestCall))
     calls[returnAddress] = .some(call)
     return call
   }
 }
 
-extension ElfFile {
-  /// The section of PLT stubs that holds `address`, if one does.
-  package func stubSection(containing address: FileAddress) -> Section? {
-    sections.first { $0.addresses.contains(address.value) && ($0.name.hasPrefix(".plt") || $0.name == ".iplt") }
+/// A `DebugFileFinder` for the tables of several threads.
+package final class SharedDebugFileFinder: @unchecked Sendable {
+  private let finder: DebugFileFinder
+  private let lock = Mutex(())
+
+  package init(_ search: SymbolSearch) { finder = DebugFileFinder(search) }
+
+  fileprivate func debugFile(for binary: ImageFile, elf: ElfFile) -> ElfFile? {
+    var found: ElfFile?
+    lock.withLock { _ in found = finder.debugFile(for: binary.image, binary: binary, elf: elf) }
+    return found
   }
 }

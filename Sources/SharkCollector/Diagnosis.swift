@@ -1,4 +1,5 @@
 import Glibc
+import SharkConvert
 import SharkModel
 import SharkPerf
 import SharkSystem
@@ -18,8 +19,8 @@ package struct Diagnosis {
       ?? MachineCheck("Your own processes", .available, "kernel.perf_event_paranoid is \(paranoia).")
     checks = [
       Self.system, own, Self.kernel(timer), Self.kernelNames, Self.allCPUs(timer), Self.capabilities,
-      Self.lockedMemory(canSample: timer != nil),
-      Self.openFiles, Self.sampleRate, Self.memoryAccess, Self.hardwareCounters(canSample: timer != nil),
+      Self.lockedMemory(timer),
+      Self.openFiles(timer), Self.sampleRate, Self.memoryAccess, Self.hardwareCounters(canSample: timer != nil),
       Self.tracefs(timer),
       Self.container,
     ]
@@ -28,7 +29,7 @@ package struct Diagnosis {
   private static var system: MachineCheck {
     let host = Machine.host
     let version = host.kernel.split { !$0.isNumber }.prefix(2).compactMap { Int($0) }
-    let isSupported = host.architecture == .amd64 && !version.lexicographicallyPrecedes([5, 4])
+    let isSupported = SampleFormat.native.canUnwind && !version.lexicographicallyPrecedes([5, 4])
     return MachineCheck(
       "System", isSupported ? .available : .missing,
       "Linux \(host.kernel) on \(host.architecture.name), \(host.cpuCount.counting("CPU")).",
@@ -79,27 +80,36 @@ package struct Diagnosis {
       "Capabilities: \(held.isEmpty ? "none that matter" : held.joined(separator: ", ")).", fix: fix)
   }
 
-  private static func lockedMemory(canSample: Bool) -> MachineCheck {
-    guard canSample else {
+  private static func circumstances(_ timer: Timer?) -> EventLayout.Circumstances {
+    EventLayout.Circumstances(cpuCount: Machine.onlineCPUs.count, mayWatchCPUs: timer?.mayWatchCPUs == true)
+  }
+
+  private static func lockedMemory(_ timer: Timer?) -> MachineCheck {
+    guard let timer else {
       return MachineCheck("Locked memory", .unknown, "It cannot be tried until sampling is allowed.")
     }
     do {
-      let rings = try RingSet(options: RecordingOptions())
+      let plan = KernelPlan(.samples(events: [], rate: nil), SamplingOptions())
+      let given = circumstances(timer)
+      let layout = EventLayout(for: given)
+      let rings = try RingSet(plan, timer: timer, layout: layout, keepsAccounts: layout.keepsAccounts(given))
       let detail =
-        "Rings of \(WeightUnit.bytes.describe(Int64(rings.cpus[0].samples.size))) a CPU; a sample copies \(rings.stackBytes.grouped) bytes of stack."
+        "Rings of \(WeightUnit.bytes.describe(Int64(rings[.samples, rings.cpus[0]]?.size ?? 0))) a CPU; a sample copies \(rings.stackBytes.grouped) bytes of stack."
       let fix = "Run with sudo, or: sudo sysctl kernel.perf_event_mlock_kb=5120"
       return MachineCheck(
-        "Locked memory", rings.stackBytes == RecordingOptions.largestStackCopy ? .available : .limited, detail, fix: fix
+        "Locked memory", rings.stackBytes == SamplingOptions.largestStackCopy ? .available : .limited, detail, fix: fix
       )
     } catch {
       return MachineCheck("Locked memory", .missing, error.message, fix: error.advice.joined(separator: " "))
     }
   }
 
-  private static var openFiles: MachineCheck {
+  private static func openFiles(_ timer: Timer?) -> MachineCheck {
     let limit = Machine.limit(of: .openFiles)
+    let given = circumstances(timer)
+    let layout = given.mayWatchCPUs ? .timersPerCPU : EventLayout(for: given)
     let threads =
-      max(0, limit - EventSet.otherDescriptors) / EventSet.descriptorsPerThread(cpuCount: Machine.onlineCPUs.count)
+      max(0, limit - EventLayout.otherDescriptors) / (layout.descriptorCount(given) - EventLayout.otherDescriptors)
     let detail = "The limit of \(limit.grouped) allows attaching to about \(threads.counting("thread"))."
     return MachineCheck(
       "Open files", threads >= 500 ? .available : .limited, detail, fix: "sudo prlimit --pid $$ --nofile=1048576")

@@ -5,24 +5,25 @@ import SharkSystem
 
 /// Records a target into a sink. Make it before any other thread: it takes over the signals that end a recording.
 package final class Recorder {
-  private let options: RecordingOptions
+  private let plan: RecordingPlan
   private let signals: SignalQueue
   private let command: LaunchedCommand?
   private let target: any RecordingTarget
-  private let source: (any EventSource)?
+  private let agents: [SourceMaker]
   private var recording: Recording?
 
-  /// `options` must have been settled. With no `source`, the events are the kernel's.
-  package init(
-    _ target: Target, options: RecordingOptions, source: (any EventSource)? = nil, commandOutput: ChildProcess.Output
-  ) throws(Failure) {
-    #if !arch(x86_64)
+  /// `agents` are the sources that the plan needs beside the kernel's events.
+  package init(_ target: Target, plan: RecordingPlan, agents: [SourceMaker], commandOutput: ChildProcess.Output)
+    throws(Failure)
+  {
+    guard SampleFormat.native.canUnwind else {
       throw Failure(
-        "cannot record on this machine: Shark unwinds only x86-64 stacks.", "Sessions recorded elsewhere open here.")
-    #endif
+        "cannot record on this machine: Shark cannot unwind the stacks of \(Machine.architecture).",
+        "Sessions recorded elsewhere open here.")
+    }
     let endings = [SIGINT, SIGTERM] + [SIGHUP, SIGQUIT].filter { !SignalQueue.isIgnored($0) }
     signals = try SignalQueue(endings + [SIGCHLD, SIGUSR1, SIGUSR2])
-    var options = options
+    let options = plan.launch
     func launch(_ words: [String], signals: SignalQueue) throws(Failure) -> LaunchedCommand {
       if options.namesJITCode { JITSwitches.turnOn() }
       return try LaunchedCommand(
@@ -31,16 +32,18 @@ package final class Recorder {
     switch target {
     case .command(let words):
       let command = try launch(words, signals: signals)
-      (self.command, self.target) = (command, command)
+      self.command = command
+      self.target = command
     case .processes(let pids):
-      (command, self.target) = (nil, try AttachedProcesses(pids, storesArguments: options.storesArguments))
+      command = nil
+      self.target = try AttachedProcesses(pids, storesArguments: options.storesArguments)
     case .machine(let name, let words):
       let cgroup = try name.map(Cgroup.init(named:))
       command = words.isEmpty ? nil : try launch(words, signals: signals)
       self.target = WholeMachine(cgroup: cgroup, while: command)
-      options.isPerCPU = false
     }
-    (self.options, self.source) = (options, source)
+    self.plan = plan
+    self.agents = agents
     // Only now, so that a launched command keeps the limits that it would have had.
     Machine.raiseLimit(of: .openFiles)
     Machine.raiseLimit(of: .lockedMemory)
@@ -50,28 +53,33 @@ package final class Recorder {
   package var sampleCount: Int { recording?.sampleCount ?? 0 }
   package var joinAudit: JoinAudit? { recording?.joinAudit }
   package var run: Run { recording?.run ?? Run() }
-  package var shortfall: Failure? { source?.shortfall }
+  package var shortfall: Failure? { recording?.shortfall }
   /// After `start` has thrown: the shell's status for a command that could not be run.
   package var launchFailureStatus: Int32? { command?.failedStatus }
 
   package func start(sink: any SessionSink, search: SymbolSearch) throws(Failure) {
-    let recording = try makeRecording(sink: sink, search: search)
-    try recording.start()
-    self.recording = recording
+    try start(sink: sink, search: search) { _ in }
   }
 
   /// Starts a recording that takes requests and writes `files`. `tell` hears of each file and warning.
   package func start(files: RecordingFiles, search: SymbolSearch, tell: @escaping (String) -> Void) throws(Failure) {
-    let recording = try makeRecording(sink: files.sink, search: search)
-    recording.acceptRequests(files: files, tell: tell)
-    try recording.start()
-    self.recording = recording
+    try start(sink: files.sink, search: search) { recording throws(Failure) in
+      try recording.acceptRequests(files: files, tell: tell)
+    }
   }
 
-  private func makeRecording(sink: any SessionSink, search: SymbolSearch) throws(Failure) -> Recording {
-    let source = if let source { source } else { try options.kernelSource() }
-    try source.open()
-    return try Recording(target: target, source: source, options: options, search: search, sink: sink)
+  private func start(sink: any SessionSink, search: SymbolSearch, prepare: (Recording) throws(Failure) -> Void)
+    throws(Failure)
+  {
+    var sources = agents
+    if let kernel = plan.measure.kernel {
+      let isSwitched = plan.span.delay > .zero || plan.retention.isScheduled
+      sources.append(try PerfSource.maker(of: kernel, on: target.scope, isSwitched: isSwitched))
+    }
+    let recording = try Recording(target: target, plan: plan, search: search, sink: sink)
+    try prepare(recording)
+    try recording.start(sources: sources)
+    self.recording = recording
   }
 
   /// Starts or stops keeping samples, as SIGUSR1 does.
@@ -83,6 +91,6 @@ package final class Recorder {
 
   /// Sees a launched command to its end, and returns the status for Shark to exit with.
   package func conclude(after ending: Ending, tell: (String) -> Void) -> Int32 {
-    command?.conclude(after: ending, keepsRunning: options.keepsRunning, signals: signals, tell: tell) ?? 0
+    command?.conclude(after: ending, keepsRunning: plan.launch.keepsRunning, signals: signals, tell: tell) ?? 0
   }
 }

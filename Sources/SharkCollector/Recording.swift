@@ -3,85 +3,82 @@ import SharkConvert
 import SharkModel
 import SharkSystem
 
-/// Why a recording ended.
-package enum Ending {
-  case targetEnded
-  /// The duration or the limit was reached, or the user asked it to finish.
-  case complete
-  /// The launched command asked for the end, and has more to do.
-  case finishedByCommand
-  case interrupted(SignalQueue.Signal)
-  case failed(Failure)
-}
-
-package struct Progress: Sendable {
-  package enum State: String, Sendable {
-    case waiting, paused, recording
-  }
-
-  package let elapsed: Nanoseconds
-  package let samples: Int
-  package let lost: Int64
-  /// What `samples` counts.
-  package let noun: String
-  package let state: State
-}
-
 /// One recording from start to end: events in, session updates out.
 final class Recording {
-  private let target: any RecordingTarget
-  private let options: RecordingOptions
-  private let source: any EventSource
-  private let converter: Converter
-  private let agenda: Agenda
-  private let flusher: Flusher
-  private let origin: Nanoseconds
-  private var director: Director? { agenda.director }
-  private var isSampling: Bool
   private(set) var run = Run()
+  private let plan: RecordingPlan
+  private let context: RecordingContext
+  private let flusher: Flusher
+  private var merger = Merger()
+  private var signposts: SignpostSource?
+  /// Nil where the recording only feeds a display.
+  private var steering: Steering?
+  private var isOn = false
 
-  init(
-    target: any RecordingTarget, source: any EventSource, options: RecordingOptions, search: SymbolSearch,
-    sink: any SessionSink
-  ) throws(Failure) {
-    (self.target, self.source, self.options, isSampling) = (target, source, options, options.delay == .zero)
-    (origin, run.date) = (.now, .since1970)
-    let converter = Converter(
-      origin: origin, period: source.period, sampled: source.series, options: options, inspector: source.inspector,
-      search: search)
-    (self.converter, agenda) = (converter, Agenda(converter: converter))
+  private var pipeline: Pipeline { context.pipeline }
+  private var admission: Admission { context.pipeline.admission }
+  private var agenda: Agenda { context.agenda }
+
+  init(target: any RecordingTarget, plan: RecordingPlan, search: SymbolSearch, sink: any SessionSink) throws(Failure) {
+    self.plan = plan
+    let inspector = LiveInspector(storesArguments: plan.launch.storesArguments)
+    let admission = Admission(isOn: false, isPaused: plan.retention.startsPaused, limit: plan.span.limit)
+    let pipeline = Pipeline(
+      origin: .now, admission: admission, inspector: inspector, search: search,
+      auditBytes: plan.measure.kernel?.options.auditBytes)
+    context = RecordingContext(
+      target: target, pipeline: pipeline, agenda: Agenda(admission: admission, clock: .system), inspector: inspector,
+      startsAtOnce: plan.span.delay == .zero)
     flusher = try attempt("start the recorder's threads") { () throws(SystemError) in
-      try Flusher(converter: converter, sink: sink, search: search, segmentLength: options.segmentLength)
+      try Flusher(pipeline: pipeline, sink: sink, search: search, segmentLength: plan.retention.window?.segmentLength)
     }
-    (run.host, run.subject, run.settings) = (HostID(0), target.subject, options.settings)
-    (run.configName, run.sharkVersion, run.reportDefaults) = (options.configName, sharkVersion, options.reportDefaults)
-    agenda.perform = { [unowned self] request, time throws(Failure) in try perform(request, at: time) }
+    run.host = HostID(0)
+    run.date = .since1970
+    run.subject = target.subject
+    run.configName = plan.configName
+    run.settings = plan.settings
+    run.reportDefaults = plan.reportDefaults
+    run.sharkVersion = sharkVersion
+    agenda.listener = self
   }
 
-  var sampleCount: Int { converter.sampleCount + converter.openEventCount }
-  var joinAudit: JoinAudit? { converter.joinAudit }
+  var sampleCount: Int { pipeline.eventCount }
+  var joinAudit: JoinAudit? { pipeline.stacks.joinAudit }
+  var shortfall: Failure? { merger.sources.lazy.compactMap(\.shortfall).first }
 
   /// Lets signals, scripts, the program and triggers steer the recording, and save parts of it into `files`.
-  func acceptRequests(files: RecordingFiles, tell: @escaping (String) -> Void) {
-    agenda.director = Director(files: files, options: options, period: source.period, targets: target.pids, tell: tell)
-    if director?.isKeeping == false { converter.setKeeping(false, at: origin) }
+  func acceptRequests(files: RecordingFiles, tell: @escaping (String) -> Void) throws(Failure) {
+    let saver = try attempt("start the recorder's threads") { () throws(SystemError) in
+      try Saver(
+        files: files, flusher: flusher, origin: pipeline.origin, runAt: { [unowned self] in runSoFar(at: $0) },
+        tell: tell)
+    }
+    steering = Steering(
+      plan: plan, files: files, saver: saver, admission: admission, targets: context.target.scope.pids, tell: tell)
   }
 
   func ask(_ action: Request.Action) { agenda.add(Request(action: action)) }
 
-  /// Writes the first chunks, and then lets the target run. If it throws, the target has not been touched.
-  func start() throws(Failure) {
-    try flusher.describe(runSoFar(at: origin), host: Machine.host)
-    try source.start(target, converter: converter, agenda: agenda, isOn: isSampling)
-    agenda.adoptSignposts()
+  /// Writes the first chunks, and then lets the target run. If it throws, the target is unharmed.
+  func start(sources makers: [SourceMaker]) throws(Failure) {
+    try flusher.describe(runSoFar(at: pipeline.origin), host: Machine.host)
+    for make in makers { merger.add(try make(context)) }
+    let signposts = SignpostSource(areEvents: plan.measure.kernel?.stackRate != nil, in: pipeline)
+    signposts.didEndInterval = { [unowned self] name, task, times throws(Failure) in
+      try steering?.director.handle(interval: name, of: task, during: times)
+    }
+    self.signposts = signposts
+    merger.add(signposts)
+    try setOn(context.startsAtOnce)
+    try context.target.release(inspector: context.inspector, tasks: pipeline.tasks)
   }
 
   /// Records until something ends the recording, or `progress` returns false, and writes all of it.
   func record(signals: SignalQueue, progress: (Progress) -> Bool) -> Ending {
-    defer { source.close() }
+    defer { closeSources() }
     do {
       let ending = try loop(signals: signals, progress: progress)
-      try finish()
+      try finish(signals: signals)
       return ending
     } catch {
       return .failed(error)
@@ -90,77 +87,112 @@ final class Recording {
 
   private func loop(signals: SignalQueue, progress: (Progress) -> Bool) throws(Failure) -> Ending {
     let began = Nanoseconds.now
-    let delayEnds = began + options.delay
+    let delayEnds = began + plan.span.delay
     // On a schedule, the duration is that of each period.
-    let deadline = options.every == nil ? options.duration.map { delayEnds + $0 } ?? .never : .never
-    agenda.end(at: deadline)
+    if let duration = plan.span.duration, !plan.retention.isScheduled { admission.setDeadline(delayEnds + duration) }
     var lost: Int64 = 0
     while true {
-      let next = min(
-        flusher.nextFlush, deadline, .now < delayEnds ? delayEnds : .never, director?.nextDeadline ?? .never,
-        source.nextDeadline)
-      waitUntilReadable(source.descriptors + [signals.descriptor] + (director?.descriptors ?? []), timeout: next - .now)
+      let readable = wait(signals: signals, until: .now < delayEnds ? delayEnds : .never)
       try handleEvents()
-      while let signal = signals.next() {
-        if signal.number == SIGUSR1 || signal.number == SIGUSR2 {
-          ask(signal.number == SIGUSR1 ? .toggle : .snapshot)
-        } else if signal.number != SIGCHLD {
-          return .interrupted(signal)
-        }
+      if let ending = ending(signals: signals) { return ending }
+      for request in steering?.poll(readable: readable, horizon: agenda.horizon, tasks: pipeline.tasks) ?? [] {
+        agenda.add(request)
       }
       let now = Nanoseconds.now
-      if now >= deadline || converter.limitedCount >= options.limit ?? .max { return .complete }
-      if let ending = director?.ending { return ending }
-      if target.hasEnded(tasks: converter.tasks) { return .targetEnded }
-      let requests = director?.poll(horizon: agenda.horizon) { converter.tasks.liveThreads } ?? []
-      for request in requests { agenda.add(request) }
       // A paused recording goes on sampling, so that nothing of a region is missed; only a schedule can afford to stop.
-      let isBetweenPeriods = options.every != nil && director?.isKeeping == false && !agenda.hasRequests
-      if isSampling != (now >= delayEnds && !isBetweenPeriods) {
-        isSampling.toggle()
-        try source.setOn(isSampling)
-      }
-      if now >= flusher.nextFlush || (converter.isFull && options.segmentLength == nil) {
+      let isBetweenPeriods = plan.retention.isScheduled && admission.isPaused && !agenda.hasRequests
+      try setOn(now >= delayEnds && !isBetweenPeriods)
+      if flusher.isDue {
         let soFar = runSoFar(at: agenda.horizon)
         try flusher.flush(soFar)
-        lost = soFar.anomalies.lostCount
+        lost = soFar.ledger.lostCount
       }
-      let state: Progress.State = now < delayEnds ? .waiting : director?.isKeeping == false ? .paused : .recording
-      guard progress(Progress(elapsed: now - began, samples: sampleCount, lost: lost, noun: run.noun, state: state))
-      else { return .complete }
+      let state: Progress.State = now < delayEnds ? .waiting : admission.isPaused ? .paused : .recording
+      let report = Progress(elapsed: now - began, samples: sampleCount, lost: lost, noun: run.noun, state: state)
+      guard progress(report) else { return .complete }
     }
   }
 
-  private func handleEvents() throws(Failure) {
-    if let horizon = source.receive() { try agenda.release(upTo: horizon, among: source) }
+  /// Returns the descriptors that have something to say.
+  private func wait(signals: SignalQueue, until time: Nanoseconds) -> [Int32] {
+    let next = min(
+      time, flusher.nextFlush, admission.deadline, merger.nextDeadline, steering?.director.nextDeadline ?? .never)
+    return waitUntilReadable(
+      merger.descriptors + [signals.descriptor] + (steering?.descriptors ?? []), timeout: next - .now)
   }
 
-  private func perform(_ request: Request, at time: Nanoseconds) throws(Failure) {
-    guard let director else { return }
-    let wasKeeping = director.isKeeping
-    try director.perform(request, origin: origin) { () throws(Failure) in try flusher.settle(runSoFar(at: time)) }
-    guard director.isKeeping != wasKeeping || (options.isBatch && request.action == .start) else { return }
-    converter.setKeeping(director.isKeeping && time <= agenda.deadline, at: time)
+  /// Nil where the recording goes on. A signal that does not end it becomes a request.
+  private func ending(signals: SignalQueue) -> Ending? {
+    while let signal = signals.next() {
+      switch signal.number {
+      case SIGUSR1: ask(.toggle)
+      case SIGUSR2: ask(.snapshot)
+      case SIGCHLD: break
+      default: return .interrupted(signal)
+      }
+    }
+    if .now >= admission.deadline || admission.hasReachedLimit { return .complete }
+    return steering?.director.ending ?? (context.target.hasEnded(tasks: pipeline.tasks) ? .targetEnded : nil)
+  }
+
+  /// The admission is open for at least as long as the sources are on.
+  private func setOn(_ isOn: Bool) throws(Failure) {
+    guard exchange(&self.isOn, with: isOn) != isOn else { return }
+    if isOn { agenda.setOn(true) }
+    for source in merger.sources { try source.setOn(isOn) }
+    if !isOn { agenda.setOn(false) }
+  }
+
+  private func handleEvents() throws(Failure) {
+    let horizon = merger.receive()
+    if horizon > agenda.horizon { context.inspector.round += 1 }
+    try agenda.release(upTo: horizon) { time throws(Failure) in try merger.deliver(upTo: time) }
   }
 
   private func runSoFar(at time: Nanoseconds) -> Run {
     var soFar = run
-    (soFar.duration, soFar.anomalies) = (max(.zero, min(time, .now, agenda.deadline) - origin), agenda.anomalies)
-    source.describe(in: &soFar, origin: origin)
+    describeSources(in: &soFar, at: time)
+    flusher.naming.describe(in: &soFar)
     return soFar
   }
 
-  private func finish() throws(Failure) {
-    let end = try source.stop()
-    agenda.end(at: end)
-    try handleEvents()
-    run = runSoFar(at: end)
-    try flusher.flush(run, isFinal: true)
-    let isWhole = try source.conclude(&run)
-    target.describe(in: &run, wasSampledThroughout: options.delay == .zero && isWhole)
-    source.close()
-    run.warnings += flusher.finishNames()
-    try flusher.describe(run)
-    try director?.finish()
+  private func describeSources(in run: inout Run, at time: Nanoseconds) {
+    run.duration = max(.zero, min(time, .now, admission.deadline) - pipeline.origin)
+    for source in merger.sources { source.describe(in: &run) }
   }
+
+  private func finish(signals: SignalQueue) throws(Failure) {
+    for source in merger.sources.reversed() { admission.setDeadline(try source.stop()) }
+    try handleEvents()
+    try flusher.flush(runSoFar(at: .never), isFinal: true)
+    var isWhole = context.startsAtOnce
+    for source in merger.sources where try !source.closeBooks(in: &run) { isWhole = false }
+    describeSources(in: &run, at: .never)
+    context.target.describe(in: &run, wasSampledThroughout: isWhole)
+    closeSources()
+    flusher.naming.finish()
+    flusher.naming.describe(in: &run)
+    run.enterGapsInLedger()
+    try flusher.describe(run)
+    try steering?.finish(run, isRegionOpen: plan.retention.isBatch && !admission.isPaused, signals: signals)
+  }
+
+  private func closeSources() { for source in merger.sources { source.close() } }
+}
+
+extension Recording: AgendaListener {
+  func messageArrived(_ message: ProgramMessage, from task: TaskID) {
+    if case .signpostRing = message { signposts?.open(task.pid) }
+  }
+
+  func handle(_ message: ProgramMessage, from task: TaskID, at time: Nanoseconds) throws(Failure) {
+    if case .thread(let key) = message { signposts?.noteThread(task, key: key) }
+    try steering?.director.handle(message, from: task, at: time)
+  }
+
+  func perform(_ request: Request, at time: Nanoseconds) throws(Failure) {
+    try steering?.director.perform(request, at: time)
+  }
+
+  func noteTimerSample(at time: Nanoseconds) { steering?.director.noteTimerSample(at: time) }
 }

@@ -152,8 +152,8 @@ package struct Config: Sendable {
 extension RecordingOptions {
   /// The built-in config that these flags start from, where none is named.
   package var impliedConfig: String {
-    if isStatic { return "static-analysis" }
-    switch (java, tracing) {
+    if measure.isStatic { return "static-analysis" }
+    switch (measure.java, measure.tracing) {
     case (.time, _): return "java-time-profile"
     case (.allocations, _): return "java-alloc-trace"
     case (.calls, _): return "java-call-trace"
@@ -162,14 +162,15 @@ extension RecordingOptions {
     case (_, .threadStates): return "all-thread-states"
     case (.none, .none):
       // A stalled or slow thread is often blocked, which a time profile would not show.
-      return (stallLimit != nil || !slowLimits.isEmpty) && events.isEmpty ? "all-thread-states" : Config.defaultName
+      let awaitsSlowness = keeping.triggers.stallLimit != nil || !keeping.triggers.slowLimits.isEmpty
+      return awaitsSlowness && measure.events.isEmpty ? "all-thread-states" : Config.defaultName
     }
   }
 
   /// A list of events replaces the one that it overrides, and does not add to it.
   package mutating func forgetList(named name: String) {
-    if name == "event" { events = [] }
-    if name == "counters" { counters = [] }
-    if name == "include" { includedClasses = [] }
+    if name == "event" { measure.events = [] }
+    if name == "counters" { measure.sampling.counters = [] }
+    if name == "include" { measure.includedClasses = [] }
   }
 }

@@ -8,45 +8,49 @@ extension RecordingOptions {
   package static let samplingTable: [Option<Self>] = [
     Option("interval", "TIME", "CPU time between samples, and wall time between readings of --counters (1ms)") {
       options, text throws(Failure) in
-      options.interval = try Parse.positiveDuration(text)
+      options.measure.sampling.interval = try Parse.positiveDuration(text)
     },
     Option("duration", "TIME", "Stop after this long (a command: when it exits; otherwise 30s)") {
       options, text throws(Failure) in
-      options.duration = try Parse.positiveDuration(text)
+      options.span.duration = try Parse.positiveDuration(text)
     },
     Option("delay", "TIME", "Start sampling after this long") { options, text throws(Failure) in
-      options.delay = try Nanoseconds(parsing: text)
+      options.span.delay = try Nanoseconds(parsing: text)
     },
     Option("limit", "N", "Stop after N samples") { options, text throws(Failure) in
-      options.limit = try Parse.integer(text, in: 1...Int.max)
+      options.span.limit = try Parse.integer(text, in: 1...Int.max)
     },
     Option(switch: "keep-running", "When the recording stops first, wait for the command; don't send SIGTERM") {
-      $0.keepsRunning = $1
+      $0.launch.keepsRunning = $1
     },
-    Option(switch: "jit", "Have a launched node, Python 3.12 or .NET name its JIT code") { $0.namesJITCode = $1 },
-    Option(switch: "per-cpu", "Use CPU-wide timers, which sample even the shortest processes fairly (needs root)") {
-      $0.isPerCPU = $1
+    Option(switch: "jit", "Have a launched node, Python 3.12 or .NET name its JIT code") {
+      $0.launch.namesJITCode = $1
     },
-    Option(switch: "no-arguments", "Leave command lines out of the session") { $0.storesArguments = !$1 },
+    Option(
+      switch: "per-cpu", "Use CPU-wide timers, which sample the shortest processes fairly (needs root; on from 16 CPUs)"
+    ) {
+      $0.measure.sampling.isPerCPU = $1
+    },
+    Option(switch: "no-arguments", "Leave command lines out of the session") { $0.launch.storesArguments = !$1 },
     Option(switch: "fuzz", "Shift the interval by a random amount under 1% (on; --fuzz=false turns it off)") {
-      $0.fuzz = $1
+      $0.measure.sampling.fuzz = $1
     },
     Option("stack-bytes", "N", "The most stack that a sample copies (65528, the kernel's limit)") {
       options, text throws(Failure) in
-      options.stackBytes = try Parse.integer(text, in: 512...RecordingOptions.largestStackCopy) & ~7
+      options.measure.sampling.stackBytes = try Parse.integer(text, in: 512...SamplingOptions.largestStackCopy) & ~7
     },
     Option("trace", "WHAT", "What to record exactly: none, thread-states, system or malloc, as the built-in configs do")
     {
-      options, text throws(Failure) in options.tracing = try Parse.choice(text)
+      options, text throws(Failure) in options.measure.tracing = try Parse.choice(text)
     },
     Option("stack-rate", "N", "The stacks a second that a trace takes of each kind of event under a flood (2000)") {
-      options, text throws(Failure) in options.stackRate = try Parse.integer(text, in: 1...10_000_000)
+      options, text throws(Failure) in options.measure.stackRate = try Parse.integer(text, in: 1...10_000_000)
     },
     Option("sample-bytes", "SIZE", "In a trace of allocations, keep about one for each SIZE, such as 512k") {
-      options, text throws(Failure) in options.sampleBytes = try Parse.size(text)
+      options, text throws(Failure) in options.measure.sampleBytes = try Parse.size(text)
     },
     Option("java", "WHAT", "What to record of a JVM: none, time, allocations or calls, as the built-in configs do") {
-      options, text throws(Failure) in options.java = try Parse.choice(text)
+      options, text throws(Failure) in options.measure.java = try Parse.choice(text)
     },
     Option(
       "include", "CLASSES",
@@ -54,18 +58,18 @@ extension RecordingOptions {
     ) {
       options, text throws(Failure) in
       for part in text.split(separator: ",", omittingEmptySubsequences: false).map(\.trimmed) {
-        guard (1...500).contains(part.utf8.count), options.includedClasses.count < 100,
+        guard (1...500).contains(part.utf8.count), options.measure.includedClasses.count < 100,
           part.allSatisfy({ $0.isLetter || $0.isNumber || "_$.*/".contains($0) })
         else {
           throw Failure(
             "'\(part.prefix(80))' is not a class or a package, or is one of over 100.",
             "For example: com.example.Parser, com.example, or '*Test'")
         }
-        options.includedClasses.append(String(part))
+        options.measure.includedClasses.append(String(part))
       }
     },
     Option(switch: "static", "Run nothing, and apply the rules of advice to the code, as static-analysis does") {
-      $0.isStatic = $1
+      $0.measure.isStatic = $1
     },
     Option(
       "embed", "source,code", "Store the source or the code of the sampled functions, for 'shark annotate' elsewhere"
@@ -74,22 +78,23 @@ extension RecordingOptions {
     },
     Option("audit-joins", "N", "Also cut each stack at N bytes, join those, and count the wrong joins") {
       options, text throws(Failure) in
-      options.auditBytes = try Parse.integer(text, in: 64...RecordingOptions.largestStackCopy)
+      options.measure.sampling.auditBytes = try Parse.integer(text, in: 64...SamplingOptions.largestStackCopy)
     },
   ]
 
   package static let eventTable: [Option<Self>] = [
     Option("event", letter: "e", "NAME", "Take stacks on this event, and not on the timer; a list, and may repeat") {
-      options, text throws(Failure) in try Parse.events(text, into: &options.events)
+      options, text throws(Failure) in try Parse.events(text, into: &options.measure.events)
     },
     Option("period", "N", "Take a stack at every Nth occurrence (1, for software events and tracepoints)") {
-      options, text throws(Failure) in options.rate = .period(Int64(try Parse.integer(text, in: 1...1 << 40)))
+      options, text throws(Failure) in options.measure.rate = .period(Int64(try Parse.integer(text, in: 1...1 << 40)))
     },
     Option("frequency", "N", "Take N stacks in each second of CPU time (one an interval, for hardware events)") {
-      options, text throws(Failure) in options.rate = .frequency(Int64(try Parse.integer(text, in: 1...1_000_000)))
+      options, text throws(Failure) in
+      options.measure.rate = .frequency(Int64(try Parse.integer(text, in: 1...1_000_000)))
     },
     Option("counters", "A,B", "Read these at every interval; 'shark list events' shows them") {
-      options, text throws(Failure) in try Parse.events(text, into: &options.counters)
+      options, text throws(Failure) in try Parse.events(text, into: &options.measure.sampling.counters)
     },
     Option("equation", "NAME=FORMULA", "A column for the reports, such as 'ipc=instructions/cycles'; may repeat") {
       options, text throws(Failure) in
@@ -102,36 +107,39 @@ extension RecordingOptions {
   package static let keepingTable: [Option<Self>] = [
     Option("window", "TIME|N", "Run on in bounded memory, and write only the last stretch, or the last N samples") {
       options, text throws(Failure) in
-      options.window =
+      options.keeping.window =
         Int(text.trimmed) != nil
         ? .samples(try Parse.integer(text, in: 1...100_000_000)) : .time(try Parse.positiveDuration(text))
     },
-    Option(switch: "paused", "Keep nothing until SIGUSR1, 'shark control start' or shark_start()") { $0.isPaused = $1 },
+    Option(switch: "paused", "Keep nothing until SIGUSR1, 'shark control start' or shark_start()") {
+      $0.keeping.isPaused = $1
+    },
     Option(switch: "batch", "Write a session for each start and stop, into the folder that -o names") {
-      $0.isBatch = $1
+      $0.keeping.isBatch = $1
     },
     Option("every", "TIME", "Record a batch on a schedule: a period of --duration this often") {
       options, text throws(Failure) in
-      options.every = try Parse.positiveDuration(text)
+      options.keeping.every = try Parse.positiveDuration(text)
     },
     Option("keep", "N", "Keep only the last N files that this recording wrote") { options, text throws(Failure) in
-      options.keepCount = try Parse.integer(text, in: 1...Int.max)
+      options.keeping.keepCount = try Parse.integer(text, in: 1...Int.max)
     },
     Option("on-stall", "TIME", "Save the window when an event loop stays away for this long") {
       options, text throws(Failure) in
-      options.stallLimit = try Parse.positiveDuration(text)
+      options.keeping.triggers.stallLimit = try Parse.positiveDuration(text)
     },
     Option("on-slow", "NAME=TIME", "Save the window when a signpost interval has taken this long; may repeat") {
       options, text throws(Failure) in
       guard let sign = text.lastIndex(of: "="), sign > text.startIndex else {
         throw Failure("'\(text)' is not a name and a time.", "For example: --on-slow request=50ms")
       }
-      options.slowLimits[String(text[..<sign])] = try Parse.positiveDuration(String(text[sign...].dropFirst()))
+      options.keeping.triggers.slowLimits[String(text[..<sign])] = try Parse.positiveDuration(
+        String(text[sign...].dropFirst()))
     },
     Option("on-cpu", "SHARE", "Save the window when CPU use reaches this share of one CPU, such as 80%") {
       options, text throws(Failure) in
-      options.cpuLimit = try Parse.share(text, upTo: 1000)
-      guard options.cpuLimit != 0 else {
+      options.keeping.triggers.cpuLimit = try Parse.share(text, upTo: 1000)
+      guard options.keeping.triggers.cpuLimit != 0 else {
         throw Failure("0% is always reached.", "Give a share above zero, such as 80%.")
       }
     },

@@ -20,14 +20,28 @@ package struct EventAttributes: Sendable {
     var event = Self(software: PERF_COUNT_SW_CPU_CLOCK, includesKernel: includesKernel)
     event.raw.sample_period = UInt64(period.count)
     event.raw.sample_type |= SampleFields([.address, .callChain, .userRegisters, .userStack]).rawValue
-    (event.raw.sample_regs_user, event.raw.sample_stack_user) = (registers, UInt32(RecordingOptions.largestStackCopy))
+    (event.raw.sample_regs_user, event.raw.sample_stack_user) = (registers, UInt32(SamplingOptions.largestStackCopy))
     return event
   }
 
   /// Reports mappings, names, forks and exits. A disabled event would report none, so this is not the timer's job.
-  package static var tracker: Self {
-    var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: false)
-    (event.raw.mmap, event.raw.mmap2, event.raw.comm, event.raw.comm_exec, event.raw.task) = (1, 1, 1, 1, 1)
+  package static var tracker: Self { Self(software: PERF_COUNT_SW_DUMMY, includesKernel: false).trackingTasks }
+
+  /// The same event, which while it is enabled also does a tracker's job.
+  package var trackingTasks: Self {
+    var event = self
+    event.raw.mmap = 1
+    event.raw.mmap2 = 1
+    event.raw.comm = 1
+    event.raw.comm_exec = 1
+    event.raw.task = 1
+    return event
+  }
+
+  /// The same CPU-wide event, with no samples while a CPU has nothing to do.
+  package var withoutIdleTime: Self {
+    var event = self
+    event.raw.exclude_idle = 1
     return event
   }
 
@@ -57,11 +71,12 @@ package struct EventAttributes: Sendable {
   }
 
   /// With the user's stack. The kernel's would only show the way to the tracepoint.
-  package func withUserStack(registers: UInt64, stackBytes: Int) -> Self {
+  package func withUserStack(registers: UInt64) -> Self {
     var event = self
     event.raw.sample_type |= SampleFields([.callChain, .userRegisters, .userStack]).rawValue
-    (event.raw.sample_regs_user, event.raw.exclude_callchain_kernel) = (registers, 1)
-    return event.copying(stackBytes: stackBytes)
+    event.raw.sample_regs_user = registers
+    event.raw.exclude_callchain_kernel = 1
+    return event
   }
 
   package static var cycles: Self {

@@ -29,7 +29,7 @@ package enum TaskEvent: Equatable, Sendable {
   case rename(TaskID, name: String)
   case map(TaskID, MappedRegion)
   case exit(TaskID)
-  /// The final count of a task's inherited event. There is one for each CPU.
+  /// The final count of a task's inherited event, which for Shark's own is its CPU time.
   case count(TaskID, Int64)
 }
 

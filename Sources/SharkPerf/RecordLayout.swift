@@ -161,20 +161,4 @@ package struct RecordLayout: Sendable {
     default: return .other
     }
   }
-
-  /// Appends `record` to `bytes`. A sample leaves out the room that its stack copy did not fill, which is most of it.
-  package func appendCompacted(_ record: UnsafeRawBufferPointer, to bytes: inout [UInt8]) {
-    guard fields.contains(.userStack), case .sample(let sample) = (try? decode(record))?.body,
-      let start = record.baseAddress,
-      let stack = sample.stack.baseAddress
-    else {
-      bytes += record
-      return
-    }
-    let (sizeField, kept) = (stack - start - 8, max(8, (sample.stack.count + 7) & ~7))
-    bytes += UnsafeRawBufferPointer(rebasing: record[..<sizeField])
-    bytes.append(littleEndian: UInt64(kept))
-    bytes += UnsafeRawBufferPointer(rebasing: record[(sizeField + 8)...].prefix(kept))
-    bytes.append(littleEndian: UInt64(sample.stack.count))
-  }
 }

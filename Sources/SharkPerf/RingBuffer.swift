@@ -6,29 +6,39 @@ import SharkSystem
 package final class RingBuffer: @unchecked Sendable {
   package let owner: PerfEvent
   package let size: Int
+  /// The most stack that a record in it may have.
+  private let stackBytes: Int
   private let control: UnsafeMutableRawPointer
   private let data: UnsafeRawPointer
 
   // The offsets of data_head and data_tail in struct perf_event_mmap_page.
   private static let headOffset = 1024
   private static let tailOffset = 1032
+  /// Apart from a stack copy: a mapping with a long path, and the record of a loss before it.
+  private static let longestRecord = Int(PATH_MAX) + 128
 
   /// A ring for the events of one CPU. An event on Shark itself owns it, so it outlives any thread of the target.
   /// `size` is a power of two, and at least a page. The kernel answers EPERM where the user may not lock that much.
-  package convenience init(cpu: Int, size: Int, watermark: Int) throws(SystemError) {
-    try self.init(owner: try PerfEvent(.ringOwner(watermark: watermark), on: .thread(0), cpu: cpu), size: size)
+  package convenience init(cpu: Int, size: Int, watermark: Int, stackBytes: Int = 0) throws(SystemError) {
+    let owner = try PerfEvent(.ringOwner(watermark: watermark), on: .thread(0), cpu: cpu)
+    try self.init(owner: owner, size: size, stackBytes: stackBytes)
   }
 
-  /// A ring for the events that follow one thread on every CPU.
+  /// A ring for the events that follow one thread on every CPU. They cannot be inherited.
   package convenience init(thread: Int32, size: Int) throws(SystemError) {
-    try self.init(owner: try PerfEvent(.ringOwner(watermark: size), on: .thread(thread), cpu: nil), size: size)
+    let owner = try PerfEvent(.ringOwner(watermark: size), on: .thread(thread), cpu: nil)
+    try self.init(owner: owner, size: size, stackBytes: 0)
   }
 
-  private init(owner: PerfEvent, size: Int) throws(SystemError) {
+  private init(owner: PerfEvent, size: Int, stackBytes: Int) throws(SystemError) {
     guard let start = mmap(nil, Machine.pageSize + size, PROT_READ | PROT_WRITE, MAP_SHARED, owner.file.number, 0),
       start != MAP_FAILED
     else { throw SystemError("mmap") }
-    (self.owner, self.size, control, data) = (owner, size, start, UnsafeRawPointer(start + Machine.pageSize))
+    self.owner = owner
+    self.size = size
+    self.stackBytes = stackBytes
+    control = start
+    data = UnsafeRawPointer(start + Machine.pageSize)
   }
 
   deinit { munmap(control, Machine.pageSize + size) }
@@ -42,7 +52,8 @@ package final class RingBuffer: @unchecked Sendable {
   /// may have been full meanwhile: the kernel tells of a loss only with the next record that fits.
   @discardableResult
   package func drain(_ visit: (UnsafeRawBufferPointer) -> Void) -> Bool {
-    let (head, first) = (head, tail)
+    let head = head
+    let first = tail
     var tail = tail
     while tail < head {
       // Records are multiples of 8 bytes, so a header never wraps.
@@ -61,7 +72,6 @@ package final class RingBuffer: @unchecked Sendable {
       shark_store_release(control + Self.tailOffset, tail)
     }
     shark_store_release(control + Self.tailOffset, head)
-    // Without a stack copy, the largest record is a mapping with a long path.
-    return Int(self.head - first) > size - Int(PATH_MAX) - 128
+    return Int(self.head - first) > size - stackBytes - Self.longestRecord
   }
 }

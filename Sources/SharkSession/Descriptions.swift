@@ -112,7 +112,13 @@ extension Run: Described {
     message.put(11, time: systemTime)
     message.put(12, unsigned: excludesKernel ? 1 : nil)
     message.put(13, unsigned: exitStatus)
-    message.put(14, counts: anomalies.map { ($0.name, $1) })
+    for (kind, count) in ledger.counts.sorted(by: { $0.key.name < $1.key.name }) {
+      message.putMessage(14) { entry in
+        entry.putItem(1, kind.name.utf8)
+        entry.put(2, signed: count)
+        for cause in ledger.causes[kind]?.sorted() ?? [] { entry.putItem(3, cause.utf8) }
+      }
+    }
     for warning in warnings { message.putItem(15, warning.utf8) }
     for word in reportDefaults { message.putItem(16, word.utf8) }
     message.put(17, time: wallTime)
@@ -148,7 +154,8 @@ extension Run: Described {
     case 13: exitStatus = try field.integer()
     case 14:
       let (name, count) = try field.pair()
-      anomalies[Anomaly(name: name)] = try count.amount()
+      ledger.add(try count.amount(), of: Anomaly(name: name))
+      try field.contents.forEachField { if $0.number == 3 { ledger.explain(Anomaly(name: name), by: $0.text) } }
     case 15: warnings.append(field.text)
     case 16: reportDefaults.append(field.text)
     case 17: wallTime = try field.time()

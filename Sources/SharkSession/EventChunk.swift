@@ -64,6 +64,20 @@ enum EventChunk {
     return (series, events)
   }
 
+  /// Of a payload that this process made, whose IDs need no check.
+  static func decodeOwn(_ payload: ByteReader) throws(MalformedData) -> EventTable {
+    let columns = try Columns(payload)
+    var events = EventTable(columnCount: 0)
+    events.threads = try column(columns[2], nil) { ThreadID(Int($0)) }
+    events.stacks = try column(columns[3], nil) { $0 < 0 ? .absent : StackID(Int($0)) }
+    events.times = try column(columns[4], nil) { $0 }
+    events.cpus = try column(columns[5], nil) { Int32($0) }
+    events.durations = try column(columns[6], nil) { $0 }
+    for field in columns.all(7) { events.weights.append(try column(field.contents, nil) { $0 }) }
+    for field in columns.all(8) { events.details.append(try column(field.contents, nil) { $0 }) }
+    return events
+  }
+
   private static func column<Value>(_ packed: ByteReader, _ range: Range<Int64>?, _ make: (Int64) -> Value)
     throws(MalformedData) -> [Value]
   {

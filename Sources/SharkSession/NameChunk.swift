@@ -30,7 +30,7 @@ struct NameEncoder {
     message.putPacked(6, locations) { UInt64($0.line) }
 
     let added = functions.values[known.functions...]
-    message.put(7, bytes: added.flatMap { Self.terminated($0.name) })
+    message.put(7, bytes: Self.terminated(added.lazy.map(\.name)))
     message.putPacked(8, added) { number(of: $0.parameters) }
     message.putPacked(9, added) { $0.library.map { UInt64(libraries.intern($0).index + 1) } ?? 0 }
     message.putPacked(10, added) { number(of: $0.module) }
@@ -42,14 +42,21 @@ struct NameEncoder {
       [number(of: $0.name), number(of: $0.path), UInt64($0.kind.rawValue)]
     }
     message.putPacked(14, rows) { $0 }
-    message.put(15, bytes: strings.values[known.strings...].flatMap(Self.terminated))
+    message.put(15, bytes: Self.terminated(strings.values[known.strings...]))
     return message.bytes
   }
 
   private mutating func number(of text: String) -> UInt64 { text.isEmpty ? 0 : UInt64(strings.intern(text).rawValue) }
 
   /// Text ends with 0xFF, which UTF-8 never holds. That compresses better than a length before each.
-  private static func terminated(_ text: String) -> [UInt8] { text.utf8.prefix(Limits.storedNameBytes) + [0xFF] }
+  private static func terminated(_ texts: some Sequence<String>) -> [UInt8] {
+    var bytes: [UInt8] = []
+    for var text in texts {
+      text.withUTF8 { bytes.append(contentsOf: $0.prefix(Limits.storedNameBytes)) }
+      bytes.append(0xFF)
+    }
+    return bytes
+  }
 }
 
 enum NameChunk {

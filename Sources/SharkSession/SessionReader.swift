@@ -82,8 +82,7 @@ package struct SessionFile: Sendable {
   package var detachedSession: Session {
     guard let warning else { return session }
     var copy = session
-    copy.runs[0].warnings.insert(warning, at: 0)
-    copy.runs[0].anomalies[.incompleteFiles, default: 0] += 1
+    copy.runs[0].ledger.add(1, of: .incompleteFiles, because: warning)
     return copy
   }
 

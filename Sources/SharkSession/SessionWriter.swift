@@ -11,7 +11,9 @@ package final class SessionWriter: SessionSink {
     var framesUsed = 0
     var hasOpenEvents = false
     var nameEncoders: [Int: NameEncoder] = [:]
-    var byteCount = 0
+    var byteCount = SessionFormat.preamble.count
+    /// Those whose last segment still lacks names.
+    var checkpoints: [FileCheckpoint] = []
     /// After a failed write the file ends inside a chunk, and nothing more can follow.
     var failure: Failure?
   }
@@ -34,13 +36,15 @@ package final class SessionWriter: SessionSink {
     try self.init { bytes throws(Failure) in try file.write(bytes) }
   }
 
-  package var byteCount: Int { SessionFormat.preamble.count + state.withLock { $0.byteCount } }
+  package var byteCount: Int { state.withLock { $0.byteCount } }
 
   package func beginSegment() throws(Failure) -> Int {
     var number = 0
     try append { state in
       number = state.segmentCount
-      (state.segmentCount, state.stackCount, state.framesUsed) = (number + 1, 0, 0)
+      state.segmentCount += 1
+      state.stackCount = 0
+      state.framesUsed = 0
       return [Chunk(.segment)]
     }
     return number
@@ -75,11 +79,24 @@ package final class SessionWriter: SessionSink {
 
   /// Names come segment by segment: those of one close the segments before it.
   package func write(_ names: [FrameName], segment: Int) throws(Failure) {
-    try append { state in
+    try append(namesOf: segment) { state in
       state.nameEncoders = state.nameEncoders.filter { $0.key >= segment }
       return Self.parts(of: names.count, size: Self.namesPerChunk).map {
         Chunk(.names, state.nameEncoders[segment, default: NameEncoder()].encode(names[$0], segment: segment))
       }
+    }
+  }
+
+  package func complete(segment: Int) {
+    state.withLock { $0.checkpoints.removeAll { $0.lastSegment <= segment } }
+  }
+
+  /// The file so far. The segment must have ended; its names may still be on their way.
+  package func checkpoint() -> FileCheckpoint {
+    state.withLock { state in
+      let checkpoint = FileCheckpoint(byteCount: state.byteCount, lastSegment: state.segmentCount - 1)
+      state.checkpoints.append(checkpoint)
+      return checkpoint
     }
   }
 
@@ -94,15 +111,9 @@ package final class SessionWriter: SessionSink {
 
   /// Writes all of `session` as one segment, and ends the file.
   package func write(whole session: Session) throws(Failure) {
-    func numbered<Value>(_ table: [Value]) -> [(id: ID<Value>, value: Value)] { Array(zip(table.ids, table)) }
-    var update = SessionUpdate()
-    (update.hosts, update.runs, update.images) = (
-      numbered(session.hosts), numbered(session.runs), numbered(session.images)
-    )
-    (update.processes, update.threads, update.series) = (
-      numbered(session.processes), numbered(session.threads), numbered(session.series)
-    )
-    (update.frames, update.stacks, update.texts) = (session.frames, session.stacks.nodes, numbered(session.texts))
+    var update = SessionUpdate(describing: session)
+    update.frames = session.frames
+    update.stacks = session.stacks.nodes
     update.events = update.series.map { ($0.id, $0.value.events) }
     let segment = try beginSegment()
     try write(update)
@@ -115,13 +126,16 @@ package final class SessionWriter: SessionSink {
     stride(from: 0, to: count, by: size).map { $0..<min(count, $0 + size) }
   }
 
-  private func append(_ make: (inout State) -> [Chunk]) throws(Failure) {
+  private func append(namesOf segment: Int? = nil, _ make: (inout State) -> [Chunk]) throws(Failure) {
     try state.withLock { state throws(Failure) in
       if let failure = state.failure { throw failure }
       do throws(Failure) {
         var bytes: [UInt8] = []
         for chunk in make(&state) { bytes += try chunk.encoded(with: state.zstd) }
         try output(bytes)
+        for checkpoint in state.checkpoints where segment ?? .max <= checkpoint.lastSegment {
+          checkpoint.addNames(at: state.byteCount..<state.byteCount + bytes.count)
+        }
         state.byteCount += bytes.count
       } catch {
         state.failure = error

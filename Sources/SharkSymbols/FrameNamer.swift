@@ -13,6 +13,7 @@ package final class FrameNamer {
   /// JIT frames whose runtime has not listed them yet.
   private var waiting: [Request] = []
   package private(set) var warnings: Set<String> = []
+  private var unread = UnreadImages()
 
   private static let keptCount = 48
 
@@ -31,8 +32,12 @@ package final class FrameNamer {
   private let stored: StoredKernel?
 
   package init(_ search: SymbolSearch, kernel: StoredKernel? = nil) {
-    (finder, stored) = (DebugFileFinder(search), kernel)
+    finder = DebugFileFinder(search)
+    stored = kernel
   }
+
+  /// The images whose code has no names, because they could not be read.
+  package var ledger: Ledger { unread.ledger }
 
   /// With `endsSegment`, no frame is held back for a later try.
   package func name(_ requests: [Request], endsSegment: Bool) -> [FrameName] {
@@ -73,9 +78,7 @@ package final class FrameNamer {
       if binary.isUnchanged { return names }
     }
     images.removeAll { $0.0 === binary }
-    let cause =
-      binary.file == nil ? "could not be read, or was gone or replaced by then" : "was overwritten during the recording"
-    warnings.insert("\(binary.image.path) \(cause), so some of its code has no names.")
+    unread.add(binary)
     return addresses.map {
       FrameName(frame: $0, locations: [SourceLocation(.unnamed(in: binary.image.library, at: $1))])
     }

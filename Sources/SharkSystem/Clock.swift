@@ -16,3 +16,14 @@ extension Nanoseconds {
     return Nanoseconds(time)
   }
 }
+
+/// Where the parts of the recorder that decide by time get the time from, so that a test can set it.
+package struct RecorderClock {
+  private let read: () -> Nanoseconds
+
+  package init(_ read: @escaping () -> Nanoseconds) { self.read = read }
+
+  package static var system: RecorderClock { RecorderClock { .now } }
+
+  package var now: Nanoseconds { read() }
+}

@@ -54,6 +54,7 @@ extension SystemError {
       }
     var failure = Failure("cannot \(action): \(reason).", advice: fix.map { [$0] } ?? [])
     failure.isClosedPipe = code == EPIPE
+    failure.isDiskFull = code == ENOSPC || code == EDQUOT
     return failure
   }
 }

@@ -1,66 +1,47 @@
-/// A register, by its DWARF number. All that the unwinder knows of x86-64 is here and in `Instructions`.
+/// A register, by its role in unwinding. A `RegisterSet` maps an architecture's own numbers to these.
 package struct Register: Equatable, Sendable {
   package let number: UInt8
 
-  package init(_ number: UInt8) { self.number = number }
+  init(_ number: UInt8) { self.number = number }
 
-  package static var count: Int { 17 }
-  package static var framePointer: Register { Register(6) }
-  package static var stackPointer: Register { Register(7) }
-  package static var result: Register { Register(0) }
-  package static var arguments: [Register] { [Register(5), Register(4), Register(1)] }
-  /// In call frame information, this column holds the return address.
-  package static var programCounter: Register { Register(16) }
+  package static var programCounter: Register { Register(0) }
+  package static var stackPointer: Register { Register(1) }
+  package static var framePointer: Register { Register(2) }
+  /// One that no `RegisterSet` has. Its value is never known.
+  package static var unknown: Register { Register(.max) }
 
-  /// What a function must preserve for its caller: rbx, rbp and r12 to r15.
-  static var calleeSaved: InlineArray<6, UInt8> { [3, 6, 12, 13, 14, 15] }
-  static var calleeSavedMask: UInt32 { 0b1111_0000_0100_1000 }
+  /// Another that a function must preserve for its caller. There is room for arm64's 11.
+  static func preserved(_ index: UInt8) -> Register { Register(3 + index) }
+  /// One that a call may overwrite. There is room for arm64's 19.
+  static func scratch(_ index: UInt8) -> Register { Register(firstScratch + index) }
 
-  package var isCalleeSaved: Bool { Self.calleeSavedMask >> UInt32(number) & 1 != 0 }
+  static var firstScratch: UInt8 { 14 }
+
+  /// Whether a caller's value of it can be recovered: the three with a role, and the preserved ones.
+  package var outlivesCalls: Bool { number < Self.firstScratch }
 }
 
 /// The registers of one frame. Those that unwinding could not recover are unknown.
 package struct Registers: Sendable {
-  private var values = InlineArray<17, UInt64>(repeating: 0)
-  private var known: UInt32 = 0
+  private var values = InlineArray<33, UInt64>(repeating: 0)
+  private var known: UInt64 = 0
 
   package init() {}
 
-  /// The registers to ask perf for, by their bits in `enum perf_event_x86_regs`: all general ones, and rip.
-  package static let perfMask: UInt64 = 0xFF_01FF
-  /// The result, the first three arguments, rsp and rip.
-  package static let perfCallMask: UInt64 = 0x1B9
-  /// Only rsp and rip.
-  package static let perfPlaceMask: UInt64 = 0x180
-
-  /// Reads the registers of a perf sample, which come in the order of their bits in `mask`.
-  package init(perfValues: UnsafeRawBufferPointer, mask: UInt64) {
-    let dwarfNumbers: InlineArray<24, UInt8> = [
-      0, 3, 2, 1, 4, 5, 6, 7, 16, 99, 99, 99, 99, 99, 99, 99, 8, 9, 10, 11, 12, 13, 14, 15,
-    ]
-    var offset = 0
-    for bit in dwarfNumbers.indices where mask >> UInt64(bit) & 1 != 0 && offset + 8 <= perfValues.count {
-      self[Register(dwarfNumbers[bit])] = perfValues.loadUnaligned(fromByteOffset: offset, as: UInt64.self)
-      offset += 8
-    }
-  }
-
-  /// Reads the first registers of an `mcontext_t`.
-  package init(signalContext values: UnsafeRawBufferPointer) {
-    let dwarfNumbers: InlineArray<17, UInt8> = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16]
-    for index in 0..<min(17, values.count / 8) {
-      self[Register(dwarfNumbers[index])] = values.loadUnaligned(fromByteOffset: index * 8, as: UInt64.self)
-    }
-  }
-
   package subscript(register: Register) -> UInt64? {
-    get { known >> UInt32(register.number) & 1 != 0 ? values[Int(register.number)] : nil }
-    set {
-      guard register.number < Register.count else { return }
+    @inline(__always) get { known >> UInt64(register.number) & 1 != 0 ? values[Int(register.number)] : nil }
+    @inline(__always) set {
+      guard Int(register.number) < values.count else { return }
+      let bit = UInt64(1) &<< UInt64(register.number)
       values[Int(register.number)] = newValue ?? 0
-      known = newValue == nil ? known & ~(1 << UInt32(register.number)) : known | 1 << UInt32(register.number)
+      known = newValue == nil ? known & ~bit : known | bit
     }
   }
 
-  mutating func forgetAllButCalleeSaved() { known &= Register.calleeSavedMask }
+  /// Keeps only the frame pointer and the other preserved registers, which a caller shares with its callee.
+  mutating func forgetAllButPreserved() {
+    let belowScratch = UInt64(1) << UInt64(Register.firstScratch) - 1
+    let belowFramePointer = UInt64(1) << UInt64(Register.framePointer.number) - 1
+    known &= belowScratch & ~belowFramePointer
+  }
 }

@@ -12,10 +12,6 @@ package struct StackCopy {
   package subscript(address: UInt64) -> UInt64? {
     let offset = address &- start
     guard bytes.count >= 8, offset <= UInt64(bytes.count - 8) else { return nil }
-    return bytes.loadUnaligned(fromByteOffset: Int(offset), as: UInt64.self)
-  }
-
-  package func prefix(_ count: Int) -> StackCopy {
-    StackCopy(start: start, bytes: UnsafeRawBufferPointer(rebasing: bytes.prefix(count)))
+    return bytes.baseAddress?.loadUnaligned(fromByteOffset: Int(offset), as: UInt64.self)
   }
 }

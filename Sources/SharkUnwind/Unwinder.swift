@@ -32,11 +32,13 @@ package struct Unwinder {
   package private(set) var frames: [UnwoundFrame] = []
   /// Whether the last frame is where the thread starts.
   package private(set) var isWhole = false
-  /// Whether unwinding stopped for want of stack bytes, and not for want of a rule.
-  package private(set) var ranPastCopy = false
-  /// The registers of the last frame that was unwound from the copy, and how many frames that was.
-  package private(set) var lastRegisters = Registers()
+  /// Where unwinding stopped for want of stack bytes, and not of a rule: the registers of the last frame in the copy.
+  package private(set) var registersAtCut: Registers?
+  /// How many frames were unwound from the copy. Any others are from the kernel's chain.
   package private(set) var copiedFrameCount = 0
+
+  /// A damaged stack could lead from one signal frame to another for ever.
+  private static let mostSignalFrames = 64
 
   package init() {}
 
@@ -47,7 +49,9 @@ package struct Unwinder {
     startsAtCaller: Bool = false, in code: some CodeMap
   ) {
     frames.removeAll(keepingCapacity: true)
-    (isWhole, ranPastCopy) = (false, false)
+    isWhole = false
+    var ranPastCopy = false
+    var lastFramePointer: UInt64?
     var registers = start
     var isReturnAddress = startsAtCaller
     var signalFrames = 0
@@ -59,14 +63,15 @@ package struct Unwinder {
       if frames.isEmpty, case .missing = rule, case .general(let before) = code.rule(at: RuntimeAddress(counter &- 1)),
         before.isSignalFrame
       {
-        (address, rule) = (RuntimeAddress(counter &- 1), .general(before))
+        address = RuntimeAddress(counter &- 1)
+        rule = .general(before)
       }
       if rule == nil && !frames.isEmpty { break }
       frames.append(UnwoundFrame(address: address, stackPointer: stackPointer))
       if registers[.framePointer] == nil {
         registers[.framePointer] = framePointerHeight(at: address, rule: rule, in: code).map { stackPointer &+ $0 }
       }
-      lastRegisters = registers
+      lastFramePointer = registers[.framePointer]
       let wasInterrupted = !isReturnAddress
       isReturnAddress = true
 
@@ -78,14 +83,18 @@ package struct Unwinder {
         hasCaller = simple.unwind(&registers, stack: stack)
         ranPastCopy = !hasCaller
       case .general(let description):
-        registers = description.caller(of: registers, stack: stack) ?? Registers()
-        hasCaller = registers[.programCounter] != nil
-        ranPastCopy = !hasCaller
+        guard let caller = description.caller(of: registers, stack: stack), caller[.programCounter] != nil else {
+          ranPastCopy = true
+          break
+        }
+        registers = caller
+        hasCaller = true
         // The interrupted code may be on another stack, so its stack pointer need not be higher.
-        guard hasCaller, description.isSignalFrame, signalFrames < 64 else { break }
+        guard description.isSignalFrame, signalFrames < Self.mostSignalFrames else { break }
         // No call led here, so the trampoline is known by its own first byte.
         if !wasInterrupted { frames[frames.count - 1].address = RuntimeAddress(counter) }
-        (isReturnAddress, signalFrames) = (false, signalFrames + 1)
+        isReturnAddress = false
+        signalFrames += 1
         continue
       case .linked(let exact?) where wasInterrupted && !exact.ownsFramePointer(in: registers):
         hasCaller = exact.unwind(&registers, stack: stack)
@@ -105,7 +114,9 @@ package struct Unwinder {
       else { break }
     }
     copiedFrameCount = frames.count
-    if !isWhole { follow(chain, from: start, stack: stack, in: code) }
+    registersAtCut = ranPastCopy ? registers : nil
+    guard !isWhole, let first = start[.framePointer], let lastFramePointer else { return }
+    follow(chain, from: first, to: lastFramePointer, stack: stack, in: code)
   }
 
   /// `/proc` gives no frame pointer for a blocked thread. Where no callee has saved it either, it may be worked out.
@@ -119,16 +130,16 @@ package struct Unwinder {
 
   /// Goes on past the end of the copy with the kernel's chain, for as long as each frame keeps a frame pointer.
   private mutating func follow(
-    _ chain: UnsafeBufferPointer<UInt64>, from start: Registers, stack: StackCopy, in code: some CodeMap
+    _ chain: UnsafeBufferPointer<UInt64>, from first: UInt64, to wanted: UInt64, stack: StackCopy, in code: some CodeMap
   ) {
-    guard var last = frames.last, let wanted = lastRegisters[.framePointer], stack[wanted &+ 8] == nil,
-      var link = start[.framePointer]
-    else { return }
+    guard var last = frames.last, stack[wanted &+ 8] == nil else { return }
+    var link = first
     // Entry N of the chain is the return address beside the Nth frame pointer. Find the entry for the last frame's.
     var entry = 0
     while link != wanted {
       guard entry < chain.count, let next = stack[link] else { return }
-      (link, entry) = (next, entry + 1)
+      link = next
+      entry += 1
     }
     for returnAddress in chain.dropFirst(entry) {
       guard isLink(code.rule(at: last.address), from: last.address, to: returnAddress, in: code) else { return }

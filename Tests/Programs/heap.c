@@ -140,6 +140,7 @@ int main(int count, char **arguments) {
   if (!strcmp(shape, "share")) in_threads(share, 4, fork_often);
   if (!strcmp(shape, "crash")) leak(), raise(SIGKILL);
   if (!strcmp(shape, "exec")) grow(), execl(arguments[0], arguments[0], "leak", NULL);
+  if (!strcmp(shape, "run")) execv(arguments[2], arguments + 2);
   if (!strcmp(shape, "load")) load("./first.so"), load("./second.so");
   if (!strcmp(shape, "locked")) allocate_against_loader();
   if (!strcmp(shape, "small")) allocate_on_small_stack();

@@ -64,8 +64,7 @@ final class AgentProcess {
 
   /// Handles its slots up to `time`, or as many as it can until the clock reaches `pause`.
   func read(upTo time: Nanoseconds, stage: Stage, pausingAt pause: Nanoseconds) throws(Failure) -> Progress {
-    let converter = context.converter
-    guard let tracker = converter.heap else { return .idle }
+    let writer = context.writer
     let now = Nanoseconds.now
     let lastTime = stage == .processEnded ? .never : time
     let implausibleTime = now + Self.furthestTime
@@ -85,13 +84,13 @@ final class AgentProcess {
       let kind = slot.kind
       let at = min(slot.time, time, now)
       if kind == SHARK_HEAP_RELEASE {
-        tracker.release(slot.words.1, in: heap, isTemporary: slot.detail == 1, at: at)
+        writer.release(slot.words.1, in: heap, isTemporary: slot.detail == 1, at: at)
       } else if kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_ALLOCATE {
         if latest?.tid != slot.tid { latest = (slot.tid, thread(of: slot).heap) }
-        if let thread = latest?.thread { handleAllocation(slot, by: thread, at: at, converter: converter) }
+        if let thread = latest?.thread { handleAllocation(slot, by: thread, at: at) }
       } else {
         latest = nil
-        try handleRare(slot, tracker: tracker, at: at)
+        try handleRare(slot, at: at)
         // A note can take long, as when it has a file opened.
         if kind == SHARK_HEAP_NOTE && .now > pause { return .outOfTime }
       }
@@ -100,26 +99,25 @@ final class AgentProcess {
   }
 
   @inline(__always)
-  private func handleAllocation(
-    _ slot: HeapRing.Slot, by thread: HeapThread, at time: Nanoseconds, converter: Converter
-  ) {
+  private func handleAllocation(_ slot: HeapRing.Slot, by thread: HeapThread, at time: Nanoseconds) {
     let (_, address, size) = slot.words
     if slot.kind == SHARK_HEAP_FRAMES {
       let kept = (slot.detail >> SHARK_HEAP_KEPT_SHIFT) % Int(SHARK_HEAP_DEEPEST)
       thread.setFrames(slot.words, count: slot.detail & Int(SHARK_HEAP_ADDED_MASK), after: kept)
     } else if address != 0 && size < Self.largestBlock {
       thread.keepFrames(slot.detail)
-      converter.allocate(address, size: Int64(size), by: thread, at: time)
+      let stack = context.writer.isOpen ? context.stacks.stack(of: thread) : .absent
+      context.writer.allocate(address, size: Int64(size), stack: stack, by: thread, at: time)
     } else {
       countMalformed()
     }
   }
 
-  private func handleRare(_ slot: HeapRing.Slot, tracker: HeapTracker, at time: Nanoseconds) throws(Failure) {
+  private func handleRare(_ slot: HeapRing.Slot, at time: Nanoseconds) throws(Failure) {
     let thread = thread(of: slot)
     switch slot.kind {
-    case SHARK_HEAP_RESIZING: tracker.beginResizing(slot.words.1, by: thread.heap, isTemporary: slot.detail == 1)
-    case SHARK_HEAP_RESIZED: tracker.endResizing(by: thread.heap, hasFailed: slot.detail == 1, at: time)
+    case SHARK_HEAP_RESIZING: context.writer.beginResizing(slot.words.1, by: thread.heap, isTemporary: slot.detail == 1)
+    case SHARK_HEAP_RESIZED: context.writer.endResizing(by: thread.heap, hasFailed: slot.detail == 1, at: time)
     case SHARK_HEAP_TEXT where thread.text.count < Self.longestText:
       withUnsafeBytes(of: slot.words) { thread.text += $0.prefix(slot.detail) }
     case SHARK_HEAP_NOTE:
@@ -133,7 +131,7 @@ final class AgentProcess {
   private func thread(of slot: HeapRing.Slot) -> Thread {
     if let known = threads[slot.tid] { return known }
     let task = slot.tid == program.greeting.ownPID ? program.mainTask : TaskID(pid: pid, tid: slot.tid)
-    let thread = Thread(task, context.converter.thread(task, of: heap, at: start))
+    let thread = Thread(task, HeapThread(context.tasks.entry(for: task, at: start), heap: heap))
     threads[slot.tid] = thread
     return thread
   }

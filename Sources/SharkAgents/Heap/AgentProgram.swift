@@ -38,12 +38,11 @@ final class AgentProgram {
 
   /// Enters the process in the session, or replaces the program that it ran before.
   func begin() {
-    let converter = context.converter
-    if converter.tasks.livePIDs.contains(pid) {
-      converter.handle(.exec(mainTask, name: ""), at: greeting.time, source: nil)
-      converter.tasks.code.forget(pid)
+    if context.tasks.isLive(pid) {
+      context.tasks.handle(.exec(mainTask, name: ""), at: greeting.time)
+      context.tasks.code.forget(pid)
     } else {
-      converter.tasks.adopt(snapshot, isNew: true)
+      context.tasks.adopt(snapshot, isNew: true)
     }
   }
 
@@ -56,10 +55,10 @@ final class AgentProgram {
     case SHARK_HEAP_CMDLINE: adopt(commandLine: bytes)
     case SHARK_HEAP_STATUS: growth.note(status: text, isNew: true)
     case SHARK_HEAP_THREAD_NAME:
-      context.converter.handle(.rename(task, name: String(text.prefix(Self.longestThreadName))), at: time, source: nil)
+      context.tasks.handle(.rename(task, name: String(text.prefix(Self.longestThreadName))), at: time)
     case SHARK_HEAP_THREAD_END:
       // The main thread stands for the process, which may go on without it.
-      if task != mainTask { context.converter.handle(.exit(task), at: time, source: nil) }
+      if task != mainTask { context.tasks.handle(.exit(task), at: time) }
     case SHARK_HEAP_EXIT: exitTime = time
     case SHARK_HEAP_EXEC, SHARK_HEAP_EXEC_FAILED, SHARK_HEAP_SPAWNED: return noteLaunch(kind, text, at: time)
     case SHARK_HEAP_DEEP_BOUND: noteLibrary(text, obstacle: .deepBound)
@@ -77,13 +76,13 @@ final class AgentProgram {
         hasProc ? bytes.prefix(Limits.nameBytes).dropLast().zeroSeparatedWords : inheritance.arguments
       if inheritance.arguments.isEmpty { inheritance.arguments = snapshot.arguments }
     }
-    context.converter.tasks.adopt(snapshot)
+    context.tasks.adopt(snapshot)
   }
 
   private func locate(_ line: [UInt8], mappedAt: Nanoseconds?) -> Inheritance.Code? {
     let text = String(decoding: line.prefix { $0 != UInt8(ascii: "\n") }, as: UTF8.self)
     guard let region = MappedRegion(mapsLine: text[...]) else { return nil }
-    let source = context.converter.tasks.code.source(of: region, in: mainTask, mappedAt: mappedAt)
+    let source = context.tasks.code.source(of: region, in: mainTask, mappedAt: mappedAt)
     let code = Inheritance.Code(line: line, region: region, source: source)
     inheritance.remember(code)
     return code
@@ -92,7 +91,8 @@ final class AgentProgram {
   private func map(_ code: Inheritance.Code?, at time: Nanoseconds) -> Bool {
     guard let code else { return false }
     codePaths.insert(code.region.path.withoutDeletedMark)
-    context.converter.handle(.map(mainTask, code.region), at: time, source: code.source)
+    let mapping = context.tasks.code.mapping(of: code.region, from: code.source)
+    context.tasks.handle(.map(mainTask, code.region), at: time, mapping: mapping)
     return true
   }
 

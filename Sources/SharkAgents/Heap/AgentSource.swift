@@ -7,17 +7,14 @@ import SharkSystem
 
 /// The allocations of a launched command and its descendants, from the agent that each of them loads.
 final class AgentSource: EventSource {
-  let series: [Series] = [.allocations, .releases]
-  let period = Nanoseconds.zero
-  let inspector: LiveInspector
   private(set) var nextDeadline = Nanoseconds.zero
+  /// The rings are not in one order, so all that is known is that no event is left from before this.
+  private(set) var nextTime = Nanoseconds.zero
 
+  /// They stay open, since the loader may reach them through Shark's descriptors.
   private let agents: [AgentLibrary]
-  private let tracesOperators: Bool
-  private let untraced = UntracedCode()
-  private let launches = LaunchBook()
   private let reception: Reception
-  private var context: HeapContext?
+  private let context: HeapContext
   /// In the order of their greetings.
   private var processes: [AgentProcess] = []
   private var totals = HeapTotals()
@@ -25,6 +22,9 @@ final class AgentSource: EventSource {
   /// What `receive` last returned.
   private var horizon = Nanoseconds.zero
   private var isStopped = false
+
+  private var untraced: UntracedCode { context.untraced }
+  private var launches: LaunchBook { context.launches }
 
   private static let idleInterval = Nanoseconds.milliseconds(5)
   private static let busyInterval = Nanoseconds.milliseconds(1)
@@ -36,42 +36,39 @@ final class AgentSource: EventSource {
   private static let roundLength = Nanoseconds.milliseconds(50)
 
   /// `libraries` are those that the command itself needs.
-  init(options: RecordingOptions, libraries: [String], warning: String? = nil) throws(Failure) {
+  static func maker(sampleBytes: Int64?, libraries: [String], warning: String? = nil) throws(Failure) -> SourceMaker {
     let preloaded = Machine.environment("LD_PRELOAD").map { [$0] } ?? []
-    tracesOperators = (libraries + preloaded).contains(where: HeapTrace.hasOwnOperators)
-    let names = tracesOperators ? ["heap", "heap-new"] : ["heap"]
-    agents = try names.map { name throws(Failure) in try AgentLibrary(name) }
-    reception = try Reception(untraced: untraced)
-    inspector = LiveInspector(storesArguments: options.storesArguments)
-    if let warning { totals.warnings.insert(warning) }
+    let names = (libraries + preloaded).contains(where: HeapTrace.hasOwnOperators) ? ["heap", "heap-new"] : ["heap"]
+    let agents = try names.map { name throws(Failure) in try AgentLibrary(name) }
+    let untraced = UntracedCode()
+    let reception = try Reception(untraced: untraced)
     setenv("LD_PRELOAD", (agents.map(\.loaderPath) + preloaded).joined(separator: ":"), 1)
-    setenv(SHARK_HEAP_VARIABLE, "\(reception.socketName):\(reception.token):\(options.sampleBytes ?? 0)", 1)
+    setenv(SHARK_HEAP_VARIABLE, "\(reception.socketName):\(reception.token):\(sampleBytes ?? 0)", 1)
+    return { recording in
+      let context = HeapContext(
+        pipeline: recording.pipeline, agenda: recording.agenda, sampleBytes: sampleBytes,
+        storesArguments: recording.inspector.storesArguments, untraced: untraced)
+      return AgentSource(
+        target: recording.target, agents: agents, reception: reception, context: context, warning: warning)
+    }
+  }
+
+  private init(
+    target: any RecordingTarget, agents: [AgentLibrary], reception: Reception, context: HeapContext, warning: String?
+  ) {
+    self.agents = agents
+    self.reception = reception
+    self.context = context
+    if let warning { totals.warnings.insert(warning) }
+    guard case .command(let pid, let name) = target.scope else { return }
+    launches.expect(LaunchBook.Launch(pid: pid, path: target.subject, obstacle: nil))
+    context.tasks.adoptCommand(pid, named: name, at: .now)
   }
 
   var descriptors: [FileDescriptor] { [reception.socket.file] }
 
-  func start(_ target: any RecordingTarget, converter: Converter, agenda: Agenda, isOn: Bool) throws(Failure) {
-    context = HeapContext(
-      converter: converter, agenda: agenda, storesArguments: inspector.storesArguments, untraced: untraced,
-      launches: launches)
-    let pid = target.pids[0]
-    launches.expect(LaunchBook.Launch(pid: pid, path: target.subject, obstacle: nil))
-    converter.heap?.isOn = isOn
-    var snapshot = ProcessSnapshot(pid: pid, name: String(target.subject.prefix { $0 != " " }).baseName)
-    snapshot.threads = [(pid, snapshot.name)]
-    snapshot.time = .now
-    converter.tasks.adopt(snapshot, isNew: true)
-    try target.release(inspector: inspector)
-  }
-
-  func setOn(_ isOn: Bool) {
-    context?.agenda.add(at: .now) { [heap = context?.converter.heap] _ in heap?.isOn = isOn }
-  }
-
-  func receive() -> Nanoseconds? {
-    guard let context else { return nil }
+  func receive() -> Nanoseconds {
     let now = Nanoseconds.now
-    context.converter.heap?.deadline = context.agenda.deadline
     // What greets after the stop is not part of the recording, and would find its ring open.
     if isStopped { return .never }
     admitArrivals(at: now)
@@ -82,7 +79,6 @@ final class AgentSource: EventSource {
   }
 
   private func admitArrivals(at now: Nanoseconds) {
-    guard let context else { return }
     for arrival in reception.takeArrivals(at: now) {
       let greeting = arrival.greeting
       if !greeting.isFork { launches.noteGreeting(ownPID: greeting.ownPID, pid: arrival.pid, at: greeting.time) }
@@ -101,7 +97,9 @@ final class AgentSource: EventSource {
     nextLook = .now + Self.lookInterval + .milliseconds(Int64(processes.count))
   }
 
-  func catchUp(to time: Nanoseconds) throws(Failure) {
+  func deliver(upTo time: Nanoseconds) throws(Failure) {
+    guard time >= nextTime else { return }
+    nextTime = time + Nanoseconds(1)
     // Before the horizon, a request waits for every event that precedes it. At the horizon, the next round can go on.
     let mayPause = time == horizon && !isStopped
     let share = Nanoseconds(Self.roundLength.count / Int64(max(1, processes.count)))
@@ -128,10 +126,10 @@ final class AgentSource: EventSource {
   }
 
   private func end(_ process: AgentProcess) {
-    guard let converter = context?.converter, let (time, cause) = process.watch.end else { return }
+    guard let (time, cause) = process.watch.end else { return }
     let program = process.program
-    if cause != .exit || program.isInExec { converter.heap?.releaseAll(in: process.heap, at: time) }
-    if cause == .exit { converter.tasks.end(process.pid, at: program.exitTime ?? time) }
+    if cause != .exit || program.isInExec { context.writer.releaseAll(in: process.heap, at: time) }
+    if cause == .exit { context.tasks.end(process.pid, at: program.exitTime ?? time) }
     if case .execWithoutAgent(let path) = cause, !program.isInExec { untraced.add(.unannouncedExec, of: path) }
     settle(process)
   }
@@ -139,7 +137,7 @@ final class AgentSource: EventSource {
   private func settle(_ process: AgentProcess) {
     process.closeBooks()
     launches.settle(process.program.greeting.ownPID)
-    totals.add(process, tracesOperators: tracesOperators)
+    totals.add(process, tracesOperators: agents.count > 1)
   }
 
   func stop() -> Nanoseconds {
@@ -152,22 +150,17 @@ final class AgentSource: EventSource {
     return .now
   }
 
-  func describe(in run: inout Run, origin: Nanoseconds) { describeGaps(in: &run) }
-
-  private func describeGaps(in run: inout Run) {
-    let lostCount = processes.reduce(totals.lostCount) { $0 + $1.lostCount }
-    if lostCount > 0 { run.anomalies[.lostEvents] = lostCount }
-    if untraced.count > 0 { run.anomalies[.untracedCode] = untraced.count }
-    let known = Set(run.warnings)
-    run.warnings += untraced.warnings.filter { !known.contains($0) }
+  func describe(in run: inout Run) {
+    run.ledger.add(processes.reduce(totals.lostCount) { $0 + $1.lostCount }, of: .lostEvents)
+    run.ledger.add(untraced.count, of: .untracedCode)
+    for cause in untraced.warnings { run.ledger.explain(.untracedCode, by: cause) }
   }
 
-  func conclude(_ run: inout Run) -> Bool {
+  func closeBooks(in run: inout Run) -> Bool {
     for process in exchange(&processes, with: []) { settle(process) }
     reception.closeBooks()
     for launch in launches.unanswered { untraced.add(launch.obstacle ?? .neverGreeted, of: launch.path) }
     totals.addUnseenPeak()
-    describeGaps(in: &run)
     run.eventCounts = totals.growthCounts
     run.warnings += totals.warnings.sorted()
     return true

@@ -11,15 +11,15 @@ enum HeapTrace {
 
   static func hasOwnOperators(_ library: String) -> Bool { allocatorsWithOperators.contains(where: library.contains) }
 
-  static func source(for target: Target, options: RecordingOptions) throws(Failure) -> any EventSource {
+  static func maker(for target: Target, sampleBytes: Int64?) throws(Failure) -> SourceMaker {
     Heap.prepareForChurn()
     switch target {
     case .machine:
       throw Failure("a malloc trace is of a command or of --pid, not of a machine or a cgroup.", MemoryGrowth.advice)
-    case .processes: return try options.probeSource(program: nil)
+    case .processes: return try ProbeSource.maker(program: nil, sampleBytes: sampleBytes)
     case .command(let words):
       let file = Files.program(named: words[0]).flatMap(ProgramFile.init)
-      guard let file, !file.isX8664 || !file.usesGlibcLoader else {
+      guard let file, file.architecture != Machine.architecture || !file.usesGlibcLoader else {
         let libraries = file?.libraries ?? []
         if let sanitizer = libraries.first(where: {
           ["libasan.", "libtsan.", "liblsan.", "libclang_rt."].contains(where: $0.hasPrefix)
@@ -30,19 +30,22 @@ enum HeapTrace {
         }
         let warning =
           "\(words[0]) is a Go program, so only the allocations of its C code are seen. " + MemoryGrowth.advice
-        return try AgentSource(options: options, libraries: libraries, warning: file?.isGo == true ? warning : nil)
+        return try AgentSource.maker(
+          sampleBytes: sampleBytes, libraries: libraries, warning: file?.isGo == true ? warning : nil)
       }
       // The loader run as a command is static, and loads the agent all the same.
-      if words[0].baseName.hasPrefix("ld-linux") { return try AgentSource(options: options, libraries: []) }
+      if words[0].baseName.hasPrefix("ld-linux") {
+        return try AgentSource.maker(sampleBytes: sampleBytes, libraries: [])
+      }
       // musl has no libunwind for the agent.
-      guard file.isX8664, let allocator = file.allocator else {
+      guard file.architecture == Machine.architecture, let allocator = file.allocator else {
         let cause =
-          !file.isX8664
-          ? "it is not an x86-64 program"
+          file.architecture != Machine.architecture
+          ? "it is not an \(Machine.architecture) program"
           : file.isGo ? "Go has a heap of its own, and no malloc" : "it is static, and has no symbol for malloc"
         throw Failure("cannot trace the allocations of \(words[0]): \(cause).", MemoryGrowth.advice)
       }
-      return try options.probeSource(program: allocator)
+      return try ProbeSource.maker(program: allocator, sampleBytes: sampleBytes)
     }
   }
 }

@@ -1,4 +1,4 @@
-/// The one record of what a malloc trace is missing, and why.
+/// What the agent could not trace, and why, for the ledger.
 final class UntracedCode {
   private struct Gap: Hashable {
     let obstacle: Obstacle

@@ -14,7 +14,9 @@ final class CallTimes {
     var time = Nanoseconds.zero
   }
 
-  private let converter: Converter
+  private let writer: SampleWriter
+  private let tasks: TaskTracker
+  private let stacks: StackBuilder
   private let methods: JavaMethods
   private var strands: [UInt32: Strand] = [:]
   private var latest: (number: UInt32, strand: Strand)?
@@ -22,12 +24,16 @@ final class CallTimes {
   private var rowsByPlace = IndexMap()
   private var rowsEnd = Nanoseconds.zero
   private var nextSweep = Nanoseconds.zero
-  var isOn = true
   private(set) var count: Int64 = 0
 
   private static let deepest = 1 << 24
 
-  init(converter: Converter, methods: JavaMethods) { (self.converter, self.methods) = (converter, methods) }
+  init(writer: SampleWriter, methods: JavaMethods, pipeline: Pipeline) {
+    self.writer = writer
+    self.methods = methods
+    tasks = pipeline.tasks
+    stacks = pipeline.stacks
+  }
 
   func handle(_ kind: Int32, _ word: UInt64, tid: Int32, at time: Nanoseconds, task: (Int32) -> TaskID)
     throws(MalformedData)
@@ -45,7 +51,8 @@ final class CallTimes {
     }
     guard let strand = latest?.strand else { return }
     if strand.tid != tid || !strand.thread.exists {
-      (strand.tid, strand.thread) = (tid, converter.threadID(of: task(tid), at: time))
+      strand.tid = tid
+      strand.thread = tasks.entry(for: task(tid), at: time).threadID
     }
     charge(strand, upTo: time)
     if kind == SHARK_JAVA_ENTER {
@@ -70,11 +77,11 @@ final class CallTimes {
   }
 
   private func node(of method: UInt32, under parent: StackID) -> StackID {
-    converter.stack(methods.frame(of: UInt64(method), at: 0), under: parent)
+    stacks.stack(methods.frame(of: UInt64(method), at: 0), under: parent)
   }
 
   private func charge(_ strand: Strand, upTo time: Nanoseconds) {
-    if exchange(&strand.segment, with: converter.segment) != converter.segment {
+    if exchange(&strand.segment, with: stacks.segment) != stacks.segment {
       for index in strand.frames.indices {
         strand.frames[index].node = node(
           of: strand.frames[index].method, under: index == 0 ? .absent : strand.frames[index - 1].node)
@@ -85,7 +92,7 @@ final class CallTimes {
   }
 
   private func add(count: Int, weight: Int64, to strand: Strand) {
-    guard isOn, let stack = strand.frames.last?.node else { return }
+    guard writer.isOpen, let stack = strand.frames.last?.node else { return }
     let row = Int(rowsByPlace.insert(IndexMap.key(strand.thread.rawValue, stack.rawValue), orUse: UInt32(rows.count)))
     if row == rows.count { rows.append((strand.thread, stack, strand.time, 0, 0)) }
     rows[row].count += count
@@ -94,9 +101,8 @@ final class CallTimes {
 
   private func flush() {
     guard !rows.isEmpty else { return }
-    for row in rows where converter.wantsEvents {
-      converter.add(row.stack, count: row.count, weight: row.weight, of: row.thread, at: row.time)
-    }
-    (rows, rowsByPlace) = ([], IndexMap(capacity: rows.count))
+    for row in rows { writer.add(row.stack, count: row.count, weight: row.weight, of: row.thread, at: row.time) }
+    rowsByPlace = IndexMap(capacity: rows.count)
+    rows = []
   }
 }

@@ -45,6 +45,12 @@ final class JavaRing {
   var hasBacklog: Bool { self[\.head] != tail }
   var isRead: Bool { position == taken.count }
 
+  /// That of the first record that has been taken and not read.
+  var nextTime: Nanoseconds { isRead ? .never : Self.time(in: taken[position + 1]) }
+
+  /// It is cut short, so that sums of times cannot overflow.
+  private static func time(in word: UInt64) -> Nanoseconds { Nanoseconds(Int64(word & (1 << 60 - 1))) }
+
   /// Makes room in the ring, and returns the share of it that was in use.
   @discardableResult
   func take() -> Double {
@@ -80,7 +86,7 @@ final class JavaRing {
     taken.withUnsafeBytes { bytes in
       while position * 8 < bytes.count {
         let header = bytes.load(fromByteOffset: position * 8, as: UInt64.self)
-        let stamp = Nanoseconds(bytes.load(fromByteOffset: position * 8 + 8, as: Int64.self) & (1 << 60 - 1))
+        let stamp = Self.time(in: bytes.load(fromByteOffset: position * 8 + 8, as: UInt64.self))
         guard stamp <= time else { break }
         let body = (position + 2) * 8..<(position + Int(header >> 8 & 0xFF_FFFF)) * 8
         position = body.upperBound / 8

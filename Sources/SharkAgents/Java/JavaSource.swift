@@ -5,101 +5,96 @@ import SharkConvert
 import SharkModel
 import SharkSystem
 
-/// The events of the agent in each JVM of a target. In a time profile the kernel's timer runs too, for all the threads
-/// and processes that no agent samples.
+/// The events of the agent in each JVM of a target.
 final class JavaSource: EventSource {
-  private(set) lazy var inspector = kernel?.inspector ?? LiveInspector(storesArguments: options.storesArguments)
+  /// How the agents of a launched command find the recorder.
+  private struct Rendezvous {
+    let socket: LocalSocket
+    let token: UInt64
+  }
 
-  private let options: RecordingOptions
-  private let library: AgentLibrary
-  private let interval: Int64
+  private(set) var nextDeadline = Nanoseconds.zero
+  private let job: JavaJob
+  private let writer: JavaWriter
+  private let context: RecordingContext
   /// Nil when attaching.
-  private let socket: LocalSocket?
-  private let token = UInt64.random(in: 0...UInt64.max)
-  private var kernel: (any EventSource)?
-  private var links: (converter: Converter, agenda: Agenda)?
+  private let rendezvous: Rendezvous?
   private var machines: [JavaMachine] = []
   /// The attached processes that are no JVMs themselves, and when to look for new ones below them.
   private var wrappers = (pids: [Int32](), nextLook: Nanoseconds.zero)
-  private var (nextReading, nextLook) = (Nanoseconds.zero, Nanoseconds.zero)
-  private var (isOn, isStopped, hasSeenMachine) = (true, false, false)
-  /// Of the JVMs that have ended.
-  private var past = (
-    anomalies: [Anomaly: Int64](), warnings: Set<String>(), calls: Int64(0), overhead: Nanoseconds.zero
-  )
+  private var nextLook = Nanoseconds.zero
+  private var isOn = false
+  private var isStopped = false
+  private var hasSeenMachine = false
+  /// These are without the JVMs that still run.
+  private var ledger = Ledger()
+  private var warnings: Set<String> = []
+  private var overhead = (calls: Int64(0), time: Nanoseconds.zero)
 
-  init(_ target: Target, options: RecordingOptions) throws(Failure) {
+  private static let mostWarnings = 100
+  /// A record has its time a moment before it is in the ring.
+  private static let ringDelay = Nanoseconds.microseconds(200)
+
+  static func maker(for target: Target, job: JavaJob) throws(Failure) -> SourceMaker {
     if case .machine = target {
       throw Failure(
         "a Java config is for a command or for --pid, not for a machine or a cgroup.",
         "Find the JVMs with: pgrep -a java")
     }
-    (self.options, library) = (options, try AgentLibrary.java())
-    interval = options.sampleBytes ?? options.shiftedInterval().count
-    let name = "shark-java-\(UInt64.random(in: 0...UInt64.max))"
-    socket =
-      target.isLaunched
-      ? try attempt("listen for the agent") { () throws(SystemError) in try LocalSocket(receivingAs: name) } : nil
-    guard target.isLaunched else { return }
-    // Every JVM reads this variable, however it is started.
-    let flags = [
-      "-agentpath:\(library.loaderPath)=\(agentOptions(socket: name))", Machine.environment("JAVA_TOOL_OPTIONS"),
-    ]
-    setenv("JAVA_TOOL_OPTIONS", flags.compactMap { $0 }.joined(separator: " "), 1)
-  }
-
-  private func agentOptions(socket: String) -> String {
-    let mode =
-      options.java == .time ? SHARK_JAVA_TIME : options.java == .calls ? SHARK_JAVA_CALLS : SHARK_JAVA_ALLOCATIONS
-    return "\(mode),\(geteuid() == 0 ? 1 : 0),\(interval),\(token),\(socket),"
-      + options.includedClasses.joined(separator: ":").replacing(".", with: "/")
-  }
-
-  var series: [Series] { kernel?.series ?? (options.java == .calls ? [.calls] : [.objects, .releases]) }
-  var period: Nanoseconds { kernel?.period ?? .zero }
-  var descriptors: [FileDescriptor] { (kernel?.descriptors ?? []) + (socket.map { [$0.file] } ?? []) }
-  var nextDeadline: Nanoseconds { min(nextReading, kernel?.nextDeadline ?? .never) }
-
-  func open() throws(Failure) { if options.java == .time { kernel = try options.kernelSource() } }
-
-  func start(_ target: any RecordingTarget, converter: Converter, agenda: Agenda, isOn: Bool) throws(Failure) {
-    (links, self.isOn) = ((converter, agenda), false)
-    if socket == nil { try attach(to: target.pids) }
-    if let kernel {
-      try kernel.start(target, converter: converter, agenda: agenda, isOn: isOn)
-    } else {
-      try target.release(inspector: inspector)
+    let library = try AgentLibrary.java()
+    let rendezvous = target.isLaunched ? try prepareLaunch(of: library, job: job) : nil
+    return { context throws(Failure) in
+      let source = JavaSource(job: job, rendezvous: rendezvous, context: context)
+      if rendezvous == nil { try source.attach(to: context.target.scope.pids, library: library) }
+      return source
     }
-    switchAgents(to: isOn)
-    for machine in machines { machine.isOn = isOn }
   }
+
+  /// Every JVM reads this variable, however it is started.
+  private static func prepareLaunch(of library: AgentLibrary, job: JavaJob) throws(Failure) -> Rendezvous {
+    let name = "shark-java-\(UInt64.random(in: 0...UInt64.max))"
+    let socket = try attempt("listen for the agent") { () throws(SystemError) in try LocalSocket(receivingAs: name) }
+    let token = UInt64.random(in: 0...UInt64.max)
+    let flag = "-agentpath:\(library.loaderPath)=\(job.agentOptions(token: token, socket: name))"
+    let flags = [flag, Machine.environment("JAVA_TOOL_OPTIONS")].compactMap { $0 }
+    setenv("JAVA_TOOL_OPTIONS", flags.joined(separator: " "), 1)
+    return Rendezvous(socket: socket, token: token)
+  }
+
+  private init(job: JavaJob, rendezvous: Rendezvous?, context: RecordingContext) {
+    self.job = job
+    self.rendezvous = rendezvous
+    self.context = context
+    writer = job.makeWriter(in: context.pipeline, tally: context.agentSamples)
+  }
+
+  var descriptors: [FileDescriptor] { rendezvous.map { [$0.socket.file] } ?? [] }
 
   /// Returns once each agent has named what is there, which would otherwise be sampled without names.
-  private func attach(to pids: [Int32]) throws(Failure) {
+  private func attach(to pids: [Int32], library: AgentLibrary) throws(Failure) {
     for pid in try JavaAttach.machines(among: pids) {
-      add(try JavaAttach(pid).load(library, options: agentOptions(socket: "")), of: pid)
+      add(try JavaAttach(pid).load(library, options: job.agentOptions(token: 0, socket: "")), of: pid)
     }
     wrappers.pids = pids.filter { pid in !machines.contains { $0.pid == pid } }
     wait(upTo: .seconds(10), for: \.is_ready)
-    if options.java == .time
-      && !machines.allSatisfy({ LiveProcess($0.pid).arguments.contains("-XX:+DebugNonSafepoints") })
-    {
-      past.warnings.insert(
-        "Code that was compiled before the attach knows its inlined methods and lines only roughly. For exact ones, start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints."
-      )
-    }
+    let hasExactLines = machines.allSatisfy { LiveProcess($0.pid).arguments.contains("-XX:+DebugNonSafepoints") }
+    guard writer.isOfTime && !hasExactLines else { return }
+    warnings.insert(
+      "Code that was compiled before the attach knows its inlined methods and lines only roughly. For exact ones, start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints."
+    )
   }
 
   private func add(_ ring: JavaRing, of pid: Int32) {
-    guard let converter = links?.converter else { return }
-    (ring[\.is_paused], ring[\.is_held]) = (isOn || options.java == .calls ? 0 : 1, 1)
-    machines.append(JavaMachine(pid: pid, ring: ring, measure: options.java, interval: interval, converter: converter))
-    machines.last?.isOn = isOn
-    guard kernel == nil else { return }
-    var snapshot = inspector.snapshot(of: pid) ?? ProcessSnapshot(pid: pid, name: "java")
-    (snapshot.code, snapshot.time) = ([], .now)
+    ring[\.is_paused] = isOn || writer.isOfCalls ? 0 : 1
+    ring[\.is_held] = 1
+    machines.append(JavaMachine(pid: pid, ring: ring, writer: writer, pipeline: context.pipeline))
+    // In a time profile, the kernel's records tell of the processes.
+    guard !writer.isOfTime else { return }
+    var snapshot = context.inspector.snapshot(of: pid) ?? ProcessSnapshot(pid: pid, name: "java")
+    snapshot.code = []
+    snapshot.time = .now
     if snapshot.threads.isEmpty { snapshot.threads = [(pid, snapshot.name)] }
-    converter.tasks.adopt(snapshot, isNew: socket != nil)
+    context.pipeline.tasks.adopt(snapshot, isNew: rendezvous != nil)
   }
 
   private func wait(upTo timeout: Nanoseconds, for flag: KeyPath<shark_java_ring, UInt64>) {
@@ -111,35 +106,36 @@ final class JavaSource: EventSource {
   }
 
   /// A call trace goes on, to know where each thread is.
-  private func switchAgents(to isOn: Bool) {
+  func setOn(_ isOn: Bool) {
     self.isOn = isOn
-    for machine in machines where options.java != .calls { machine.ring[\.is_paused] = isOn ? 0 : 1 }
+    for machine in machines where !writer.isOfCalls { machine.ring[\.is_paused] = isOn ? 0 : 1 }
   }
 
-  func setOn(_ isOn: Bool) throws(Failure) {
-    links?.agenda.add(at: .now) { [unowned self] _ in for machine in machines { machine.isOn = isOn } }
-    try kernel?.setOn(isOn)
-    switchAgents(to: isOn)
-  }
-
-  func receive() -> Nanoseconds? {
-    let (now, horizon) = (Nanoseconds.now, kernel?.receive())
-    while let (bytes, pid, file) = socket?.receiveDatagram() {
-      guard bytes.elementsEqual(withUnsafeBytes(of: token, Array.init)), pid > 0, let file,
-        let ring = withExtendedLifetime(file, { JavaRing(path: "/proc/self/fd/\(file.number)") })
-      else { continue }
-      add(ring, of: pid)
-    }
+  func receive() -> Nanoseconds {
+    let now = Nanoseconds.now
+    if let rendezvous { receiveGreetings(at: rendezvous) }
     if now >= nextLook || isStopped {
       for machine in machines where machine.end == nil && !LiveProcess(machine.pid).isAlive { machine.end = .now }
       nextLook = now + .milliseconds(50)
     }
     if !wrappers.pids.isEmpty && now >= wrappers.nextLook { lookForLateMachines() }
     let fullest = machines.map { $0.ring.take() }.max() ?? 0
-    nextReading = now + .milliseconds(fullest > 0.1 ? 1 : options.java == .calls ? 5 : 20)
-    links?.converter.heap?.deadline = links?.agenda.deadline ?? .never
-    // A record has its time a moment before it is in the ring.
-    return kernel != nil ? horizon : isStopped ? .never : now - .microseconds(200)
+    nextDeadline = now + .milliseconds(fullest > 0.1 ? 1 : writer.isOfCalls ? 5 : 20)
+    return isStopped ? .never : now - Self.ringDelay
+  }
+
+  private func receiveGreetings(at rendezvous: Rendezvous) {
+    while let (bytes, pid, file) = rendezvous.socket.receiveDatagram() {
+      // Anyone can see the socket's name; only the command has the token.
+      guard bytes.elementsEqual(withUnsafeBytes(of: rendezvous.token, Array.init)), pid > 0 else { continue }
+      if let file, let ring = withExtendedLifetime(file, { JavaRing(path: "/proc/self/fd/\(file.number)") }) {
+        add(ring, of: pid)
+      } else {
+        leaveOutMachine(
+          because:
+            "The memory of the agent in JVM \(pid) could not be opened. Check Shark's limit on open files: ulimit -n")
+      }
+    }
   }
 
   /// Attaching can take seconds, for which the others' events would have to wait.
@@ -149,77 +145,89 @@ final class JavaSource: EventSource {
     }
     guard others.contains(where: \.hasJVM) else { return }
     wrappers.pids = []
-    past.warnings.insert(
-      "A JVM started after the attach, so it has no Java frames. Launch its wrapper under Shark, to get every JVM.")
+    leaveOutMachine(
+      because:
+        "A JVM started after the attach, so it has no Java frames. Launch its wrapper under Shark, to get every JVM.")
   }
 
-  func catchUp(to time: Nanoseconds) throws(Failure) {
-    guard let (converter, agenda) = links else { return }
-    // The kernel's source fails only where it is switched.
-    for machine in machines { machine.read(upTo: time) { try? kernel?.catchUp(to: $0) } }
-    try kernel?.catchUp(to: time)
-    if time == agenda.deadline && options.java == .calls {
-      for machine in machines { machine.finish(at: min(time, machine.end ?? time)) }
+  /// In a time profile its time is still sampled, by the kernel's timer.
+  private func leaveOutMachine(because cause: String) {
+    if writer.isOfTime { warnings.insert(cause) } else { ledger.add(1, of: .unfollowedTasks, because: cause) }
+  }
+
+  var nextTime: Nanoseconds { machines.reduce(.never) { min($0, $1.ring.nextTime) } }
+
+  func deliver(upTo time: Nanoseconds) {
+    let deadline = context.pipeline.admission.deadline
+    for machine in machines {
+      machine.read(upTo: time)
+      // The methods that are still running get their time before the recording closes.
+      if time == deadline && writer.isOfCalls { machine.finish(at: min(time, machine.end ?? time)) }
     }
     machines.removeAll { machine in
       guard machine.ring.isRead, machine.end ?? .never <= time else { return false }
-      machine.finish(at: min(machine.end ?? .never, agenda.deadline))
-      if kernel == nil, let end = machine.end { converter.tasks.end(machine.pid, at: end) }
-      past.anomalies.merge(machine.anomalies, uniquingKeysWith: +)
-      past.warnings.formUnion(machine.warnings.prefix(past.warnings.count < 100 ? 100 : 0))
-      (past.calls, past.overhead) = (past.calls + machine.callOverhead.calls, past.overhead + machine.callOverhead.time)
-      hasSeenMachine = hasSeenMachine || machine.hasStarted
+      machine.finish(at: min(machine.end ?? .never, deadline))
+      settle(machine)
       return true
     }
   }
 
-  func stop() throws(Failure) -> Nanoseconds {
-    let end = try kernel?.stop() ?? .now
+  private func settle(_ machine: JavaMachine) {
+    if !writer.isOfTime, let end = machine.end { context.pipeline.tasks.end(machine.pid, at: end) }
+    ledger.merge(machine.ledger)
+    // The ring's head is the agent's own count of what it began to write.
+    if machine.ring.hasBacklog && (machine.end != nil || machine.ring[\.is_done] == 0) {
+      ledger.add(1, of: machine.lossKind)
+    }
+    if warnings.count < Self.mostWarnings { warnings.formUnion(machine.warnings) }
+    overhead.calls += machine.callOverhead.calls
+    overhead.time += machine.callOverhead.time
+    hasSeenMachine = hasSeenMachine || machine.hasStarted
+  }
+
+  func stop() -> Nanoseconds {
+    let end = Nanoseconds.now
     isStopped = true
     for machine in machines { machine.ring[\.is_closed] = 1 }
     // Walking a large heap takes a while.
-    wait(upTo: .seconds(options.java == .allocations && socket != nil ? 30 : 2), for: \.is_done)
+    wait(upTo: .seconds(writer.objects != nil && rendezvous != nil ? 30 : 2), for: \.is_done)
     return end
   }
 
-  func describe(in run: inout Run, origin: Nanoseconds) {
-    kernel?.describe(in: &run, origin: origin)
-    for anomalies in machines.map(\.anomalies) + [past.anomalies] {
-      run.anomalies.merge(anomalies, uniquingKeysWith: +)
-    }
-    run.warnings += past.warnings.sorted()
-    guard past.calls > 0 else { return }
+  func describe(in run: inout Run) {
+    for part in machines.map(\.ledger) + [ledger] { run.ledger.merge(part) }
+    run.warnings += warnings.sorted()
+    guard overhead.calls > 0 else { return }
     let part = run.duration.map { ", in a run of \($0)" } ?? ""
+    let each = Nanoseconds(overhead.time.count / overhead.calls)
     run.warnings.insert(
-      "Tracing slowed the program by an estimated \(past.overhead) of its threads' time\(part): \(Nanoseconds(past.overhead.count / past.calls)) for each of \(past.calls.counting("call")). "
+      "Tracing slowed the program by an estimated \(overhead.time) of its threads' time\(part): \(each) for each of \(overhead.calls.counting("call")). "
         + "Extra compiling and lost inlining come on top. The times include all that, so short methods look slower than they are.",
       at: 0)
   }
 
-  func conclude(_ run: inout Run) throws(Failure) -> Bool { try kernel?.conclude(&run) ?? true }
+  /// Each JVM's books were closed as it was settled.
+  func closeBooks(in run: inout Run) -> Bool { true }
 
   var shortfall: Failure? {
     guard hasSeenMachine else {
+      guard rendezvous != nil else {
+        return Failure("the agent did not start in the JVM, so there are no Java frames.", advice: warnings.sorted())
+      }
+      let advice =
+        "A JVM must inherit JAVA_TOOL_OPTIONS and the network namespace from Shark; for a daemon's or a container's, use --pid. For other programs, leave out --config."
       return Failure(
-        socket == nil
-          ? "the agent did not start in the JVM, so there are no Java frames."
-          : "the command started no JVM that loaded the agent, so there are no Java frames.",
-        advice: past.warnings.sorted()
-          + (socket == nil
-            ? []
-            : [
-              "A JVM must inherit JAVA_TOOL_OPTIONS and the network namespace from Shark; for a daemon's or a container's, use --pid. For other programs, leave out --config."
-            ]))
+        "the command started no JVM that loaded the agent, so there are no Java frames.",
+        advice: warnings.sorted() + ledger.allCauses + [advice])
     }
-    guard options.java == .calls, past.calls == 0 else { return nil }
+    guard case .calls(let classes) = job, overhead.calls == 0 else { return nil }
     return Failure(
-      "no method of \(options.includedClasses.joined(separator: ", ")) was called.",
+      "no method of \(classes.joined(separator: ", ")) was called.",
       "--include takes whole names, such as com.example.Parser, com.example or '*Parser'.")
   }
 
   func close() {
     for machine in machines { machine.ring[\.is_closed] = 1 }
-    socket?.refuseMore()
-    kernel?.close()
+    rendezvous?.socket.refuseMore()
   }
 }

@@ -1,4 +1,5 @@
 import CJavaProtocol
+import SharkCollector
 import SharkConvert
 import SharkModel
 import SharkSystem
@@ -11,7 +12,7 @@ final class JavaStacks {
   }
 
   let methods = JavaMethods()
-  private let converter: Converter
+  private let builder: StackBuilder
   private var code = RangeMap<Code>()
   private var stubs: [String: NamedFrame] = [:]
   private let gap = NamedFrame(marker: "[native frames left out]")
@@ -22,7 +23,10 @@ final class JavaStacks {
     "as its thread ends", "during deoptimization", "at a safepoint",
   ].map { NamedFrame(marker: "[not walked: \($0)]") }
 
-  init(converter: Converter) { self.converter = converter }
+  private static let betweenFrames = 4
+  private static let frameSize = 16
+
+  init(builder: StackBuilder) { self.builder = builder }
 
   func addCode(_ reader: inout ByteReader) throws(MalformedData) {
     let (start, size, method) = (
@@ -41,48 +45,65 @@ final class JavaStacks {
 
   /// Reads a count and its frames.
   func stack(_ reader: inout ByteReader) throws(MalformedData) -> StackID {
-    let frames = try reader.take(try reader.read(UInt64.self), of: 16)
-    var stack = frames.count / 16 >= SHARK_JAVA_DEEPEST ? converter.truncatedRoot : .absent
-    for offset in stride(from: frames.count - 16, through: 0, by: -16) {
-      let (id, index) = (
-        frames.loadUnaligned(fromByteOffset: offset, as: UInt64.self),
-        frames.loadUnaligned(fromByteOffset: offset + 8, as: Int64.self)
-      )
-      stack = converter.stack(methods.frame(of: id, at: index), under: stack)
-    }
-    return stack
+    let frames = try javaFrames(&reader)
+    var splice = Splice()
+    splice.isWhole = frames.count < SHARK_JAVA_DEEPEST
+    splice.insert(frames, above: 0)
+    return builder.stack(of: splice)
   }
 
   /// Reads a sample from its error on.
-  func sample(_ reader: inout ByteReader, of task: TaskID, at time: Nanoseconds) throws(MalformedData) -> (
-    stack: StackID, isWalked: Bool
-  ) {
-    let (error, address) = (try reader.read(UInt64.self), RuntimeAddress(try reader.read(UInt64.self)))
-    var stack = try stack(&reader)
-    let size = try reader.read(UInt64.self)
-    let native =
-      size == 0
-      ? nil : converter.unwind(task, signalContext: try reader.take(17, of: 8), stack: try reader.take(size), at: time)
-    if !stack.exists, let native, native.isWhole || (error == 0 && !native.reachesGeneratedCode) {
-      return (converter.stack(native, under: native.isWhole ? .absent : converter.truncatedRoot), true)
+  func sample(_ reader: inout ByteReader, in entry: TaskEntry) throws(MalformedData) -> (stack: StackID, isWalked: Bool)
+  {
+    let error = try reader.read(UInt64.self)
+    let address = RuntimeAddress(try reader.read(UInt64.self))
+    var frames = try javaFrames(&reader)
+    let native = try nativeSample(&reader).map { builder.splice(of: $0, in: entry) }
+    var splice = native ?? Splice()
+    let isCalledByJava = splice.dropGeneratedCode()
+    // A thread of the JVM that was in no Java code at all.
+    if frames.isEmpty && native != nil && (splice.isWhole || (error == 0 && !isCalledByJava)) {
+      return (builder.stack(of: splice), true)
     }
-    let isWalked = stack.exists
+    let isWalked = !frames.isEmpty
+    splice.isWhole = isWalked && frames.count < SHARK_JAVA_DEEPEST
     if !isWalked {
-      stack = converter.stack(reasons[(1...10).contains(error) ? Int(error) - 1 : 4], under: converter.truncatedRoot)
+      frames = [reasons[(1...UInt64(reasons.count)).contains(error) ? Int(error) - 1 : Self.betweenFrames]]
     }
-    if let native {
-      return (
-        converter.stack(
-          native, under: native.reachesGeneratedCode || !isWalked ? stack : converter.stack(gap, under: stack)),
-        isWalked
-      )
+    if native == nil {
+      frames += leaf(at: address, isWalked: isWalked).map { [$0] } ?? []
+    } else if isWalked && !isCalledByJava {
+      frames.append(gap)
     }
+    splice.insert(frames, above: splice.nativeCount)
+    return (builder.stack(of: splice), isWalked)
+  }
+
+  /// From the root. Each is a method's ID and a bytecode index, and they come from the leaf.
+  private func javaFrames(_ reader: inout ByteReader) throws(MalformedData) -> [NamedFrame] {
+    let bytes = try reader.take(try reader.read(UInt64.self), of: Self.frameSize)
+    return stride(from: bytes.count - Self.frameSize, through: 0, by: -Self.frameSize).map { offset in
+      methods.frame(
+        of: bytes.loadUnaligned(fromByteOffset: offset, as: UInt64.self),
+        at: bytes.loadUnaligned(fromByteOffset: offset + 8, as: Int64.self))
+    }
+  }
+
+  /// Nil where the thread was in generated code.
+  private func nativeSample(_ reader: inout ByteReader) throws(MalformedData) -> RawSample? {
+    let size = try reader.read(UInt64.self)
+    guard size > 0 else { return nil }
+    let registers = try reader.take(SampleFormat.native.signalContextWords, of: 8)
+    return SampleFormat.native.sample(signalContext: registers, stack: try reader.take(size))
+  }
+
+  /// The generated code that the agent stepped out of, or could not walk.
+  private func leaf(at address: RuntimeAddress, isWalked: Bool) -> NamedFrame? {
     switch code[address]?.value {
-    case .method(let id): stack = converter.stack(methods.frame(of: id, at: -1), under: stack)
-    case .stub(let frame): stack = converter.stack(frame, under: stack)
+    case .method(let id): methods.frame(of: id, at: -1)
+    case .stub(let frame): frame
     // The JVM tells of compiled code a moment after it starts to run it.
-    case nil: if address.value != 0 && isWalked { stack = converter.stack(methods.frame(of: 0, at: 0), under: stack) }
+    case nil: address.value != 0 && isWalked ? methods.frame(of: 0, at: 0) : nil
     }
-    return (stack, isWalked)
   }
 }

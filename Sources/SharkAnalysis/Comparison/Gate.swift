@@ -37,3 +37,20 @@ extension Comparison {
     return Int(min(1e6, (Double(min(pairing.beforeRuns.count, pairing.afterRuns.count)) * ratio * ratio).rounded(.up)))
   }
 }
+
+extension Run {
+  /// What is missing from a run would look like an improvement, so a run with a gap never passes a gate.
+  package func checkFitForGate(withSignposts: Bool) throws(Failure) {
+    if hasCrashed { throw Failure("cannot gate on a run of \(subject), which crashed.", "Record it again.") }
+    let gaps = ledger.gaps(withSignposts: withSignposts)
+    guard !gaps.isEmpty else { return }
+    let counts = gaps.map { "\($0.name): \(ledger[$0].grouped)" }.joined(separator: "; ")
+    // Release 1.0.0 kept the causes among the warnings.
+    let causes = ledger.causes.isEmpty ? warnings : gaps.flatMap { ledger.causes[$0]?.sorted() ?? [] }
+    let remedy =
+      gaps.contains(.lostSamples) || gaps.contains(.throttles)
+      ? "Record it again, on a quieter machine or with a longer --interval." : "Record it again."
+    throw Failure(
+      "cannot gate on a run of \(subject), which is not whole (\(counts)).", advice: causes.prefix(3) + [remedy])
+  }
+}

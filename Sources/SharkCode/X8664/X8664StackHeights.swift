@@ -82,6 +82,3 @@ package struct X8664StackHeights {
     }
   }
 }
-
-/// For callers that have no architecture at hand, and so assume x86-64.
-package typealias StackHeights = X8664StackHeights

@@ -6,6 +6,8 @@ package struct Request {
     case start, stop, snapshot, finish, toggle
   }
 
+  typealias Reply = (Result<String, Failure>) -> Void
+
   let action: Action
   var label = ""
   /// What a trigger found, to be marked in the snapshot.
@@ -13,5 +15,11 @@ package struct Request {
   /// Whether it comes from a process that the recorder launched.
   var isFromCommand = false
   /// Told the outcome once it has taken effect.
-  var reply: ((Result<String, Failure>) -> Void)?
+  var reply: Reply?
+
+  func labelled(_ label: String) -> Request {
+    var copy = self
+    copy.label = label
+    return copy
+  }
 }

@@ -80,7 +80,7 @@ final class StallTrigger {
 
 /// The system calls in which an event loop waits.
 private enum EventWaits {
-  static let numbers = SystemCall.numbers { WaitCause(call: $0) == .eventWait }
+  static let numbers = Machine.architecture.systemCalls?.numbers { WaitCause(call: $0) == .eventWait } ?? []
 
   static var tracepoint: UInt64? {
     (try? TraceFileSystem()).flatMap { Tracepoint("raw_syscalls/sys_enter", in: $0)?.identifier }

@@ -13,6 +13,7 @@ final class CounterReader: Sendable {
     let events: [PerfEvent]
     var multiplexing = Multiplexing()
 
+    /// Nil where it fails, which is counted.
     var reading: PerfEvent.Reading? { try? PerfEvent.Reading(sharingTime: events.map { try $0.read() }) }
   }
 
@@ -24,6 +25,7 @@ final class CounterReader: Sendable {
     var origin = Nanoseconds.zero
     var lastCost = Nanoseconds.zero
     var rows: [CounterRow] = []
+    var failedReadingCount: Int64 = 0
     var isClosed = false
   }
 
@@ -95,6 +97,8 @@ final class CounterReader: Sendable {
     }
   }
 
+  var failedReadingCount: Int64 { state.withLock { $0.failedReadingCount + $0.system.failedReadingCount } }
+
   func takeRows() -> [CounterRow] { state.withLock { exchange(&$0.rows, with: []) } }
 
   func close() { state.withLock { ($0.isClosed, $0.groups) = (true, []) } }
@@ -135,6 +139,7 @@ final class CounterReader: Sendable {
       defer { state.lastCost = time - before }
       if time - before < .microseconds(100) + state.lastCost + state.lastCost { break }
     }
+    state.failedReadingCount += Int64(readings.joined().count { $0 == nil })
     var row = CounterRow(times: start..<max(start, time))
     let system = state.system.advance()
     for (index, counter) in counters.enumerated() {

@@ -13,7 +13,7 @@ struct EventPlan {
     let series: Int
 
     /// Whether each occurrence has a small record of its own, beside the one with its stack.
-    var hasTwin: Bool { source.isExact && rate == .period(1) }
+    var recordsEachOccurrence: Bool { source.isExact && rate == .period(1) }
   }
 
   enum Counter {
@@ -33,14 +33,14 @@ struct EventPlan {
   /// All but those of a trace, in the order in which they were asked for.
   private(set) var series: [Series] = []
 
-  init(options: RecordingOptions, period: Nanoseconds, includesKernel: Bool) throws(Failure) {
-    let isTrace = options.tracing != .none
-    if options.events.isEmpty && !isTrace { series = [.timeProfile(period: period)] }
-    if options.events.isEmpty && options.counters.isEmpty { return }
-    try Self.check(options.rate)
+  init(_ plan: KernelPlan, period: Nanoseconds, includesKernel: Bool) throws(Failure) {
+    let isTrace = plan.tracing != .none
+    if plan.events.isEmpty && !isTrace { series = [.timeProfile(period: period)] }
+    if plan.events.isEmpty && plan.options.counters.isEmpty { return }
+    try Self.check(plan.rate)
     let chooser = EventChooser(includesKernel: includesKernel)
-    if let period = options.rate?.period, period < Timer.shortestInterval.count,
-      (options.events + options.counters).allSatisfy({ (try? chooser.catalog.event(named: $0))?.kind == .clock })
+    if let period = plan.rate?.period, period < Timer.shortestInterval.count,
+      (plan.events + plan.options.counters).allSatisfy({ (try? chooser.catalog.event(named: $0))?.kind == .clock })
     {
       throw Failure(
         "a clock's period is in nanoseconds, and the shortest is \(Timer.shortestInterval.count).", "Use --interval.")
@@ -48,19 +48,19 @@ struct EventPlan {
     func onlyCounts(_ name: String) -> Failure {
       Failure("cannot sample '\(name)': it can count, but cannot take stacks.", "Read it with: --counters \(name)")
     }
-    for name in options.events where !isTrace {
+    for name in plan.events where !isTrace {
       if name == Series.cpuClockName {
         series.append(.timeProfile(period: period))
       } else {
-        guard SystemCounter(rawValue: name.lowercased()) == nil, add(try chooser.choose(name, to: "sample"), options)
+        guard SystemCounter(rawValue: name.lowercased()) == nil, add(try chooser.choose(name, to: "sample"), plan)
         else { throw onlyCounts(name) }
       }
     }
-    for name in options.counters {
+    for name in plan.options.counters {
       var counter = SystemCounter(rawValue: name.lowercased()).map(Counter.system)
       if counter == nil {
         let source = try chooser.choose(name, to: "count")
-        if !isTrace && name != Series.cpuClockName { _ = add(source, options) }
+        if !isTrace && name != Series.cpuClockName { _ = add(source, plan) }
         counter = .event(source)
       }
       if let counter, !counters.contains(where: { $0.column == counter.column }) { counters.append(counter) }
@@ -69,13 +69,13 @@ struct EventPlan {
   }
 
   /// Returns whether the event can sample.
-  private mutating func add(_ source: WorkingEvent, _ options: RecordingOptions) -> Bool {
+  private mutating func add(_ source: WorkingEvent, _ plan: KernelPlan) -> Bool {
     if series.contains(where: { $0.name == source.event.name }) { return true }
     var rate =
-      options.rate ?? (source.isExact ? .period(1) : .frequency(1_000_000_000 / max(1, options.interval.count)))
+      plan.rate ?? (source.isExact ? .period(1) : .frequency(1_000_000_000 / max(1, plan.options.interval.count)))
     // A period is meant for the other events: a clock's would be in nanoseconds.
-    if source.event.kind == .clock && (options.rate == nil || rate.period ?? .max < Timer.shortestInterval.count) {
-      rate = .period(options.interval.count)
+    if source.event.kind == .clock && (plan.rate == nil || rate.period ?? .max < Timer.shortestInterval.count) {
+      rate = .period(plan.options.interval.count)
     }
     if rate.frequency == 0 { rate = .frequency(1) }
     guard let attributes = source.sampling(at: rate) else { return false }

@@ -8,14 +8,9 @@ import SharkSystem
 /// One that samples every occurrence can outrun any ring of stack copies. So each occurrence also has a small record, on
 /// a ring of its own, which is what counts. Where the stack was lost, that record's place is left for a join.
 final class OverflowSet {
-  /// A ring holds records of one layout.
-  enum Lane: CaseIterable, Sendable {
-    case fixed, varying, occurrences, twins
-  }
-
   struct Source {
     let series: Int
-    let lane: Lane
+    let ring: OverflowRing
     fileprivate let plan: EventPlan.Sampled
     /// For each encoding.
     fileprivate let attributes: [EventAttributes]
@@ -42,18 +37,21 @@ final class OverflowSet {
   init(_ sampled: [EventPlan.Sampled], countsLosses: Bool) {
     for plan in sampled {
       let attributes = plan.attributes.map { countsLosses ? $0.countingLosses : $0 }
-      // The kernel runs the newest event first, so a twin comes just before its occurrence.
-      let forms: [(Lane, [EventAttributes])] =
-        plan.hasTwin
-        ? [(.occurrences, attributes.map { $0.withoutStack(registers: Converter.placeMask) }), (.twins, attributes)]
-        : [(plan.rate.period ?? 1 == 1 ? .varying : .fixed, attributes)]
-      sources += forms.map { Source(series: plan.series, lane: $0, plan: plan, attributes: $1) }
+      // The kernel runs the newest event first, so a stack comes just before its occurrence.
+      let forms: [(OverflowRing, [EventAttributes])] =
+        plan.recordsEachOccurrence
+        ? [
+          (.occurrences, attributes.map { $0.withoutStack(registers: SampleFormat.native.placeMask) }),
+          (.stacks, attributes),
+        ]
+        : [(plan.rate.period ?? 1 == 1 ? .varyingPeriod : .fixedPeriod, attributes)]
+      sources += forms.map { Source(series: plan.series, ring: $0, plan: plan, attributes: $1) }
     }
   }
 
   var eventsPerCPU: Int { sources.count }
-  var layouts: [Lane: RecordLayout] {
-    Dictionary(sources.map { ($0.lane, $0.attributes[0].layout) }) { first, _ in first }
+  var layouts: [OverflowRing: RecordLayout] {
+    Dictionary(sources.map { ($0.ring, $0.attributes[0].layout) }) { first, _ in first }
   }
 
   func source(of record: PerfRecord) -> (index: Int, source: Source)? {
@@ -67,13 +65,12 @@ final class OverflowSet {
     for (index, source) in sources.enumerated() {
       var events: [PerfEvent] = []
       for cpu in rings.cpus {
-        guard let ring = cpu.overflows[source.lane],
-          let kind = source.plan.source.event.encodings.firstIndex(where: { $0.cpus?.contains(cpu.cpu) != false })
-        else { continue }
-        let attributes = source.attributes[kind].copying(stackBytes: source.lane == .occurrences ? 0 : rings.stackBytes)
-        let event = try PerfEvent(
-          attributes.disabled(inherited: tid != nil, untilExec: fromExec), on: subject, cpu: cpu.cpu)
-        try event.write(to: ring)
+        let encodings = source.plan.source.event.encodings
+        guard let kind = encodings.firstIndex(where: { $0.cpus?.contains(cpu) != false }) else { continue }
+        let attributes = source.attributes[kind].copying(stackBytes: source.ring == .occurrences ? 0 : rings.stackBytes)
+        let event = try rings.open(
+          attributes.disabled(inherited: tid != nil, untilExec: fromExec), on: subject, into: .overflows(source.ring),
+          cpu: cpu)
         _ = byIdentifier.insert(try event.identifier(), orUse: UInt32(index))
         events.append(event)
       }
@@ -82,36 +79,48 @@ final class OverflowSet {
   }
 
   func setSampling(_ isOn: Bool) throws(SystemError) {
-    // An occurrence's twin is on first and off last.
+    // The event of the stacks is on first and off last.
     for group in isOn ? groups.reversed() : groups {
       for event in group.events { try isOn ? event.enable() : event.disable() }
     }
   }
 
-  private func totals(of source: Int, without inheritors: Set<Int32>) -> PerfEvent.Reading {
-    groups.filter { $0.source == source && $0.tid.map(inheritors.contains) != true }.reduce(into: .init()) {
-      sum, group in
-      let part = PerfEvent.Reading(sharingTime: group.events.compactMap { try? $0.read() })
-      (sum.count, sum.enabled) = (sum.count + part.count, sum.enabled + part.enabled)
-      (sum.running, sum.lost) = (sum.running + part.running, sum.lost + part.lost)
+  private func totals(of source: Int, without inheritors: Set<Int32> = []) throws(SystemError) -> PerfEvent.Reading {
+    var sum = PerfEvent.Reading()
+    for group in groups where group.source == source && group.tid.map(inheritors.contains) != true {
+      let part = PerfEvent.Reading(sharingTime: try group.events.map { event throws(SystemError) in try event.read() })
+      sum.count += part.count
+      sum.enabled += part.enabled
+      sum.running += part.running
+      sum.lost += part.lost
     }
+    return sum
   }
 
   /// Looks, ten times a second, at how much of the time each hardware event has had a register.
   func rescale() {
     guard .now >= nextScaling else { return }
     for index in sources.indices where sources[index].plan.source.event.isOnEveryCore {
-      let reading = totals(of: index, without: [])
-      guard reading.running > 0 else { continue }
+      // An event that cannot be read keeps its scale. The same reading fails again at the end, and is reported there.
+      guard let reading = try? totals(of: index), reading.running > 0 else { continue }
       let scale = Double(reading.enabled) / Double(reading.running)
-      (sources[index].scale, nextScaling) = (scale < 1.02 ? 1 : scale, .now + .milliseconds(100))
+      sources[index].scale = scale < 1.02 ? 1 : scale
+      nextScaling = .now + .milliseconds(100)
     }
   }
 
-  /// Adds the kernel's own counts where the samples cover all that time, and returns the samples that were lost.
-  func describe(in run: inout Run, without inheritors: Set<Int32>, isWhole: Bool) -> Int64 {
-    sources.enumerated().filter { $1.lane != .twins }.reduce(0) { lost, entry in
-      let (reading, event) = (totals(of: entry.offset, without: inheritors), entry.element.plan.source.event)
+  /// The samples that the kernel dropped, by its own count.
+  func lostCount() throws(SystemError) -> Int64 {
+    var count: Int64 = 0
+    for index in sources.indices where sources[index].ring != .stacks { count += try totals(of: index).lost }
+    return count
+  }
+
+  /// Adds the kernel's own counts, where the samples cover all that time.
+  func describe(in run: inout Run, without inheritors: Set<Int32>, isWhole: Bool) throws(SystemError) {
+    for (index, source) in sources.enumerated() where source.ring != .stacks {
+      let reading = try totals(of: index, without: inheritors)
+      let event = source.plan.source.event
       let ran = share(reading.running, of: reading.enabled)
       if event.isOnEveryCore && reading.enabled > 0 && ran < 0.98 {
         run.warnings.append(
@@ -120,7 +129,6 @@ final class OverflowSet {
       } else if isWhole {
         run.eventCounts[event.name] = reading.count
       }
-      return lost + reading.lost
     }
   }
 

@@ -4,23 +4,24 @@ import SharkSystem
 
 /// Which events and configs work on this machine, for this user. It opens events as `record` would, and enables none.
 package enum Survey {
-  /// Why a recording with these options would be refused; nil where it would not.
-  package static func obstacle(to options: RecordingOptions) -> String? {
-    if options.tracesAllocations || options.java == .calls || options.isStatic { return nil }
+  /// Why such a recording would be refused; nil where it would not.
+  package static func obstacle(to measure: Measure) -> String? {
+    guard let plan = measure.kernel else { return nil }
     do throws(Failure) {
-      let timer = try Timer(period: options.interval)
-      if options.tracing == .system, case .failure(let error) = ProbeSet.tracefs(timer: timer) {
+      let timer = try Timer(period: plan.period)
+      if plan.tracing == .system, case .failure(let error) = ProbeSet.tracefs(timer: timer) {
         throw Refusal.systemTrace(error)
       }
-      _ = try EventPlan(options: options, period: options.interval, includesKernel: timer.includesKernel)
+      _ = try EventPlan(plan, period: plan.period, includesKernel: timer.includesKernel)
       return nil
     } catch { return error.message }
   }
 
   /// The names that the recording's equations can use.
-  package static func counterNames(of options: RecordingOptions) throws(Failure) -> [String] {
-    let includesKernel = try Timer(period: options.interval).includesKernel
-    return try EventPlan(options: options, period: options.interval, includesKernel: includesKernel).series.counterNames
+  package static func counterNames(of measure: Measure) throws(Failure) -> [String] {
+    guard let plan = measure.kernel else { return [] }
+    let includesKernel = try Timer(period: plan.period).includesKernel
+    return try EventPlan(plan, period: plan.period, includesKernel: includesKernel).series.counterNames
   }
 
   /// The one event that `pattern` names, or else those whose names contain it. With no pattern, tracepoints are listed

@@ -15,6 +15,7 @@ struct SystemCounters {
   /// It stays readable, and keeps its namespace, after the process has gone.
   private var network: FileDescriptor?
   private var reported: Counts = [:]
+  private(set) var failedReadingCount: Int64 = 0
 
   init(_ wanted: Set<SystemCounter>) { self.wanted = wanted }
 
@@ -29,7 +30,7 @@ struct SystemCounters {
   mutating func advance() -> [SystemCounter: Int64] {
     var totals: Counts = [:]
     if !wanted.isDisjoint(with: [.diskRead, .diskWrite]) { totals = diskTotals() }
-    if !wanted.isDisjoint(with: [.received, .sent]) { totals.merge(networkTotals, uniquingKeysWith: +) }
+    if !wanted.isDisjoint(with: [.received, .sent]) { totals.merge(networkTotals(), uniquingKeysWith: +) }
     var changes: Counts = [:]
     // A total dips while a child's counts are on their way to its parent.
     for (counter, total) in totals where total > reported[counter] ?? 0 {
@@ -64,8 +65,12 @@ struct SystemCounters {
   }
 
   /// After two lines of headings, each interface has eight numbers for what it received, and eight for what it sent.
-  private var networkTotals: Counts {
-    let lines = ((try? network?.read(upTo: 1 << 20, at: 0)) ?? []).split(separator: 0x0A).dropFirst(2)
+  private mutating func networkTotals() -> Counts {
+    guard let text = try? network?.read(upTo: 1 << 20, at: 0) else {
+      failedReadingCount += 1
+      return [:]
+    }
+    let lines = text.split(separator: 0x0A).dropFirst(2)
     return lines.reduce(into: [:]) { totals, line in
       let numbers = line.drop { $0 != UInt8(ascii: ":") }.dropFirst().split(separator: 0x20)
       guard numbers.count > 8 else { return }

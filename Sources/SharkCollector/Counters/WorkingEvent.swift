@@ -45,7 +45,7 @@ struct WorkingEvent {
     guard !event.isCPUWide else { return nil }
     let forms = event.encodings.compactMap { encoding in
       (0...(event.kind == .hardware ? 3 : 0)).reversed().lazy.map {
-        counting(encoding).sampling(at: rate, precision: $0, registers: Converter.registerMask)
+        counting(encoding).sampling(at: rate, precision: $0, registers: SampleFormat.native.registerMask)
       }.first { (try? Self.open($0, of: event, encoding)) != nil }
     }
     return forms.count == event.encodings.count ? forms : nil

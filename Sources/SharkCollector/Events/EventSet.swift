@@ -4,15 +4,20 @@ import SharkPerf
 import SharkSystem
 
 /// Every perf event of a recording, and the rings that they write to.
-final class EventSet {
+final class EventSet: ThreadClocks {
+  /// The events on one thread, or on all CPUs.
   private struct Watch {
+    /// Those that are switched: the timers that sample, or one that only counts.
     var timers: [PerfEvent] = []
-    var others: [PerfEvent] = []
+    var trackers: [PerfEvent] = []
     /// The thread's own CPU time. On kernels before 6.12 this event, which is not inherited, also keeps the kernel
     /// from swapping the thread's timers with those of its children.
     var clock: PerfEvent?
+    let since = Nanoseconds.now
   }
 
+  let plan: KernelPlan
+  let layout: EventLayout
   let period: Nanoseconds
   let timer: Timer
   let rings: RingSet
@@ -23,153 +28,190 @@ final class EventSet {
   let counters: CounterReader?
   /// The series that are not a trace's.
   let series: [Series]
-  private var plan: EventPlan?
-  /// When the events were last switched on.
-  private(set) var enabledAt = Nanoseconds.now
-  private let samplesTime: Bool
-  /// Whether the timers are CPU-wide though the target is not, so that their samples need filtering.
-  let samplesOthers: Bool
-  /// By thread; CPU-wide events are under `everything`.
-  private var watches: [Int32: Watch] = [:]
+  private var named: EventPlan?
+  private let circumstances: EventLayout.Circumstances
+  private var threads: [Int32: Watch] = [:]
+  private var cpus = Watch()
+  private var accounts: [PerfEvent] = []
+  /// Watched threads that also inherited their parent's events, which cover them already.
+  private var inheritors: Set<Int32> = []
+  /// Set while the threads' events wait for their `exec` to switch them on.
+  private var isArmed = false
 
-  private static let everything: Int32 = -1
-  /// Room for rings, images and the like.
-  static let otherDescriptors = 512
-
-  init(options: RecordingOptions) throws(Failure) {
-    period = try Timer.period(for: options)
+  /// `isSwitched` says that sampling will be off for some of the recording.
+  init(_ plan: KernelPlan, scope: TargetScope, isSwitched: Bool) throws(Failure) {
+    self.plan = plan
+    period = try Timer.period(for: plan)
     timer = try Timer(period: period)
-    let plan = try EventPlan(options: options, period: period, includesKernel: timer.includesKernel)
-    (self.plan, series) = (plan, plan.series)
-    overflows = OverflowSet(plan.sampled, countsLosses: timer.countsLosses)
-    rings = try RingSet(options: options, includesKernel: timer.includesKernel, lanes: Array(overflows.layouts.keys))
-    probes = options.tracing == .none ? nil : try ProbeSet(options: options, timer: timer, stackBytes: rings.stackBytes)
+    let named = try EventPlan(plan, period: period, includesKernel: timer.includesKernel)
+    self.named = named
+    series = named.series
+    overflows = OverflowSet(named.sampled, countsLosses: timer.countsLosses)
+    probes = plan.tracing == .none ? nil : try ProbeSet(plan, timer: timer)
+    circumstances = EventLayout.Circumstances(
+      cpuCount: Machine.onlineCPUs.count, threadCount: scope.threadCount,
+      descriptorLimit: Machine.limit(of: .openFiles),
+      otherEventsPerCPU: (probes?.eventsPerCPU ?? 0) + overflows.eventsPerCPU, mayWatchCPUs: timer.mayWatchCPUs,
+      hasSteadyTimer: plan.samplesTime && !isSwitched, isPerCPU: plan.options.isPerCPU)
+    layout = scope.isOfProcesses ? EventLayout(for: circumstances) : .machine
+    rings = try RingSet(
+      plan, timer: timer, layout: layout, probes: probes, overflows: overflows.layouts,
+      keepsAccounts: layout.keepsAccounts(circumstances))
     counters = try attempt("start the recorder's threads") { () throws(SystemError) in
-      plan.counters.isEmpty ? nil : try CounterReader(plan.counters, interval: options.interval)
-    }
-    samplesTime = options.samplesTime
-    samplesOthers = options.isPerCPU
-    guard samplesOthers else { return }
-    do {
-      watches[Self.everything] = try cpuWideWatch(.everything, tracksTasks: false)
-      try probes?.watch(.everything, rings: rings, onlyCPUWide: true)
-    } catch {
-      throw Refusal.explain(error, subject: .cpus)
+      named.counters.isEmpty ? nil : try CounterReader(named.counters, interval: plan.options.interval)
     }
   }
 
-  static func descriptorsPerThread(cpuCount: Int) -> Int { 2 * cpuCount + 1 }
+  var notes: [String] { named?.notes ?? [] }
 
-  var descriptorsPerThread: Int {
-    Self.descriptorsPerThread(cpuCount: rings.cpus.count) + rings.cpus.count
-      * ((probes?.eventsPerCPU ?? 0) + overflows.eventsPerCPU) + (counters?.eventsPerThread ?? 0)
+  /// With every descriptor taken, Shark could read neither `/proc` nor any binary.
+  func checkDescriptors(forThreads count: Int) throws(Failure) {
+    var given = circumstances
+    given.threadCount = count
+    let needed = layout.descriptorCount(given) + count * (counters?.eventsPerThread ?? 0) + rings.all.count
+    guard needed - EventLayout.otherDescriptors * 7 / 8 > given.descriptorLimit else { return }
+    let alternative = given.mayWatchCPUs ? [] : ["Or run with sudo, which needs only a few for each thread."]
+    throw Failure(
+      "cannot sample \(count.counting("thread")): that takes about \(needed.grouped) open files, and the limit is \(given.descriptorLimit.grouped).",
+      advice: ["Raise it with: ulimit -n \(needed)"] + alternative)
   }
 
-  var notes: [String] { plan?.notes ?? [] }
-
-  /// Where nothing is sampled by time, the timers only count.
-  var sampleAttributes: EventAttributes {
-    samplesTime ? timer.attributes.copying(stackBytes: rings.stackBytes) : .cpuTime
+  /// Opens the events that the layout has on whole CPUs, if any. All but the trackers stay off until `setSampling`.
+  func watchCPUs(of subject: PerfEvent.Subject) throws(SystemError) {
+    guard layout.hasCPUWideTimers else { return }
+    var sampler = timer.attributes.copying(stackBytes: rings.stackBytes)
+    if layout.seesStrangers { sampler = sampler.withoutIdleTime }
+    for cpu in rings.cpus {
+      cpus.trackers.append(try tracker(on: subject, cpu: cpu, inherited: false))
+      if plan.samplesTime {
+        cpus.timers.append(try rings.open(sampler.disabled(inherited: false), on: subject, into: .samples, cpu: cpu))
+      } else if layout == .machine {
+        cpus.timers.append(try PerfEvent(EventAttributes.cpuTime.disabled(inherited: false), on: subject, cpu: cpu))
+      }
+    }
+    try probes?.watch(subject, rings: rings, onlyWakeUps: layout == .timersPerCPU)
+    if layout != .timersPerCPU { try overflows.watch(subject, rings: rings) }
+    if layout == .machine { try counters?.watch(subject) }
   }
 
-  /// Follows all that runs on any CPU, or only that in `cgroup`. The timers stay off until `setSampling`.
-  func watchEverything(in cgroup: Cgroup?) throws(SystemError) {
-    let subject: PerfEvent.Subject = cgroup.map { .cgroup($0.folder) } ?? .everything
-    watches[Self.everything] = try cpuWideWatch(subject, tracksTasks: true)
-    try probes?.watch(subject, rings: rings)
-    try overflows.watch(subject, rings: rings)
-    try counters?.watch(subject)
-  }
-
-  private func cpuWideWatch(_ subject: PerfEvent.Subject, tracksTasks: Bool) throws(SystemError) -> Watch {
+  /// Follows a thread and all that it starts from now on. Its timers stay off until `setSampling`, or its `exec`.
+  func watch(_ tid: Int32, fromExec: Bool = false) throws(SystemError) {
+    let subject = PerfEvent.Subject.thread(tid)
     var watch = Watch()
-    for ring in rings.cpus {
-      if tracksTasks { watch.others.append(try tracker(on: subject, writingTo: ring, inherited: false)) }
-      let sampler = try PerfEvent(sampleAttributes.disabled(inherited: false), on: subject, cpu: ring.cpu)
-      try sampler.write(to: ring.samples)
-      watch.timers.append(sampler)
+    for cpu in rings.cpus where layout == .perThread {
+      watch.trackers.append(try tracker(on: subject, cpu: cpu, inherited: true))
     }
-    return watch
+    watch.timers = try timers(on: subject, fromExec: fromExec)
+    watch.clock = try PerfEvent(.cpuTime, on: subject, cpu: nil)
+    // An exiting thread writes its count from whichever CPU it is on, and the kernel serialises that only among the
+    // copies of one event. So one thread's descendants report, and the CPU time of any others is unknown.
+    if layout.keepsAccounts(circumstances) && accounts.isEmpty {
+      accounts = try rings.cpus.map { cpu throws(SystemError) in
+        try rings.open(.cpuTimeOfDescendants, on: subject, into: .accounts, cpu: cpu)
+      }
+    }
+    if layout != .allPerCPU {
+      try probes?.watch(subject, rings: rings, fromExec: fromExec)
+      try overflows.watch(subject, rings: rings, fromExec: fromExec)
+    }
+    try counters?.watch(subject, fromExec: fromExec)
+    threads[tid] = watch
+    isArmed = fromExec
   }
 
-  private func tracker(on subject: PerfEvent.Subject, writingTo ring: RingSet.PerCPU, inherited: Bool)
-    throws(SystemError) -> PerfEvent
-  {
-    let tracker = try PerfEvent(EventAttributes.tracker.disabled(inherited: inherited), on: subject, cpu: ring.cpu)
-    try tracker.write(to: ring.tasks)
+  func setSampling(_ isOn: Bool) throws(Failure) {
+    let waitsForExec = exchange(&isArmed, with: false) && isOn
+    try attempt("switch sampling \(isOn ? "on" : "off")") { () throws(SystemError) in
+      if waitsForExec {
+        try probes?.enableCPUWideEvents()
+      } else {
+        try probes?.setRecording(isOn)
+        try overflows.setSampling(isOn)
+        try counters?.setCounting(isOn)
+      }
+      for event in cpus.timers + (waitsForExec ? [] : threads.values.flatMap(\.timers)) {
+        try isOn ? event.enable() : event.disable()
+      }
+    }
+  }
+
+  /// Returns whether the new thread has two sets of events: its own, and those that it inherited.
+  func noteFork(of tid: Int32, by parent: Int32, at time: Nanoseconds) -> Bool {
+    // A CPU-wide tracker also reports the forks of a thread that was not watched yet.
+    guard threads[tid] != nil, threads[parent].map({ $0.since < time }) ?? true else { return false }
+    inheritors.insert(tid)
+    counters?.forget(tid)
+    return true
+  }
+
+  func isWatched(_ tid: Int32) -> Bool { threads[tid] != nil }
+
+  /// A clock that cannot be read leaves the thread's time unknown, which is how it shows.
+  func takeCPUTime(of tid: Int32) -> Nanoseconds? {
+    threads[tid]?.clock.take().flatMap { try? $0.read() }.map { Nanoseconds($0.count) }
+  }
+
+  /// By the kernel's own counts: the target's CPU time while sampling was on, and the records that it dropped.
+  func totals() throws(Failure) -> (time: Nanoseconds, lost: Ledger) {
+    try attempt("read the kernel's counts") { () throws(SystemError) in
+      var time = Nanoseconds.zero
+      var lost = Ledger()
+      func add(_ watch: Watch, countsTime: Bool) throws(SystemError) {
+        for event in watch.timers {
+          let reading = try event.read()
+          if countsTime { time += Nanoseconds(reading.count) }
+          lost.add(reading.lost, of: .lostSamples)
+        }
+        for event in watch.trackers { lost.add(try event.read().lost, of: .lostTaskRecords) }
+      }
+      try add(cpus, countsTime: layout == .machine)
+      for (tid, watch) in threads { try add(watch, countsTime: !inheritors.contains(tid)) }
+      lost.add(try overflows.lostCount(), of: .lostSamples)
+      lost.add(try probes?.lostCount() ?? 0, of: .lostEvents)
+      return (time, lost)
+    }
+  }
+
+  /// `isWhole` says that the samples cover all the time for which their events were on.
+  func describeOverflows(in run: inout Run, isWhole: Bool) throws(Failure) {
+    try attempt("read the kernel's counts") { () throws(SystemError) in
+      try overflows.describe(in: &run, without: inheritors, isWhole: isWhole && layout != .allPerCPU)
+    }
+  }
+
+  /// Lets go of the target, which then runs as if Shark were not there.
+  func close() {
+    threads = [:]
+    cpus = Watch()
+    accounts = []
+    probes?.close()
+    withExtendedLifetime(BackgroundCloser(named?.anchors.map(\.file) ?? [])) {
+      overflows.close()
+      counters?.close()
+      named = nil
+    }
+  }
+
+  private func tracker(on subject: PerfEvent.Subject, cpu: Int, inherited: Bool) throws(SystemError) -> PerfEvent {
+    let attributes = timer.countsLosses ? EventAttributes.tracker.countingLosses : .tracker
+    let tracker = try rings.open(attributes.disabled(inherited: inherited), on: subject, into: .tasks, cpu: cpu)
     try tracker.enable()
     return tracker
   }
 
-  /// Follows a thread and all that it starts from now on. Its timers stay off until `setSampling`, or its `exec`.
-  func watch(_ task: TaskID, samplingFromExec: Bool = false) throws(SystemError) {
-    var watch = Watch()
-    // Beside CPU-wide timers, the thread's own only count its time.
-    let attributes = (samplesOthers ? .cpuTime : sampleAttributes).disabled(
-      inherited: true, untilExec: samplingFromExec)
-    for ring in rings.cpus {
-      watch.others.append(try tracker(on: .thread(task.tid), writingTo: ring, inherited: true))
-      let sampler = try PerfEvent(attributes, on: .thread(task.tid), cpu: ring.cpu)
-      if !samplesOthers { try sampler.write(to: ring.samples) }
-      watch.timers.append(sampler)
-      // An exiting task writes its counts from whichever CPU it is on, and the kernel serialises that only among the
-      // copies of one event. So one thread's descendants report, and the CPU time of any others is unknown.
-      guard watches.count == (samplesOthers ? 1 : 0) else { continue }
-      let accounts = try PerfEvent(.cpuTimeOfDescendants, on: .thread(task.tid), cpu: ring.cpu)
-      try accounts.write(to: ring.accounts)
-      watch.others.append(accounts)
+  private func timers(on subject: PerfEvent.Subject, fromExec: Bool) throws(SystemError) -> [PerfEvent] {
+    // A timer that only counts needs no ring, so one serves for all CPUs.
+    guard plan.samplesTime && !layout.seesStrangers else {
+      return [
+        try PerfEvent(EventAttributes.cpuTime.disabled(inherited: true, untilExec: fromExec), on: subject, cpu: nil)
+      ]
     }
-    watch.clock = try PerfEvent(.cpuTime, on: .thread(task.tid), cpu: nil)
-    try probes?.watch(.thread(task.tid), rings: rings, fromExec: samplingFromExec)
-    try overflows.watch(.thread(task.tid), rings: rings, fromExec: samplingFromExec)
-    try counters?.watch(.thread(task.tid), fromExec: samplingFromExec)
-    (watches[task.tid], enabledAt) = (watch, .now)
-    if samplingFromExec { for event in watches[Self.everything]?.timers ?? [] { try event.enable() } }
-  }
-
-  func setSampling(_ isOn: Bool) throws(Failure) {
-    try attempt("switch sampling \(isOn ? "on" : "off")") { () throws(SystemError) in
-      if isOn { enabledAt = .now }
-      try probes?.setRecording(isOn)
-      try overflows.setSampling(isOn)
-      try counters?.setCounting(isOn)
-      for watch in watches.values {
-        for event in watch.timers { try isOn ? event.enable() : event.disable() }
-      }
-    }
-  }
-
-  /// The CPU time of a watched thread. It is given once, because a later thread may have the same ID.
-  func takeCPUTime(of tid: Int32) -> Nanoseconds? {
-    watches[tid]?.clock.take().flatMap { try? $0.read() }.map { Nanoseconds($0.count) }
-  }
-
-  /// The time for which the timers ran, and the samples that they lost. The `inheritors` are threads that were
-  /// watched although they had inherited events, which cover them already.
-  func totals(without inheritors: Set<Int32>) throws(Failure) -> (time: Nanoseconds, lost: Int64) {
-    try attempt("read the timers") { () throws(SystemError) in
-      var totals = (time: Nanoseconds.zero, lost: Int64(0))
-      for (tid, watch) in watches where !inheritors.contains(tid) {
-        for event in watch.timers {
-          let reading = try event.read()
-          totals.time += Nanoseconds(samplesOthers && tid == Self.everything ? 0 : reading.count)
-          totals.lost += reading.lost
-        }
-      }
-      return totals
-    }
-  }
-
-  func isWatched(_ tid: Int32) -> Bool { watches[tid] != nil }
-
-  /// Lets go of the target, which then runs as if Shark were not there.
-  func close() {
-    watches = [:]
-    probes?.close()
-    withExtendedLifetime(BackgroundCloser(plan?.anchors.map(\.file) ?? [])) {
-      overflows.close()
-      counters?.close()
-      plan = nil
+    let isTracker = layout == .perThreadTimerOnly
+    let plain = timer.attributes.copying(stackBytes: rings.stackBytes).disabled(inherited: true, untilExec: fromExec)
+    return try rings.cpus.map { cpu throws(SystemError) in
+      let event = try rings.open(isTracker ? plain.trackingTasks : plain, on: subject, into: .samples, cpu: cpu)
+      if isTracker && !fromExec { try event.enable() }
+      return event
     }
   }
 }

@@ -5,7 +5,7 @@ import SharkPerf
 import SharkSystem
 
 /// The events of a trace. Each occurrence is recorded without a stack, on a ring that nothing else can fill. Its stack
-/// comes from a twin event on another ring, which can be switched off or overflow with no loss of counts or times.
+/// comes from a second event on another ring, which can be switched off or overflow with no loss of counts or times.
 final class ProbeSet {
   private struct Source {
     /// Nil for the event that reports switches and mappings.
@@ -21,6 +21,8 @@ final class ProbeSet {
   let limiter: StackLimiter
   let traceLayout = EventAttributes.switches(withMappings: false).layout
   let stackLayout: RecordLayout
+  /// Whether all its events are open on whole CPUs.
+  private(set) var isCPUWide = false
   private var sources: [Source] = []
   private var byIdentifier = IndexMap()
   private var steady: [PerfEvent] = []
@@ -32,18 +34,15 @@ final class ProbeSet {
 
   /// Even under a flood, this often an event has a stack. A round number would fall in step with a loop.
   private static let steadyPeriod: UInt64 = 1009
-  private static let vectors = [
-    "local_timer": "timer", "reschedule": "reschedule", "call_function": "function call",
-    "call_function_single": "function call",
-  ]
 
-  init(options: RecordingOptions, timer: Timer, stackBytes: Int) throws(Failure) {
-    limiter = StackLimiter(rate: options.stackRate)
+  init(_ plan: KernelPlan, timer: Timer) throws(Failure) {
+    limiter = StackLimiter(rate: plan.stackRate ?? 0)
+    // The size of the copy is set once the rings are known.
     func stacked(_ attributes: EventAttributes) -> EventAttributes {
-      attributes.withUserStack(registers: Converter.registerMask, stackBytes: stackBytes)
+      attributes.withUserStack(registers: SampleFormat.native.registerMask)
     }
     stackLayout = stacked(.switches(withMappings: false)).layout
-    let isSystem = options.tracing == .system
+    let isSystem = plan.tracing == .system
     let files = Self.tracefs(timer: timer)
     if isSystem, case .failure(let error) = files { throw Refusal.systemTrace(error) }
     var probes: [Probe] = []
@@ -54,7 +53,8 @@ final class ProbeSet {
     }
     sources = [Source(probe: nil, attributes: counted(.switches(withMappings: isSystem)))]
     sources += probes.map {
-      Source(probe: $0, attributes: counted($0.attributes()), isCPUWide: options.isPerCPU && $0.kind == .waking)
+      Source(
+        probe: $0, attributes: counted($0.attributes()), isCPUWide: plan.options.isPerCPU == true && $0.kind == .waking)
     }
     // The kernel runs the newest event of a tracepoint first. So a stack comes just before its event, and the time
     // that it takes to copy is not part of that event.
@@ -87,15 +87,18 @@ final class ProbeSet {
   private static func probes(in files: TraceFileSystem, isSystem: Bool) throws(Failure) -> [Probe] {
     var needed: [(Probe.Kind, String)] = [(.leaving, "sched/sched_switch"), (.waking, "sched/sched_waking")]
     guard isSystem else { return needed.compactMap { Probe($0, at: $1, in: files) } }
+    guard let own = Machine.architecture.tracepoints else {
+      throw Failure("cannot record a system trace on \(Machine.architecture).", Refusal.withoutRoot)
+    }
+    needed += own.faults.map { (.faultEntry(own.faultBits), $0) }
     needed += [
       (.callEntry, "raw_syscalls/sys_enter"), (.callExit, "raw_syscalls/sys_exit"),
-      (.faultEntry, "exceptions/page_fault_user"), (.faultEntry, "exceptions/page_fault_kernel"),
       (.deviceEntry, "irq/irq_handler_entry"), (.interruptExit, "irq/irq_handler_exit"),
       (.softEntry, "irq/softirq_entry"), (.interruptExit, "irq/softirq_exit"),
     ]
     // A kernel for one CPU lacks some of these.
-    for (vector, name) in vectors.sorted(by: <) where files.format(of: "irq_vectors/\(vector)_entry") != nil {
-      needed += [(.vectorEntry(name), "irq_vectors/\(vector)_entry"), (.interruptExit, "irq_vectors/\(vector)_exit")]
+    for (stem, name) in own.vectors where files.format(of: stem + "_entry") != nil {
+      needed += [(.vectorEntry(name), stem + "_entry"), (.interruptExit, stem + "_exit")]
     }
     let found = try needed.map { kind, name throws(Failure) in
       guard let probe = Probe(kind, at: name, in: files) else {
@@ -125,23 +128,24 @@ final class ProbeSet {
     byIdentifier[record.eventID].map { (Int($0), sources[Int($0)].probe) }
   }
 
-  /// Opens the events, disabled. `onlyCPUWide` is for the part of a per-thread trace that covers whole CPUs.
-  func watch(_ subject: PerfEvent.Subject, rings: RingSet, onlyCPUWide: Bool = false, fromExec: Bool = false)
+  /// Opens the events, disabled. `onlyWakeUps` is for the part of a per-thread trace that covers whole CPUs.
+  func watch(_ subject: PerfEvent.Subject, rings: RingSet, onlyWakeUps: Bool = false, fromExec: Bool = false)
     throws(SystemError)
   {
     var isThread = false
     if case .thread = subject { isThread = true }
+    isCPUWide = !isThread && !onlyWakeUps
     // Taking in a stack makes the recorder fault, so stacks of its own faults would feed on themselves.
     let notOfRecorder =
       LiveProcess.current.isInFirstPIDNamespace
       ? LiveProcess.current.threads.map { "common_pid != \($0)" }.joined(separator: " && ") : "!(comm ~ \"shark*\")"
-    for (index, source) in sources.enumerated() where isThread ? !source.isCPUWide : source.isCPUWide || !onlyCPUWide {
+    for (index, source) in sources.enumerated() where isThread ? !source.isCPUWide : source.isCPUWide || !onlyWakeUps {
       for cpu in rings.cpus {
         let isOfWait = source.probe?.kind == .contextSwitch || source.probe?.kind == .waking
-        guard let ring = source.hasStack ? (isOfWait ? cpu.stacks.first : cpu.stacks.last) : cpu.trace else { continue }
-        let event = try PerfEvent(
-          source.attributes.disabled(inherited: isThread, untilExec: fromExec), on: subject, cpu: cpu.cpu)
-        try event.write(to: ring)
+        let ring: RingKind = !source.hasStack ? .trace : isOfWait ? .waitStacks : .otherStacks
+        let attributes = source.attributes.copying(stackBytes: source.hasStack ? rings.stackBytes : 0)
+        let event = try rings.open(
+          attributes.disabled(inherited: isThread, untilExec: fromExec), on: subject, into: ring, cpu: cpu)
         if source.hasStack && !isThread && !isOfWait { try event.setFilter(notOfRecorder) }
         let identifier = try event.identifier()
         _ = byIdentifier.insert(identifier, orUse: UInt32(index))
@@ -151,12 +155,14 @@ final class ProbeSet {
           steady.append(event)
         } else {
           exact.append(event)
-          if onlyCPUWide { cpuWide.append(event) }
+          if onlyWakeUps { cpuWide.append(event) }
         }
       }
     }
-    if fromExec { for event in cpuWide { try event.enable() } }
   }
+
+  /// For a command whose own events its `exec` will switch on.
+  func enableCPUWideEvents() throws(SystemError) { for event in cpuWide { try event.enable() } }
 
   func setRecording(_ isOn: Bool) throws(SystemError) {
     for event in exact + steady { try isOn ? event.enable() : event.disable() }
@@ -164,14 +170,22 @@ final class ProbeSet {
   }
 
   /// Since Linux 6.0, this includes those that no record has told of yet.
-  var lostCount: Int64 { exact.reduce(0) { $0 + ((try? $1.read().lost) ?? 0) } }
+  func lostCount() throws(SystemError) -> Int64 {
+    var count: Int64 = 0
+    for event in exact { count += try event.read().lost }
+    return count
+  }
 
   func close() {
+    // The recording is over, and closing stops an event that cannot be switched.
     try? setRecording(false)
     // Closing the last event of a tracepoint waits out an RCU grace period, which for all of them takes over a second.
     withExtendedLifetime(BackgroundCloser(anchors.map(\.file))) {
       limiter.close()
-      (exact, steady, cpuWide, anchors) = ([], [], [], [])
+      exact = []
+      steady = []
+      cpuWide = []
+      anchors = []
     }
   }
 }

@@ -3,59 +3,61 @@ import SharkModel
 import SharkPerf
 import SharkSystem
 
-/// The rings of each CPU. Samples wake the recorder in batches. Mappings, forks and exits wake it at once, and in a ring of
-/// their own a flood of samples cannot crowd them out.
-struct RingSet {
-  struct PerCPU {
-    let cpu: Int
-    let samples: RingBuffer
-    let tasks: RingBuffer
-    /// The CPU time of tasks as they exit.
-    let accounts: RingBuffer
-    /// The events of a trace.
-    let trace: RingBuffer?
-    /// The stacks of switches and wake-ups; and in a system trace, those of the rest, whose floods must not crowd them out.
-    let stacks: [RingBuffer]
-    let overflows: [OverflowSet.Lane: RingBuffer]
+/// The rings of a recording. Samples wake the recorder in batches. Mappings, forks and exits wake it at once, and in a
+/// ring of their own a flood of samples cannot crowd them out.
+struct RingSet: Sendable {
+  struct Ring: Sendable {
+    let kind: RingKind
+    let cpu: Int32
+    let layout: RecordLayout
+    let buffer: RingBuffer
   }
 
-  let cpus: [PerCPU]
-  /// The most stack that a sample may copy, so that a ring holds at least 16 samples.
-  let stackBytes: Int
+  /// A ring that each CPU has, for a base size.
+  private struct Shape {
+    let kind: RingKind
+    let layout: RecordLayout
+    let size: Int
+    /// The bytes at which it wakes the recorder.
+    let watermark: Int
+    var holdsStacks = true
+  }
+
+  let cpus = Machine.onlineCPUs
+  /// Task records come last, so that those of a harvest reach as far as its samples do.
+  private(set) var all: [Ring] = []
+  /// The most stack that a sample may copy.
+  private(set) var stackBytes = 0
+  private var buffers: [RingKind: [Int: RingBuffer]] = [:]
 
   private static let smallest = 32 << 10
+  private static let largest = 32 << 20
+  /// Rings over `alwaysAllowed` bytes must keep to this in all.
+  private static let largestTotal = 128 << 20
+  private static let alwaysAllowed = 1 << 20
+  private static let fewestSamples = 16
+  private static let wantedSamples: Int64 = 128
+  private static let wantedSpan = Nanoseconds.milliseconds(64)
+  private static let largestAccounts = 128 << 10
 
-  /// Takes the largest rings that the user may lock, up to 64 full samples or 64 ms of them, whichever is more.
-  init(options: RecordingOptions, includesKernel: Bool = false, lanes: [OverflowSet.Lane] = []) throws(Failure) {
-    let online = Machine.onlineCPUs
-    let (isSystem, isTrace) = (options.tracing == .system, options.tracing != .none)
-    let wanted =
-      isSystem || !lanes.isEmpty
-      ? Int.max : options.stackBytes * Int(max(64, Nanoseconds.milliseconds(64).count / options.interval.count))
+  /// Takes the largest rings that the user may lock, up to `wantedSamples` full samples or `wantedSpan` of them.
+  init(
+    _ plan: KernelPlan, timer: Timer, layout: EventLayout, probes: ProbeSet? = nil,
+    overflows: [OverflowRing: RecordLayout] = [:], keepsAccounts: Bool
+  ) throws(Failure) {
+    let sampleCount = max(Self.wantedSamples, Self.wantedSpan.count / plan.options.interval.count)
+    let wanted = plan.tracing == .system || !overflows.isEmpty ? Int.max : plan.options.stackBytes * Int(sampleCount)
     var size = Self.smallest
-    while size < wanted && size < 32 << 20 && (size < 1 << 20 || size * online.count < 128 << 20) { size *= 2 }
+    while size < min(wanted, Self.largest) && (size < Self.alwaysAllowed || size * cpus.count < Self.largestTotal) {
+      size *= 2
+    }
     while true {
-      let timerSize = !options.samplesTime ? Self.smallest : lanes.isEmpty ? size : min(size, 4 << 20)
-      do throws(SystemError) {
-        cpus = try online.map { cpu throws(SystemError) in
-          PerCPU(
-            cpu: cpu, samples: try RingBuffer(cpu: cpu, size: timerSize, watermark: timerSize / 4),
-            tasks: try RingBuffer(cpu: cpu, size: min(size / 4, 512 << 10), watermark: 1),
-            accounts: try RingBuffer(cpu: cpu, size: min(size / 8, 128 << 10), watermark: size),
-            // Where stacks are read from blocked threads, each switch wakes the recorder.
-            trace: isTrace ? try RingBuffer(cpu: cpu, size: size / 2, watermark: isSystem ? size / 16 : 1) : nil,
-            stacks: try (isSystem ? [size / 4, size] : isTrace && includesKernel ? [size] : []).map {
-              size throws(SystemError) in
-              try RingBuffer(cpu: cpu, size: size, watermark: size / 16)
-            },
-            overflows: Dictionary(
-              uniqueKeysWithValues: try lanes.map { lane throws(SystemError) in
-                let size = lane == .occurrences ? size / 2 : size
-                return (lane, try RingBuffer(cpu: cpu, size: size, watermark: size / 16))
-              }))
-        }
-        stackBytes = min(options.stackBytes, size / 16)
-        return
+      stackBytes = min(plan.options.stackBytes, size / Self.fewestSamples)
+      do {
+        let shapes = Self.shapes(
+          size: size, plan: plan, timer: timer, layout: layout, probes: probes, overflows: overflows)
+        all = try open(shapes + (keepsAccounts ? [Self.accounts(size: size)] : []))
+        break
       } catch {
         guard error.operation == "mmap", error.code == EPERM || error.code == ENOMEM else {
           throw Refusal.explain(error, subject: .shark)
@@ -64,5 +66,75 @@ struct RingSet {
         size /= 2
       }
     }
+    for ring in all { buffers[ring.kind, default: [:]][Int(ring.cpu)] = ring.buffer }
+  }
+
+  subscript(kind: RingKind, cpu: Int) -> RingBuffer? { buffers[kind]?[cpu] }
+
+  /// Opens an event that writes to one of the rings.
+  func open(_ attributes: EventAttributes, on subject: PerfEvent.Subject, into kind: RingKind, cpu: Int)
+    throws(SystemError) -> PerfEvent
+  {
+    guard let ring = self[kind, cpu] else { throw SystemError("set output", code: EINVAL) }
+    let event = try PerfEvent(attributes, on: subject, cpu: cpu)
+    try event.write(to: ring)
+    return event
+  }
+
+  private func open(_ shapes: [Shape]) throws(SystemError) -> [Ring] {
+    var rings: [Ring] = []
+    for shape in shapes {
+      for cpu in cpus {
+        let buffer = try RingBuffer(
+          cpu: cpu, size: shape.size, watermark: shape.watermark, stackBytes: shape.holdsStacks ? stackBytes : 0)
+        rings.append(Ring(kind: shape.kind, cpu: Int32(cpu), layout: shape.layout, buffer: buffer))
+      }
+    }
+    return rings
+  }
+
+  /// It never wakes the recorder: the task record of the same exit does.
+  private static func accounts(size: Int) -> Shape {
+    Shape(
+      kind: .accounts, layout: EventAttributes.tracker.layout, size: min(size / 8, largestAccounts), watermark: size,
+      holdsStacks: false)
+  }
+
+  private static func shapes(
+    size: Int, plan: KernelPlan, timer: Timer, layout: EventLayout, probes: ProbeSet?,
+    overflows: [OverflowRing: RecordLayout]
+  ) -> [Shape] {
+    var shapes: [Shape] = []
+    if let probes {
+      let isSystem = plan.tracing == .system
+      if timer.includesKernel {
+        let size = isSystem ? size / 4 : size
+        shapes.append(Shape(kind: .waitStacks, layout: probes.stackLayout, size: size, watermark: size / 16))
+      }
+      if isSystem {
+        shapes.append(Shape(kind: .otherStacks, layout: probes.stackLayout, size: size, watermark: size / 16))
+      }
+      // Where stacks are read from blocked threads, each switch wakes the recorder.
+      shapes.append(
+        Shape(
+          kind: .trace, layout: probes.traceLayout, size: size / 2, watermark: isSystem ? size / 16 : 1,
+          holdsStacks: false))
+    }
+    if plan.samplesTime {
+      let size = overflows.isEmpty ? size : min(size, 4 << 20)
+      shapes.append(Shape(kind: .samples, layout: timer.attributes.layout, size: size, watermark: size / 4))
+    }
+    for (ring, layout) in overflows {
+      let isSmall = ring == .occurrences
+      let size = isSmall ? size / 2 : size
+      shapes.append(
+        Shape(kind: .overflows(ring), layout: layout, size: size, watermark: size / 16, holdsStacks: !isSmall))
+    }
+    if layout != .perThreadTimerOnly {
+      let size = min(size / 4, 512 << 10)
+      shapes.append(
+        Shape(kind: .tasks, layout: EventAttributes.tracker.layout, size: size, watermark: 1, holdsStacks: false))
+    }
+    return shapes
   }
 }

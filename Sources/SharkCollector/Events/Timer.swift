@@ -17,15 +17,22 @@ struct Timer {
       Nanoseconds(1_000_000_000 / Int64(max(1, Machine.setting("kernel/perf_event_max_sample_rate") ?? 100_000))))
   }
 
-  /// The time between samples for these options, after their random shift.
-  static func period(for options: RecordingOptions) throws(Failure) -> Nanoseconds {
+  /// Whether this user may open events on whole CPUs.
+  var mayWatchCPUs: Bool {
+    includesKernel
+      && (try? PerfEvent(attributes.disabled(inherited: false), on: .everything, cpu: Machine.onlineCPUs[0])) != nil
+  }
+
+  /// The time between samples, if the kernel allows it.
+  static func period(for plan: KernelPlan) throws(Failure) -> Nanoseconds {
     let shortest = shortestInterval
+    let options = plan.options
     guard options.interval >= shortest else {
       throw Failure(
         "cannot sample every \(options.interval): the shortest interval that the kernel allows is \(shortest) (kernel.perf_event_max_sample_rate).",
         "Choose a longer --interval.")
     }
-    return max(shortest, options.shiftedInterval())
+    return max(shortest, plan.period)
   }
 
   /// Tries the forms on Shark itself, so that a later refusal can only be about the target.
@@ -33,11 +40,12 @@ struct Timer {
     var refusal = SystemError("perf_event_open", code: EINVAL)
     for includesKernel in [true, false] {
       let plain = EventAttributes.timer(
-        period: period, registers: Converter.registerMask, includesKernel: includesKernel)
+        period: period, registers: SampleFormat.native.registerMask, includesKernel: includesKernel)
       for attributes in [plain.countingLosses.boundToItsTask, plain.countingLosses, plain] {
         do {
           _ = try PerfEvent(attributes.disabled(inherited: true), on: .thread(0), cpu: Machine.onlineCPUs[0])
-          (self.attributes, self.includesKernel) = (attributes, includesKernel)
+          self.attributes = attributes
+          self.includesKernel = includesKernel
           return
         } catch {
           refusal = error

@@ -5,196 +5,264 @@ import SharkPerf
 import SharkSystem
 
 /// The allocations of a running process or of a static program, from uprobes on its allocator. Nothing is loaded into it.
-final class ProbeSource: EventSource {
+package final class ProbeSource: EventSource {
   private struct Pending {
     let time: Nanoseconds
     let thread: ProbedThread
     let batch: RecordBatch
     let index: Int
-    var code: CodeSource?
+    var mapping: CodeMapping?
   }
 
-  let series: [Series] = [.allocations, .releases]
-  let period = Nanoseconds.zero
-  let inspector: LiveInspector
-  let descriptors: [FileDescriptor] = []
-  var nextDeadline: Nanoseconds { .now + .milliseconds(1) }
+  package var nextDeadline: Nanoseconds { .now + .milliseconds(1) }
 
-  /// The allocator of a command that is about to be launched.
-  private let program: Allocator?
-  private var links: (converter: Converter, agenda: Agenda)?
+  private let context: RecordingContext
+  private let writer: HeapWriter
+  private let arena = RecordArena()
   private var threads: [Int32: ProbedThread] = [:]
   private var heaps: [Int32: (heap: ProcessHeap, growth: MemoryGrowth)] = [:]
   private var pending: ArraySlice<Pending> = []
   /// Those of threads that have ended. Closing one holds up the opening of others, so they wait.
   private var spent: [PerfEvent] = []
-  private var counts: [String: Int64] = [:]
-  private var anomalies: [Anomaly: Int64] = [:]
+  private var growthCounts: [String: Int64] = [:]
+  /// Without the threads that still run.
+  private var ledger = Ledger()
+  /// The names of the processes that have run a new program, which has yet to map the file with the probes.
+  private var unconfirmed: [Int32: String] = [:]
   private var nextLook = Nanoseconds.zero
   private var isStopped = false
 
-  init(options: RecordingOptions, program: Allocator?) throws(Failure) {
-    guard options.sampleBytes == nil else {
+  private var tasks: TaskTracker { context.pipeline.tasks }
+
+  private static let ringSizes = (256 << 10)...(8 << 20)
+  private static let ringBudget = 64 << 20
+  /// A thread that starts while its process is probed is found in the next round, or by its parent's record.
+  private static let attachRounds = 4
+  /// A record gets its time stamp a moment before it is visible in its ring.
+  private static let ringDelay = Nanoseconds.milliseconds(2)
+
+  /// `program` is the allocator of a command that is about to be launched; nil when attaching.
+  package static func maker(program: Allocator?, sampleBytes: Int64?) throws(Failure) -> SourceMaker {
+    guard sampleBytes == nil else {
       throw Failure(
         "--sample-bytes needs the agent, which only a dynamically linked command can load.", "Leave it out.")
     }
-    (self.program, inspector) = (program, LiveInspector(storesArguments: options.storesArguments))
+    return { context throws(Failure) in
+      let source = ProbeSource(context: context)
+      let pids = context.target.scope.pids
+      if let program { try source.prepareLaunch(of: pids[0], with: program) } else { try source.attach(to: pids) }
+      return source
+    }
   }
 
-  func start(_ target: any RecordingTarget, converter: Converter, agenda: Agenda, isOn: Bool) throws(Failure) {
-    links = (converter, agenda)
-    converter.heap?.isOn = isOn
-    if let program {
-      let pid = target.pids[0]
-      var snapshot = ProcessSnapshot(pid: pid, name: "")
-      (snapshot.threads, snapshot.time) = ([(pid, "")], .now)
-      converter.tasks.adopt(snapshot, isNew: true)
-      try probe(TaskID(pid: pid, tid: pid), with: program, among: 1, fromExec: true)
-      return try target.release(inspector: inspector)
-    }
-    let processes =
-      target.pids.map(LiveProcess.init) + LiveProcess.descendants(of: target.pids).filter { $0 != .current }
+  private init(context: RecordingContext) {
+    self.context = context
+    writer = HeapWriter(.all, in: context.pipeline)
+  }
+
+  private func prepareLaunch(of pid: Int32, with allocator: Allocator) throws(Failure) {
+    tasks.adoptCommand(pid, named: "", at: .now)
+    try probe(TaskID(pid: pid, tid: pid), with: allocator, among: 1, fromExec: true)
+  }
+
+  private func attach(to roots: [Int32]) throws(Failure) {
+    let processes = LiveProcess.families(of: roots)
     let threadCount = processes.reduce(0) { $0 + $1.threads.count }
     for process in processes {
-      guard let snapshot = inspector.snapshot(of: process.pid),
-        let allocator = Allocator(of: snapshot, running: process.executable, code: converter.tasks.code)
+      guard let snapshot = context.inspector.snapshot(of: process.pid),
+        let allocator = Allocator(of: snapshot, running: process.executable, code: tasks.code)
       else {
-        guard target.pids.contains(process.pid) else { continue }
-        throw process.executable == nil
-          ? Self.refusal(SystemError("open", code: EACCES), of: process.pid)
-          : Failure(
-            "cannot trace the allocations of process \(process.pid): it has no malloc by that name, as in Go or a stripped static program.",
-            MemoryGrowth.advice)
+        let refusal = Self.refusal(of: process)
+        if roots.contains(process.pid) { throw refusal }
+        if process.isAlive { ledger.add(1, of: .untracedCode, because: "A child was left out: " + refusal.message) }
+        continue
       }
-      // A thread that starts meanwhile is found in the next round, or by its parent's record.
-      for _ in 0..<4 {
+      for _ in 0..<Self.attachRounds {
         for tid in process.liveThreads where threads[tid] == nil {
           try probe(TaskID(pid: process.pid, tid: tid), with: allocator, among: threadCount)
         }
       }
-      converter.tasks.adopt(inspector.snapshot(of: process.pid) ?? snapshot)
+      tasks.adopt(context.inspector.snapshot(of: process.pid) ?? snapshot)
       heaps[process.pid] = (ProcessHeap(), MemoryGrowth())
     }
   }
 
+  /// A thread that has ended by now needs no probes.
   private func probe(_ task: TaskID, with allocator: Allocator, among count: Int, fromExec: Bool = false)
     throws(Failure)
   {
     guard !allocator.probes.isEmpty else {
       throw Failure("cannot trace allocations: this kernel has no uprobes.", MemoryGrowth.advice)
     }
-    let size = sequence(first: 8 << 20) { $0 / 2 }.first { $0 * count <= 64 << 20 || $0 <= 256 << 10 } ?? 0
-    do { threads[task.tid] = try ProbedThread(task, allocator: allocator, ringSize: size, fromExec: fromExec) } catch {
-      if error.code != ESRCH { throw Self.refusal(error, of: task.pid) }
+    var size = Self.ringSizes.upperBound
+    while size * count > Self.ringBudget && size > Self.ringSizes.lowerBound { size /= 2 }
+    do {
+      threads[task.tid] = try ProbedThread(
+        task, allocator: allocator, ringSize: size, fromExec: fromExec, writer: writer, stacks: context.pipeline.stacks)
+    } catch {
+      if error.code == ESRCH { return }
+      throw Self.refusal(error, of: task.pid, descriptorsEach: ProbedThread.descriptorCount(for: allocator))
     }
   }
 
-  private static func refusal(_ error: SystemError, of pid: Int32) -> Failure {
-    guard error.code == EACCES || error.code == EPERM else { return error.failure(to: "put probes on process \(pid)") }
+  private static func refusal(of process: LiveProcess) -> Failure {
+    guard process.executable != nil else { return needsRoot }
     return Failure(
-      "cannot trace the allocations of a running or static program: that takes uprobes, which need root.",
-      "Run with sudo, or have Shark launch a dynamically linked build.", MemoryGrowth.advice)
+      "cannot trace the allocations of process \(process.pid): it has no malloc by that name, as in Go or a stripped static program.",
+      MemoryGrowth.advice)
   }
 
-  func setOn(_ isOn: Bool) { links?.agenda.add(at: .now) { [heap = links?.converter.heap] _ in heap?.isOn = isOn } }
+  private static func refusal(_ error: SystemError, of pid: Int32, descriptorsEach: Int) -> Failure {
+    switch error.code {
+    case EACCES, EPERM: needsRoot
+    case EMFILE:
+      Failure(
+        "cannot put probes on all threads of process \(pid): each takes \(descriptorsEach) open files, and the limit is \(Machine.limit(of: .openFiles).grouped).",
+        "Raise it with: ulimit -n 65536")
+    default: error.failure(to: "put probes on process \(pid)")
+    }
+  }
 
-  func receive() -> Nanoseconds? {
-    guard let (converter, agenda) = links else { return nil }
+  private static let needsRoot = Failure(
+    "cannot trace the allocations of a running or static program: that takes uprobes, which need root.",
+    "Run with sudo, or have Shark launch a dynamically linked build.", MemoryGrowth.advice)
+
+  package func receive() -> Nanoseconds {
     let now = Nanoseconds.now
-    inspector.round += 1
     var arrived = Array(pending)
     for thread in threads.values {
-      guard let batch = thread.receive() else { continue }
-      for index in batch.indices {
-        batch.decode(index) { record in
-          var item = Pending(time: record.time, thread: thread, batch: batch, index: index)
-          if case .task(.map(let task, let region)) = record.body {
-            if agenda.add(mappedPath: region.path, of: task, at: record.time) { return }
-            item.code = converter.tasks.code.source(of: region, in: task, mappedAt: record.time)
-          } else if case .task(.fork(let task, _)) = record.body, threads[task.tid] == nil {
-            anomalies[.lateProbes, default: 0] += 1
-            if !isStopped { try? probe(task, with: thread.allocator, among: threads.count + 1) }
-          }
-          arrived.append(item)
-        }
+      guard let batch = thread.receive(into: arena) else { continue }
+      for (index, entry) in batch.entries.enumerated() {
+        var item = Pending(time: entry.time, thread: thread, batch: batch, index: index)
+        if entry.kind != .task || prepare(&item) { arrived.append(item) }
       }
     }
     pending = arrived.sorted { $0.time < $1.time }[...]
     if now >= nextLook || isStopped {
       for pid in heaps.keys {
-        Files.text(at: LiveProcess(pid).livePath + "/status").map { heaps[pid]?.growth.note(status: $0, isNew: false) }
+        guard let status = Files.text(at: LiveProcess(pid).livePath + "/status") else { continue }
+        heaps[pid]?.growth.note(status: status, isNew: false)
       }
       nextLook = now + .milliseconds(20)
     }
-    converter.heap?.deadline = agenda.deadline
-    return isStopped ? .never : now - .milliseconds(2)
+    return isStopped ? .never : now - Self.ringDelay
   }
 
-  func catchUp(to time: Nanoseconds) {
-    guard let converter = links?.converter else { return }
+  /// Does what cannot wait for a task record's turn, and returns whether it needs one.
+  private func prepare(_ item: inout Pending) -> Bool {
+    switch item.batch[item.index]?.body {
+    case .task(.map(let task, let region)):
+      if context.agenda.add(mappedPath: region.path, of: task, at: item.time) { return false }
+      item.mapping = tasks.code.mapping(of: region, in: task, mappedAt: item.time)
+    case .task(.fork(let task, _)) where threads[task.tid] == nil:
+      do throws(Failure) {
+        if !isStopped { try probe(task, with: item.thread.allocator, among: threads.count + 1) }
+        ledger.add(1, of: .lateProbes)
+      } catch {
+        let cause = "Threads were left out: " + ([error.message] + error.advice).joined(separator: " ")
+        ledger.add(1, of: .unfollowedTasks, because: cause)
+      }
+    default: break
+    }
+    return true
+  }
+
+  package var nextTime: Nanoseconds { pending.first?.time ?? .never }
+
+  package func deliver(upTo time: Nanoseconds) {
     while let item = pending.first, item.time <= time {
       pending.removeFirst()
-      item.batch.decode(item.index) { record in
-        switch record.body {
-        case .sample(let sample):
-          if heaps[record.task.pid] == nil { heaps[record.task.pid] = (ProcessHeap(), MemoryGrowth()) }
-          if let heap = heaps[record.task.pid]?.heap {
-            item.thread.calls.handle(sample, of: record, in: heap, converter: converter)
-          }
-        case .lost(let count): item.thread.calls.noteLoss(of: count)
-        case .task(let event): handle(event, item, converter)
-        default: break
-        }
+      guard let record = item.batch[item.index] else {
+        ledger.add(1, of: .malformedRecords)
+        continue
+      }
+      switch record.body {
+      case .sample(let sample):
+        item.thread.calls.handle(sample, of: record, by: heapThread(of: item.thread, at: item.time))
+      case .lost(let count):
+        item.thread.announcedLosses += count
+        item.thread.calls.abandonCalls()
+      case .task(let event): handle(event, item)
+      case .throttle: ledger.add(1, of: .throttles)
+      case .contextSwitch, .other: break
       }
     }
   }
 
-  private func handle(_ event: TaskEvent, _ item: Pending, _ converter: Converter) {
-    converter.handle(event, at: item.time, source: item.code)
+  private func heapThread(of thread: ProbedThread, at time: Nanoseconds) -> HeapThread {
+    if let known = thread.heapThread { return known }
+    let state = heaps[thread.task.pid] ?? (ProcessHeap(), MemoryGrowth())
+    heaps[thread.task.pid] = state
+    let heapThread = HeapThread(tasks.entry(for: thread.task, at: time), heap: state.heap)
+    thread.heapThread = heapThread
+    return heapThread
+  }
+
+  private func handle(_ event: TaskEvent, _ item: Pending) {
+    tasks.handle(event, at: item.time, mapping: item.mapping)
     switch event {
-    case .exec(let task, _):
-      item.thread.calls.noteLoss(of: 0)
-      if let heap = settle(task.pid) { converter.heap?.releaseAll(in: heap, at: item.time) }
-      let arguments =
-        inspector.takeLaunchedCommand(of: task.pid)
-        ?? (inspector.storesArguments ? LiveProcess(task.pid).arguments : [])
-      converter.tasks.setArguments(arguments, of: task.pid)
+    case .exec(let task, let name):
+      item.thread.calls.abandonCalls()
+      item.thread.heapThread = nil
+      if let heap = settle(task.pid) { writer.releaseAll(in: heap, at: item.time) }
+      unconfirmed[task.pid] = name
+      let inspector = context.inspector
+      let own = inspector.storesArguments ? LiveProcess(task.pid).arguments : []
+      tasks.setArguments(inspector.takeLaunchedCommand(of: task.pid) ?? own, of: task.pid)
+    case .map(let task, let region) where region.inode == item.thread.allocator.inode: unconfirmed[task.pid] = nil
     case .exit(let task):
-      anomalies[.lostEvents, default: 0] += threads.removeValue(forKey: task.tid)?.calls.lostCount ?? 0
+      if let thread = threads.removeValue(forKey: task.tid) { closeBooks(of: thread) }
       spent += item.thread.events
       if spent.count > Machine.limit(of: .openFiles) / 4 { discard(&spent) }
-      if !converter.tasks.livePIDs.contains(task.pid) { _ = settle(task.pid) }
-    // No record will tell of the end of one that was gone before it could be probed.
-    case .fork(let task, _) where threads[task.tid] == nil && !isStopped:
-      converter.handle(.exit(task), at: item.time, source: nil)
+      if !tasks.isLive(task.pid) { _ = settle(task.pid) }
+    // No record will tell of the end of a thread that has no probes.
+    case .fork(let task, _) where threads[task.tid] == nil && !isStopped: tasks.handle(.exit(task), at: item.time)
     default: break
     }
   }
 
+  /// A process's program has ended.
   private func settle(_ pid: Int32) -> ProcessHeap? {
+    if let name = unconfirmed.removeValue(forKey: pid) {
+      let cause =
+        "\(name) could not be traced: it was started by exec, and has another allocator than the one with the probes. "
+      ledger.add(1, of: .untracedCode, because: cause + "Record it by itself.")
+    }
     guard let (heap, growth) = heaps.removeValue(forKey: pid) else { return nil }
-    growth.add(to: &counts, tracedPeak: heap.peakBytes)
+    growth.add(to: &growthCounts, tracedPeak: heap.peakBytes)
     return heap
   }
 
-  func stop() -> Nanoseconds {
+  private func closeBooks(of thread: ProbedThread) {
+    do { ledger.add(try thread.countLosses(), of: .lostEvents) } catch {
+      ledger.add(
+        1, of: .unreadCounters, because: "The probes' counts could not be read (\(error)), so calls may be missing.")
+    }
+  }
+
+  package func stop() throws(Failure) -> Nanoseconds {
     // What follows the first to be switched off would not pair.
     let end = Nanoseconds.now
     isStopped = true
-    for event in threads.values.flatMap(\.events) { try? event.disable() }
+    try attempt("switch the probes off") { () throws(SystemError) in
+      for event in threads.values.flatMap(\.events) { try event.disable() }
+    }
     return end
   }
 
-  func describe(in run: inout Run, origin: Nanoseconds) {
-    var all = anomalies
-    all[.lostEvents, default: 0] += threads.values.reduce(0) { $0 + $1.calls.lostCount }
-    run.anomalies.merge(all.filter { $0.value > 0 }, uniquingKeysWith: +)
+  package func describe(in run: inout Run) {
+    run.ledger.merge(ledger)
+    for thread in threads.values { run.ledger.add(thread.announcedLosses + thread.calls.unreadCount, of: .lostEvents) }
     run.settings["probes"] = "true"
   }
 
-  func conclude(_ run: inout Run) -> Bool {
-    for pid in heaps.keys { _ = settle(pid) }
-    run.eventCounts = counts
+  package func closeBooks(in run: inout Run) -> Bool {
+    for thread in exchange(&threads, with: [:]).values {
+      closeBooks(of: thread)
+      spent += thread.events
+    }
+    for pid in Set(heaps.keys).union(unconfirmed.keys) { _ = settle(pid) }
+    run.eventCounts = growthCounts
     return true
   }
 
@@ -203,17 +271,12 @@ final class ProbeSource: EventSource {
     withExtendedLifetime(BackgroundCloser(events.map(\.file))) { events = [] }
   }
 
-  func close() {
+  package func close() {
     var events = exchange(&spent, with: []) + threads.values.flatMap(\.events)
+    // The recording is over, and closing stops a probe that cannot be switched.
     for event in events { try? event.disable() }
-    (threads, pending) = ([:], [])
+    threads = [:]
+    pending = []
     discard(&events)
-  }
-}
-
-extension RecordingOptions {
-  /// `program` is the allocator of a command that is about to be launched; nil when attaching.
-  package func probeSource(program: Allocator?) throws(Failure) -> any EventSource {
-    try ProbeSource(options: self, program: program)
   }
 }

@@ -1,41 +1,40 @@
 import SharkCode
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
-/// Asks the running system what the perf records leave out.
+/// Knows the CPU time of some threads better than `/proc` does.
+protocol ThreadClocks: AnyObject {
+  func isWatched(_ tid: Int32) -> Bool
+  /// It is given once, because a later thread may have the same ID.
+  func takeCPUTime(of tid: Int32) -> Nanoseconds?
+}
+
+/// Asks the running system what the sources' events leave out.
 package final class LiveInspector: ProcessInspector {
-  private let events: EventSet?
   package let storesArguments: Bool
   package let seesGlobalIDs = LiveProcess.current.isInFirstPIDNamespace
-  /// Only a trace has one.
-  let quotas: QuotaWatch?
+  package let cpuCount = Machine.onlineCPUs.count
   package var round = 0
-  /// The CPU time that threads with no clock of their own had used when Shark found them.
-  private var baselines: [Int32: Nanoseconds] = [:]
+  weak var clocks: (any ThreadClocks)?
+  /// Only a trace has one.
+  var quotas: QuotaWatch?
   /// A short command may be gone before its arguments can be read, so they are kept for its first `exec`.
   var launched: (pid: Int32, command: [String])?
+  /// The CPU time that threads with no clock of their own had used when Shark found them.
+  private var baselines: [Int32: Nanoseconds] = [:]
 
-  /// For a source that has no timers.
-  package convenience init(storesArguments: Bool) { self.init(events: nil, storesArguments: storesArguments) }
-
-  init(events: EventSet?, storesArguments: Bool) {
-    self.events = events
-    self.storesArguments = storesArguments
-    quotas = events?.probes == nil ? nil : QuotaWatch()
-  }
-
-  package var cpuCount: Int { events?.rings.cpus.count ?? 0 }
+  package init(storesArguments: Bool) { self.storesArguments = storesArguments }
 
   package func snapshot(of pid: Int32) -> ProcessSnapshot? {
     let process = LiveProcess(pid)
     guard let summary = process.summary, summary.isAlive else { return nil }
     var snapshot = ProcessSnapshot(pid: pid, name: summary.name)
-    (snapshot.parent, snapshot.arguments) = (summary.parent, storesArguments ? process.arguments : [])
+    snapshot.parent = summary.parent
+    snapshot.arguments = storesArguments ? process.arguments : []
     snapshot.threads = process.liveThreads.map { ($0, process.name(ofThread: $0) ?? "") }
     snapshot.time = .now
-    for (tid, _) in snapshot.threads where events?.isWatched(tid) != true && baselines[tid] == nil {
+    for (tid, _) in snapshot.threads where clocks?.isWatched(tid) != true && baselines[tid] == nil {
       baselines[tid] = process.cpuTime(ofThread: tid)
     }
     snapshot.code = process.executableRegions
@@ -44,7 +43,7 @@ package final class LiveInspector: ProcessInspector {
 
   package func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds? {
     let baseline = baselines.removeValue(forKey: task.tid)
-    if let time = events?.takeCPUTime(of: task.tid) { return time }
+    if let time = clocks?.takeCPUTime(of: task.tid) { return time }
     guard let before = isNew ? .zero : baseline else { return nil }
     return LiveProcess(task.pid).cpuTime(ofThread: task.tid).map { max(.zero, $0 - before) }
   }
@@ -60,9 +59,9 @@ package final class LiveInspector: ProcessInspector {
     quotas?.wasThrottled(pid, during: times) ?? false
   }
 
-  package func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64? {
-    StackHeights(ofFunction: code)[offset]
+  package func framePointerHeight(inFunction code: [UInt8], at offset: Int, for architecture: Architecture) -> UInt64? {
+    architecture.instructionDecoder?.framePointerHeight(inFunction: code, at: offset)
   }
 
-  package func takeLaunchedCommand(of pid: Int32) -> [String]? { launched?.pid == pid ? launched.take()?.command : nil }
+  func takeLaunchedCommand(of pid: Int32) -> [String]? { launched?.pid == pid ? launched.take()?.command : nil }
 }

@@ -1,11 +1,10 @@
 import Glibc
 import SharkConvert
 import SharkModel
-import SharkPerf
 import SharkSystem
 
 /// A command that Shark starts, with all its descendants.
-final class LaunchedCommand: PerfTarget {
+final class LaunchedCommand: RecordingTarget {
   private let command: [String]
   private let storesArguments: Bool
   private let child: ChildProcess
@@ -24,21 +23,10 @@ final class LaunchedCommand: PerfTarget {
   }
 
   private var shownCommand: [String] { storesArguments ? command : [command[0]] }
-  var pids: [Int32] { [child.pid] }
+  var scope: TargetScope { .command(pid: child.pid, name: command[0].baseName) }
   var subject: String { shownCommand.shellCommand }
 
-  func start(events: EventSet, inspector: LiveInspector, tasks: TaskTracker, samplesAtOnce: Bool) throws(Failure) {
-    do { try events.watch(TaskID(pid: child.pid, tid: child.pid), samplingFromExec: samplesAtOnce) } catch {
-      throw Refusal.explain(error, subject: .shark)
-    }
-    var snapshot = ProcessSnapshot(pid: child.pid, name: command[0].baseName)
-    (snapshot.threads, snapshot.time) = ([(child.pid, snapshot.name)], .now)
-    tasks.adopt(snapshot, isNew: true)
-    try release(inspector: inspector)
-  }
-
-  /// Lets the command run.
-  func release(inspector: LiveInspector) throws(Failure) {
+  func release(inspector: LiveInspector, tasks: TaskTracker) throws(Failure) {
     if storesArguments { inspector.launched = (child.pid, command) }
     do { try child.start() } catch {
       failedStatus = error.code == ENOENT || error.code == ENOTDIR ? 127 : 126
@@ -51,12 +39,40 @@ final class LaunchedCommand: PerfTarget {
     return child.exitStatus != nil
   }
 
+  func describeCommand(in run: inout Run) {
+    run.command = shownCommand
+    run.exitStatus = child.exitStatus.map(Int.init)
+  }
+
   func describe(in run: inout Run, wasSampledThroughout: Bool) {
-    (run.command, run.exitStatus) = (shownCommand, child.exitStatus.map(Int.init))
-    guard wasSampledThroughout, child.exitStatus != nil else { return }
+    describeCommand(in: &run)
+    guard child.exitStatus != nil else { return }
+    describeSurvivors(in: &run)
+    guard wasSampledThroughout else { return }
     // The timers stop before a process has finished exiting, and never run in a set-user-ID program; this has it all.
     run.cpuTime = max(run.cpuTime ?? .zero, child.userTime + child.systemTime)
-    (run.systemTime, run.wallTime, run.peakMemory) = (child.systemTime, child.wallTime, child.peakMemory)
+    run.systemTime = child.systemTime
+    run.wallTime = child.wallTime
+    run.peakMemory = child.peakMemory
+  }
+
+  /// The recording ends with the command, though a daemon that it started goes on. Shark has adopted any such orphan.
+  private func describeSurvivors(in run: inout Run) {
+    guard child.hasLiveFamily else { return }
+    let survivors = LiveProcess.descendants(of: [LiveProcess.current.pid]).compactMap { process in
+      process.summary.flatMap { $0.isExiting ? nil : "\($0.name) (\(process.pid))" }
+    }
+    guard !survivors.isEmpty else { return }
+    let names = survivors.prefix(3).joined(separator: ", ") + (survivors.count > 3 ? " and others" : "")
+    let cause =
+      "The command ended, and left \(survivors.count.counting("process", "processes")) running in the background: "
+      + "\(names). What they did later is not recorded. Keep a daemon in the foreground, or attach to it with --pid."
+    // Time after the command's end is no part of its time. But a block that a survivor still holds shows as a leak.
+    if run.settings["trace"] == Tracing.malloc.rawValue {
+      run.ledger.add(Int64(survivors.count), of: .unfollowedTasks, because: cause)
+    } else {
+      run.warnings.append(cause)
+    }
   }
 
   /// Sees the command to its end once the recording is over, and returns the status for Shark to exit with.

@@ -46,6 +46,9 @@ final class SignpostRing {
 
   deinit { shark_add_atomically(memory + Offset.readers, -1) }
 
+  /// The entries that have been claimed and not read.
+  var unreadCount: Int64 { Int64(min(shark_load_acquire(memory + Offset.head) &- next, Self.slotCount)) }
+
   /// The entries since the last call.
   func read() -> [Entry] {
     let (head, now) = (shark_load_acquire(memory + Offset.head), Nanoseconds.now)

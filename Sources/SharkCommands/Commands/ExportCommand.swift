@@ -48,7 +48,7 @@ struct ExportCommand: Command {
     let opened = try OpenedSession(try invocation.onlyWord(), search: search)
     let file = try OutputFile(output, sparing: [opened.path], isPrivate: false)
     if kind != .firefox { try file.refuseTerminal(for: "that format") }
-    let profile = try Profile(opened.session, try query.withDefaults(of: opened.session, config: configName))
+    let profile = try Profile(opened.detachedSession, try query.withDefaults(of: opened.session, config: configName))
     Console.warn(about: profile)
     if case let others = try profile.companions().map(\.series.name), !others.isEmpty, query.series == nil {
       Console.say("this has only \(profile.series.name). For \(others.joined(separator: " or ")), give --series.")

@@ -30,8 +30,8 @@ struct ImportCommand: Command {
     SessionFiles.warnIfNamedLikeReport(output)
     let input = try InputFile.read(path, search: search, trustsName: false)
     let session = input.detachedSession
-    for warning in session.runs[0].warnings { Console.warn(warning) }
-    let lost = session.runs[0].anomalies.lostCount
+    for warning in session.runs[0].allWarnings { Console.warn(warning) }
+    let lost = session.runs[0].ledger.lostCount
     try SessionFiles.write(session, to: file)
     Console.say(
       "wrote \(file.name): \(session.sampleCount.counting(session.noun))\(lost > 0 ? "; \(lost.grouped) had been lost" : "")."

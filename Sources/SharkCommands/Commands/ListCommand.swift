@@ -70,7 +70,16 @@ struct ListCommand: Command {
         name: shown, kind: source, summary: config.summary,
         obstacle: isHidden
           ? "a built-in config has its name, so it works only by its path."
-          : Agents.obstacle(to: config.recording) ?? Survey.obstacle(to: config.recording))
+          : try obstacle(to: config.recording))
     } catch { return Offer(name: shown, kind: source, summary: "", obstacle: error.message) }
+  }
+
+  private static func obstacle(to given: RecordingOptions) throws(Failure) -> String? {
+    guard !given.measure.isStatic else { return nil }
+    var options = given
+    // The classes of a call trace come with the command.
+    if options.measure.java == .calls { options.measure.includedClasses = ["*"] }
+    let measure = try options.plan(isLaunched: true).measure
+    return Agents.obstacle(to: measure) ?? Survey.obstacle(to: measure)
   }
 }

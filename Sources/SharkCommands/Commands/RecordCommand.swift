@@ -81,13 +81,13 @@ struct RecordCommand: Command {
     }
     for name in given { configured.options.forgetList(named: name) }
     var options = try invocation.applied(to: configured).options
-    if configName == nil && !options.events.isEmpty && !options.samplesTime { options.configName = "custom" }
-    if case .samples(let count) = options.window, count < 100 {
+    if configName == nil && options.measure.replacesTimer { options.configName = "custom" }
+    if case .samples(let count) = options.keeping.window, count < 100 {
       Console.warn(
         "--window \(count) keeps only \(count.counting("sample")). For a time, give a unit: --window \(count)s")
     }
-    if let output, !options.isBatch { SessionFiles.warnIfNamedLikeReport(output) }
-    if push.url != nil && !options.isBatch { options.every = options.every ?? .seconds(10) }
+    if let output, !options.keeping.isBatch { SessionFiles.warnIfNamedLikeReport(output) }
+    if push.url != nil && !options.keeping.isBatch { options.keeping.every = options.keeping.every ?? .seconds(10) }
     if push.url == nil, let stray = PushOptions.table.first(where: { given.contains($0.name) }) {
       throw Failure("--\(stray.name) is for --push.", "Give --push URL too.")
     }
@@ -97,13 +97,13 @@ struct RecordCommand: Command {
     guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
       throw Self.usageError("there is nothing to record.")
     }
-    if options.isStatic {
+    if options.measure.isStatic {
       try StaticRecording.write(chosen, options: options, search: search, to: output)
       return 0
     }
-    try options.settle(isLaunched: chosen.isLaunched)
+    let plan = try options.plan(isLaunched: chosen.isLaunched)
     guard
-      options.embedded.isEmpty || options.isBatch
+      options.embedded.isEmpty || plan.retention.isBatch
         || output.map({ $0 != "-" && FileStatus(path: $0)?.isRegular != false }) != false
     else {
       throw Failure(
@@ -113,22 +113,22 @@ struct RecordCommand: Command {
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
     let (pusher, isRemote) = (try push.pusher(), RemoteEnd.isItsRecorder)
-    let source = try Agents.source(for: chosen, options: options)
+    let agents = try Agents.sources(for: chosen, measure: plan.measure)
     let recorder = try Recorder(
-      chosen, options: options, source: source, commandOutput: toStandardOutput ? .standardError : .untouched)
-    let files = try RecordingFiles(output: output, options: options, deliver: pusher?.add)
+      chosen, plan: plan, agents: agents, commandOutput: toStandardOutput ? .standardError : .untouched)
+    let files = try RecordingFiles(output: output, retention: plan.retention, deliver: pusher?.add)
     try pusher?.start()
     defer { if let pusher { Console.say(pusher.finish()) } }
     let equations = try ReportCommand(defaults: options.reportDefaults).query.scope.equations
     do throws(Failure) {
-      if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: options)) }
+      if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: plan.measure)) }
       try recorder.start(files: files, search: search) { Console.say($0) }
     } catch {
       let isFromConfig =
         recorder.launchFailureStatus == nil && given.isDisjoint(with: ["event", "counters", "equation"])
       Console.report(
         configName.flatMap {
-          isFromConfig && !(options.events + options.counters + options.reportDefaults).isEmpty
+          isFromConfig && !(options.measure.events + options.measure.sampling.counters + options.reportDefaults).isEmpty
             ? error.about("config \($0)") : nil
         } ?? error)
       return recorder.launchFailureStatus ?? Self.failureStatus
@@ -137,11 +137,11 @@ struct RecordCommand: Command {
     var ending: Ending
     do throws(Failure) {
       try files.begin()
-      ending = record(with: recorder, options: options, isLaunched: chosen.isLaunched)
+      ending = record(with: recorder, plan: plan, isLaunched: chosen.isLaunched)
     } catch { ending = .failed(error) }
     if case .failed(let failure) = ending {
-      Console.say(
-        failure.message, more: ["The recording has stopped; what was written until then still opens."] + failure.advice)
+      let fate = files.isStreamed ? "what was written until then still opens" : "what was only in its memory is lost"
+      Console.say(failure.message, more: ["The recording has stopped; \(fate)."] + failure.advice)
       _ = recorder.conclude(after: ending) { Console.say($0) }
       return Self.failureStatus
     }
@@ -178,15 +178,15 @@ struct RecordCommand: Command {
     }
     let flags = (inherited + given.filter { !local.contains($0.name) }).map { "--\($0.name)=\($0.value)" }
     var options = options
-    try options.settle(isLaunched: !invocation.words.isEmpty)
+    options.keeping.isBatch = try options.plan(isLaunched: !invocation.words.isEmpty).retention.isBatch
     return try RemoteRecording(options: options, hasOwnConfig: hasOwnConfig, search: search, output: output).run(
       remote, arguments: flags + ["--"] + invocation.words, isPushed: push.url != nil)
   }
 
-  private func record(with recorder: Recorder, options: RecordingOptions, isLaunched: Bool) -> Ending {
-    let duration = options.every == nil ? options.duration : nil
+  private func record(with recorder: Recorder, plan: RecordingPlan, isLaunched: Bool) -> Ending {
+    let duration = plan.retention.isScheduled ? nil : plan.span.duration
     if !isLaunched {
-      let ends = [duration?.description, options.limit?.counting("sample")].compactMap { $0 }
+      let ends = [duration?.description, plan.span.limit?.counting("sample")].compactMap { $0 }
       Console.say(
         "recording \(recorder.subject)"
           + (ends.isEmpty ? " until Ctrl-C." : " for \(ends.joined(separator: " or ")); Ctrl-C stops sooner."))

@@ -61,17 +61,18 @@ struct TopCommand: Command {
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     var options = options
-    (options.configName, options.window, options.segmentLength) = (Config.defaultName, .time(length), .seconds(1))
+    options.configName = Config.defaultName
+    options.keeping.window = .time(length)
+    options.keeping.segmentLength = .seconds(1)
     options.reportDefaults = invocation.flags.filter { flag in
       Query.miningTable.contains { $0.name == flag.option.name }
     }.map { "--\($0.option.name)=\($0.value)" }
     for step in query.steps { try step.validate() }
     let chosen = try target.resolve(command: invocation.words, for: Self.self) ?? .machine(cgroup: nil, while: [])
-    try options.settle(isLaunched: chosen.isLaunched)
-    let source = try Agents.source(for: chosen, options: options)
-    let (recorder, window) = (
-      try Recorder(chosen, options: options, source: source, commandOutput: .discarded), Window(length: options.window)
-    )
+    let plan = try options.plan(isLaunched: chosen.isLaunched)
+    let agents = try Agents.sources(for: chosen, measure: plan.measure)
+    let recorder = try Recorder(chosen, plan: plan, agents: agents, commandOutput: .discarded)
+    let window = Window(length: options.keeping.window)
     try recorder.start(sink: window, search: search)
 
     let screen = TopScreen(window: window, length: length, query: query, layout: layout, format: format)

@@ -47,21 +47,12 @@ struct ComparisonFlags {
   }
 
   func compare(_ before: Session, _ after: Session) throws(Failure) -> Comparison {
-    // What is missing from a run would look like an improvement.
-    for run in before.runs + after.runs where options.gates {
-      if run.hasCrashed { throw Failure("cannot gate on a run of \(run.subject), which crashed.", "Record it again.") }
-      if run.anomalies[.incompleteFiles] != nil || run.anomalies[.skippedLines] != nil {
-        throw Failure(
-          "cannot gate on a run of \(run.subject), which is not whole.",
-          advice: run.warnings.prefix(1) + ["Record it again."])
-      }
-      if run.anomalies[.untracedCode] != nil {
-        throw Failure(
-          "cannot gate on a run of \(run.subject), since some of its allocations are unseen.", advice: run.warnings)
-      }
-    }
+    let query = try query.withDefaults(of: before, config: configName)
+    let usesSignposts =
+      options.per != nil || !query.scope.during.isEmpty || query.series == TraceSeries.signposts.rawValue
+    for run in before.runs + after.runs where options.gates { try run.checkFitForGate(withSignposts: usesSignposts) }
     return try Comparison(
-      try Pairing(before: before, after: after), query: try query.withDefaults(of: before, config: configName),
+      try Pairing(before: before, after: after), query: query,
       granularity: layout.granularity, options: options)
   }
 

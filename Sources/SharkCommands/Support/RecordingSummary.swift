@@ -14,6 +14,9 @@ extension Progress {
 }
 
 extension Recorder {
+  /// Reading more back would take the recorder longer, and more memory, than recording them did.
+  private static var mostSummarizedEvents: Int { 1_000_000 }
+
   /// Says on standard error what was recorded; on a terminal, with the hottest functions.
   func summarize(_ files: RecordingFiles) throws(Failure) {
     if let audit = joinAudit {
@@ -23,7 +26,7 @@ extension Recorder {
       )
     }
     guard let (name, isRegular) = files.main else {
-      for warning in run.warnings { Console.warn(warning) }
+      for warning in run.allWarnings { Console.warn(warning) }
       if files.saved.isEmpty {
         Console.warn(
           "nothing was started, so no session was written.",
@@ -36,12 +39,16 @@ extension Recorder {
     )
     let written =
       "wrote \(name): \(sampleCount.counting(run.noun)), in a file of \(WeightUnit.bytes.describe(byteCount))"
-    guard let terminal = Terminal(.standardError), isRegular else {
-      let lost = run.anomalies.lostCount
+    guard let terminal = Terminal(.standardError), isRegular, sampleCount <= Self.mostSummarizedEvents else {
+      let lost = run.ledger.lostCount
       Console.say(written + (lost > 0 ? ", \(lost.grouped) lost." : "."))
+      for kind in run.ledger.gaps(withSignposts: true) where run.ledger.causes[kind] == nil {
+        guard let effect = kind.effect else { continue }
+        Console.warn("\(kind.name.sentenceCased): \(run.ledger[kind].grouped); \(effect).")
+      }
       if let advice = HeapAdvice.advice(for: run) { Console.warn(advice) }
       if sampleCount == 0 { Console.warn(Report.adviceForNoSamples(in: [run])) }
-      for warning in run.warnings { Console.warn(warning) }
+      for warning in run.allWarnings { Console.warn(warning) }
       return
     }
     var options = ViewOptions()

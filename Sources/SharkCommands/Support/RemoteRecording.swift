@@ -46,12 +46,12 @@ final class RemoteRecording {
   }
 
   func run(_ flags: Flags, arguments: [String], isPushed: Bool) throws(Failure) -> Int32 {
-    if options.isBatch {
+    if options.keeping.isBatch {
       try attempt("create the folder \(output ?? ".")") { () throws(SystemError) in
         try Files.createFolder(output ?? ".")
       }
     }
-    let name = options.isBatch ? SessionNames.next(in: output ?? ".") : output ?? SessionNames.next()
+    let name = options.keeping.isBatch ? SessionNames.next(in: output ?? ".") : output ?? SessionNames.next()
     let file = try OutputFile(name)
     try file.refuseTerminal(for: "a session")
     let scratch = try attempt("create a folder for the recording") { () throws(SystemError) in
@@ -61,7 +61,7 @@ final class RemoteRecording {
     let signals = try SignalQueue([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2])
     var mask = signals.originalMask
     for signal in [SIGINT, SIGQUIT] { sigaddset(&mask, signal) }
-    let kind: RemoteEnd.Output = isPushed && output == nil ? .none : options.isBatch ? .folder : .file
+    let kind: RemoteEnd.Output = isPushed && output == nil ? .none : options.keeping.isBatch ? .folder : .file
     hosts = try flags.hosts.map { host throws(Failure) in
       Host(try RemoteLink(to: host, program: flags.program, arguments: arguments, output: kind, mask: mask))
     }
@@ -98,10 +98,10 @@ final class RemoteRecording {
     case .fileStart:
       let stem = String(decoding: packet.bytes, as: UTF8.self).dropLast(4)
       let own =
-        options.isBatch || main == "-"
+        options.keeping.isBatch || main == "-"
         ? String(stem) : main.baseName.replacing(".shk", with: "") + stem.trimmingPrefix("session")
       let label = SessionNames.safe((hosts.count > 1 ? host.link.host + "_" : "") + own)
-      let name = SessionNames.next(in: options.isBatch ? output ?? "." : main.directoryName, label: label)
+      let name = SessionNames.next(in: options.keeping.isBatch ? output ?? "." : main.directoryName, label: label)
       host.part = (name, try OutputFile(name))
     case .fileData: try host.part?.file.write(packet.bytes)
     case .fileEnd:
@@ -110,7 +110,7 @@ final class RemoteRecording {
       if needsCompleting { try SessionFiles.write(try completed(name), to: try OutputFile(name)) }
       Console.say("wrote \(name).")
       saved.append(name)
-      if let count = options.keepCount, saved.count > count * hosts.count { unlink(saved.removeFirst()) }
+      if let count = options.keeping.keepCount, saved.count > count * hosts.count { unlink(saved.removeFirst()) }
     default: break
     }
   }

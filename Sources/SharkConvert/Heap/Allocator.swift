@@ -21,8 +21,13 @@ package struct Allocator {
   /// Empty where the kernel has no uprobes.
   package private(set) var probes: [Probe] = []
 
-  package static let callLayout = UserProbe.layout(registers: Registers.perfCallMask)
-  package static let stackLayout = UserProbe.layout(registers: Registers.perfMask)
+  let registers: RegisterSet
+  /// The inode of the file that the probes are in. They see a process only while it maps that file.
+  package let inode: UInt64?
+
+  package var callLayout: RecordLayout { UserProbe.layout(registers: registers.perfCallMask) }
+  package var stackLayout: RecordLayout { UserProbe.layout(registers: registers.perfMask) }
+
   private static let stackBytes = 16 << 10
   private static let functions: KeyValuePairs<String, Shape> = [
     "malloc": .size, "valloc": .size, "pvalloc": .size, "calloc": .product, "realloc": .resize,
@@ -38,7 +43,11 @@ package struct Allocator {
     let wanted =
       Array(Self.functions) + (elf.interpreter == nil && !elf.neededLibraries.isEmpty ? Array(Self.operators) : [])
     let offsets = elf.offsets(ofFunctions: Set(wanted.map(\.key)))
-    guard offsets["malloc"] != nil, offsets["free"] != nil else { return nil }
+    guard offsets["malloc"] != nil, offsets["free"] != nil, let registers = elf.architecture.registers else {
+      return nil
+    }
+    self.registers = registers
+    inode = try? elf.file.status().inode
     var taken: Set<UInt64> = []
     for (name, shape) in wanted {
       guard let offset = offsets[name], taken.insert(offset).inserted else { continue }
@@ -48,7 +57,7 @@ package struct Allocator {
         let stack = place == .exitWithStack ? Self.stackBytes : place == .exit && shape == .throughPointer ? 2048 : 0
         let event = UserProbe(
           in: elf.file, offset: offset, onReturn: place != .entry,
-          registers: place == .exitWithStack ? Registers.perfMask : Registers.perfCallMask, stackBytes: stack)
+          registers: place == .exitWithStack ? registers.perfMask : registers.perfCallMask, stackBytes: stack)
         if let event { probes.append(Probe(shape: shape, place: place, event: event)) }
       }
     }

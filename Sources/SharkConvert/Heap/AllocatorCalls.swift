@@ -11,80 +11,89 @@ package final class AllocatorCalls {
     let time: Nanoseconds
   }
 
-  package private(set) var lostCount: Int64 = 0
-  private let task: TaskID
+  /// Calls whose block could not be told.
+  package private(set) var unreadCount: Int64 = 0
   private let probes: [UInt64: Allocator.Probe]
+  private let registers: RegisterSet
+  private let writer: HeapWriter
+  private let builder: StackBuilder
   private var stacks: ArraySlice<(time: Nanoseconds, batch: RecordBatch, index: Int)> = []
   /// The calls under way. Only the outermost is the program's: `realloc` calls `malloc` and `free`.
   private var calls: [Call] = []
   private var latestBlock: UInt64 = 0
-  private var state: HeapThread?
+
+  /// What a call pushes, and its return pops.
+  private static let returnAddressSize: UInt64 = 8
+  /// No address space is this large, so such a call has failed.
+  private static let impossibleSize: UInt64 = 1 << 47
 
   /// The keys of `probes` are the IDs of their events.
-  package init(of task: TaskID, probes: [UInt64: Allocator.Probe]) { (self.task, self.probes) = (task, probes) }
+  package init(probes: [UInt64: Allocator.Probe], of allocator: Allocator, writer: HeapWriter, stacks: StackBuilder) {
+    self.probes = probes
+    self.writer = writer
+    registers = allocator.registers
+    builder = stacks
+  }
 
   package func addStacks(_ batch: RecordBatch) {
-    for index in batch.indices {
-      batch.decode(index) { if case .sample = $0.body { stacks.append(($0.time, batch, index)) } }
+    for (index, entry) in batch.entries.enumerated() where entry.kind == .sample {
+      stacks.append((entry.time, batch, index))
     }
   }
 
-  /// What was under way may have ended in the gap.
-  package func noteLoss(of count: Int64) { (lostCount, calls) = (lostCount + count, []) }
+  /// After a loss or an `exec`, what was under way will not be seen to end.
+  package func abandonCalls() { calls = [] }
 
-  package func handle(_ sample: PerfSample, of record: PerfRecord, in heap: ProcessHeap, converter: Converter) {
-    let registers = Registers(perfValues: sample.registers, mask: sample.registerMask)
-    guard let probe = probes[record.eventID], let tracker = converter.heap, let stackPointer = registers[.stackPointer]
-    else { return }
-    let thread = state.flatMap { $0.heap === heap ? $0 : nil } ?? converter.thread(task, of: heap, at: record.time)
-    state = thread
+  package func handle(_ sample: PerfSample, of record: PerfRecord, by thread: HeapThread) {
+    let raw = RawSample(sample, registers: registers)
+    guard let probe = probes[record.eventID], let stackPointer = raw.registers[.stackPointer] else { return }
     guard probe.place == .entry else {
-      // The return has popped its address. A tail call returns twice, from the same height.
-      while let last = calls.last, last.stackPointer &+ 8 < stackPointer { calls.removeLast() }
-      guard calls.last?.stackPointer == stackPointer &- 8, let call = calls.popLast(), calls.isEmpty else { return }
-      return finish(call, sample, result: registers[.result] ?? 0, by: thread, at: record.time, converter)
+      // A tail call returns twice, from the same height.
+      let height = stackPointer &- Self.returnAddressSize
+      while let last = calls.last, last.stackPointer < height { calls.removeLast() }
+      guard calls.last?.stackPointer == height, let call = calls.popLast(), calls.isEmpty else { return }
+      return finish(call, raw, by: thread, at: record.time)
     }
     while let last = calls.last, last.stackPointer < stackPointer { calls.removeLast() }
-    let arguments = Register.arguments.map { registers[$0] ?? 0 }
-    if calls.isEmpty && arguments[0] != 0 && (probe.shape == .release || probe.shape == .resize) {
+    let arguments = registers.arguments.map { raw.registers[$0] ?? 0 }
+    if calls.isEmpty && arguments[0] != 0 {
       let isTemporary = arguments[0] == latestBlock
-      if probe.shape == .release {
-        tracker.release(arguments[0], in: heap, isTemporary: isTemporary, at: record.time)
-      } else {
-        tracker.beginResizing(arguments[0], by: thread, isTemporary: isTemporary)
+      switch probe.shape {
+      case .release: writer.release(arguments[0], in: thread.heap, isTemporary: isTemporary, at: record.time)
+      case .resize: writer.beginResizing(arguments[0], by: thread, isTemporary: isTemporary)
+      default: break
       }
     }
-    if probe.shape != .release {
-      calls.append(Call(shape: probe.shape, arguments: arguments, stackPointer: stackPointer, time: record.time))
-    }
+    guard probe.shape != .release else { return }
+    calls.append(Call(shape: probe.shape, arguments: arguments, stackPointer: stackPointer, time: record.time))
   }
 
-  private func finish(
-    _ call: Call, _ sample: PerfSample, result: UInt64, by thread: HeapThread, at time: Nanoseconds,
-    _ converter: Converter
-  ) {
-    var (block, size) = (result, call.arguments[call.shape == .size ? 0 : 1])
+  private func finish(_ call: Call, _ exit: RawSample, by thread: HeapThread, at time: Nanoseconds) {
+    var block = exit.registers[registers.result] ?? 0
+    var size = call.arguments[call.shape == .size ? 0 : 1]
     if call.shape == .product { size &*= call.arguments[0] }
-    if call.shape == .resize { converter.heap?.endResizing(by: thread, hasFailed: block == 0 && size != 0, at: time) }
+    if call.shape == .resize { writer.endResizing(by: thread, hasFailed: block == 0 && size != 0, at: time) }
     if call.shape == .throughPointer {
-      guard result & 0xFFFF_FFFF == 0 else { return }
+      guard UInt32(truncatingIfNeeded: block) == 0 else { return }
       // Later, the memory could hold another block, so a result that is not in the copy is lost.
-      guard let found = StackCopy(start: call.stackPointer &+ 8, bytes: sample.stack)[call.arguments[0]] else {
-        lostCount += 1
+      let copy = StackCopy(start: call.stackPointer &+ Self.returnAddressSize, bytes: exit.stack)
+      guard let found = copy[call.arguments[0]] else {
+        unreadCount += 1
         return
       }
-      (block, size) = (found, call.arguments[2])
+      block = found
+      size = call.arguments[2]
     }
     let own = stacks.prefix { $0.time <= time }
     stacks.removeFirst(own.count)
-    guard block != 0, size < 1 << 47 else { return }
+    guard block != 0, size < Self.impossibleSize else { return }
     latestBlock = block
-    guard let (_, batch, index) = own.last(where: { $0.time > call.time }) else {
-      return converter.allocate(block, size: Int64(size), by: thread, at: time, sample: sample)
+    var sample = exit
+    if let (_, batch, index) = own.last(where: { $0.time > call.time }), case .sample(let whole) = batch[index]?.body {
+      sample = RawSample(whole, registers: registers)
     }
-    batch.decode(index) {
-      guard case .sample(let whole) = $0.body else { return }
-      converter.allocate(block, size: Int64(size), by: thread, at: time, sample: whole)
-    }
+    sample.hasJustReturned = true
+    let stack = withExtendedLifetime(own) { writer.isOpen ? builder.stack(of: sample, in: thread.entry) : .absent }
+    writer.allocate(block, size: Int64(size), stack: stack, by: thread, at: time)
   }
 }

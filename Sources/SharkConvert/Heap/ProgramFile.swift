@@ -1,4 +1,5 @@
 import SharkBinary
+import SharkModel
 
 /// What a program's file says of how it allocates.
 package struct ProgramFile {
@@ -10,7 +11,7 @@ package struct ProgramFile {
     self.elf = elf
   }
 
-  package var isX8664: Bool { elf.isX8664 }
+  package var architecture: Architecture { elf.architecture }
   package var isGo: Bool { elf.isGo }
   package var libraries: [String] { elf.neededLibraries }
   package var usesGlibcLoader: Bool { elf.interpreter?.contains("ld-linux") == true }

@@ -1,61 +1,76 @@
 import SharkBinary
 import SharkModel
 
+/// The IDs of a run's images. An image gets one with its first frame, so that a session lists only those that were sampled.
+final class ImageNumbering {
+  private var ids: [UInt32: ImageID] = [:]
+  private var undescribed: [(id: ImageID, value: Image)] = []
+
+  func id(of image: LoadedImage) -> ImageID {
+    if let known = ids[image.number] { return known }
+    let id = ImageID(ids.count)
+    ids[image.number] = id
+    undescribed.append((id, image.binary.image))
+    return id
+  }
+
+  func takeUndescribed() -> [(id: ImageID, value: Image)] { exchange(&undescribed, with: []) }
+}
+
 /// The frames of one segment, each once, and what is new since the last update.
 final class FrameTable {
+  private struct ImageFrames {
+    /// The table does not keep the file of an image that no process maps any more.
+    weak var image: LoadedImage?
+    /// By file address.
+    var ids = IndexMap()
+  }
+
+  let images: ImageNumbering
   private let segment: Int
+  private var imageFrames: [ImageFrames] = []
+  /// Places in `imageFrames`, by an image's number and by its ID.
+  private var placesByNumber = IndexMap()
+  private var placesByID: [ImageID: Int] = [:]
   private var kernelFrames = IndexMap()
   private var jitFrames: [ObjectIdentifier?: (process: JITProcess?, ids: IndexMap)] = [:]
   private var jitPlaces: [FrameID: (process: JITProcess?, address: RuntimeAddress)] = [:]
   private var all: [Frame] = []
   private var flushedCount = 0
   private var newOrigins: [(frame: FrameID, origin: FrameOrigin)] = []
-  private var newImages: [(id: ImageID, value: Image)] = []
-  var count: Int { all.count }
-  /// Images are numbered across segments.
-  private(set) var imageCount: Int
 
   private var cutFrame = FrameID.absent
   private lazy var unknown = add(Frame(.name), origin: .unknown)
 
-  init(segment: Int, imageCount: Int) {
+  init(segment: Int, images: ImageNumbering) {
     self.segment = segment
-    self.imageCount = imageCount
+    self.images = images
   }
+
+  var count: Int { all.count }
 
   func frame(at address: RuntimeAddress, in space: AddressSpace) -> FrameID {
+    // Nearly every frame has been seen before, and is found without touching its image.
+    if let (_, bias, number) = space.imageRegion(at: address), let place = placesByNumber[UInt64(number)],
+      let known = imageFrames[Int(place)].ids[address.value &+ bias]
+    {
+      return FrameID(rawValue: known)
+    }
     switch space[address] {
-    case nil: unknown
-    case .jit(let process, _): frame(at: address, inJITOf: process)
-    case .image(let image, let bias): frame(at: FileAddress(address.value &+ bias), in: image)
+    case nil: return unknown
+    case .jit(let process, _): return frame(at: address, inJITOf: process)
+    case .image(let image, let bias): return frame(at: FileAddress(address.value &+ bias), in: image)
     }
   }
 
-  /// The frame of an earlier segment, in this one. `images` are those that are still loaded.
-  func carry(_ id: FrameID, from old: FrameTable, images: [ImageID: LoadedImage]) -> FrameID {
+  /// The frame of an earlier segment, in this one.
+  func carry(_ id: FrameID, from old: FrameTable) -> FrameID {
     if let (process, address) = old.jitPlaces[id] { return frame(at: address, inJITOf: process) }
     if old.isCut(id) { return cut }
-    return images[old.all[id].image].map { frame(at: old.all[id].address, in: $0) } ?? unknown
-  }
-
-  private func frame(at address: RuntimeAddress, inJITOf process: JITProcess?) -> FrameID {
-    let id = jitFrames[process.map(ObjectIdentifier.init), default: (process, IndexMap())].ids.insert(
-      address.value, orUse: UInt32(count))
-    if id < count { return FrameID(rawValue: id) }
-    jitPlaces[FrameID(rawValue: id)] = (process, address)
-    return add(Frame(.name), origin: .jit(process, address))
-  }
-
-  private func frame(at place: FileAddress, in image: LoadedImage) -> FrameID {
-    if image.frames.segment != segment { image.frames = (segment, IndexMap()) }
-    let id = image.frames.ids.insert(place.value, orUse: UInt32(count))
-    if id < count { return FrameID(rawValue: id) }
-    if !image.id.exists {
-      image.id = ImageID(imageCount)
-      imageCount += 1
-      newImages.append((image.id, image.binary.image))
+    guard let place = old.placesByID[old.all[id].image], let image = old.imageFrames[place].image else {
+      return unknown
     }
-    return add(Frame(.code, image: image.id, address: place), origin: .image(image.binary, place))
+    return frame(at: old.all[id].address, in: image)
   }
 
   func frame(for named: NamedFrame) -> FrameID {
@@ -77,9 +92,30 @@ final class FrameTable {
 
   /// Moves the new frames and images into `update`, and returns what their names are to be found from.
   func flush(into update: inout SessionUpdate) -> [(frame: FrameID, origin: FrameOrigin)] {
-    (update.frames, update.images) = (Array(all[flushedCount...]), newImages)
-    defer { (flushedCount, newImages, newOrigins) = (count, [], []) }
-    return newOrigins
+    update.frames = Array(all[flushedCount...])
+    update.images = images.takeUndescribed()
+    flushedCount = count
+    return exchange(&newOrigins, with: [])
+  }
+
+  private func frame(at address: RuntimeAddress, inJITOf process: JITProcess?) -> FrameID {
+    let key = process.map(ObjectIdentifier.init)
+    let id = jitFrames[key, default: (process, IndexMap())].ids.insert(address.value, orUse: UInt32(count))
+    if id < count { return FrameID(rawValue: id) }
+    jitPlaces[FrameID(rawValue: id)] = (process, address)
+    return add(Frame(.name), origin: .jit(process, address))
+  }
+
+  private func frame(at address: FileAddress, in image: LoadedImage) -> FrameID {
+    let place = Int(placesByNumber.insert(UInt64(image.number), orUse: UInt32(imageFrames.count)))
+    let imageID = images.id(of: image)
+    if place == imageFrames.count {
+      imageFrames.append(ImageFrames(image: image))
+      placesByID[imageID] = place
+    }
+    let id = imageFrames[place].ids.insert(address.value, orUse: UInt32(count))
+    if id < count { return FrameID(rawValue: id) }
+    return add(Frame(.code, image: imageID, address: address), origin: .image(image.binary, address))
   }
 
   private func add(_ frame: Frame, origin: FrameOrigin?) -> FrameID {

@@ -4,7 +4,7 @@ import SharkPerf
 final class TrackedProcess {
   let id: ProcessID
   var record: RecordedProcess
-  let space = AddressSpace()
+  var space = AddressSpace()
   /// Only a system trace keeps this.
   var data: DataMap?
   var threads: [Int32: TrackedThread] = [:]
@@ -26,14 +26,13 @@ final class TrackedThread {
   let id: ThreadID
   let task: TaskID
   var record: RecordedThread
-  /// Its CPU time comes in one part for each CPU.
-  var counts = (sum: Nanoseconds.zero, number: 0)
   /// A name from its runtime is longer than the kernel's, and stays.
   var hasOwnName = false
   /// Which of its time an agent samples, in place of the timer.
   var agentCoverage = AgentCoverage.none
   /// When it was found or forked. A fork record from before then is no news.
   let knownSince: Nanoseconds
+  private var accounts = (count: 0, sum: Nanoseconds.zero)
 
   init(id: ThreadID, task: TaskID, record: RecordedThread, knownSince: Nanoseconds) {
     self.id = id
@@ -41,17 +40,31 @@ final class TrackedThread {
     self.record = record
     self.knownSince = knownSince
   }
+
+  /// An exiting thread reports its time on each CPU. With one report missing, its CPU time stays unknown.
+  func addAccount(_ time: Nanoseconds, of cpuCount: Int) {
+    accounts.count += 1
+    accounts.sum += time
+    if accounts.count == cpuCount { record.cpuTime = accounts.sum }
+  }
+}
+
+/// A thread of the run, with its process.
+package struct TaskEntry {
+  let process: TrackedProcess
+  let thread: TrackedThread
+
+  package var threadID: ThreadID { thread.id }
+  package var agentCoverage: AgentCoverage { thread.agentCoverage }
 }
 
 /// The processes and threads of a run. It keeps only the live ones, so its size does not grow with the run's length.
 final class TaskTable {
-  typealias Entry = (process: TrackedProcess, thread: TrackedThread)
-
   private let origin: Nanoseconds
   private let inspector: any ProcessInspector
   private(set) var processes: [Int32: TrackedProcess] = [:]
   /// Threads that ended in this update and in the one before. Their last records come just after their exit.
-  private var ended: (recently: [Int32: Entry], earlier: [Int32: Entry]) = ([:], [:])
+  private var ended: (recently: [Int32: TaskEntry], earlier: [Int32: TaskEntry]) = ([:], [:])
   private var changed = (processes: [ProcessID: TrackedProcess](), threads: [ThreadID: TrackedThread]())
   private var counts = (processes: 0, threads: 0)
 
@@ -62,17 +75,20 @@ final class TaskTable {
 
   func elapsed(at time: Nanoseconds) -> Nanoseconds { max(.zero, time - origin) }
 
-  func live(_ task: TaskID) -> Entry? {
-    processes[task.pid].flatMap { process in process.threads[task.tid].map { (process, $0) } }
+  var oldestThread: TrackedThread? { processes.values.flatMap(\.threads.values).min { $0.id < $1.id } }
+
+  func live(_ task: TaskID) -> TaskEntry? {
+    processes[task.pid].flatMap { process in process.threads[task.tid].map { TaskEntry(process: process, thread: $0) } }
   }
 
-  func liveOrJustEnded(_ task: TaskID) -> Entry? {
+  func liveOrJustEnded(_ task: TaskID) -> TaskEntry? {
     live(task) ?? (ended.recently[task.tid] ?? ended.earlier[task.tid]).flatMap { $0.thread.task == task ? $0 : nil }
   }
 
   func addProcess(pid: Int32, name: String, parent: TrackedProcess?, start: Nanoseconds?) -> TrackedProcess {
     var record = RecordedProcess(run: RunID(0), pid: pid, name: name)
-    (record.parent, record.start) = (parent?.id ?? .absent, start.map(elapsed))
+    record.parent = parent?.id ?? .absent
+    record.start = start.map(elapsed)
     let process = TrackedProcess(id: ProcessID(counts.processes), record: record)
     counts.processes += 1
     processes[pid] = process
@@ -98,8 +114,9 @@ final class TaskTable {
   func touch(_ thread: TrackedThread) { changed.threads[thread.id] = thread }
 
   /// Ends a thread, and its process with its last thread: the main one may well end first.
-  func end(_ entry: Entry, at time: Nanoseconds) {
-    let (process, thread) = entry
+  func end(_ entry: TaskEntry, at time: Nanoseconds) {
+    let process = entry.process
+    let thread = entry.thread
     process.threads[thread.task.tid] = nil
     thread.record.end = elapsed(at: time)
     thread.record.cpuTime = inspector.cpuTime(of: thread.task, isNew: false) ?? thread.record.cpuTime
@@ -118,7 +135,7 @@ final class TaskTable {
       for process in processes.values {
         for thread in process.threads.values {
           thread.record.cpuTime = inspector.cpuTime(of: thread.task, isNew: thread.record.start != nil)
-          settled.append((process, thread))
+          settled.append(TaskEntry(process: process, thread: thread))
         }
       }
     }
@@ -129,8 +146,9 @@ final class TaskTable {
     return settled.map(\.thread.id)
   }
 
-  private func settle(_ entry: Entry) {
-    let (process, thread) = entry
+  private func settle(_ entry: TaskEntry) {
+    let process = entry.process
+    let thread = entry.thread
     process.cpuTime = process.cpuTime.flatMap { sum in thread.record.cpuTime.map { sum + $0 } }
     process.unsettledThreads -= 1
     touch(thread)

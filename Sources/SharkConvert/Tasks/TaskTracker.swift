@@ -1,4 +1,3 @@
-import SharkBinary
 import SharkModel
 import SharkPerf
 
@@ -7,23 +6,19 @@ package final class TaskTracker {
   package let code: CodeLocator
   let table: TaskTable
   private let inspector: any ProcessInspector
-  private let finder: DebugFileFinder
-  private var images: [ObjectIdentifier: LoadedImage] = [:]
-
-  /// Images that no process maps any more keep their rules up to this many, since a build runs the same tools again.
-  private static let idleImageLimit = 64
 
   init(origin: Nanoseconds, inspector: any ProcessInspector, search: SymbolSearch) {
     table = TaskTable(origin: origin, inspector: inspector)
     self.inspector = inspector
-    code = CodeLocator(inspector: inspector)
-    finder = DebugFileFinder(search)
+    code = CodeLocator(inspector: inspector, search: search)
   }
 
   package var livePIDs: [Int32] { Array(table.processes.keys) }
 
   /// The live processes, each after its parent.
   package var livePIDsInOrder: [Int32] { table.processes.sorted { $0.value.id < $1.value.id }.map(\.key) }
+
+  package func isLive(_ pid: Int32) -> Bool { table.processes[pid] != nil }
 
   package var liveThreads: [TaskID] { table.processes.values.flatMap { $0.threads.values.map(\.task) } }
 
@@ -34,14 +29,23 @@ package final class TaskTracker {
     let process =
       table.processes[snapshot.pid]
       ?? table.addProcess(pid: snapshot.pid, name: snapshot.name, parent: parent, start: isNew ? snapshot.time : nil)
-    (process.record.name, process.isHeld) = (snapshot.name, isNew)
+    process.record.name = snapshot.name
+    process.isHeld = isNew
     setArguments(snapshot.arguments, of: snapshot.pid)
     for (tid, name) in snapshot.threads where process.threads[tid] == nil {
       table.addThread(TaskID(pid: snapshot.pid, tid: tid), to: process, name: name, at: snapshot.time, isNew: isNew)
     }
-    process.space.replace(with: nil)
+    process.space = AddressSpace()
     let task = TaskID(pid: snapshot.pid, tid: snapshot.threads.first?.tid ?? snapshot.pid)
-    for region in snapshot.code { map(region, from: code.source(of: region, in: task, mappedAt: nil), in: process) }
+    for region in snapshot.code { process.space.add(code.mapping(of: region, in: task, mappedAt: nil)) }
+  }
+
+  /// Takes on a launched command, which has yet to call `exec`.
+  package func adoptCommand(_ pid: Int32, named name: String, at time: Nanoseconds) {
+    var snapshot = ProcessSnapshot(pid: pid, name: name)
+    snapshot.threads = [(pid, name)]
+    snapshot.time = time
+    adopt(snapshot, isNew: true)
   }
 
   /// The kernel gives the ID 0 to a CPU with nothing to do, and to any task outside the recorder's PID namespace.
@@ -70,15 +74,23 @@ package final class TaskTracker {
     table.touch(process)
   }
 
-  /// `source` is what stands behind a mapping.
-  func handle(_ event: TaskEvent, at time: Nanoseconds, source: CodeSource? = nil) {
+  /// Takes what an agent says of a thread. With `isNew`, a thread that no record has told of is taken on.
+  package func describe(_ task: TaskID, name: String?, coverage: AgentCoverage, isNew: Bool, at time: Nanoseconds) {
+    guard let thread = (isNew ? entry(for: task, at: time) : table.liveOrJustEnded(task))?.thread else { return }
+    thread.agentCoverage = coverage
+    guard let name else { return }
+    thread.record.name = name
+    thread.hasOwnName = true
+    table.touch(thread)
+  }
+
+  /// `mapping` is what stands behind a `map`.
+  package func handle(_ event: TaskEvent, at time: Nanoseconds, mapping: CodeMapping? = nil) {
     switch event {
     case .fork(let task, let parent): fork(task, from: parent, at: time)
     case .exec(let task, let name): exec(task, name: name, at: time)
-    case .map(let task, let region):
-      guard let source else { return }
-      let process = entry(for: task, at: time).process
-      map(region, from: source, in: process)
+    case .map(let task, _):
+      if let mapping { entry(for: task, at: time).process.space.add(mapping) }
     case .rename(let task, let name):
       let thread = entry(for: task, at: time).thread
       if !thread.hasOwnName { thread.record.name = name }
@@ -86,26 +98,25 @@ package final class TaskTracker {
     case .exit(let task):
       if let entry = table.live(task) { table.end(entry, at: time) }
     case .count(let task, let count):
-      guard let thread = table.liveOrJustEnded(task)?.thread else { return }
-      thread.counts = (thread.counts.sum + Nanoseconds(max(0, count)), thread.counts.number + 1)
-      if thread.counts.number == inspector.cpuCount { thread.record.cpuTime = thread.counts.sum }
+      table.liveOrJustEnded(task)?.thread.addAccount(Nanoseconds(max(0, count)), of: inspector.cpuCount)
     }
   }
 
   /// Ends a process whose exit was not reported.
   package func end(_ pid: Int32, at time: Nanoseconds) {
     guard let process = table.processes[pid] else { return }
-    for thread in process.threads.values { table.end((process, thread), at: time) }
+    for thread in process.threads.values { table.end(TaskEntry(process: process, thread: thread), at: time) }
   }
 
   /// The task, taken on where no record has told of it.
-  func entry(for task: TaskID, at time: Nanoseconds) -> TaskTable.Entry {
+  package func entry(for task: TaskID, at time: Nanoseconds) -> TaskEntry {
     if let known = table.liveOrJustEnded(task) { return known }
     if table.processes[task.pid] == nil, let snapshot = inspector.snapshot(of: task.pid) { adopt(snapshot) }
     let process =
       table.processes[task.pid]
       ?? table.addProcess(pid: task.pid, name: task.pid == -1 ? "[exiting]" : "[unknown]", parent: nil, start: nil)
-    return (process, process.threads[task.tid] ?? table.addThread(task, to: process, name: "", at: time, isNew: false))
+    let thread = process.threads[task.tid] ?? table.addThread(task, to: process, name: "", at: time, isNew: false)
+    return TaskEntry(process: process, thread: thread)
   }
 
   private func fork(_ task: TaskID, from parent: TaskID, at time: Nanoseconds) {
@@ -121,7 +132,7 @@ package final class TaskTracker {
         table.processes[task.pid]
         ?? table.addProcess(pid: task.pid, name: creator.process.record.name, parent: creator.process, start: time)
       process.record.arguments = creator.process.record.arguments
-      process.space.replace(with: creator.process.space)
+      process.space = creator.process.space
       process.data = creator.process.data.map { DataMap(copying: $0) }
     }
     if process.threads[task.tid] == nil {
@@ -133,30 +144,16 @@ package final class TaskTracker {
     let process = table.processes[task.pid] ?? table.addProcess(pid: task.pid, name: name, parent: nil, start: nil)
     // Whichever thread calls exec becomes the only one, under the process's ID.
     let thread = process.threads[task.tid] ?? table.addThread(task, to: process, name: name, at: time, isNew: true)
-    for other in process.threads.values where other !== thread { table.end((process, other), at: time) }
-    (process.record.name, process.record.arguments, thread.record.name) = (name, [], name)
-    process.space.replace(with: nil)
-    (process.isLoading, process.isHeld) = (true, false)
+    for other in process.threads.values where other !== thread {
+      table.end(TaskEntry(process: process, thread: other), at: time)
+    }
+    process.record.name = name
+    process.record.arguments = []
+    thread.record.name = name
+    process.space = AddressSpace()
+    process.isLoading = true
+    process.isHeld = false
     table.touch(process)
     table.touch(thread)
-  }
-
-  private func map(_ region: MappedRegion, from source: CodeSource, in process: TrackedProcess) {
-    switch source {
-    case .jit(let map, let trampolines): process.space.map(.jit(map, trampolines), at: region.range)
-    case .image(let binary):
-      let image = images[ObjectIdentifier(binary)] ?? LoadedImage(binary, finder: finder)
-      images[ObjectIdentifier(binary)] = image
-      process.space.map(.image(image, bias: binary.bias(of: region)), at: region.range)
-    }
-  }
-
-  var imagesByID: [ImageID: LoadedImage] {
-    Dictionary(uniqueKeysWithValues: images.values.filter(\.id.exists).map { ($0.id, $0) })
-  }
-
-  func forgetIdleImages() {
-    let idle = Array(images.keys).filter { key in isKnownUniquelyReferenced(&images[key]) }
-    if idle.count > Self.idleImageLimit { for key in idle { images[key] = nil } }
   }
 }

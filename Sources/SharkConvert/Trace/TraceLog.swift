@@ -17,18 +17,27 @@ struct TraceRow {
   var details = InlineArray<7, Int64>(repeating: .unknown)
 
   init(_ kind: TraceSeries, _ name: Int64, thread: ThreadID, start: Nanoseconds) {
-    (self.kind, self.name, self.thread, self.start) = (kind, name, thread, start)
+    self.kind = kind
+    self.name = name
+    self.thread = thread
+    self.start = start
   }
 
   /// The event as it stands at `time`, which an edge of the recording or a loss has cut it at.
   func cut(at time: Nanoseconds) -> TraceRow {
     var row = self
-    (row.end, row.isCut) = (end ?? max(start, time), true)
+    row.end = end ?? max(start, time)
+    row.isCut = true
     return row
   }
 
   /// Forgets the part before `time`.
-  mutating func restart(at time: Nanoseconds) { (start, cpuTime, waitTime, isCut) = (time, .zero, .zero, true) }
+  mutating func restart(at time: Nanoseconds) {
+    start = time
+    cpuTime = .zero
+    waitTime = .zero
+    isCut = true
+  }
 }
 
 /// Where each detail is in a row: the order in which `TraceSeries` lists them.
@@ -41,59 +50,50 @@ enum Slot {
   static let (identifier, endTID, values) = (0, 1, 2)
 }
 
-/// Collects the events of a trace, and the texts that they refer to, between two updates.
+/// Collects the events of a trace's series between two updates.
 final class TraceLog {
-  /// While it is false, events are dropped.
-  var isKeeping = true
-  var limit = Int.max
-  private(set) var count = 0
-  /// The events that were under way at the last flush.
-  private(set) var openCount = 0
+  /// With those that were under way at the last flush.
+  var count: Int { endedCount + openCount }
+  private var endedCount = 0
+  private var openCount = 0
   private let origin: Nanoseconds
+  private let admission: Admission
+  private let catalog: SeriesCatalog
+  private let countsTowardsLimit: Bool
   private var rows: [TraceRow] = []
-  private var texts = Interner<String>()
-  private var flushedTextCount = 0
   private var seriesIDs: [TraceSeries: SeriesID] = [:]
-  private var undescribed: [(id: SeriesID, value: Series)] = []
-  private var seriesCount = 0
 
-  /// `series` are described even if they stay empty, and come first. Others that turn up follow the recording's other series.
-  init(origin: Nanoseconds, series: [TraceSeries], otherSeriesCount: Int) {
-    self.origin = origin
+  /// `series` are declared even if they stay empty. Any other is declared with its first event.
+  init(series: [TraceSeries], countsTowardsLimit: Bool, in pipeline: Pipeline) {
+    self.countsTowardsLimit = countsTowardsLimit
+    origin = pipeline.origin
+    admission = pipeline.admission
+    catalog = pipeline.catalog
     for kind in series { _ = id(of: kind) }
-    seriesCount += otherSeriesCount
   }
 
-  func text(_ text: String) -> Int64 {
-    Int64((texts[text] ?? texts.intern(texts.values.count < Limits.traceTexts ? text : "[too many names]")).index)
-  }
+  func text(_ text: String) -> Int64 { catalog.text(text) }
 
   func add(_ row: TraceRow) {
-    guard isKeeping, count < limit else { return }
+    guard admission.isOpen else { return }
     rows.append(row)
-    count += 1
+    endedCount += 1
+    if countsTowardsLimit { admission.spend(1) }
   }
 
   /// `open` are the events that are still under way.
   func flush(into update: inout SessionUpdate, open: [TraceRow]) {
+    let kept = admission.isOpen ? open : []
     update.events += tables(of: rows)
-    update.openEvents = isKeeping && count < limit ? tables(of: open) : []
-    openCount = update.openEvents.reduce(0) { $0 + $1.table.count }
-    // Open events are replaced only by an update that has events, if none but an empty table.
-    if update.events.isEmpty, let first = seriesIDs.min(by: { $0.value < $1.value }) {
-      update.events = [(first.value, first.key.blank.events)]
-    }
-    update.series += undescribed
-    update.texts = texts.values.ids.dropFirst(flushedTextCount).map { ($0, texts.values[$0]) }
-    (undescribed, flushedTextCount) = ([], texts.values.count)
+    update.openEvents += tables(of: kept)
+    openCount = kept.count
     rows.removeAll(keepingCapacity: true)
   }
 
   private func id(of kind: TraceSeries) -> SeriesID {
     if let known = seriesIDs[kind] { return known }
-    let id = SeriesID(seriesCount)
-    (seriesIDs[kind], seriesCount) = (id, seriesCount + 1)
-    undescribed.append((id, kind.blank))
+    let id = catalog.declare(kind.blank)
+    seriesIDs[kind] = id
     return id
   }
 
@@ -104,29 +104,37 @@ final class TraceLog {
     }
   }
 
+  /// The rows are large, so one pass over them fills a matrix with every column that the series may have.
   private func table(of kind: TraceSeries, count: Int, among rows: [TraceRow]) -> EventTable {
+    enum Cell: Int { case start, duration, count, cpuTime, waitTime, time, name, isCut, firstSlot }
     let series = kind.blank
+    let slotCount = series.details.count - [Cell.name, .isCut].count
     var table = series.events
-    // One pass over the rows fills a matrix: time, duration, each possible weight, and then the details.
-    let (weights, firstDetail) = ([WeightColumn.count, .cpuTime, .waitTime, .time], 6)
-    var (cells, next) = ([Int64](repeating: 1, count: (firstDetail + series.details.count) * count), 0)
+    var cells = [Int64](repeating: 1, count: (Cell.firstSlot.rawValue + slotCount) * count)
     for row in rows where row.kind == kind {
+      let line = table.threads.count
       table.threads.append(row.thread)
       table.stacks.append(row.stack)
       table.cpus.append(row.cpu)
       let duration = row.end.map { max(0, ($0 - row.start).count) }
-      (cells[next], cells[count + next]) = (max(0, (row.start - origin).count), duration ?? -1)
-      (cells[3 * count + next], cells[4 * count + next]) = (row.cpuTime.count, row.waitTime.count)
+      cells[Cell.start.rawValue * count + line] = max(0, (row.start - origin).count)
+      cells[Cell.duration.rawValue * count + line] = duration ?? -1
+      cells[Cell.cpuTime.rawValue * count + line] = row.cpuTime.count
+      cells[Cell.waitTime.rawValue * count + line] = row.waitTime.count
       // A timer's sample has no duration, but stands for some time.
-      cells[5 * count + next] = duration ?? (row.cpuTime + row.waitTime).count
-      (cells[firstDetail * count + next], cells[(firstDetail + 1) * count + next]) = (row.name, row.isCut ? 1 : 0)
-      for index in 2..<series.details.count { cells[(firstDetail + index) * count + next] = row.details[index - 2] }
-      next += 1
+      cells[Cell.time.rawValue * count + line] = duration ?? (row.cpuTime + row.waitTime).count
+      cells[Cell.name.rawValue * count + line] = row.name
+      cells[Cell.isCut.rawValue * count + line] = row.isCut ? 1 : 0
+      for slot in 0..<slotCount { cells[(Cell.firstSlot.rawValue + slot) * count + line] = row.details[slot] }
     }
-    func column(_ index: Int) -> [Int64] { Array(cells[index * count..<(index + 1) * count]) }
-    (table.times, table.durations) = (column(0), column(1))
-    table.weights = series.columns.compactMap(weights.firstIndex).map { column(2 + $0) }
-    table.details = series.details.indices.map { column(firstDetail + $0) }
+    func column(_ cell: Cell, plus slot: Int = 0) -> [Int64] {
+      Array(cells.dropFirst((cell.rawValue + slot) * count).prefix(count))
+    }
+    let weights: [WeightColumn: Cell] = [.count: .count, .cpuTime: .cpuTime, .waitTime: .waitTime, .time: .time]
+    table.times = column(.start)
+    table.durations = column(.duration)
+    table.weights = series.columns.compactMap { weights[$0] }.map { column($0) }
+    table.details = [column(.name), column(.isCut)] + (0..<slotCount).map { column(.firstSlot, plus: $0) }
     return table
   }
 }

@@ -10,7 +10,7 @@ final class TracedThread {
     let key: Int64
   }
 
-  let entry: TaskTable.Entry
+  let entry: TaskEntry
   /// Nil before the thread's first record, and after a loss.
   var state: ThreadState?
   /// Set while nothing has been heard of the thread since tracing began, at that time.
@@ -40,7 +40,7 @@ final class TracedThread {
   /// Time on the CPU that no timer sample stands for yet.
   var unsampled = Nanoseconds.zero
 
-  init(_ entry: TaskTable.Entry) { self.entry = entry }
+  init(_ entry: TaskEntry) { self.entry = entry }
 
   var isIdleTask: Bool { entry.thread.task.tid == 0 }
 

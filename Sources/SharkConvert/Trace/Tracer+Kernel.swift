@@ -7,7 +7,7 @@ extension Tracer {
     let is32Bit = data(of: thread).is32Bit
     let key = is32Bit ? number ^ 1 << 40 : number
     if let known = knownCalls[key] { return known }
-    let call = SystemCall(number: number, is32Bit: is32Bit)
+    let call = systemCalls?.call(number: number, is32Bit: is32Bit) ?? SystemCall(unlisted: "syscall_\(number)")
     let found = (call, log.text(call.name))
     if knownCalls.count < Limits.traceTexts { knownCalls[key] = found }
     return found
@@ -33,7 +33,7 @@ extension Tracer {
   func leaveCall(_ thread: TracedThread, number: Int64, result: Int64, at time: Nanoseconds) {
     abandonFault(thread)
     // `rt_sigreturn` restores every register, and with that its own number becomes -1. An `exec` leaves as `execve`.
-    let isSame = thread.callNumber.map { $0 == number || number == -1 || $0 == SystemCall.execveat } ?? false
+    let isSame = thread.callNumber.map { $0 == number || number == -1 || $0 == systemCalls?.execveat } ?? false
     if !isSame {
       // A seccomp filter refuses a call before its entry is traced.
       guard thread.hasEnteredCall, number >= 0 else { return }
@@ -43,7 +43,7 @@ extension Tracer {
     (row.end, row.details[Slot.result], thread.callNumber) = (time, result, nil)
     log.add(row)
     // `mremap` is the one call that moves a mapping and does not report it.
-    if number == SystemCall.mremap && result > 0 && !row.isCut {
+    if number == systemCalls?.mremap && result > 0 && !row.isCut {
       data(of: thread).move(
         from: UInt64(bitPattern: row.details[Slot.arguments]), to: UInt64(result), size: row.details[Slot.arguments + 2]
       )

@@ -149,7 +149,7 @@ extension Tracer {
     return [row, copy]
   }
 
-  func add(timerSample stack: StackID, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
+  package func add(timerSample stack: StackID, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
     guard let thread = thread(task, cpu: cpu) else { return }
     noteRunning(thread, cpu: cpu, at: time)
     thread.unsampled -= period
@@ -171,8 +171,7 @@ extension Tracer {
     log.add(row)
   }
 
-  /// `unwind` is called only if the reading holds, and the wait has no stack yet.
-  func add(_ reading: ThreadReading, unwind: (TaskTable.Entry) -> StackID) {
+  package func add(_ reading: ThreadReading) {
     guard let thread = thread(reading.task) else { return }
     if case .runnable = reading.status {
       thread.wasRunnableAtFirst = true
@@ -186,7 +185,7 @@ extension Tracer {
     guard thread.state == .blocked, var wait = thread.absence, isFirst || wait.start <= reading.time else { return }
     var cause = WaitCause.other
     if case .blocked(let words, _, _) = reading.status {
-      if !wait.stack.exists { wait.stack = unwind(thread.entry) }
+      if !wait.stack.exists { wait.stack = stacks.stack(of: reading, in: thread.entry) }
       if let number = words.first {
         let call = call(number: number, of: thread)
         (cause, wait.details[Slot.call]) = (WaitCause(call: call.call.name), call.name)

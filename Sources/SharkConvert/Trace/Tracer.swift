@@ -3,10 +3,12 @@ import SharkPerf
 
 /// Follows each thread through the events of a trace, in time order, and logs its intervals as they end. The handlers
 /// are in `Tracer+Scheduling` and `Tracer+Kernel`.
-package final class Tracer {
+package final class Tracer: SeriesWriter {
   let log: TraceLog
   let tasks: TaskTracker
+  let stacks: StackBuilder
   let inspector: any ProcessInspector
+  let systemCalls: SystemCallTable?
   let tracing: Tracing
   let period: Nanoseconds
   var byGlobalID: [Int32: TracedThread] = [:]
@@ -18,8 +20,23 @@ package final class Tracer {
   private var threads: [Int32: TracedThread] = [:]
   private var latest: (key: Int32, thread: TracedThread)?
 
-  init(_ tracing: Tracing, period: Nanoseconds, log: TraceLog, tasks: TaskTracker, inspector: any ProcessInspector) {
-    (self.tracing, self.period, self.log, self.tasks, self.inspector) = (tracing, period, log, tasks, inspector)
+  /// `period` is that of the timer, where the trace has one.
+  package init(_ tracing: Tracing, period: Nanoseconds, architecture: Architecture, in pipeline: Pipeline) {
+    let own: [TraceSeries] = tracing == .system ? [.syscalls, .faults, .interrupts] : [.threadStates]
+    self.tracing = tracing
+    self.period = period
+    systemCalls = architecture.systemCalls
+    log = TraceLog(series: own + [.waits, .running, .runnable, .wakeups], countsTowardsLimit: true, in: pipeline)
+    tasks = pipeline.tasks
+    stacks = pipeline.stacks
+    inspector = pipeline.inspector
+    pipeline.register(self)
+  }
+
+  var eventCount: Int { log.count }
+
+  func flush(into update: inout SessionUpdate, at time: Nanoseconds) {
+    log.flush(into: &update, open: openRows(at: time))
   }
 
   /// Nil for a task that is not the target's, or has ended.
@@ -74,8 +91,18 @@ package final class Tracer {
     }
   }
 
-  /// Keeps a stack for the event that is about to follow it.
-  func add(_ stack: StackID, for event: TraceEvent, of thread: TracedThread, at time: Nanoseconds) {
+  /// Keeps the stack of an event, which itself follows without one.
+  package func add(
+    _ sample: RawSample, unwound: UnwoundStack?, for event: TraceEvent, of task: TaskID, cpu: Int32,
+    at time: Nanoseconds
+  ) {
+    guard let thread = thread(task, cpu: cpu) else { return }
+    switch event {
+    case .callEntry, .faultEntry(_, _, _, isInKernel: false): thread.entry.process.isLoading = false
+    case .waking(_, _, isFromInterrupt: true): return
+    default: break
+    }
+    let stack = stacks.stack(of: sample, in: thread.entry, unwound: unwound)
     let (kind, key): (StackKind, Int64) =
       switch event {
       case .callEntry(let number, _): (.call, number)
@@ -87,8 +114,8 @@ package final class Tracer {
     thread.pendingStacks[kind.rawValue] = TracedThread.PendingStack(stack: stack, time: time, key: key)
   }
 
-  /// Takes a fork or an `exec` after the task tracker has, and an exit before.
-  func handle(_ event: TaskEvent, at time: Nanoseconds) {
+  /// Takes an event after the task tracker has.
+  package func handle(_ event: TaskEvent, at time: Nanoseconds) {
     switch event {
     case .fork(let task, _):
       guard let thread = thread(task), thread.state == nil, thread.entry.thread.knownSince == time else { return }
@@ -99,7 +126,8 @@ package final class Tracer {
       guard thread.state == nil else { return }
       // A launched command's events start in the middle of its `execve`.
       noteRunning(thread, cpu: -1, at: time)
-      if tracing == .system { resumeCall(thread, number: SystemCall.execve, arguments: [], at: time) }
+      guard tracing == .system, let execve = systemCalls?.execve else { return }
+      resumeCall(thread, number: execve, arguments: [], at: time)
     case .exit(let task):
       if let thread = threads[task.tid] { forget(thread, at: time) }
     default: break
@@ -135,7 +163,7 @@ package final class Tracer {
   }
 
   /// The events that are under way, as they stand at `time`.
-  func openRows(at time: Nanoseconds) -> [TraceRow] {
+  private func openRows(at time: Nanoseconds) -> [TraceRow] {
     // A lost record, or another thread's `exec`, can end a thread without an exit of its own.
     for thread in threads.values where thread.entry.thread.record.end != nil { forget(thread, at: thread.charged) }
     return threads.sorted { $0.key < $1.key }.flatMap { openRows(of: $0.value, at: time) }
@@ -161,13 +189,13 @@ package final class Tracer {
   }
 
   /// Gives the open events their stacks in the next segment.
-  func moveStacks(_ move: (StackID) -> StackID) {
+  func moveStacks(_ carry: (StackID) -> StackID) {
     for thread in threads.values {
-      thread.updateOpenRows { $0.stack = move($0.stack) }
-      if let early = thread.earlyWake { thread.earlyWake?.waker.stack = move(early.waker.stack) }
+      thread.updateOpenRows { $0.stack = carry($0.stack) }
+      if let early = thread.earlyWake { thread.earlyWake?.waker.stack = carry(early.waker.stack) }
       for index in thread.pendingStacks.indices {
         thread.pendingStacks[index] = thread.pendingStacks[index].map {
-          TracedThread.PendingStack(stack: move($0.stack), time: $0.time, key: $0.key)
+          TracedThread.PendingStack(stack: carry($0.stack), time: $0.time, key: $0.key)
         }
       }
     }

@@ -132,7 +132,7 @@ package struct PprofExport {
     }
     profile.put(9, unsigned: session.runs.first?.date?.count)
     profile.put(10, unsigned: session.runs.compactMap(\.duration).max()?.count)
-    let comments = session.notes.map { text($0) }
+    let comments = (session.notes + session.ledger.pprofComments).map { text($0) }
     profile.putPacked(13, comments) { UInt64($0) }
     for value in strings.values { profile.putItem(6, value.utf8) }
   }

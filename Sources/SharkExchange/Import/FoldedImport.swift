@@ -26,7 +26,7 @@ package struct FoldedImport {
 
     var run = Run()
     (run.subject, run.sharkVersion) = (name.baseName, sharkVersion)
-    if !badLines.isEmpty { run.anomalies[.skippedLines] = Int64(badLines.count) }
+    run.ledger.add(Int64(badLines.count), of: .skippedLines)
     if hasBadBytes {
       run.warnings = ["Some names are not UTF-8, and show \u{FFFD} for those bytes. Convert the file with iconv."]
     }

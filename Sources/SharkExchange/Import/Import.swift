@@ -46,7 +46,7 @@ package struct Import {
       }
     }
     damage = stream.damage.map { "ends early: \($0)" } ?? damage
-    if !badLines.isEmpty { session.runs[0].anomalies[.skippedLines] = Int64(badLines.count) }
+    session.runs[0].ledger.raise(.skippedLines, to: Int64(badLines.count))
     session.runs[0].sharkVersion = sharkVersion
     if session.runs[0].subject.isEmpty { session.runs[0].subject = name.baseName }
     for series in session.series {

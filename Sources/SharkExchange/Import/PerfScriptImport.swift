@@ -103,7 +103,7 @@ struct PerfScriptImport {
       {
         let words = Line.string(rest).split(separator: " ")
         if words[0] == "PERF_RECORD_LOST", let count = words.last.flatMap({ UInt32($0) }) {
-          run.anomalies[.lostSamples, default: 0] += Int64(count)
+          run.ledger.add(Int64(count), of: .lostSamples)
         }
         return nil
       }

@@ -195,11 +195,13 @@ struct PprofImport {
       time(9), time(10), [Run.importedFrom: "pprof"], binaries.warnings(for: session.images)
     )
     (session.runs, session.series, session.stacks) = ([run], [series], stacks.tree)
+    var comments: [String] = []
     for field in fields[13] {
       var packed = field.contents
-      if packed.isAtEnd && field.unsigned != 0 { session.notes.append(text(field.unsigned)) }
-      while !packed.isAtEnd { session.notes.append(text(try packed.varint())) }
+      if packed.isAtEnd && field.unsigned != 0 { comments.append(text(field.unsigned)) }
+      while !packed.isAtEnd { comments.append(text(try packed.varint())) }
     }
+    for comment in comments where !session.runs[0].ledger.add(pprofComment: comment) { session.notes.append(comment) }
   }
 
   /// A cut file lacks some of its locations.

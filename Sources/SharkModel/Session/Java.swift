@@ -10,10 +10,6 @@ extension Run {
   package var java: JavaMeasure { settings["java"].flatMap(JavaMeasure.init) ?? .none }
 }
 
-extension Anomaly {
-  package static let unwalkedStacks = Anomaly(name: "samples that the JVM could not walk")
-}
-
 extension Library {
   /// The JVM's own generated code, such as its routines for copying arrays.
   package static let javaStubs = Library(name: "[jvm]", kind: .java)

@@ -29,11 +29,13 @@ package struct Run: Equatable, Sendable {
   /// The label of a region or a snapshot.
   package var label = ""
   package var marks: [Mark] = []
-  package var anomalies: [Anomaly: Int64] = [:]
-  /// What went wrong without ending the recording.
+  package var ledger = Ledger()
+  /// What else the user should hear, beside the causes in the ledger.
   package var warnings: [String] = []
 
   package init() {}
+
+  package var allWarnings: [String] { ledger.allCauses + warnings }
 }
 
 /// A stretch of a run in which a trigger found something, or the kernel dropped events.
@@ -45,41 +47,20 @@ package struct Mark: Equatable, Sendable {
   /// The thread that it is about, if it is about one.
   package var tid: Int32?
 
+  /// The name of a stretch in which a ring had no room for the kernel's records.
+  package static let gapName = "gap"
+
   package init(name: String, detail: String, start: Nanoseconds, end: Nanoseconds, tid: Int32? = nil) {
-    (self.name, self.detail, self.start, self.end, self.tid) = (name, detail, start, end, tid)
+    self.name = name
+    self.detail = detail
+    self.start = start
+    self.end = end
+    self.tid = tid
   }
 
   package func shifted(by offset: Nanoseconds) -> Mark {
     Mark(name: name, detail: detail, start: max(.zero, start + offset), end: max(.zero, end + offset), tid: tid)
   }
-}
-
-/// A kind of loss. It is open-ended, so that a reader can show the kinds that a later release counts.
-package struct Anomaly: Hashable, Sendable {
-  package let name: String
-
-  package init(name: String) { self.name = name }
-
-  /// Samples that the kernel dropped because a ring was full.
-  package static let lostSamples = Anomaly(name: "lost samples")
-  /// Events of a trace that the kernel dropped. The run's marks say where.
-  package static let lostEvents = Anomaly(name: "lost events")
-  package static let lostSignposts = Anomaly(name: "lost signposts")
-  /// Processes that ended before their signposts could be read.
-  package static let unreadSignpostRings = Anomaly(name: "processes with unread signposts")
-  /// Threads and children that began during a malloc trace by uprobes, and ran for a moment before they had theirs.
-  package static let lateProbes = Anomaly(name: "threads probed late")
-  /// What a malloc trace's agent could not get into.
-  package static let untracedCode = Anomaly(name: "untraced programs and libraries")
-  /// Dropped records of mappings, forks and exits.
-  package static let lostTaskRecords = Anomaly(name: "lost task records")
-  /// Times that the kernel paused sampling because it took too long.
-  package static let throttles = Anomaly(name: "throttles")
-  package static let malformedRecords = Anomaly(name: "malformed records")
-  /// Lines of an imported file that could not be read.
-  package static let skippedLines = Anomaly(name: "skipped lines")
-  /// Files that were cut short or damaged, of which this is a copy.
-  package static let incompleteFiles = Anomaly(name: "incomplete files")
 }
 
 extension Run {
@@ -91,11 +72,14 @@ extension Run {
   package var knowsRoots: Bool { !isImported || settings[Self.callGraph] == "dwarf" }
   package var knowsLosses: Bool { !isImported || settings[Self.callGraph] != nil }
 
+  /// The kernel counts a loss only after the gap, which may be after a snapshot or a region has ended. So once a run's
+  /// edges are settled, any gap between them that has no count still goes into the ledger.
+  package mutating func enterGapsInLedger() {
+    marks.removeAll { $0.name == Mark.gapName && $0.start > duration ?? .never }
+    guard ledger.lostCount + ledger[.lostTaskRecords] == 0 else { return }
+    ledger.raise(.fullRings, to: Int64(marks.count { $0.name == Mark.gapName }))
+  }
+
   /// Whether its command died of a signal that says that it went wrong.
   package var hasCrashed: Bool { [4, 6, 7, 8, 11].contains((exitStatus ?? 0) - 128) }
-}
-
-extension [Anomaly: Int64] {
-  /// The samples and events that the kernel dropped.
-  package var lostCount: Int64 { (self[.lostSamples] ?? 0) + (self[.lostEvents] ?? 0) }
 }

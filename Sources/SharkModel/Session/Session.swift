@@ -18,6 +18,9 @@ package struct Session: Sendable {
 
   package init() {}
 
+  /// That of all its runs.
+  package var ledger: Ledger { runs.reduce(into: Ledger()) { $0.merge($1.ledger) } }
+
   package var eventCount: Int { series.reduce(0) { $0 + $1.events.count } }
 
   package var sampleCount: Int64 { series.reduce(0) { min($0 + $1.sampleCount, Limits.totalWeight) } }

@@ -18,21 +18,35 @@ package struct SessionUpdate: Sendable {
   package var joins: [Join] = []
 
   package init() {}
+
+  /// All the descriptions of `session`, as new entries.
+  package init(describing session: Session) {
+    func numbered<Value>(_ table: [Value]) -> [(id: ID<Value>, value: Value)] { Array(zip(table.ids, table)) }
+    hosts = numbered(session.hosts)
+    runs = numbered(session.runs)
+    processes = numbered(session.processes)
+    threads = numbered(session.threads)
+    images = numbered(session.images)
+    texts = numbered(session.texts)
+    series = numbered(session.series)
+  }
 }
 
 extension Session {
   /// Takes on the new and changed entries of an update.
-  package mutating func describe(_ update: SessionUpdate, withTasks: Bool = true) {
+  package mutating func describe(_ update: SessionUpdate) {
     func store<Value>(_ entries: [(id: ID<Value>, value: Value)], in table: inout [Value]) {
-      for (id, value) in entries { if id.index < table.count { table[id] = value } else { table.append(value) } }
+      for (id, value) in entries {
+        if id.index < table.count { table[id] = value } else { table.append(value) }
+      }
     }
     store(update.hosts, in: &hosts)
     store(update.runs, in: &runs)
     store(update.images, in: &images)
     store(update.series, in: &series)
     store(update.texts, in: &texts)
-    store(withTasks ? update.processes : [], in: &processes)
-    store(withTasks ? update.threads : [], in: &threads)
+    store(update.processes, in: &processes)
+    store(update.threads, in: &threads)
   }
 }
 
@@ -53,4 +67,6 @@ package protocol SessionSink: Sendable {
   func beginSegment() throws(Failure) -> Int
   func write(_ update: SessionUpdate) throws(Failure)
   func write(_ names: [FrameName], segment: Int) throws(Failure)
+  /// Says that the segment has all its updates and names.
+  func complete(segment: Int)
 }

@@ -61,6 +61,12 @@
   @inlinable package mutating func intern(_ label: ID<Label>, under parent: StackTree<Label>.NodeID)
     -> StackTree<Label>.NodeID
   {
+    // Most nodes are made right after their parent. Those are found by their place, and stay out of the hash table.
+    if parent.exists {
+      let follower = parent.advanced(by: 1)
+      if follower.index == tree.count { return tree.add(label, under: parent) }
+      if tree[follower].parent == parent && tree[follower].label == label { return follower }
+    }
     let next = UInt32(truncatingIfNeeded: tree.count)
     let found = known.insert(IndexMap.key(parent.rawValue, label.rawValue), orUse: next)
     return found == next ? tree.add(label, under: parent) : ID(rawValue: found)

@@ -38,7 +38,8 @@ extension Series {
     if let cut = details.firstIndex(of: .cut) { events.details[cut][row] = 1 }
   }
 
-  fileprivate mutating func drop(before start: Nanoseconds) {
+  /// Drops the events from before `start`, and has times count from there.
+  package mutating func drop(before start: Nanoseconds) {
     let goesByStart = goesByStart
     func end(_ row: Int) -> Int64 { events.times[row] + (goesByStart ? 0 : events.duration(at: row)?.count ?? 0) }
     events = events.selecting(events.times.indices.filter { events.times[$0] >= start.count || end($0) > start.count })

@@ -5,6 +5,8 @@ package struct Failure: Error, Equatable, Sendable, CustomStringConvertible {
   package var advice: [String]
   /// The reader of the output has gone, as `head` does. For a result, that is no error.
   package var isClosedPipe = false
+  /// The same write may work once the user has made room.
+  package var isDiskFull = false
 
   package init(_ message: String, _ advice: String...) {
     self.init(message, advice: advice)

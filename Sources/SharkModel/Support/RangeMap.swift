@@ -27,3 +27,5 @@
     entries.replaceSubrange(covered, with: replacement)
   }
 }
+
+extension RangeMap: Sendable where Value: Sendable {}

@@ -55,16 +55,3 @@ extension SystemCallTable {
     listxattrat:ixfxl removexattrat:ixfx open_tree_attr:ixfxl file_getattr:ixxlf file_setattr:ixxlf
     """
 }
-
-/// For callers that have no architecture at hand, and so assume x86-64.
-extension SystemCall {
-  package init(number: Int64, is32Bit: Bool) { self = SystemCallTable.amd64.call(number: number, is32Bit: is32Bit) }
-
-  package static func numbers(where isWanted: (String) -> Bool) -> [Int64] {
-    SystemCallTable.amd64.numbers(where: isWanted)
-  }
-
-  package static let execve: Int64 = 59
-  package static let execveat: Int64 = 322
-  package static let mremap: Int64 = 25
-}

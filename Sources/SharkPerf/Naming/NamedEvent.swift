@@ -65,7 +65,7 @@ extension EventAttributes {
     // With a fixed period, asking for it makes a software event sample every occurrence.
     if rate.period ?? 1 == 1 { event.raw.sample_type |= SampleFields.period.rawValue }
     event.raw.sample_regs_user = registers
-    return event.copying(stackBytes: RecordingOptions.largestStackCopy)
+    return event.copying(stackBytes: SamplingOptions.largestStackCopy)
   }
 
   /// The same samples, with nothing of the stack but these registers.

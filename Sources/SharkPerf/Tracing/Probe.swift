@@ -19,7 +19,8 @@ package enum TraceEvent {
 /// A source of one kind of `TraceEvent`.
 package struct Probe: Sendable {
   package enum Kind: Equatable, Sendable {
-    case callEntry, callExit, faultEntry, minorFault, majorFault, deviceEntry, softEntry, interruptExit
+    case faultEntry(ArchitectureTracepoints.FaultBits)
+    case callEntry, callExit, minorFault, majorFault, deviceEntry, softEntry, interruptExit
     case vectorEntry(String)
     case leaving, contextSwitch, waking
   }
@@ -71,14 +72,14 @@ package struct Probe: Sendable {
     case .callEntry:
       return .callEntry(number: number(0), arguments: InlineArray { fields[1].number(in: record, element: $0) })
     case .callExit: return .callExit(number: number(0), result: number(1))
-    case .faultEntry:
-      // The low bits of x86's error code are X86_PF_PROT, X86_PF_WRITE and X86_PF_USER.
+    case .faultEntry(let bits):
       let code = number(1)
       return isInInterrupt
         ? nil
         : .faultEntry(
-          address: UInt64(bitPattern: number(0)), isPresent: code & 1 != 0, isWrite: code & 2 != 0,
-          isInKernel: code & 4 == 0)
+          address: UInt64(bitPattern: number(0)), isPresent: code & bits.isPresent != 0,
+          isWrite: code & bits.isWrite != 0,
+          isInKernel: code & bits.isFromUser == 0)
     case .minorFault, .majorFault: return .faultExit(isMajor: kind == .majorFault)
     case .deviceEntry: return .interruptEntry(name: fields[0].text(in: record))
     case .softEntry:

@@ -121,6 +121,7 @@ struct Header {
     if (quality.isSampled || kind == .calls) && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 {
       parts.append("\(quality.lost.grouped) lost")
     }
+    parts += incompleteMark(of: quality)
     if quality.isSampled && !runs.allSatisfy({ $0.isImported || $0.java == .allocations }) {
       let whole = quality.allocatedBytes == nil ? "" : " of the memory's growth"
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))%\(whole) unseen" } ?? "unseen share unknown")
@@ -139,8 +140,14 @@ struct Header {
       parts.append("\(share(quality.whole, of: stacks).percentage) of those whole" + joined)
       parts.append("\(share(stacks - quality.unnamed, of: stacks).percentage) named")
     }
-    let lost = kind == .trace(.signposts) ? quality.anomalies[.lostSignposts] ?? 0 : quality.lost
-    return parts + ["\(lost.grouped) lost"]
+    let lost = kind == .trace(.signposts) ? quality.ledger[.lostSignposts] : quality.lost
+    return parts + ["\(lost.grouped) lost"] + incompleteMark(of: quality)
+  }
+
+  /// Beside a count of lost events, it would be easy to miss that something with no count is missing.
+  private func incompleteMark(of quality: Quality) -> [String] {
+    let gaps = quality.ledger.gaps(withSignposts: false)
+    return gaps.contains { $0 != .lostSamples && $0 != .lostEvents } ? ["incomplete"] : []
   }
 
   /// The quality line, broken between its figures where it is too long.
@@ -164,9 +171,10 @@ struct Header {
 
   var qualityValue: Value {
     guard let quality else { return .null }
-    let anomalies = quality.anomalies.map { ($0.key.name.replacing(" ", with: "_"), Value.integer($0.value)) }.sorted {
-      $0.0 < $1.0
-    }
+    let anomalies = quality.ledger.counts.map { ($0.key.name.replacing(" ", with: "_"), Value.integer($0.value)) }
+      .sorted {
+        $0.0 < $1.0
+      }
     return .object([
       ("samples", .integer(quality.samples)), ("whole", .integer(quality.whole)), ("joined", .integer(quality.joined)),
       ("truncated", .integer(quality.truncated)), ("async", .integer(quality.async)),
@@ -176,6 +184,7 @@ struct Header {
       ("lost", .integer(quality.lost)), ("sampled_time", Value(quality.sampledTime)),
       ("accounted_time", Value(quality.accountedTime)),
       ("unseen_time", Value(quality.unseenTime)), ("unseen", quality.unseenShare.map(Value.number) ?? .null),
+      ("complete", .boolean(quality.ledger.gaps(withSignposts: true).isEmpty)),
       ("anomalies", .object(anomalies)), ("warnings", Value(advice)),
     ])
   }

@@ -14,7 +14,7 @@ struct Remedies {
       remedies.truncated,
       remedies.unnamed, remedies.missingStacks, { HeapAdvice.advice(for: quality, in: session) },
     ]
-    let warnings = Set(session.runs.flatMap(\.warnings)).sorted()
+    let warnings = Set(session.runs.flatMap(\.allWarnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
     return rules.compactMap { $0() } + [Runtime.advice(for: quality, series: series, in: session)].compactMap { $0 }
       + warnings.prefix(more.isEmpty ? 3 : 2) + more
@@ -72,8 +72,8 @@ struct Remedies {
       return
         "\(quality.lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."
     }
-    if let count = quality.anomalies[.lostEvents], count > 0 {
-      let gaps = session.runs.flatMap(\.marks).count { $0.name == "gap" }
+    if case let count = quality.ledger[.lostEvents], count > 0 {
+      let gaps = session.runs.flatMap(\.marks).count { $0.name == Mark.gapName }
       return "The recorder fell behind, and the kernel dropped \(count.counting("event")) in \(gaps.counting("gap")), "
         + "which 'shark info' lists. Counts are too low, and no event is paired across a gap."
     }
@@ -87,18 +87,10 @@ struct Remedies {
   }
 
   private func otherAnomalies() -> String? {
-    let effects: [Anomaly: String] = [
-      .throttles: "the kernel paused sampling, so choose a longer --interval",
-      .lostTaskRecords: "short processes may lack names or stacks",
-      .lostSignposts: "they came faster than they could be read, or before the recorder had found their ring",
-      .unreadSignpostRings: "they ended too soon, or belong to another user",
-      .lateProbes: "their first allocations and releases are missing",
-      .unwalkedStacks: "that is \(part(quality.anomalies[.unwalkedStacks] ?? 0).percentage), under [not walked: …]",
-      .skippedLines: "they could not be imported",
-    ]
-    let found = quality.anomalies.filter { $0.key != .lostSamples && $0.key != .lostEvents && $0.value > 0 }.map {
-      kind, count in
-      "\(kind.name.sentenceCased): \(count.grouped)\(effects[kind].map { "; " + $0 } ?? "")."
+    let unwalked = "that is \(part(quality.ledger[.unwalkedStacks]).percentage), under [not walked: …]"
+    let found = quality.ledger.counts.filter { $0.key != .lostSamples && $0.key != .lostEvents }.map { kind, count in
+      let effect = kind == .unwalkedStacks ? unwalked : kind.effect
+      return "\(kind.name.sentenceCased): \(count.grouped)\(effect.map { "; " + $0 } ?? "")."
     }
     return found.isEmpty ? nil : found.sorted().joined(separator: " ")
   }
@@ -151,7 +143,7 @@ struct Remedies {
         "\(start): they came faster than stacks could be copied, or outgrow their copy. Counts by function are still exact; a longer --period gives more callers."
     }
     if let copy = session.runs.compactMap({ $0.settings["stack-bytes"].flatMap { Int($0) } }).min(),
-      copy < RecordingOptions.largestStackCopy, series.traceKind == nil
+      copy < SamplingOptions.largestStackCopy, series.traceKind == nil
     {
       return
         "\(start). Samples copied only \(copy.grouped) bytes of stack; more locked memory ('ulimit -l', or sudo) allows 65,528."

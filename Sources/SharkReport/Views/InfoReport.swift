@@ -84,7 +84,7 @@ extension Report {
       ("Kernel", host.map { "Linux \($0.kernel)" + (run.excludesKernel ? ", not sampled (that needs root)" : "") }),
       ("CPU", host.map { "\($0.cpuCount) × \($0.cpuModel), \($0.architecture.name)" }), ("Shark", run.sharkVersion),
     ]
-    return facts.compactMap { name, value in value.map { (name, $0) } } + run.warnings.map { ("Warning", $0) }
+    return facts.compactMap { name, value in value.map { (name, $0) } } + run.allWarnings.map { ("Warning", $0) }
       + run.marks.map { ("Mark", $0.advice) }
   }
 
@@ -100,7 +100,7 @@ extension Report {
       ("host", Value(host?.name)), ("kernel", Value(host?.kernel)), ("architecture", Value(host?.architecture.name)),
       ("cpu", Value(host?.cpuModel)),
       ("cpu_count", Value(host?.cpuCount)), ("shark_version", .text(run.sharkVersion)),
-      ("warnings", Value(run.warnings)), ("label", Value(run.label)), ("wall_time", Value(run.wallTime)),
+      ("warnings", Value(run.allWarnings)), ("label", Value(run.label)), ("wall_time", Value(run.wallTime)),
       ("peak_memory", Value(run.peakMemory)),
       (
         "marks",

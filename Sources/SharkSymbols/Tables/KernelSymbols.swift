@@ -1,3 +1,4 @@
+import Glibc
 import SharkModel
 import SharkSystem
 
@@ -54,24 +55,27 @@ final class KernelSymbols {
       return
     }
     let text = unfinishedLine + block
-    var start = 0
     text.withUnsafeBytes { text in
-      while let end = text[start...].firstIndex(of: UInt8(ascii: "\n")) {
-        add(line: text[start..<end])
-        start = end + 1
+      var rest = text
+      while let start = rest.baseAddress, let end = memchr(start, Int32(UInt8(ascii: "\n")), rest.count) {
+        let length = UnsafeRawPointer(end) - start
+        add(line: UnsafeRawBufferPointer(start: start, count: length))
+        rest = UnsafeRawBufferPointer(rebasing: rest[(length + 1)...])
       }
+      unfinishedLine = Array(rest)
     }
-    unfinishedLine = Array(text[start...])
   }
 
   /// A line is 16 hexadecimal digits, a type and a name, and for a module a tab and its name.
-  private func add(line: Slice<UnsafeRawBufferPointer>) {
+  private func add(line: UnsafeRawBufferPointer) {
     guard line.count > 19 else { return }
     let address = line.prefix(16).reduce(UInt64(0)) { $0 << 4 | UInt64(($1 & 0xF) + ($1 >> 6) * 9) }
     // Per-CPU variables are listed by their offsets, which are not addresses.
     guard address >> 63 == 1 else { return }
-    let type = line[line.startIndex + 17] | 0x20
-    let name = line.dropFirst(19).prefix { $0 != UInt8(ascii: "\t") }
+    let type = line[17] | 0x20
+    let isOfModule = line.last == UInt8(ascii: "]")
+    let name = UnsafeRawBufferPointer(
+      rebasing: isOfModule ? line[19...].prefix { $0 != UInt8(ascii: "\t") } : line[19...])
     let isFunction =
       (type == UInt8(ascii: "t") || type == UInt8(ascii: "w"))
       && !Self.endMarks.contains { name.count == $0.count && name.elementsEqual($0) }
@@ -82,7 +86,7 @@ final class KernelSymbols {
       if address < last.address { isInOrder = false }
     }
     let start = UInt32(names.count)
-    if isFunction { names += name }
+    if isFunction { names.append(contentsOf: name) }
     entries.append(Entry(address: address, name: start..<UInt32(names.count)))
   }
 }

@@ -26,7 +26,9 @@ final class SymbolTable {
   private let elf: ElfFile
   private let strings: UnsafeRawBufferPointer
   private var entries: [Entry] = []
-  private lazy var globalNames = Set(entries.lazy.filter { !$0.isLocal }.map { self.text(at: $0.name).hashValue })
+  private lazy var globalNames = Set(entries.lazy.filter { !$0.isLocal }.map { Self.hash(self.bytes(at: $0.name)) })
+  /// By the offset of the name. Most functions are asked about for many addresses.
+  private var described: [UInt32: Symbol] = [:]
 
   init?(_ elf: ElfFile, section name: String) {
     guard let section = elf.section(named: name), let data = elf.data(of: section) else { return nil }
@@ -67,32 +69,50 @@ final class SymbolTable {
   /// The symbol that starts exactly at `start`, whatever its size. Of several, the one that a programmer would write.
   func symbol(startingAt start: FileAddress, reaching address: FileAddress? = nil) -> Symbol? {
     let aliases = entries[entries.partitionPoint { $0.start >= start.value }...].prefix { $0.start == start.value }
-    let ranked = aliases.filter { alias in address.map { $0.value - alias.start < alias.size } ?? true }.map { entry in
+    let candidates = aliases.filter { alias in address.map { $0.value - alias.start < alias.size } ?? true }
+    guard let entry = candidates.count > 1 ? plainest(of: candidates) : candidates.first else { return nil }
+    if let known = described[entry.name], known.start == start { return known }
+    let name = text(at: entry.name)
+    let symbol = Symbol(name: name, start: start, localFile: localFile(of: entry, named: name))
+    described[entry.name] = symbol
+    return symbol
+  }
+
+  private func plainest(of aliases: [Entry]) -> Entry? {
+    let ranked = aliases.map { entry in
       let name = text(at: entry.name)
-      let plain = aliases.count == 1 ? name : SymbolName.withoutSuffixes(name)
-      return (
-        rank: (plain.utf8.prefix { $0 == UInt8(ascii: "_") }.count, entry.isLocal ? 1 : 0, plain.utf8.count, name),
-        entry: entry
-      )
+      let plain = SymbolName.withoutSuffixes(name).utf8
+      let underscores = plain.prefix { $0 == UInt8(ascii: "_") }.count
+      return (rank: (underscores, entry.isLocal ? 1 : 0, plain.count, name), entry: entry)
     }
-    guard let (rank, entry) = ranked.min(by: { $0.rank < $1.rank }) else { return nil }
+    return ranked.min { $0.rank < $1.rank }?.entry
+  }
+
+  private func localFile(of entry: Entry, named name: String) -> String? {
     // gcc's link-time optimiser numbers the static functions of one name, and keeps no file for them.
-    if rank.3.utf8.contains(UInt8(ascii: ".")), let mark = rank.3.firstRange(of: ".lto_priv.") {
-      return Symbol(
-        name: rank.3, start: start, localFile: "lto_priv." + rank.3[mark.upperBound...].prefix(while: \.isNumber))
+    if name.utf8.contains(UInt8(ascii: ".")), let mark = name.firstRange(of: ".lto_priv.") {
+      return "lto_priv." + name[mark.upperBound...].prefix(while: \.isNumber)
     }
-    return Symbol(name: rank.3, start: start, localFile: isFileLocal(entry, named: rank.3) ? text(at: entry.file) : nil)
+    return isFileLocal(entry, named: name) ? text(at: entry.file) : nil
   }
 
   /// A compiler's copy of a function is always a local symbol, even where the function itself is global.
   private func isFileLocal(_ entry: Entry, named name: String) -> Bool {
     guard entry.isLocal, entry.file != 0 else { return false }
-    let plain = SymbolName.withoutSuffixes(name)
-    return plain == name || !globalNames.contains(plain.hashValue)
+    var plain = SymbolName.withoutSuffixes(name)
+    return plain == name || !globalNames.contains(plain.withUTF8 { Self.hash(UnsafeRawBufferPointer($0)) })
   }
 
-  private func text(at offset: UInt32) -> String {
-    var reader = ByteReader(UnsafeRawBufferPointer(rebasing: strings.dropFirst(Int(offset)).prefix(Limits.nameBytes)))
-    return reader.zeroTerminatedString()
+  private static func hash(_ name: UnsafeRawBufferPointer) -> Int {
+    var hasher = Hasher()
+    hasher.combine(bytes: name)
+    return hasher.finalize()
   }
+
+  private func bytes(at offset: UInt32) -> UnsafeRawBufferPointer {
+    var reader = ByteReader(UnsafeRawBufferPointer(rebasing: strings.dropFirst(Int(offset)).prefix(Limits.nameBytes)))
+    return reader.zeroTerminatedBytes()
+  }
+
+  private func text(at offset: UInt32) -> String { String(decoding: bytes(at: offset), as: UTF8.self) }
 }

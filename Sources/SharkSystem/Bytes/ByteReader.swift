@@ -1,3 +1,5 @@
+import Glibc
+
 /// Bytes that are not what their format requires.
 @usableFromInline package struct MalformedData: Error, Equatable, Sendable {
   package let reason: String
@@ -39,10 +41,14 @@
   @inlinable package mutating func skip(_ count: Int) throws(MalformedData) { _ = try take(count) }
 
   /// The text up to the next zero byte, or to the end.
-  package mutating func zeroTerminatedString() -> String {
-    let text = UnsafeRawBufferPointer(rebasing: rest.prefix { $0 != 0 })
+  package mutating func zeroTerminatedString() -> String { String(decoding: zeroTerminatedBytes(), as: UTF8.self) }
+
+  package mutating func zeroTerminatedBytes() -> UnsafeRawBufferPointer {
+    guard let start = rest.baseAddress else { return rest }
+    let text = UnsafeRawBufferPointer(
+      start: start, count: strnlen(start.assumingMemoryBound(to: CChar.self), remaining))
     position = min(bytes.count, position + text.count + 1)
-    return String(decoding: text, as: UTF8.self)
+    return text
   }
 
   /// An unsigned LEB128 number.

@@ -99,6 +99,12 @@ package final class ChildProcess {
     }
   }
 
+  /// Whether any child of Shark's, or any orphan that it has adopted, still runs.
+  package var hasLiveFamily: Bool {
+    var information = siginfo_t()
+    return waitid(P_ALL, 0, &information, WEXITED | WNOHANG | WNOWAIT) == 0
+  }
+
   package func send(_ signal: Int32) {
     if exitStatus == nil { kill(pid, signal) }
   }

@@ -25,6 +25,8 @@ package struct LiveProcess: Hashable, Sendable {
     package let parent: Int32
     /// False for a zombie. A process whose main thread alone has ended is still alive.
     package let isAlive: Bool
+    /// Whether its main thread has begun to exit.
+    package let isExiting: Bool
     package let isKernelThread: Bool
     /// As a time since 1970.
     package let started: Nanoseconds
@@ -43,10 +45,13 @@ package struct LiveProcess: Hashable, Sendable {
     func number(_ field: Int) -> Int64 { Int64(String(decoding: fields[field - 3], as: UTF8.self)) ?? 0 }
     let tick = 1_000_000_000 / Int64(sysconf(Int32(_SC_CLK_TCK)))
     let hasEnded = fields[0].first == UInt8(ascii: "Z") || fields[0].first == UInt8(ascii: "X")
+    // PF_EXITING and PF_KTHREAD.
+    let exitingFlag: Int64 = 0x4
     let kernelThreadFlag: Int64 = 0x0020_0000
     return Summary(
       name: String(decoding: bytes[(open + 1)..<close], as: UTF8.self), parent: Int32(clamping: number(4)),
-      isAlive: !hasEnded || number(20) > 1, isKernelThread: number(9) & kernelThreadFlag != 0,
+      isAlive: !hasEnded || number(20) > 1, isExiting: hasEnded || number(9) & exitingFlag != 0,
+      isKernelThread: number(9) & kernelThreadFlag != 0,
       started: .since1970 - .sinceBoot + Nanoseconds(number(22) * tick),
       userTime: Nanoseconds((number(14) + number(16)) * tick), systemTime: Nanoseconds((number(15) + number(17)) * tick)
     )
@@ -112,6 +117,11 @@ package struct LiveProcess: Hashable, Sendable {
     [UInt8](unsafeUninitializedCapacity: count) { buffer, length in
       length = max(0, shark_read_process_memory(pid, address.value, buffer.baseAddress, count))
     }
+  }
+
+  /// `roots` and the live processes below them, each after its parent. Shark itself is left out.
+  package static func families(of roots: [Int32]) -> [LiveProcess] {
+    roots.map(LiveProcess.init) + descendants(of: roots).filter { $0 != .current }
   }
 
   /// The live processes below `roots`, each after its parent.

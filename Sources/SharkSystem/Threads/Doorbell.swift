@@ -18,8 +18,11 @@ package final class Doorbell: Sendable {
   }
 }
 
-/// Returns when one of `files` is readable, a signal is handled, or `timeout` has passed.
-package func waitUntilReadable(_ files: [FileDescriptor], timeout: Nanoseconds) {
+/// Returns when one of `files` is readable, a signal is handled, or `timeout` has passed. The result holds the numbers
+/// of the files that have something to say.
+@discardableResult
+package func waitUntilReadable(_ files: [FileDescriptor], timeout: Nanoseconds) -> [Int32] {
   var requests = files.map { pollfd(fd: $0.number, events: Int16(POLLIN), revents: 0) }
   poll(&requests, nfds_t(requests.count), Int32(clamping: max(0, (timeout.count + 999_999) / 1_000_000)))
+  return requests.filter { $0.revents != 0 }.map(\.fd)
 }

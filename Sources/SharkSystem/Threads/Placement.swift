@@ -1,38 +1,48 @@
 import CLinux
 import SharkModel
 
-/// Keeps Shark's threads off the CPUs that its target is using, while there are others. The scheduler by itself often
-/// wakes the recorder on the very CPU whose sample woke it, which stops the target meanwhile.
+/// Keeps Shark's threads off the CPUs that its target is using, while enough others are left. The scheduler by itself
+/// often wakes the recorder on the very CPU whose sample woke it, which stops the target meanwhile.
 package struct Placement {
-  /// Bit masks of CPUs, as sched_setaffinity(2) takes them.
-  private var allowed = [UInt64](repeating: 0, count: 128)
-  private var current: [UInt64]
-
+  private let allowed = Set(Self.allowedCPUs)
+  private var current: Set<Int32>
   private var lastUse: [Int32: Nanoseconds] = [:]
 
   /// Rings are emptied in batches, so a busy CPU does not have samples in each.
   private static let memory = Nanoseconds.milliseconds(100)
+  /// The recorder confines itself only to a set with one CPU for this many that the target uses.
+  private static let busyCPUsForEachOwn = 4
+  private static let maskWords = 128
 
-  package init() {
-    _ = shark_get_affinity(&allowed, allowed.count * 8)
-    current = allowed
+  package init() { current = allowed }
+
+  /// The CPUs that the calling thread may run on.
+  package static var allowedCPUs: [Int32] {
+    var mask = [UInt64](repeating: 0, count: maskWords)
+    _ = shark_get_affinity(&mask, mask.count * 8)
+    return (0..<Int32(maskWords * 64)).filter { mask[Int($0) / 64] >> UInt64($0 % 64) & 1 != 0 }
+  }
+
+  /// Where the recorder should run.
+  package static func choose(among allowed: Set<Int32>, busy: Set<Int32>) -> Set<Int32> {
+    let free = allowed.subtracting(busy)
+    return free.count * busyCPUsForEachOwn >= max(1, busy.count) ? free : allowed
   }
 
   /// Notes that the target has just used these CPUs.
-  package mutating func noteUse(of cpus: Set<Int32>) {
-    let now = Nanoseconds.now
+  package mutating func noteUse(of cpus: Set<Int32>, at now: Nanoseconds) {
     for cpu in cpus { lastUse[cpu] = now }
-    avoid(lastUse.filter { now - $0.value < Self.memory }.keys)
+    let busy = lastUse.filter { now - $0.value < Self.memory }.keys
+    move(to: Self.choose(among: allowed, busy: Set(busy)))
   }
 
-  package mutating func useAllCPUs() { avoid([]) }
+  package mutating func useAllCPUs() { move(to: allowed) }
 
-  private mutating func avoid(_ busy: some Sequence<Int32>) {
-    var mask = allowed
-    for cpu in busy where mask.indices.contains(Int(cpu) >> 6) { mask[Int(cpu) >> 6] &= ~(1 << UInt64(cpu & 63)) }
-    if mask.allSatisfy({ $0 == 0 }) { mask = allowed }
-    guard mask != current else { return }
-    current = mask
+  private mutating func move(to cpus: Set<Int32>) {
+    guard cpus != current else { return }
+    current = cpus
+    var mask = [UInt64](repeating: 0, count: Self.maskWords)
+    for cpu in cpus { mask[Int(cpu) / 64] |= 1 << UInt64(cpu % 64) }
     // It is only a preference, so a refusal changes nothing.
     for thread in LiveProcess.current.threads { _ = shark_set_affinity(thread, mask, mask.count * 8) }
   }

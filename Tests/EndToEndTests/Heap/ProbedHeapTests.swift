@@ -1,7 +1,7 @@
 import Foundation
 import Testing
 
-private let hasUprobes = canTrace && FileManager.default.fileExists(atPath: "/sys/bus/event_source/devices/uprobe")
+let hasUprobes = canTrace && FileManager.default.fileExists(atPath: "/sys/bus/event_source/devices/uprobe")
 
 @Suite struct ProbedHeapTests {
   let work: Workspace

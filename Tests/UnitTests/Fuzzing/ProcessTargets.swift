@@ -43,7 +43,8 @@ extension FuzzTarget {
         guard let binary = ImageFile(input.file, path: "/nowhere/program") else { return }
         let finder = DebugFileFinder(SymbolSearch())
         let (table, reader) = (
-          UnwindTable(binary, finder: finder), CodeReader(binary, as: binary.image, finder: finder)
+          UnwindTable(binary, finder: SharedDebugFileFinder(SymbolSearch())),
+          CodeReader(binary, as: binary.image, finder: finder)
         )
         let extents = reader.namer.extents.prefix(20)
         for address in (extents.flatMap { [$0.lowerBound, $0.upperBound &- 1] } + [0x1020]).map(FileAddress.init) {
@@ -59,17 +60,13 @@ extension FuzzTarget {
     name: "heap-agent",
     uses: [nil, 4096].map { (sampleBytes: Int64?) -> Use in
       { input in
-        var options = RecordingOptions()
-        (options.tracing, options.sampleBytes) = (.malloc, sampleBytes)
         var bytes = input.bytes
         for slot in stride(from: 0, to: bytes.count, by: 32) { bytes[slot] = bytes[slot] & ~63 | 1 }
         let file = try sealedFile(bytes, at: Int(SHARK_HEAP_HEADER_BYTES), size: HeapRing.size)
-        try record([.allocations, .releases], options) { converter in
+        try record { pipeline in
           let ring = try HeapRing(file, offset: 0)
           let arrival = Arrival(greeting: Greeting(ring.greeting), pid: pid, ring: ring, inheritance: Inheritance())
-          let context = HeapContext(
-            converter: converter, agenda: Agenda(converter: converter), storesArguments: true, untraced: UntracedCode(),
-            launches: LaunchBook())
+          let context = HeapContext(in: pipeline, sampleBytes: sampleBytes, untraced: UntracedCode())
           let process = AgentProcess(arrival, ring: ring, context: context)
           process.program.begin()
           _ = try process.read(upTo: .never, stage: .running, pausingAt: .never)
@@ -116,22 +113,19 @@ extension FuzzTarget {
 
   static let javaAgent = FuzzTarget(
     name: "java-agent",
-    uses: [JavaMeasure.time, .allocations, .calls].map { measure in
+    uses: [JavaJob.time(period: Nanoseconds(1000)), .allocations(sampleBytes: 4096), .calls(classes: [])].map { job in
       { input in
-        var options = RecordingOptions()
-        (options.java, options.sampleBytes) = (measure, measure == .allocations ? 4096 : nil)
         let header = MemoryLayout<shark_java_ring>.size
         let file = try sealedFile(input.bytes, at: header, size: header + 8 * Int(SHARK_JAVA_WORDS))
-        let series: [Series] =
-          measure == .time ? [.timeProfile(period: nil)] : measure == .calls ? [.calls] : [.objects, .releases]
-        try record(series, options) { converter in
+        try record { pipeline in
           guard let ring = JavaRing(path: "/proc/self/fd/\(file.number)") else { fatalError("the ring was refused") }
           ring[\.pid] = UInt64(pid)
-          let machine = JavaMachine(pid: pid, ring: ring, measure: measure, interval: 1000, converter: converter)
+          let writer = job.makeWriter(in: pipeline, tally: AgentSampleTally())
+          let machine = JavaMachine(pid: pid, ring: ring, writer: writer, pipeline: pipeline)
           ring.take()
-          machine.read(upTo: .now) { _ in }
+          machine.read(upTo: .now)
           machine.finish(at: .now)
-          _ = (machine.anomalies, machine.callOverhead)
+          _ = (machine.ledger, machine.callOverhead)
         }
       }
     },
@@ -177,12 +171,13 @@ extension FuzzTarget {
         // A head far ahead only makes the reader count losses for a while.
         bytes.replaceSubrange(65..<72, with: repeatElement(0, count: 7))
         let file = try sealedFile(bytes, at: 0, size: 128 * (1 << 16 + 1))
-        try record([.timeProfile(period: nil)], RecordingOptions()) { converter in
+        try record { pipeline in
           let ring = SignpostRing(path: "/proc/self/fd/\(file.number)", ownPID: pid, isNew: true) { _ in false }
           guard let ring else { fatalError("the ring was refused") }
           let task = TaskID(pid: pid, tid: pid)
-          _ = converter.threadID(of: task, at: .zero)
-          for entry in ring.read() { _ = converter.add(entry.signpost, of: task, at: entry.time) }
+          let writer = SignpostWriter(areEvents: true, in: pipeline)
+          _ = pipeline.tasks.entry(for: task, at: .zero)
+          for entry in ring.read() { _ = writer.add(entry.signpost, of: task, at: entry.time) }
         }
       },
     ],
@@ -202,13 +197,13 @@ extension FuzzTarget {
     return file
   }
 
-  /// Whatever `feed` gives the converter, the session that comes of it must open whole.
-  private static func record(_ series: [Series], _ options: RecordingOptions, feed: (Converter) throws -> Void) throws {
-    let converter = Converter(
-      origin: Nanoseconds(1), period: .zero, sampled: series, options: options,
-      inspector: LiveInspector(storesArguments: false), search: SymbolSearch())
-    try feed(converter)
-    var update = converter.takeOutput(after: .now, isFinal: true, endingSegment: true).update
+  /// Whatever `feed` gives the pipeline, the session that comes of it must open whole.
+  private static func record(feed: (Pipeline) throws -> Void) throws {
+    let pipeline = Pipeline(
+      origin: Nanoseconds(1), admission: Admission(), inspector: LiveInspector(storesArguments: false),
+      search: SymbolSearch())
+    try feed(pipeline)
+    var update = pipeline.takeOutput(after: .now, isFinal: true, endingSegment: true).update
     update.runs = [(RunID(0), Run())]
     let output = try FuzzInput([])
     let writer = try SessionWriter { [file = output.file] in try? file.write($0) }
@@ -216,5 +211,14 @@ extension FuzzTarget {
     try writer.write(update)
     try writer.finish()
     if let damage = try SessionFile(path: output.path).damage { fatalError("the session \(damage)") }
+  }
+}
+
+extension HeapContext {
+  /// With an agenda that no one listens to.
+  init(in pipeline: Pipeline, sampleBytes: Int64?, untraced: UntracedCode) {
+    self.init(
+      pipeline: pipeline, agenda: Agenda(admission: pipeline.admission, clock: .system), sampleBytes: sampleBytes,
+      storesArguments: true, untraced: untraced)
   }
 }

@@ -11,10 +11,7 @@ extension FuzzTarget {
   static let config = FuzzTarget(
     name: "config",
     uses: [true, false].map { isLaunched in
-      {
-        var options = try Config(checking: $0.path).recording
-        try options.settle(isLaunched: isLaunched)
-      }
+      { _ = try Config(checking: $0.path).recording.plan(isLaunched: isLaunched).settings }
     },
     seeds: { Array(ConfigFile.builtIn.values) })
 

@@ -8,16 +8,11 @@ import Testing
 @Suite struct HeapTests {
   /// Random calls on a few addresses, flushed at random, against a dictionary.
   @Test(arguments: 0..<10 as Range<UInt64>) func theWeightsAreThoseOfANaiveHeap(seed: UInt64) throws {
-    var (generator, options, process) = (
-      SeededGenerator(state: seed), RecordingOptions(), ProcessSnapshot(pid: 1, name: "test")
-    )
-    (options.tracing, process.threads) = (.malloc, [(1, "one")])
-    let converter = Converter(
-      origin: .zero, period: .zero, sampled: [.allocations, .releases], options: options, inspector: NoAnswers(),
-      search: SymbolSearch())
-    converter.tasks.adopt(process)
-    let (tracker, heap) = (try #require(converter.heap), ProcessHeap())
-    let thread = converter.thread(TaskID(pid: 1, tid: 1), of: heap, at: .zero)
+    var generator = SeededGenerator(state: seed)
+    let pipeline = Pipeline()
+    let tracker = HeapWriter(.all, in: pipeline)
+    let heap = ProcessHeap()
+    let thread = HeapThread(pipeline.tasks.entry(for: TaskID(pid: 1, tid: 1), at: .zero), heap: heap)
     var (live, levels) = ([UInt64: Int64](), [Int64]())
     let bytes = try sessionBytes { writer in
       _ = try writer.beginSegment()
@@ -27,11 +22,11 @@ import Testing
           tracker.release(address, in: heap, isTemporary: false, at: time)
         } else {
           live[address] = .random(in: 0...999, using: &generator)
-          converter.allocate(address, size: live[address] ?? 0, by: thread, at: time)
+          tracker.allocate(address, size: live[address] ?? 0, stack: .absent, by: thread, at: time)
         }
         levels.append(live.values.reduce(0, +))
         guard step == 2999 || Int.random(in: 0..<200, using: &generator) == 0 else { continue }
-        var update = converter.takeOutput(after: time, isFinal: step == 2999, endingSegment: false).update
+        var update = pipeline.takeOutput(after: time, isFinal: step == 2999, endingSegment: false).update
         update.runs = [(RunID(0), Run())]
         try writer.write(update)
       }

@@ -26,14 +26,7 @@ import Testing
     let slots: [UInt64] = repeatElement([header, 5, 0, 0], count: noteCount).flatMap { $0 }
     let file = try FuzzTarget.sealedFile((ringHeader + slots).withUnsafeBytes(Array.init), at: 0, size: HeapRing.size)
     let ring = try HeapRing(file, offset: 0)
-    var options = RecordingOptions()
-    options.tracing = .malloc
-    let converter = Converter(
-      origin: Nanoseconds(1), period: .zero, sampled: [.allocations, .releases], options: options,
-      inspector: LiveInspector(storesArguments: false), search: SymbolSearch())
-    let context = HeapContext(
-      converter: converter, agenda: Agenda(converter: converter), storesArguments: false, untraced: untraced,
-      launches: LaunchBook())
+    let context = HeapContext(in: Pipeline(), sampleBytes: nil, untraced: untraced)
     let arrival = Arrival(greeting: Greeting(ring.greeting), pid: 1 << 22, ring: ring, inheritance: Inheritance())
     return AgentProcess(arrival, ring: ring, context: context)
   }

@@ -28,7 +28,7 @@ import Testing
     let imported = try FoldedImport(Array("a 1\r\n\r\nb\r\nc -1\r\nd 1.5\r\n; 2\r\ne 2".utf8), name: "test")
     #expect(imported.badLines.map(\.number) == [3, 4, 5, 6])
     #expect(imported.session.sampleCount == 3)
-    #expect(imported.session.runs[0].anomalies[.skippedLines] == 4)
+    #expect(imported.session.runs[0].ledger[.skippedLines] == 4)
   }
 
   @Test func whatIsNotFoldedIsRefused() {

@@ -96,7 +96,7 @@ func imported(_ bytes: [UInt8]) throws -> Import {
     let session = try imported(bytes).session
     #expect(
       session.series.map(\.sampleCount) == Self.counts[name]
-        && (session.runs[0].anomalies.lostCount > 0) == name.contains("lost"))
+        && (session.runs[0].ledger.lostCount > 0) == name.contains("lost"))
     #expect(
       !session.names.functions.contains {
         $0.name.contains("$LT$") || $0.name.hasPrefix("_Z") || $0.name.hasPrefix("_R")

@@ -15,14 +15,15 @@ import Testing
       #expect(bytes == Files.bytes(at: "\(projectRoot)/Configs/\(name).json5"))
       #expect(try !Config(named: name).summary.isEmpty)
     }
-    #expect(try Config(named: "Time-Profile").recording.interval == .milliseconds(1))
+    #expect(try Config(named: "Time-Profile").recording.measure.sampling.interval == .milliseconds(1))
   }
 
   @Test func aConfigSetsOptionsAndReportFlags() throws {
     let options = try config(
       "\u{FEFF}// mine\r\n{ Interval: '250us', keepRunning: true, limit: 5, view: 'tree', mining: ['charge-system', { focus: 'main' }], }"
     )
-    #expect(options.interval == .microseconds(250) && options.keepsRunning && options.limit == 5)
+    #expect(
+      options.measure.sampling.interval == .microseconds(250) && options.launch.keepsRunning && options.span.limit == 5)
     #expect(options.reportDefaults == ["--charge-system=true", "--focus=main", "--view=tree"])
   }
 
@@ -59,7 +60,7 @@ import Testing
     func config(latin1 text: String) throws -> RecordingOptions {
       try Config(ConfigFile(name: "my.json5", path: nil, bytes: text.unicodeScalars.map { UInt8($0.value) })).recording
     }
-    #expect(try config(latin1: "// café\n{ limit: 5 }").limit == 5)
+    #expect(try config(latin1: "// café\n{ limit: 5 }").span.limit == 5)
     #expect(failure { try config(latin1: "{ mining: [{ focus: 'café' }] }") }.contains("not UTF-8"))
     #expect(failure { try config(latin1: "{ 'café': 1 }") }.contains("unknown key"))
   }

@@ -5,7 +5,7 @@ import SharkPerf
 import SharkSession
 import Testing
 
-struct NoAnswers: ProcessInspector {
+private struct NoAnswers: ProcessInspector {
   let cpuCount = 2
   let round = 0
   let seesGlobalIDs = true
@@ -15,30 +15,30 @@ struct NoAnswers: ProcessInspector {
   func regions(of pid: Int32) -> [MappedRegion] { [] }
   func name(of task: TaskID) -> String? { "outsider" }
   func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool { false }
-  func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64? { nil }
+  func framePointerHeight(inFunction code: [UInt8], at offset: Int, for architecture: Architecture) -> UInt64? { nil }
 }
 
 /// A system trace of threads 1 and 2, written by hand.
 private final class Script {
-  let converter: Converter
-  private var outputs: [Converter.Output] = []
+  let tracer: Tracer
+  private let pipeline = Pipeline(inspector: NoAnswers())
+  private var outputs: [Pipeline.Output] = []
 
   init() {
-    var (options, process) = (RecordingOptions(), ProcessSnapshot(pid: 1, name: "test"))
-    (options.tracing, process.threads) = (.system, [(1, "one"), (2, "two")])
-    converter = Converter(
-      origin: .zero, period: .zero, options: options, inspector: NoAnswers(), search: SymbolSearch())
-    converter.tasks.adopt(process)
-    converter.tracer?.begin(at: .zero)
+    var process = ProcessSnapshot(pid: 1, name: "test")
+    process.threads = [(1, "one"), (2, "two")]
+    tracer = Tracer(.system, period: .zero, architecture: .amd64, in: pipeline)
+    pipeline.tasks.adopt(process)
+    tracer.begin(at: .zero)
   }
 
   func at(_ time: Int64, _ event: TraceEvent, on tid: Int32 = 1, cpu: Int32 = 0) {
-    converter.tracer?.add(event, of: TaskID(pid: tid > 2 ? tid : 1, tid: tid), cpu: cpu, at: Nanoseconds(time))
+    tracer.add(event, of: TaskID(pid: tid > 2 ? tid : 1, tid: tid), cpu: cpu, at: Nanoseconds(time))
   }
 
   func flush(at time: Int64, endingSegment: Bool = false, isFinal: Bool = false) {
     var (output, run) = (
-      converter.takeOutput(after: Nanoseconds(time), isFinal: isFinal, endingSegment: endingSegment), Run()
+      pipeline.takeOutput(after: Nanoseconds(time), isFinal: isFinal, endingSegment: endingSegment), Run()
     )
     run.duration = Nanoseconds(time)
     output.update.runs = [(RunID(0), run)]
@@ -104,7 +104,7 @@ extension Session {
     script.at(10, enter(0))
     script.at(20, .switchOut(isPreempted: false))
     // In the gap, it ran on CPU 1, left that call and blocked in another like it.
-    script.converter.tracer?.noteGap(onCPU: 1, from: Nanoseconds(30), until: Nanoseconds(60))
+    script.tracer.noteGap(onCPU: 1, from: Nanoseconds(30), until: Nanoseconds(60))
     script.at(70, .switchIn)
     script.at(80, .callExit(number: 0, result: 1))
     script.at(85, enter(0))

@@ -124,7 +124,7 @@ import Testing
 
   @Test func everyBranchToATargetIsCountedWhereverItStands() {
     var generator = SeededGenerator(state: 11)
-    for length in 5..<300 {
+    for length in Array(5..<300) + [517, 1024, 1029, 3001] {
       let target = Int.random(in: -300...300, using: &generator)
       let places = stride(from: length % 5, through: length - 5, by: 5).filter { _ in .random(using: &generator) }
       var code = [UInt8](repeating: 0x90, count: length)
@@ -134,7 +134,12 @@ import Testing
       }
       for (offset, count) in [(0, places.count), (256, 0)] {
         let wanted = UInt64(truncatingIfNeeded: target + offset)
-        #expect(code.withUnsafeBytes { Instructions.countOfBranches(in: $0, toOffset: wanted) } == count)
+        for limit in [2, .max] {
+          let found = code.withUnsafeBytes {
+            X8664UnwindPatterns().countOfBranches(in: $0, toOffset: wanted, limit: limit)
+          }
+          #expect(found == min(count, limit))
+        }
       }
     }
   }

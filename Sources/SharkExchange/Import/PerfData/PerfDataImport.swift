@@ -1,4 +1,5 @@
 import SharkModel
+import SharkPerf
 import SharkSystem
 
 /// Reads the records of a `perf.data` file, and hands them on in time order.
@@ -60,8 +61,8 @@ final class PerfDataImport {
       throw Failure("cannot import \(name): \(cause).", reader.unused.isEmpty ? "Record it again." : asText)
     }
     // Newer versions of perf count the same losses in both ways.
-    let anomalies = [Anomaly.lostSamples: reader.counts.lostSamples, .malformedRecords: reader.counts.malformed]
-    session.runs[0].anomalies.merge(anomalies.filter { $0.value > 0 }, uniquingKeysWith: max)
+    session.runs[0].ledger.raise(.lostSamples, to: reader.counts.lostSamples)
+    session.runs[0].ledger.add(reader.counts.malformed, of: .malformedRecords)
     return Import(session, damage: damage)
   }
 
@@ -151,14 +152,12 @@ final class PerfDataImport {
       return
     }
     let layout = file.events[event].layout
-    var bytes: [UInt8] = []
     // Most of a stack copy is often unused, and decoding needs aligned bytes.
-    if Int(bitPattern: record.baseAddress) % 8 == 0 {
-      layout.appendCompacted(record, to: &bytes)
-    } else {
-      Array(record).withUnsafeBytes { layout.appendCompacted($0, to: &bytes) }
+    func compacted(_ aligned: UnsafeRawBufferPointer) -> (time: Int64, bytes: [UInt8])? {
+      (try? layout.decode(aligned)).map { ($0.time.count, Compaction(of: aligned, decodedAs: $0).bytes) }
     }
-    guard let time = try? bytes.withUnsafeBytes({ try layout.decode($0).time.count }) else {
+    let isAligned = Int(bitPattern: record.baseAddress) % 8 == 0
+    guard let (time, bytes) = isAligned ? compacted(record) : Array(record).withUnsafeBytes(compacted) else {
       counts.malformed += 1
       return
     }

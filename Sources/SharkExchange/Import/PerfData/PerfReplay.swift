@@ -4,28 +4,38 @@ import SharkPerf
 import SharkSymbols
 import SharkSystem
 
-/// Takes a file's records through the converter that a live recording uses, and makes a session of its updates.
+/// Takes a file's records through the pipeline that a live recording uses, and makes a session of its updates.
 final class PerfReplay {
-  private let converter: Converter
+  private let pipeline: Pipeline
+  /// One for each of the file's events.
+  private let writers: [SampleWriter]
+  private let format: SampleFormat
   private let binaries: StoredBinaries
   private let search: SymbolSearch
-  private let eventCount: Int
   private var namer: FrameNamer?
   private var kernel: MappedRegion?
-  private var session = Session()
-  private var base = (frame: 0, stack: 0)
-  private var joins: [Join] = []
+  private var builder = SessionBuilder()
+  /// Nil between segments.
+  private var segment: Int?
+  private var unflushedCount = 0
   private var groupCounts: [UInt64: UInt64] = [:]
-  private var anomalies: [Anomaly: Int64] = [:]
+  private var ledger = Ledger()
   private var hasCopies = (unwound: false, unusable: false)
 
+  private static let samplesBetweenFlushes = 20_000
+
   init(_ file: PerfFile, search: SymbolSearch, modified: Nanoseconds?) {
-    (self.search, eventCount, binaries) = (search, file.events.count, StoredBinaries(search, modified: modified))
-    let series = file.events.indices.map { Series.overflows(of: "event \($0)", unit: .count, period: nil) }
-    converter = Converter(
-      origin: .zero, period: .zero, sampled: series, options: RecordingOptions(), inspector: NoInspector(),
-      search: search)
+    self.search = search
+    binaries = StoredBinaries(search, modified: modified)
+    // A file from a pipe may not say what it was recorded on.
+    format = SampleFormat(file.host.architecture == .unknown ? .amd64 : file.host.architecture)
+    pipeline = Pipeline(origin: .zero, admission: Admission(), inspector: NoInspector(), search: search)
+    writers = file.events.indices.map { [pipeline] in
+      pipeline.sampleWriter(for: .overflows(of: "event \($0)", unit: .count, period: nil))
+    }
   }
+
+  private var eventCount: Int { writers.count }
 
   /// `flags` are those of the record's header. It returns false for a record of an event that was described too late.
   func handle(_ record: PerfRecord, flags: UInt16, of event: Int, in file: PerfFile) -> Bool {
@@ -38,12 +48,14 @@ final class PerfReplay {
       add(sample, of: record, event: event, isInKernel: mode == 1 || mode == 4, in: file)
     case .task(.map(_, let region)) where mode == 1: if region.path.hasPrefix("[kernel.kallsyms]") { kernel = region }
     case .task(.map(let task, let region)) where !isMarked && mode < 4:
-      converter.handle(.map(task, region), at: record.time, source: binaries.source(of: region, in: task.pid, of: file))
+      let mapping = pipeline.tasks.code.mapping(of: region, from: binaries.source(of: region, in: task.pid, of: file))
+      pipeline.tasks.handle(.map(task, region), at: record.time, mapping: mapping)
     case .task(.fork) where isMarked || (record.time == .zero && file.events[event].hasTimes): break
-    case .task(let change): converter.handle(change, at: record.time, source: nil)
-    case .lost(let count):
-      anomalies[.lostSamples] = min((anomalies[.lostSamples] ?? 0) + min(max(0, count), 1 << 40), Limits.totalWeight)
-    case .throttle: anomalies[.throttles, default: 0] += 1
+    // The final count of another tool's event is not a CPU time.
+    case .task(.count): break
+    case .task(let change): pipeline.tasks.handle(change, at: record.time)
+    case .lost(let count): ledger.add(min(count, 1 << 40), of: .lostSamples)
+    case .throttle: ledger.add(1, of: .throttles)
     default: break
     }
     return true
@@ -58,45 +70,48 @@ final class PerfReplay {
         return file.eventOfID[id].flatMap { $0 < eventCount && added > 0 && added < 1 << 60 ? ($0, Int64(added)) : nil }
       }
     }
-    for place in weights.indices { weights[place].weight = min(weights[place].weight, Limits.totalWeight) }
-    let isUnwound = event.copiesStacks && !stored.is32Bit && [.amd64, .unknown].contains(file.host.architecture)
-    var (sample, record, callers) = (stored, record, Array(stored.userChain))
-    if callers.isEmpty && !isInKernel { callers = [stored.address.value] }
-    if event.branchesAreCalls {
-      callers = callers.prefix(1) + stride(from: 0, to: stored.branches.count, by: 3).map { stored.branches[$0] &+ 1 }
-    }
-    if isUnwound { hasCopies.unwound = true } else if event.copiesStacks { hasCopies.unusable = true }
-    record.cpu = max(-1, record.cpu)
-    withUnsafePointer(to: stored.address.value) { address in
+    let entry = pipeline.tasks.entry(for: record.task, at: record.time)
+    let stack = withUnsafePointer(to: stored.address.value) { address in
+      var sample = stored
       if isInKernel && sample.kernelChain.isEmpty { sample.kernelChain = UnsafeBufferPointer(start: address, count: 1) }
-      converter.add(
-        stored: sample, of: record, callers: isUnwound && !stored.registers.isEmpty ? nil : callers, weights: weights)
+      return self.stack(of: sample, of: event, isInKernel: isInKernel, in: entry)
     }
-    if converter.sampleCount % 20_000 < weights.count { flush(file, isFinal: false) }
+    for (series, weight) in weights {
+      writers[series].add(
+        stack, weight: min(weight, Limits.totalWeight), of: entry.threadID, cpu: max(-1, record.cpu), at: record.time)
+    }
+    unflushedCount += weights.count
+    if unflushedCount >= Self.samplesBetweenFlushes { flush(file, isFinal: false) }
+  }
+
+  private func stack(of sample: PerfSample, of event: StoredEvent, isInKernel: Bool, in entry: TaskEntry) -> StackID {
+    let isUnwound = event.copiesStacks && !sample.is32Bit && format.canUnwind
+    if isUnwound { hasCopies.unwound = true } else if event.copiesStacks { hasCopies.unusable = true }
+    if isUnwound && !sample.registers.isEmpty {
+      return pipeline.stacks.stack(of: format.sample(from: sample), in: entry)
+    }
+    var chain = Array(sample.userChain)
+    if chain.isEmpty && !isInKernel { chain = [sample.address.value] }
+    if event.branchesAreCalls {
+      chain = chain.prefix(1) + stride(from: 0, to: sample.branches.count, by: 3).map { sample.branches[$0] &+ 1 }
+    }
+    return pipeline.stacks.stack(ofChain: chain, kernelChain: sample.kernelChain, in: entry)
   }
 
   private func flush(_ file: PerfFile, isFinal: Bool) {
-    let output = converter.takeOutput(after: .zero, isFinal: isFinal, endingSegment: false)
-    let (update, namer) = (output.update, self.namer ?? FrameNamer(search, kernel: binaries.kernel(kernel, of: file)))
-    session.describe(update)
-    session.frames += update.frames
-    session.stacks.nodes += update.stacks.map { $0.shifted(stacks: base.stack, labels: base.frame) }
-    for case (let series, var events) in update.events {
-      events.stacks = events.stacks.map { $0.shifted(by: base.stack) }
-      session.series[series].events.append(contentsOf: events)
-    }
-    joins += update.joins.map { Join(cut: $0.cut.shifted(by: base.stack), parent: $0.parent.shifted(by: base.stack)) }
-    session.names.assign(
-      namer.name(output.origins, endsSegment: true).map {
-        FrameName(frame: $0.frame.shifted(by: base.frame), locations: $0.locations)
-      })
-    if output.endsSegment { base = (session.frames.count, session.stacks.count) }
+    let output = pipeline.takeOutput(after: .zero, isFinal: isFinal, endingSegment: false)
+    let namer = self.namer ?? FrameNamer(search, kernel: binaries.kernel(kernel, of: file))
+    let number = segment ?? builder.beginSegment()
+    builder.add(output.update)
+    builder.add(namer.name(output.origins, endsSegment: true), segment: number)
     self.namer = namer
+    segment = output.endsSegment ? nil : number
+    unflushedCount = 0
   }
 
   func finish(_ file: PerfFile, unused: Set<String>) -> Session {
     flush(file, isFinal: true)
-    session.apply(joins)
+    var session = exchange(&builder, with: SessionBuilder()).finish()
     let sampled = session.series.indices.filter { session.series[$0].events.count > 0 }
     let hasTimes = sampled.allSatisfy { file.events[$0].hasTimes }
     session.series = zip(
@@ -115,18 +130,18 @@ final class PerfReplay {
         session.processes[session.threads[id].process].name = session.threads[id].name
       }
     }
-    (session.hosts, session.runs) = (
-      [file.host], [run(of: file, events: sampled.map { file.events[$0] }, unused: unused)]
-    )
+    session.hosts = [file.host]
+    session.runs = [run(of: file, in: session, events: sampled.map { file.events[$0] }, unused: unused)]
     return !hasTimes
       ? session : session.dropping(before: Nanoseconds(session.series.compactMap { $0.events.times.min() }.min() ?? 0))
   }
 
-  private func run(of file: PerfFile, events: [StoredEvent], unused: Set<String>) -> Run {
-    var (run, unused) = (Run(), unused)
-    (run.host, run.subject, run.anomalies) = (
-      HostID(0), (file.command.prefix(1).map(\.baseName) + file.command.dropFirst()).shellCommand, anomalies
-    )
+  private func run(of file: PerfFile, in session: Session, events: [StoredEvent], unused: Set<String>) -> Run {
+    var unused = unused
+    var run = Run()
+    run.host = HostID(0)
+    run.subject = (file.command.prefix(1).map(\.baseName) + file.command.dropFirst()).shellCommand
+    run.ledger = ledger
     run.duration = session.series.compactMap { $0.events.times.max() }.max().map { Nanoseconds($0 + 1) }
     run.date = file.clockOffset.flatMap { (0..<Nanoseconds.never.count).contains($0) ? Nanoseconds($0) : nil }
     run.excludesKernel = events.allSatisfy(\.excludesKernel)
@@ -147,19 +162,4 @@ final class PerfReplay {
     }
     return run
   }
-}
-
-/// The processes of a file cannot be asked anything.
-private struct NoInspector: ProcessInspector {
-  let cpuCount = 0
-  let round = 0
-  let seesGlobalIDs = true
-
-  func snapshot(of pid: Int32) -> ProcessSnapshot? { nil }
-  func cpuTime(of task: TaskID, isNew: Bool) -> Nanoseconds? { nil }
-  func memory(of task: TaskID, at address: RuntimeAddress, count: Int) -> [UInt8] { [] }
-  func regions(of pid: Int32) -> [MappedRegion] { [] }
-  func name(of task: TaskID) -> String? { nil }
-  func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool { false }
-  func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64? { nil }
 }

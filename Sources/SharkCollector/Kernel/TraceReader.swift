@@ -1,0 +1,101 @@
+import SharkConvert
+import SharkModel
+import SharkPerf
+import SharkSystem
+
+/// Reads the records of a trace, and looks at blocked threads from outside where the kernel gives no stacks.
+final class TraceReader: RecordReader {
+  let tracer: Tracer
+  private(set) var warnings: [String] = []
+  /// Set once a thread may have two sets of events.
+  var expectsDuplicates = false
+  private let probes: ProbeSet
+  private let tasks: TaskTracker
+  private let readsAtEachSwitch: Bool
+  private var duplicates = DuplicateFilter()
+
+  /// How much of a blocked thread's stack is read.
+  private static let readingSize = 128 << 10
+
+  init(probes: ProbeSet, tracing: Tracing, period: Nanoseconds, in pipeline: Pipeline) {
+    self.probes = probes
+    tracer = Tracer(tracing, period: period, architecture: Machine.architecture, in: pipeline)
+    tasks = pipeline.tasks
+    readsAtEachSwitch = tracing == .threadStates
+  }
+
+  func wantsStacks(of kind: RingKind) -> Bool { kind != .trace }
+
+  /// Notes that the events were switched on or off at `time`.
+  func noteSwitch(isOn: Bool, at time: Nanoseconds, in queue: RecordQueue) {
+    queue.add(at: time) { [tracer] in isOn ? tracer.begin(at: time) : tracer.end(at: time) }
+    if isOn { read(tasks.liveThreads, into: queue) }
+  }
+
+  /// Sees records as they arrive, ahead of their turn.
+  func preview(_ loads: [RingLoad], in queue: RecordQueue) {
+    var latestSwitches: [TaskID: (time: Nanoseconds, isBlocked: Bool)] = [:]
+    for load in loads where load.kind == .trace {
+      if let end = load.fullUntil, load.latest < end {
+        queue.add(at: load.latest) { [tracer] in tracer.noteGap(onCPU: load.cpu, from: load.latest, until: end) }
+      }
+      for (index, entry) in load.records.entries.enumerated() where readsAtEachSwitch && entry.kind == .other {
+        guard let record = load.records[index], case .contextSwitch(let isOut, let isPreempted) = record.body,
+          record.time >= latestSwitches[record.task]?.time ?? .zero, !probes.isCPUWide || tasks.isLive(record.task.pid)
+        else { continue }
+        latestSwitches[record.task] = (record.time, isOut && !isPreempted)
+      }
+    }
+    read(latestSwitches.filter(\.value.isBlocked).map(\.key), into: queue)
+  }
+
+  func handle(_ record: PerfRecord, from load: RingLoad, unwound: UnwoundStack?) {
+    guard let (index, probe) = probes.source(of: record), !expectsDuplicates || duplicates.accepts(record, kind: index)
+    else { return }
+    switch record.body {
+    case .sample(let sample):
+      guard let event = probe?.decode(sample.raw) else { return }
+      guard load.kind != .trace else { return tracer.add(event, of: record.task, cpu: record.cpu, at: record.time) }
+      let raw = SampleFormat.native.sample(from: sample)
+      tracer.add(raw, unwound: unwound, for: event, of: record.task, cpu: record.cpu, at: record.time)
+    case .contextSwitch(let isOut, let isPreempted):
+      let event: TraceEvent = isOut ? .switchOut(isPreempted: isPreempted) : .switchIn
+      tracer.add(event, of: record.task, cpu: record.cpu, at: record.time)
+    case .task(.map(let task, let region)) where ProgramMessage(mappedPath: region.path) == nil:
+      tracer.map(region, in: task)
+    default: break
+    }
+  }
+
+  /// Takes an event after the task tracker has.
+  func handle(_ event: TaskEvent, at time: Nanoseconds) {
+    tracer.handle(event, at: time)
+    if case .exit(let task) = event { duplicates.forget(task.tid) }
+  }
+
+  /// A reading has its turn at its end, by when the records show whether the thread ran meanwhile.
+  private func read(_ threads: [TaskID], into queue: RecordQueue) {
+    for task in threads where task.tid > 0 {
+      let start = Nanoseconds.now
+      guard let status = ThreadStatus(pid: task.pid, tid: task.tid) else { continue }
+      var stack: [UInt8] = []
+      if case .blocked(_, let pointer, _) = status {
+        stack = LiveProcess(task.tid).memory(at: RuntimeAddress(pointer), count: Self.readingSize)
+      } else if case .blockedInKernel(_, isDenied: true) = status, warnings.isEmpty {
+        warnings = [Self.denial]
+      }
+      let reading = ThreadReading(task: task, time: start, status: status, stack: stack)
+      queue.add(at: .now) { [tracer] in tracer.add(reading) }
+    }
+  }
+
+  private static var denial: String {
+    let start = "Blocked threads have no stacks, only the kernel function that they wait in (--view waits): "
+    guard let scope = Machine.setting("kernel/yama/ptrace_scope"), scope > 0 else {
+      return start + "their memory cannot be read. Run with sudo, or give Shark CAP_SYS_PTRACE."
+    }
+    return start
+      + "kernel.yama.ptrace_scope is \(scope). Run with sudo, \(scope == 1 ? "let Shark launch the program, " : "")"
+      + "or allow it with: sudo sysctl kernel.yama.ptrace_scope=0"
+  }
+}

@@ -1,0 +1,103 @@
+import SharkModel
+
+/// The heap of one process, from one `exec` to the next.
+package final class ProcessHeap {
+  var blocks = BlockTable()
+  var liveBytes: Int64 = 0
+  /// With what an allocator needs beside each block.
+  package internal(set) var peakBytes: Int64 = 0
+  /// Nodes by their parent and return address, which spares most lookups of a frame.
+  fileprivate var shortcuts: [(parent: StackID, node: StackID, address: UInt64)] = []
+  fileprivate var shortcutsAreOf: HeapThread.Epoch?
+  private var clock = Nanoseconds.zero
+
+  package init() {}
+
+  /// Threads stamp their events a moment before they queue them. The queue's order is the true one, so times follow it.
+  func tick(_ time: Nanoseconds) -> Nanoseconds {
+    clock = max(time, clock + Nanoseconds(1))
+    return clock
+  }
+}
+
+/// A thread that allocates, with the stack that its agent last told of.
+package final class HeapThread {
+  /// A node stands for a return address only within one segment and one state of the address space.
+  fileprivate struct Epoch: Equatable {
+    let segment: Int
+    let spaceVersion: UInt64
+  }
+
+  package let entry: TaskEntry
+  package let heap: ProcessHeap
+  let id: ThreadID
+  /// The block that it is resizing, whose address another thread may get before that call has returned.
+  var resizing: (block: BlockTable.Block, isTemporary: Bool)?
+  /// The return addresses of its latest stack, from the root, and the nodes of the first `knownCount`.
+  private var frames: [(address: UInt64, node: StackID)] = []
+  private var knownCount = 0
+  private var nodesAreOf: Epoch?
+
+  private static let shortcutBits: UInt64 = 11
+
+  package init(_ entry: TaskEntry, heap: ProcessHeap) {
+    self.entry = entry
+    self.heap = heap
+    id = entry.thread.id
+  }
+
+  /// Keeps the outermost `depth` frames of its stack, or none where it has fewer, and returns whether it had them.
+  @discardableResult
+  package func keepFrames(_ depth: Int) -> Bool {
+    let kept = depth <= frames.count ? depth : 0
+    if kept < frames.count { frames.removeLast(frames.count - kept) }
+    knownCount = min(knownCount, kept)
+    return kept == depth
+  }
+
+  /// Adds `count` return addresses after the outermost `depth`.
+  package func setFrames(_ addresses: (UInt64, UInt64, UInt64), count: Int, after depth: Int) {
+    guard keepFrames(depth) else { return }
+    frames.append((addresses.0, .absent))
+    if count > 1 { frames.append((addresses.1, .absent)) }
+    if count > 2 { frames.append((addresses.2, .absent)) }
+  }
+
+  func stack(in recorder: StackRecorder, segment: Int) -> StackID {
+    let epoch = Epoch(segment: segment, spaceVersion: entry.process.space.version)
+    if nodesAreOf != epoch { begin(epoch) }
+    var node = knownCount > 0 ? frames[knownCount - 1].node : .absent
+    for index in knownCount..<frames.count {
+      let address = frames[index].address
+      let hash = (address ^ UInt64(node.rawValue) << 32) &* 0x9E37_79B9_7F4A_7C15
+      let place = Int(truncatingIfNeeded: hash >> (64 - Self.shortcutBits))
+      if heap.shortcuts[place].address != address || heap.shortcuts[place].parent != node {
+        heap.shortcuts[place] = (node, intern(RuntimeAddress(address &- 1), under: node, in: recorder), address)
+      }
+      node = heap.shortcuts[place].node
+      frames[index].node = node
+    }
+    knownCount = frames.count
+    return node
+  }
+
+  private func begin(_ epoch: Epoch) {
+    knownCount = 0
+    nodesAreOf = epoch
+    guard heap.shortcutsAreOf != epoch else { return }
+    heap.shortcuts = Array(repeating: (.absent, .absent, 0), count: 1 << Self.shortcutBits)
+    heap.shortcutsAreOf = epoch
+  }
+
+  /// A stack is whole only from a frame that has no caller.
+  @inline(never) private func intern(_ address: RuntimeAddress, under parent: StackID, in recorder: StackRecorder)
+    -> StackID
+  {
+    let space = entry.process.space
+    // What the unwinder found above an address that is not code cannot be trusted.
+    guard space[address] != nil else { return .absent }
+    let isCut = !parent.exists && space.rule(at: address)?.isOutermost != true
+    let caller = isCut ? recorder.node(recorder.frames.cut, under: .absent) : parent
+    return recorder.node(recorder.frames.frame(at: address, in: space), under: caller)
+  }
+}

@@ -1,0 +1,57 @@
+import SharkModel
+import SharkPerf
+import SharkUnwind
+
+/// A thread at one moment, from any source: all that it takes to make its stack. It points into its source's memory.
+package struct RawSample {
+  /// Those of its user code. A kernel thread has none.
+  var registers = Registers()
+  /// The bytes from the stack pointer up.
+  package var stack = UnsafeRawBufferPointer(start: nil, count: 0)
+  /// The return addresses that the kernel found by following frame pointers.
+  package var userChain = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
+  /// The kernel's own stack, from the leaf.
+  package var kernelChain = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
+  package var isInKernel = false
+  /// False where the registers are not those that the code's rules speak of, as in a 32-bit program.
+  package var canBeUnwound = true
+  /// Whether the program counter is a return address.
+  package var hasJustReturned = false
+
+  package var programCounter: UInt64? { registers[.programCounter] }
+  package var stackPointer: UInt64? { registers[.stackPointer] }
+
+  package init(registers: Registers, stack: UnsafeRawBufferPointer) {
+    self.registers = registers
+    self.stack = stack
+  }
+
+  package init(_ sample: PerfSample, registers set: RegisterSet) {
+    registers = set.read(perfValues: sample.registers, mask: sample.registerMask)
+    stack = sample.stack
+    // The chain's first entry is the program counter.
+    userChain = UnsafeBufferPointer(rebasing: sample.userChain.dropFirst())
+    kernelChain = sample.kernelChain
+    isInKernel = sample.isInKernel
+    canBeUnwound = !sample.is32Bit
+  }
+}
+
+/// The native frames of a sample, before they are interned.
+package struct UnwoundStack: Sendable {
+  /// Where the stack went on past the copy.
+  struct Cut: Sendable {
+    /// Those of the last frame in the copy.
+    let registers: Registers
+    /// The frames from the copy. Any others are from the kernel's chain.
+    let copiedFrameCount: Int
+  }
+
+  /// From the leaf.
+  var frames: [UnwoundFrame]
+  /// Whether the last frame is where the thread starts.
+  var isWhole = false
+  var cut: Cut?
+  /// That of the address space in which it was unwound.
+  let spaceVersion: UInt64
+}

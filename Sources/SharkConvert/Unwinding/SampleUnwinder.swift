@@ -1,0 +1,79 @@
+import SharkModel
+import SharkUnwind
+
+/// Raw sample in, frames out. It touches nothing that changes, so each thread that unwinds has one of its own.
+package final class SampleUnwinder {
+  private var unwinder = Unwinder()
+  private let rules = RuleCache()
+
+  package init() {}
+
+  package func unwind(_ sample: RawSample, in space: AddressSpace) -> UnwoundStack {
+    unwind(sample, in: space, through: rules)
+  }
+
+  /// For a sample with no frame pointer, which is then worked out from the machine code.
+  func unwind(_ sample: RawSample, in space: AddressSpace, measuringWith inspector: any ProcessInspector)
+    -> UnwoundStack
+  {
+    unwind(sample, in: space, through: MeasuredCode(rules: rules, inspector: inspector))
+  }
+
+  /// Goes on from a cut, through memory that was read from `start` on.
+  func unwind(from registers: Registers, isCaller: Bool, through memory: StackCopy, in space: AddressSpace)
+    -> UnwoundStack
+  {
+    rules.use(space) { unwinder.unwind(registers, stack: memory, startsAtCaller: isCaller, in: rules) }
+    return result(in: space)
+  }
+
+  private func unwind(_ sample: RawSample, in space: AddressSpace, through code: some CodeMap) -> UnwoundStack {
+    guard let counter = sample.registers[.programCounter], let stackPointer = sample.registers[.stackPointer] else {
+      return UnwoundStack(frames: [], spaceVersion: space.version)
+    }
+    guard sample.canBeUnwound else {
+      let leaf = UnwoundFrame(address: RuntimeAddress(counter), stackPointer: stackPointer)
+      return UnwoundStack(frames: [leaf], spaceVersion: space.version)
+    }
+    rules.use(space) {
+      unwinder.unwind(
+        sample.registers, stack: StackCopy(start: stackPointer, bytes: sample.stack), chain: sample.userChain,
+        startsAtCaller: sample.hasJustReturned, in: code)
+    }
+    return result(in: space)
+  }
+
+  private func result(in space: AddressSpace) -> UnwoundStack {
+    // A copy of just the right size, which leaves the unwinder its own buffer.
+    let frames = unwinder.frames.withUnsafeBufferPointer { Array($0) }
+    var stack = UnwoundStack(frames: frames, isWhole: unwinder.isWhole, spaceVersion: space.version)
+    if !stack.isWhole, let registers = unwinder.registersAtCut {
+      stack.cut = UnwoundStack.Cut(registers: registers, copiedFrameCount: unwinder.copiedFrameCount)
+    }
+    return stack
+  }
+}
+
+/// Code whose frame pointers are worked out from its instructions.
+private final class MeasuredCode: CodeMap {
+  private let rules: RuleCache
+  private let inspector: any ProcessInspector
+
+  init(rules: RuleCache, inspector: any ProcessInspector) {
+    self.rules = rules
+    self.inspector = inspector
+  }
+
+  func rule(at address: RuntimeAddress) -> UnwindRule? { rules.rule(at: address) }
+
+  func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {
+    rules.mayReturn(from: callee, to: returnAddress)
+  }
+
+  func framePointerHeight(at address: RuntimeAddress) -> UInt64? {
+    guard let (image, place) = rules.space.image(at: address) else { return nil }
+    return image.framePointerHeight(at: place) { code, offset in
+      inspector.framePointerHeight(inFunction: code, at: offset, for: image.binary.image.architecture)
+    }
+  }
+}

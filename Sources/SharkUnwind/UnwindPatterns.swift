@@ -1,0 +1,24 @@
+import SharkModel
+
+package enum CallInstruction: Equatable, Sendable {
+  /// `offset` counts from the return address.
+  case direct(offset: Int32)
+  case indirect
+}
+
+/// The few shapes of one architecture's machine code that unwinding depends on.
+package protocol UnwindPatterns: Sendable {
+  /// The most bytes that a call takes.
+  var longestCall: Int { get }
+  /// How far from a program's entry point its code may reach, where it has no rules.
+  var entryPointLength: UInt64 { get }
+
+  /// The call that ends where `code` does, if one may.
+  func call(endingWith code: [UInt8]) -> CallInstruction?
+  /// The direct calls and long jumps in `code` that lead to `target`, an offset from its start, counted up to `limit`.
+  func countOfBranches(in code: UnsafeRawBufferPointer, toOffset target: UInt64, limit: Int) -> Int
+  /// The rule at `offset` in a section of PLT stubs that has no call frame information.
+  func stubRule(at offset: UInt64, isLazy: Bool) -> SimpleRule
+  /// Whether a goroutine's or a Go thread's stack starts at `address`. `code` reads bytes of the image.
+  func isGoRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
+}
