@@ -1,6 +1,6 @@
 SHARK := .build/release/shark
-SWIFT_FILES := Package.swift Plugins Sources Tests
-SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh)
+SWIFT_FILES := Package.swift Plugins Sources Tests Benchmarks/Replay
+SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh Benchmarks/Workloads/*.sh)
 PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js Page/*/*.js)
 TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 
@@ -17,7 +17,7 @@ PLAYWRIGHT := .build/playwright/bin/playwright
 # SwiftPM does not watch Configs/, and embeds it only when it plans a build.
 REPLAN := --disable-build-manifest-caching
 
-.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench fuzz soak clean
+.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak clean
 
 build:
 	@Scripts/install-packages build
@@ -100,6 +100,10 @@ format:
 bench: build $(PLAYWRIGHT)
 	@Scripts/install-packages bench
 	python3 Benchmarks/bench.py $(ONLY)
+
+# The recorder's pipeline alone, fed from memory. The benchmark of that name builds and runs it.
+replay:
+	swift build $(REPLAN) -c release --static-swift-stdlib --product replay
 
 fuzz: build
 	@Scripts/install-packages bench

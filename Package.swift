@@ -82,5 +82,7 @@ let package = Package(
         "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport", "SharkViewer", "SharkRemote",
       ]),
     .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
+    .executableTarget(
+      name: "replay", dependencies: ["SharkCollector"], path: "Benchmarks/Replay", swiftSettings: strict),
   ] + (Context.environment["SHARK_FUZZING"] == nil ? tests : [fuzzer])
 )

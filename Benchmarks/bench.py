@@ -6,6 +6,7 @@ from typing import Callable
 
 import analysis
 import browsing
+import capacity
 import exchange
 import gate
 import heap
@@ -22,6 +23,9 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "costs": recording.costs,
     "slowdown": recording.slowdown,
     "losses": recording.losses,
+    "rates": capacity.rates,
+    "replay": capacity.replay,
+    "starts": capacity.starts,
     "memory": recording.memory,
     "mining": analysis.mining,
     "scaling": scaling.scaling,
@@ -31,6 +35,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "gate": gate.gate,
     "tracing": tracing.tracing,
     "heap": heap.heap,
+    "libraries": heap.libraries,
+    "flood": heap.flood,
     "browsing": browsing.browsing,
     "advice": browsing.advice,
     "viewer": viewer.viewer,

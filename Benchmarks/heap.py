@@ -39,6 +39,13 @@ def heap() -> None:
                 [[f"{peak:.0f} MB" for peak in peaks]])
 
 
+def flood() -> None:
+    program = build(ROOT / "Tests" / "Programs" / "heap.c")
+    peak = peak_memory(["--config", "malloc-trace", "--window", "2s", "--", program, "pairs", "60000000"])
+    print_table("Malloc Trace of a flood, with --window 2s", ["Allocations in the window", "Peak memory", "Under 250 MB"],
+                [[f"{shark_json('info', 'a.shk')['samples']:,}", f"{peak:.0f} MB", verdict(peak < 250)]])
+
+
 def copy_plugins(count: int) -> None:
     """Each copy gets a build ID of its own, so that nothing can take two for the same library."""
     mark = bytes.fromhex("5ca1ab1e" * 4)

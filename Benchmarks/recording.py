@@ -54,13 +54,15 @@ def costs() -> None:
                      f"{perf_wait / wait:.0f} times less; 10 is {verdict(perf_wait >= 10 * wait)}"])
         rows.append([label, "File size", f"{size / 1e3:.0f} kB", f"perf {perf_size / 1e6:.0f} MB",
                      f"1/{perf_size / size:.0f}; 1/800 is {verdict(perf_size >= 800 * size)}"])
+        perf_cpu = median(trial.recorder_cpu for trial in perfs)
+        target = f"; 0.5 is {verdict(cpu <= perf_cpu / 2)}" if name == "clang" else ""
+        rows.append([label, "Recorder CPU time", f"{cpu:.2f} s", f"perf {perf_cpu:.2f} s",
+                     f"{cpu / perf_cpu:.2f}{target}"])
         if samplys:
             peer = median(trial.recorder_cpu for trial in samplys)
             rows.append([label, "Recorder CPU time", f"{cpu:.2f} s", f"samply {peer:.2f} s", verdict(cpu <= peer)])
         else:
-            peer = median(trial.recorder_cpu for trial in perfs)
-            rows.append([label, "Recorder CPU time", f"{cpu:.2f} s", f"perf {peer:.2f} s",
-                         f"samply not run: {obstacle}"])
+            rows.append([label, "Recorder CPU time", f"{cpu:.2f} s", "samply", f"not run: {obstacle}"])
     (WORK / "perf.data").unlink()
     print_table("Cost of a recording", ["Job", "Measure", "Shark", "Peer", "Result"], rows)
 
