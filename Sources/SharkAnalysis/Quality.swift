@@ -51,11 +51,13 @@ package struct Quality: Equatable, Sendable {
   }
 
   package init(of series: Series, in session: Session) {
-    let (events, marks) = (series.events, Self.marks(in: session))
+    let events = series.events
+    let marks = Self.marks(in: session)
     let counts = series.column(named: WeightColumn.count.name).map { events.weights[$0] }
     var byLeaf = [Int64](repeating: 0, count: session.frames.count)
     for row in 0..<events.count {
-      let (count, stack) = (counts?[row] ?? 1, events.stacks[row])
+      let count = counts?[row] ?? 1
+      let stack = events.stacks[row]
       samples += count
       guard stack.exists else {
         withoutStack += count
@@ -111,7 +113,8 @@ package struct Quality: Equatable, Sendable {
   package var isSampled: Bool { sampledTime != nil || sampledEvents != nil }
 
   private mutating func countUnnamed(_ byLeaf: [Int64], in session: Session) {
-    var (byLibrary, all) = ([Library?: Int64](), [Library?: Int64]())
+    var byLibrary = [Library?: Int64]()
+    var all = [Library?: Int64]()
     for frame in session.frames.ids where byLeaf[frame.index] > 0 {
       let function =
         session.names[frame].last.map { session.names.functions[$0.function] }
@@ -128,7 +131,8 @@ package struct Quality: Equatable, Sendable {
         ($1.samples, $0.library?.name ?? "") < ($0.samples, $1.library?.name ?? "")
       }
     }
-    (unnamedLibraries, libraries) = (ranked(byLibrary), ranked(all))
+    unnamedLibraries = ranked(byLibrary)
+    libraries = ranked(all)
   }
 
   /// For each stack, what it has on its way to the root; empty where no stack has anything.

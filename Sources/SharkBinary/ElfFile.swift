@@ -30,7 +30,9 @@ package final class ElfFile {
       elf_end(handle)
       return nil
     }
-    (self.handle, self.file, self.header) = (handle, file, header)
+    self.handle = handle
+    self.file = file
+    self.header = header
   }
 
   package convenience init?(path: String, root: FileDescriptor? = nil) {
@@ -71,7 +73,8 @@ package final class ElfFile {
 
   /// The sections that have contents in this file.
   package private(set) lazy var sections: [Section] = {
-    var (found, names) = ([Section](), 0)
+    var found = [Section]()
+    var names = 0
     guard elf_getshdrstrndx(handle, &names) == 0 else { return [] }
     var section: OpaquePointer?
     while let next = elf_nextscn(handle, section) {
@@ -122,7 +125,8 @@ package final class ElfFile {
 
   /// Decompresses a section for libelf, which before version 0.189 knows only zlib.
   func expandIfZstandard(_ section: Section) {
-    var (header, prefix) = (section.header, GElf_Chdr())
+    var header = section.header
+    var prefix = GElf_Chdr()
     // 2 is ELFCOMPRESS_ZSTD.
     guard header.sh_flags & UInt64(SHF_COMPRESSED) != 0, gelf_getchdr(section.handle, &prefix) != nil,
       prefix.ch_type == 2, prefix.ch_size < 1 << 33, prefix.ch_size / UInt64(Limits.streamRatio) <= header.sh_size,
@@ -134,8 +138,11 @@ package final class ElfFile {
     let copy = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count, alignment: 8)
     copy.copyBytes(from: bytes)
     expanded.append(copy)
-    (data.pointee.d_buf, data.pointee.d_size, data.pointee.d_type) = (copy.baseAddress, copy.count, ELF_T_BYTE)
-    (header.sh_flags, header.sh_size) = (header.sh_flags & ~UInt64(SHF_COMPRESSED), prefix.ch_size)
+    data.pointee.d_buf = copy.baseAddress
+    data.pointee.d_size = copy.count
+    data.pointee.d_type = ELF_T_BYTE
+    header.sh_flags = header.sh_flags & ~UInt64(SHF_COMPRESSED)
+    header.sh_size = prefix.ch_size
     gelf_update_shdr(section.handle, &header)
   }
 

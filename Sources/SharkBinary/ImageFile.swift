@@ -58,7 +58,8 @@ package final class ImageFile: Sendable {
     guard let region = LiveProcess.current.executableRegions.first(where: { $0.path == MappedRegion.vdsoPath }) else {
       return nil
     }
-    let (start, end) = (UInt(region.range.lowerBound.value), UInt(region.range.upperBound.value))
+    let start = UInt(region.range.lowerBound.value)
+    let end = UInt(region.range.upperBound.value)
     let bytes = UnsafeRawBufferPointer(start: UnsafeRawPointer(bitPattern: start), count: Int(end - start))
     return (try? FileDescriptor(holding: bytes)).flatMap { ImageFile($0, path: MappedRegion.vdsoPath) }
   }

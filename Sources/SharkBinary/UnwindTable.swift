@@ -30,6 +30,7 @@ package final class UnwindTable {
   private lazy var elf = patterns == nil ? nil : binary.file.flatMap(ElfFile.init)
   private lazy var exceptionFrames = elf.flatMap(CallFrameInformation.init(exceptionFramesOf:))
   private lazy var starts = elf.map(FunctionStarts.init)
+  private lazy var branchTargets = findBranchTargets()
   private lazy var debugFrames = elf.flatMap { elf in
     CallFrameInformation(debugFramesOf: elf)
       ?? finder.debugFile(for: binary, elf: elf).flatMap(CallFrameInformation.init(debugFramesOf:))
@@ -130,18 +131,24 @@ package final class UnwindTable {
     return (code, Int(address.value - extent.lowerBound))
   }
 
-  /// Whether the image has just one direct call or jump to the function that holds `address`. It searches all the code,
-  /// once for each function.
+  /// Whether the image has just one direct call or jump to the function that holds `address`.
   package func hasOneCaller(_ address: FileAddress) -> Bool {
-    guard let elf, let patterns, let start = starts?.start(of: address) else { return false }
-    if let known = callerCounts[start] { return known == 1 }
-    var count = 0
-    for section in elf.sections where section.header.sh_flags & UInt64(SHF_EXECINSTR) != 0 && count < 2 {
-      let offset = start.value &- section.addresses.lowerBound
-      count += patterns.countOfBranches(in: elf.bytes(of: section), toOffset: offset, limit: 2)
-    }
+    guard let start = starts?.start(of: address) else { return false }
+    let count = callerCounts[start] ?? branchTargets?.count(of: start.value)
     callerCounts[start] = count
     return count == 1
+  }
+
+  private func findBranchTargets() -> BranchTargets? {
+    guard let elf, let patterns else { return nil }
+    let code = elf.sections.filter { $0.header.sh_flags & UInt64(SHF_EXECINSTR) != 0 }
+    guard let start = code.map(\.addresses.lowerBound).min(), let end = code.map(\.addresses.upperBound).max(),
+      var targets = BranchTargets(within: start..<end)
+    else { return nil }
+    for section in code {
+      patterns.addBranchTargets(in: elf.bytes(of: section), at: section.addresses.lowerBound, to: &targets)
+    }
+    return targets
   }
 
   private func call(before returnAddress: FileAddress) -> CallInstruction? {

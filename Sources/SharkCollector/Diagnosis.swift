@@ -158,7 +158,8 @@ package struct Diagnosis {
   }
 
   private static var container: MachineCheck {
-    let (process, cgroup) = (LiveProcess.current, try? Cgroup(of: .current))
+    let process = LiveProcess.current
+    let cgroup = try? Cgroup(of: .current)
     var limits: [(what: String, fix: String)] = []
     if !process.isInFirstPIDNamespace {
       limits.append(("processes outside this PID namespace cannot be named or attached to", "--pid=host"))

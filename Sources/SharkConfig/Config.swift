@@ -115,7 +115,8 @@ package struct Config: Sendable {
 
   /// A step is `"charge-system"` or `{ focus: "main" }`.
   private static func miningFlag(_ step: ConfigValue) throws(Failure) -> String {
-    var (key, value) = ("", ConfigValue.boolean(true))
+    var key = ""
+    var value = ConfigValue.boolean(true)
     if case .text(let name) = step {
       key = name
     } else if case .object(let entries) = step, entries.count == 1, let entry = entries.first {

@@ -8,9 +8,13 @@ package struct EventAttributes: Sendable {
 
   init(software counter: perf_sw_ids, includesKernel: Bool) {
     raw.size = UInt32(PERF_ATTR_SIZE_VER5)
-    (raw.type, raw.config) = (PERF_TYPE_SOFTWARE.rawValue, UInt64(counter.rawValue))
+    raw.type = PERF_TYPE_SOFTWARE.rawValue
+    raw.config = UInt64(counter.rawValue)
     raw.sample_type = SampleFields.identity.rawValue
-    (raw.sample_id_all, raw.use_clockid, raw.clockid, raw.exclude_hv) = (1, 1, CLOCK_MONOTONIC, 1)
+    raw.sample_id_all = 1
+    raw.use_clockid = 1
+    raw.clockid = CLOCK_MONOTONIC
+    raw.exclude_hv = 1
     // Newer kernels refuse an ordinary user unless both are set.
     if !includesKernel { (raw.exclude_kernel, raw.exclude_callchain_kernel) = (1, 1) }
   }
@@ -20,7 +24,8 @@ package struct EventAttributes: Sendable {
     var event = Self(software: PERF_COUNT_SW_CPU_CLOCK, includesKernel: includesKernel)
     event.raw.sample_period = UInt64(period.count)
     event.raw.sample_type |= SampleFields([.address, .callChain, .userRegisters, .userStack]).rawValue
-    (event.raw.sample_regs_user, event.raw.sample_stack_user) = (registers, UInt32(SamplingOptions.largestStackCopy))
+    event.raw.sample_regs_user = registers
+    event.raw.sample_stack_user = UInt32(SamplingOptions.largestStackCopy)
     return event
   }
 
@@ -51,7 +56,8 @@ package struct EventAttributes: Sendable {
   /// Counts the hits of a tracepoint.
   package static func tracepoint(_ identifier: UInt64) -> Self {
     var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: true)
-    (event.raw.type, event.raw.config) = (PERF_TYPE_TRACEPOINT.rawValue, identifier)
+    event.raw.type = PERF_TYPE_TRACEPOINT.rawValue
+    event.raw.config = identifier
     return event
   }
 
@@ -81,28 +87,34 @@ package struct EventAttributes: Sendable {
 
   package static var cycles: Self {
     var event = cpuTime
-    (event.raw.type, event.raw.config) = (PERF_TYPE_HARDWARE.rawValue, UInt64(PERF_COUNT_HW_CPU_CYCLES.rawValue))
+    event.raw.type = PERF_TYPE_HARDWARE.rawValue
+    event.raw.config = UInt64(PERF_COUNT_HW_CPU_CYCLES.rawValue)
     return event
   }
 
   /// Counts the CPU time of a task's descendants, and reports that of each as it exits.
   package static var cpuTimeOfDescendants: Self {
     var event = cpuTime
-    (event.raw.inherit, event.raw.inherit_stat) = (1, 1)
+    event.raw.inherit = 1
+    event.raw.inherit_stat = 1
     return event
   }
 
   /// Does nothing but own a ring, whose reader wakes when `watermark` bytes wait.
   static func ringOwner(watermark: Int) -> Self {
     var event = Self(software: PERF_COUNT_SW_DUMMY, includesKernel: false)
-    (event.raw.disabled, event.raw.watermark, event.raw.wakeup_watermark) = (1, 1, UInt32(watermark))
+    event.raw.disabled = 1
+    event.raw.watermark = 1
+    event.raw.wakeup_watermark = UInt32(watermark)
     return event
   }
 
   /// The same event, disabled at first. With `inherited` it follows new threads and children.
   package func disabled(inherited: Bool, untilExec: Bool = false) -> Self {
     var event = self
-    (event.raw.disabled, event.raw.inherit, event.raw.enable_on_exec) = (1, inherited ? 1 : 0, untilExec ? 1 : 0)
+    event.raw.disabled = 1
+    event.raw.inherit = inherited ? 1 : 0
+    event.raw.enable_on_exec = untilExec ? 1 : 0
     return event
   }
 

@@ -46,7 +46,8 @@ package struct RecordLayout: Sendable {
   /// `bytes` must be aligned to 8, as records in a ring are.
   package func decode(_ bytes: UnsafeRawBufferPointer) throws(MalformedData) -> PerfRecord {
     var reader = ByteReader(bytes)
-    let (type, flags) = (perf_event_type(try reader.read()), Int32(try reader.read(UInt16.self)))
+    let type = perf_event_type(try reader.read())
+    let flags = Int32(try reader.read(UInt16.self))
     try reader.skip(2)
     var record = PerfRecord()
     if type == PERF_RECORD_SAMPLE {
@@ -110,7 +111,8 @@ package struct RecordLayout: Sendable {
     if fields.contains(.userRegisters), case let abi = try reader.read(UInt64.self),
       abi != PERF_SAMPLE_REGS_ABI_NONE.rawValue
     {
-      (sample.registers, sample.registerMask) = (try reader.take(registerMask.nonzeroBitCount, of: 8), registerMask)
+      sample.registers = try reader.take(registerMask.nonzeroBitCount, of: 8)
+      sample.registerMask = registerMask
       sample.is32Bit = abi == PERF_SAMPLE_REGS_ABI_32.rawValue
     }
     if fields.contains(.userStack), case let room = try reader.take(try reader.read(UInt64.self)), !room.isEmpty {
@@ -134,7 +136,8 @@ package struct RecordLayout: Sendable {
         region.buildID = Array(field[4...].prefix(Int(field[0])))
       } else if type == PERF_RECORD_MMAP2 {
         region.device = UInt64(try reader.read(UInt32.self)) << 32 | UInt64(try reader.read(UInt32.self))
-        (region.inode, region.inodeGeneration) = (try reader.read(), try reader.read())
+        region.inode = try reader.read()
+        region.inodeGeneration = try reader.read()
       }
       if type == PERF_RECORD_MMAP2 {
         region.isShared = Int32(truncatingIfNeeded: try reader.read(UInt64.self) >> 32) & MAP_SHARED != 0
@@ -142,11 +145,13 @@ package struct RecordLayout: Sendable {
       region.path = reader.zeroTerminatedString()
       return .task(.map(owner, region))
     case PERF_RECORD_COMM:
-      let (owner, name) = (try task(), reader.zeroTerminatedString())
+      let owner = try task()
+      let name = reader.zeroTerminatedString()
       return .task(flags & PERF_RECORD_MISC_COMM_EXEC != 0 ? .exec(owner, name: name) : .rename(owner, name: name))
     case PERF_RECORD_FORK, PERF_RECORD_EXIT:
       // These two list both process IDs first, and then both thread IDs.
-      let (pids, tids) = (try task(), try task())
+      let pids = try task()
+      let tids = try task()
       let subject = TaskID(pid: pids.pid, tid: tids.pid)
       return .task(
         type == PERF_RECORD_EXIT ? .exit(subject) : .fork(subject, parent: TaskID(pid: pids.tid, tid: tids.tid)))

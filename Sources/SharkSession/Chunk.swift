@@ -53,7 +53,7 @@ package struct Chunk {
 
   package func encoded(with zstd: Zstandard) throws(Failure) -> [UInt8] {
     // Names are most of a session, and repay the slower level. Bulk tables from an import do not.
-    let level: Int32 = kind == .names ? 9 : payload.count > 1 << 18 ? 1 : 5
+    let level: Int32 = kind != .names && payload.count > 1 << 18 ? 1 : 5
     guard payload.count <= Limits.chunkBytes, var stored = payload.isEmpty ? [] : zstd.compress(payload, level: level)
     else {
       throw Failure("cannot compress \(WeightUnit.bytes.describe(Int64(payload.count))) of session data at once.")

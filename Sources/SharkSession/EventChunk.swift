@@ -81,7 +81,9 @@ enum EventChunk {
   private static func column<Value>(_ packed: ByteReader, _ range: Range<Int64>?, _ make: (Int64) -> Value)
     throws(MalformedData) -> [Value]
   {
-    var (reader, values, value) = (packed, [Value](), Int64(0))
+    var reader = packed
+    var values = [Value]()
+    var value = Int64(0)
     values.reserveCapacity(packed.remaining)
     while !reader.isAtEnd {
       value &+= try reader.signedVarint()

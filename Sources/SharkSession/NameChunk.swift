@@ -82,20 +82,27 @@ enum NameChunk {
 
     var rows = columns[14]
     while !rows.isAtEnd {
-      let (name, path) = (try string(&rows), try string(&rows))
+      let name = try string(&rows)
+      let path = try string(&rows)
       segment.libraries.append(
         Library(name: name, path: path, kind: Library.Kind(rawValue: UInt8(clamping: try rows.varint())) ?? .unknown))
     }
 
-    var (titles, parameters, libraries, modules) = (columns[7], columns[8], columns[9], columns[10])
-    var (files, lines, kinds) = (columns[11], columns[12], columns[13])
+    var titles = columns[7]
+    var parameters = columns[8]
+    var libraries = columns[9]
+    var modules = columns[10]
+    var files = columns[11]
+    var lines = columns[12]
+    var kinds = columns[13]
     guard names.functions.count + kinds.remaining <= Limits.tableEntries else { throw .tooManyEntries }
     while !titles.isAtEnd {
       var function = Function(name: try text(&titles))
       function.parameters = try string(&parameters)
       let library = try libraries.index(below: segment.libraries.count + 1)
       function.library = library == 0 ? nil : segment.libraries[library - 1]
-      (function.module, function.file) = (try string(&modules), try string(&files))
+      function.module = try string(&modules)
+      function.file = try string(&files)
       function.line = UInt32(clamping: try lines.varint())
       function.kind = Function.Kind(rawValue: UInt8(clamping: try kinds.varint())) ?? .named
       segment.functions.append(names.functions.add(function))
@@ -105,7 +112,11 @@ enum NameChunk {
   private static func decodeFrames(_ columns: Columns, into names: inout NameTable, _ segment: inout Segment)
     throws(MalformedData)
   {
-    var (frames, lengths, functions, files, lines) = (columns[2], columns[3], columns[4], columns[5], columns[6])
+    var frames = columns[2]
+    var lengths = columns[3]
+    var functions = columns[4]
+    var files = columns[5]
+    var lines = columns[6]
     guard names.locations.count + lines.remaining <= Limits.tableEntries else { throw .tooManyEntries }
     var nextNewFunction = segment.functions.count - columns[13].remaining
     var frame: Int64 = -1

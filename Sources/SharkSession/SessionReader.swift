@@ -43,7 +43,8 @@ package struct SessionFile: Sendable {
       Heap.prepareForBulkWork(size: Int(min(size, 1 << 30)) * 16)
     }
 
-    var (chunks, decoder) = (ChunkReader(file), SessionDecoder())
+    var chunks = ChunkReader(file)
+    var decoder = SessionDecoder()
     var isFinished = false
     reading: while damage == nil {
       byteCount = chunks.offset

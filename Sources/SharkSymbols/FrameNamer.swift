@@ -25,7 +25,9 @@ package final class FrameNamer {
 
     /// `symbols` is a copy of its `/proc/kallsyms`, from any boot.
     package init(symbols: String?, anchor: String, code: Range<UInt64>) {
-      (self.symbols, self.anchor, self.code) = (symbols, anchor, code)
+      self.symbols = symbols
+      self.anchor = anchor
+      self.code = code
     }
   }
 

@@ -15,8 +15,8 @@ package protocol UnwindPatterns: Sendable {
 
   /// The call that ends where `code` does, if one may.
   func call(endingWith code: [UInt8]) -> CallInstruction?
-  /// The direct calls and long jumps in `code` that lead to `target`, an offset from its start, counted up to `limit`.
-  func countOfBranches(in code: UnsafeRawBufferPointer, toOffset target: UInt64, limit: Int) -> Int
+  /// Adds where each direct call and long jump in `code` leads. Data that looks like one counts too.
+  func addBranchTargets(in code: UnsafeRawBufferPointer, at address: UInt64, to targets: inout BranchTargets)
   /// The rule at `offset` in a section of PLT stubs that has no call frame information.
   func stubRule(at offset: UInt64, isLazy: Bool) -> SimpleRule
   /// Whether a goroutine's or a Go thread's stack starts at `address`. `code` reads bytes of the image.

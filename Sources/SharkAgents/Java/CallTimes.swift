@@ -38,7 +38,8 @@ final class CallTimes {
   func handle(_ kind: Int32, _ word: UInt64, tid: Int32, at time: Nanoseconds, task: (Int32) -> TaskID)
     throws(MalformedData)
   {
-    let (number, method) = (UInt32(word >> 32), UInt32(truncatingIfNeeded: word))
+    let number = UInt32(word >> 32)
+    let method = UInt32(truncatingIfNeeded: word)
     guard method != 0 else { return }
     if time >= rowsEnd {
       flush()

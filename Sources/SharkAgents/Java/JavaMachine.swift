@@ -115,7 +115,8 @@ final class JavaMachine {
       if !writer.isOfTime && task != mainTask { tasks.handle(.exit(task), at: record.time) }
       return
     }
-    let (coverage, name) = (try record.body.read(UInt64.self), record.body.javaText())
+    let coverage = try record.body.read(UInt64.self)
+    let name = record.body.javaText()
     // The main thread comes back under this name, to wait for the others.
     tasks.describe(
       task, name: name.isEmpty || name == "DestroyJavaVM" ? nil : name,

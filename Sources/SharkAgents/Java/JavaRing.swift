@@ -33,7 +33,9 @@ final class JavaRing {
     guard let file = try? FileDescriptor(regularFile: path, flags: O_RDWR),
       let shared = SharedMemory(file, size: Self.size), flock(file.number, LOCK_EX | LOCK_NB) == 0
     else { return nil }
-    (self.file, self.shared, memory) = (file, shared, shared.start)
+    self.file = file
+    self.shared = shared
+    memory = shared.start
   }
 
   subscript(field: KeyPath<shark_java_ring, UInt64>) -> UInt64 {
@@ -63,7 +65,8 @@ final class JavaRing {
       if header == 0 { break }
       let length = Int(header >> 8 & 0xFF_FFFF)
       guard length >= 2, length <= SHARK_JAVA_LONGEST_RECORD else {
-        (isBroken, self[\.is_closed]) = (true, 1)
+        isBroken = true
+        self[\.is_closed] = 1
         break
       }
       let beforeEnd = min(length, Self.capacity - start)
@@ -75,7 +78,8 @@ final class JavaRing {
       }
       // The program may have changed it since.
       taken[taken.count - length] = header
-      (tail, count) = (tail + UInt64(length), count + length)
+      tail = tail + UInt64(length)
+      count = count + length
     }
     self[\.tail] = tail
     return share(Int64(count), of: Int64(Self.capacity))

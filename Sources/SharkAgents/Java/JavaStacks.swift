@@ -38,7 +38,8 @@ final class JavaStacks {
       // An adapter's name ends with a fingerprint or an address.
       let name = String(reader.javaText().prefix { $0 != "(" }.trimmed)
       let frame = stubs[name] ?? NamedFrame(SourceLocation(Function(name: name, library: .javaStubs)))
-      (stubs[name], entry) = (frame, .stub(frame))
+      stubs[name] = frame
+      entry = .stub(frame)
     }
     code.insert(entry, at: RuntimeAddress(start)..<RuntimeAddress(start + size))
   }

@@ -15,7 +15,8 @@ package struct X8664StackHeights {
     guard let disassembler = X8664Disassembler() else { return }
     var pending: [(offset: Int, height: Height)] = [(0, .beforePrologue)]
     /// The heights at jumps through a table or a register, and the places that only such a jump can reach.
-    var (indirect, unreached) = ([Height](), [Int]())
+    var indirect = [Height]()
+    var unreached = [Int]()
     while true {
       guard case (let offset, var height)? = pending.popLast() else {
         guard let next = unreached.popLast(), let first = indirect.first else { return }
@@ -30,7 +31,8 @@ package struct X8664StackHeights {
         continue
       }
       instructions[offset] = (instruction.size, height)
-      let (next, after) = (offset + instruction.size, Self.height(after: instruction, from: height))
+      let next = offset + instruction.size
+      let after = Self.height(after: instruction, from: height)
       if instruction.flow == .jump || instruction.flow == .stop {
         unreached.append(Self.skippingPadding(from: next, in: code, disassembler))
       } else {

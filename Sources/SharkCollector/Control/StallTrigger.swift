@@ -73,7 +73,8 @@ final class StallTrigger {
 
   private func see(_ task: TaskID, at time: Nanoseconds) {
     guard var loop = loops[task] else { return }
-    (loop.lastSeen, loop.isStalled) = (max(loop.lastSeen, time), false)
+    loop.lastSeen = max(loop.lastSeen, time)
+    loop.isStalled = false
     loops[task] = loop
   }
 }

@@ -34,7 +34,8 @@ final class CounterReader: Sendable {
   private let state: Mutex<State>
 
   init(_ counters: [EventPlan.Counter], interval: Nanoseconds) throws(SystemError) {
-    (self.counters, self.interval) = (counters, interval)
+    self.counters = counters
+    self.interval = interval
     let wanted = counters.compactMap { if case .system(let counter) = $0 { counter } else { nil } }
     state = Mutex(State(groups: counters.map { _ in [] }, system: SystemCounters(Set(wanted))))
     _ = try WorkerThread(name: "shark-counters") { [self] in
@@ -130,7 +131,8 @@ final class CounterReader: Sendable {
 
   private func read(_ state: inout State) {
     guard let start = state.start else { return }
-    var (readings, time) = ([[PerfEvent.Reading?]](), Nanoseconds.zero)
+    var readings = [[PerfEvent.Reading?]]()
+    var time = Nanoseconds.zero
     // A reader that was held up does not know when it read, so it reads again.
     for _ in 0..<3 {
       let before = Nanoseconds.now

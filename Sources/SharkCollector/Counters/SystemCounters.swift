@@ -52,7 +52,10 @@ struct SystemCounters {
     for pid in pids {
       guard let text = Files.text(at: "/proc/\(pid)/io"), let read = text.field("read_bytes").flatMap({ Int64($0) }),
         let written = text.field("write_bytes").flatMap({ Int64($0) })
-      else { continue }
+      else {
+        if LiveProcess(pid).summary?.isExiting == false { failedReadingCount += 1 }
+        continue
+      }
       disk[pid] = (
         [.diskRead: read, .diskWrite: written], before[pid]?.parent ?? LiveProcess(pid).summary?.parent ?? 0
       )

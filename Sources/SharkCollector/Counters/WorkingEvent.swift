@@ -19,7 +19,8 @@ struct WorkingEvent {
     }
     if needsKernel && !includesKernel { throw Self.needsRoot(event) }
     let level = includesKernel ? event.level : .user
-    (self.event, self.level) = (event, level)
+    self.event = event
+    self.level = level
     do throws(SystemError) {
       trials = try event.encodings.map { encoding throws(SystemError) in
         try Self.open(EventAttributes(encoding, level: level), of: event, encoding)

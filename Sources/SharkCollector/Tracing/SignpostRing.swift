@@ -37,7 +37,9 @@ final class SignpostRing {
       // A child inherits the descriptor of its parent's ring.
       shark_load_acquire(shared.start + Offset.pid) == UInt64(ownPID)
     else { return nil }
-    (self.shared, memory, self.inode) = (shared, shared.start, inode)
+    self.shared = shared
+    memory = shared.start
+    self.inode = inode
     next = isNew ? 0 : shark_load_acquire(memory + Offset.head)
     shark_store_release(memory + Offset.generation, UInt64(Nanoseconds.now.count))
     shark_add_atomically(memory + Offset.readers, 1)
@@ -51,7 +53,8 @@ final class SignpostRing {
 
   /// The entries since the last call.
   func read() -> [Entry] {
-    let (head, now) = (shark_load_acquire(memory + Offset.head), Nanoseconds.now)
+    let head = shark_load_acquire(memory + Offset.head)
+    let now = Nanoseconds.now
     var entries: [Entry] = []
     if head &- next > Self.slotCount { skip(head &- next &- Self.slotCount) }
     while next != head {
@@ -69,13 +72,17 @@ final class SignpostRing {
         continue
       }
       entries.append(entry)
-      (next, stuckSince, hasLost) = (next &+ 1, nil, false)
+      next = next &+ 1
+      stuckSince = nil
+      hasLost = false
     }
     return entries
   }
 
   private func skip(_ count: UInt64) {
-    (next, lostCount, hasLost) = (next &+ count, min(lostCount + Int64(min(count, 1 << 40)), 1 << 50), true)
+    next = next &+ count
+    lostCount = min(lostCount + Int64(min(count, 1 << 40)), 1 << 50)
+    hasLost = true
   }
 
   private func entry(from words: InlineArray<16, UInt64>, before now: Nanoseconds) -> Entry? {

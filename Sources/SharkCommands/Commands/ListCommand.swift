@@ -62,7 +62,8 @@ struct ListCommand: Command {
   /// A config with a mistake is listed with it, so that it does not hide the others.
   private static func offer(_ name: String) -> Offer {
     let own = ConfigFile.ofUser.first { $0.path == name }
-    let (shown, source) = (own?.name ?? name, (try? ConfigFile(named: name)).map { $0.path ?? "built in" } ?? name)
+    let shown = own?.name ?? name
+    let source = (try? ConfigFile(named: name)).map { $0.path ?? "built in" } ?? name
     do throws(Failure) {
       let config = try Config(checking: name)
       let isHidden = own.map { ConfigFile.builtIn[$0.name.lowercased()] != nil } == true

@@ -112,7 +112,8 @@ struct RecordCommand: Command {
 
     // The recorder comes first, since it takes over the signals that a write can raise. Its command is still held.
     let toStandardOutput = output.map(OutputFile.isStandardOutput) ?? false
-    let (pusher, isRemote) = (try push.pusher(), RemoteEnd.isItsRecorder)
+    let pusher = try push.pusher()
+    let isRemote = RemoteEnd.isItsRecorder
     let agents = try Agents.sources(for: chosen, measure: plan.measure)
     let recorder = try Recorder(
       chosen, plan: plan, agents: agents, commandOutput: toStandardOutput ? .standardError : .untouched)

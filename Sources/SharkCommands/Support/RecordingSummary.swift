@@ -52,7 +52,8 @@ extension Recorder {
       return
     }
     var options = ViewOptions()
-    (options.top, options.view) = (5, run.settings["trace"] == Tracing.system.rawValue ? "summary" : options.view)
+    options.top = 5
+    options.view = run.settings["trace"] == Tracing.system.rawValue ? "summary" : options.view
     let session = try SessionFile(path: name).session
     let view = try View.named(options.view)
     // A config's step may name a function that this run never met.

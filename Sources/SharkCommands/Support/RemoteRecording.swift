@@ -42,7 +42,10 @@ final class RemoteRecording {
   private var saved: [String] = []
 
   init(options: RecordingOptions, hasOwnConfig: Bool, search: SymbolSearch, output: String?) {
-    (self.options, self.hasOwnConfig, self.search, self.output) = (options, hasOwnConfig, search, output)
+    self.options = options
+    self.hasOwnConfig = hasOwnConfig
+    self.search = search
+    self.output = output
   }
 
   func run(_ flags: Flags, arguments: [String], isPushed: Bool) throws(Failure) -> Int32 {
@@ -121,7 +124,8 @@ final class RemoteRecording {
   private func completed(_ path: String) throws(Failure) -> Session {
     var session = try OpenedSession(path, search: search).detachedSession
     if hasOwnConfig {
-      (session.runs[0].configName, session.runs[0].reportDefaults) = (options.configName, options.reportDefaults)
+      session.runs[0].configName = options.configName
+      session.runs[0].reportDefaults = options.reportDefaults
     }
     return session
   }

@@ -80,16 +80,20 @@ struct JoinSolver {
   }
 
   private func ends(_ whole: StackID, with part: StackID) -> Bool {
-    var (long, short) = (whole, part)
+    var long = whole
+    var short = part
     while short.exists {
       guard long.exists, paths.tree[long].label == paths.tree[short].label else { return false }
-      (long, short) = (paths.tree[long].parent, paths.tree[short].parent)
+      long = paths.tree[long].parent
+      short = paths.tree[short].parent
     }
     return true
   }
 
   private mutating func resolve(_ leaf: StackID) -> Resolved {
-    var (pending, node, result) = ([StackID](), leaf, Resolved())
+    var pending = [StackID]()
+    var node = leaf
+    var result = Resolved()
     var isSettled = true
     while node.exists {
       if let known = resolved[node] {
@@ -102,7 +106,8 @@ struct JoinSolver {
       } else if case .joined(let parent) = verdicts[node] {
         node = parent
       } else {
-        (result.root, isSettled) = (verdicts[node] ?? .unknown, verdicts[node] != nil)
+        result.root = verdicts[node] ?? .unknown
+        isSettled = verdicts[node] != nil
         break
       }
     }

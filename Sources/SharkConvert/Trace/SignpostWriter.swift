@@ -13,7 +13,10 @@ package struct Signpost: Sendable {
   package let values: [Int64]
 
   package init(_ kind: Kind, name: String, identifier: Int64, values: [Int64]) {
-    (self.kind, self.name, self.identifier, self.values) = (kind, name, identifier, values)
+    self.kind = kind
+    self.name = name
+    self.identifier = identifier
+    self.values = values
   }
 }
 
@@ -67,8 +70,10 @@ package final class SignpostWriter: SeriesWriter {
       // An interval that began before the recording has no known start.
       guard let begun = open[key]?.popLast() else { return nil }
       if open[key]?.isEmpty == true { open[key] = nil }
-      (row, openCount) = (begun.row, openCount - 1)
-      (row.end, row.details[Slot.endTID]) = (time, Int64(entry.thread.task.tid))
+      row = begun.row
+      openCount = openCount - 1
+      row.end = time
+      row.details[Slot.endTID] = Int64(entry.thread.task.tid)
     }
     if signpost.kind != .point { row.details[Slot.identifier] = signpost.identifier }
     for (index, value) in signpost.values.prefix(4).enumerated() { row.details[Slot.values + index] = value }
@@ -88,7 +93,8 @@ package final class SignpostWriter: SeriesWriter {
     for (key, intervals) in open {
       guard let end = intervals[0].process.record.end else { continue }
       for interval in intervals { log.add(interval.row.cut(at: origin + end)) }
-      (open[key], openCount) = (nil, openCount - intervals.count)
+      open[key] = nil
+      openCount = openCount - intervals.count
     }
     let busy = Set(open.keys.map(\.process))
     latest = latest.filter { busy.contains($0.key) }
@@ -109,7 +115,8 @@ package final class SignpostWriter: SeriesWriter {
     guard let process = tasks.processes[pid]?.id else { return }
     for (key, intervals) in open where key.process == process {
       for interval in intervals { log.add(interval.row.cut(at: latest[process] ?? interval.row.start)) }
-      (open[key], openCount) = (nil, openCount - intervals.count)
+      open[key] = nil
+      openCount = openCount - intervals.count
     }
   }
 }

@@ -20,7 +20,9 @@ extension Tracer {
     var row = thread.row(.syscalls, name, at: time)
     row.stack = thread.takeStack(.call, key: number, at: time)
     for index in 0..<6 { row.details[Slot.arguments + index] = call.argument(index, from: arguments[index]) }
-    (thread.call, thread.callNumber, thread.hasEnteredCall) = (row, number, true)
+    thread.call = row
+    thread.callNumber = number
+    thread.hasEnteredCall = true
   }
 
   /// For a call that began before tracing did.
@@ -40,7 +42,9 @@ extension Tracer {
       resumeCall(thread, number: number, arguments: [], at: time)
     }
     guard var row = thread.call.take() else { return }
-    (row.end, row.details[Slot.result], thread.callNumber) = (time, result, nil)
+    row.end = time
+    row.details[Slot.result] = result
+    thread.callNumber = nil
     log.add(row)
     // `mremap` is the one call that moves a mapping and does not report it.
     if number == systemCalls?.mremap && result > 0 && !row.isCut {
@@ -62,14 +66,17 @@ extension Tracer {
     if !row.stack.exists && access.isInKernel { row.stack = thread.call?.stack ?? .absent }
     // An address in the upper half is the kernel's, and is never stored.
     row.details[Slot.address] = Int64(exactly: address) ?? .unknown
-    (thread.fault, thread.faultAccess) = (row, access)
+    thread.fault = row
+    thread.faultAccess = access
   }
 
   func leaveFault(_ thread: TracedThread, isMajor: Bool, at time: Nanoseconds) {
     guard var row = thread.fault.take() else { return }
     let mapping = data(of: thread)[RuntimeAddress(UInt64(bitPattern: row.details[Slot.address]))]
     let kind = FaultKind(in: mapping?.backing, isMajor: isMajor, access: thread.faultAccess)
-    (row.end, row.name, row.details[Slot.mapping]) = (time, log.text(kind.rawValue), mapping?.name ?? .unknown)
+    row.end = time
+    row.name = log.text(kind.rawValue)
+    row.details[Slot.mapping] = mapping?.name ?? .unknown
     log.add(row)
   }
 
@@ -78,7 +85,10 @@ extension Tracer {
     guard thread.fault != nil, var row = thread.fault.take() else { return }
     thread.call?.cpuTime += row.cpuTime
     if thread.faultAccess.isInKernel { return }
-    (row.name, row.cpuTime, row.waitTime, row.isCut) = (log.text(FaultKind.unresolved.rawValue), .zero, .zero, true)
+    row.name = log.text(FaultKind.unresolved.rawValue)
+    row.cpuTime = .zero
+    row.waitTime = .zero
+    row.isCut = true
     log.add(row)
   }
 

@@ -10,7 +10,10 @@ package struct ThreadReading: Sendable {
   package let stack: [UInt8]
 
   package init(task: TaskID, time: Nanoseconds, status: ThreadStatus, stack: [UInt8]) {
-    (self.task, self.time, self.status, self.stack) = (task, time, status, stack)
+    self.task = task
+    self.time = time
+    self.status = status
+    self.stack = stack
   }
 }
 
@@ -22,7 +25,10 @@ extension Tracer {
       let start = thread.silentSince ?? time
       // Its switch onto the CPU went unseen, so when its absence ended is not known.
       if thread.state != nil { close(thread, at: thread.charged) }
-      (thread.state, thread.silentSince, thread.charged, thread.lastCPU) = (.running, nil, start, cpu)
+      thread.state = .running
+      thread.silentSince = nil
+      thread.charged = start
+      thread.lastCPU = cpu
       thread.run = thread.row(.running, .unknown, at: start)
       thread.run?.isCut = true
     }
@@ -34,7 +40,8 @@ extension Tracer {
   }
 
   func switchOut(_ thread: TracedThread, isPreempted: Bool, at time: Nanoseconds) {
-    let (leaving, stack) = (thread.leaving.take(), thread.takeStack(.contextSwitch, at: time))
+    let leaving = thread.leaving.take()
+    let stack = thread.takeStack(.contextSwitch, at: time)
     logUnsampledTime(of: thread, at: time, keeping: period)
     // The low byte of `prev_state` has a bit for each way to sleep; 4 and 8 are those for a stop.
     let isRunnable = leaving.map { $0.state & 0xFF == 0 } ?? isPreempted
@@ -61,7 +68,8 @@ extension Tracer {
   }
 
   func leave(_ thread: TracedThread, as state: ThreadState, _ name: Int64, at time: Nanoseconds) {
-    (thread.state, thread.charged) = (state, time)
+    thread.state = state
+    thread.charged = time
     thread.absence = thread.row(state == .blocked ? .waits : .runnable, name, at: time)
   }
 
@@ -85,7 +93,9 @@ extension Tracer {
     endAbsence(of: thread, at: time)
     if let run = thread.run { log.add(run) }
     let hasMigrated = thread.lastCPU >= 0 && thread.lastCPU != cpu
-    (thread.state, thread.charged, thread.lastCPU) = (.running, time, cpu)
+    thread.state = .running
+    thread.charged = time
+    thread.lastCPU = cpu
     thread.run = thread.row(.running, .unknown, at: time)
     thread.run?.details[Slot.migrated] = hasMigrated ? 1 : 0
   }
@@ -145,7 +155,11 @@ extension Tracer {
     guard tracing == .threadStates else { return [row] }
     let state: ThreadState = row.kind == .waits ? .blocked : .runnable
     var copy = TraceRow(.threadStates, log.text(state.rawValue), thread: row.thread, start: row.start)
-    (copy.end, copy.cpu, copy.stack, copy.waitTime, copy.isCut) = (row.end, row.cpu, row.stack, row.waitTime, row.isCut)
+    copy.end = row.end
+    copy.cpu = row.cpu
+    copy.stack = row.stack
+    copy.waitTime = row.waitTime
+    copy.isCut = row.isCut
     return [row, copy]
   }
 
@@ -167,7 +181,8 @@ extension Tracer {
 
   private func logRunning(_ thread: TracedThread, stack: StackID, weight: Nanoseconds, at time: Nanoseconds) {
     var row = thread.row(.threadStates, log.text(ThreadState.running.rawValue), at: time)
-    (row.stack, row.cpuTime) = (stack, weight)
+    row.stack = stack
+    row.cpuTime = weight
     log.add(row)
   }
 
@@ -188,7 +203,8 @@ extension Tracer {
       if !wait.stack.exists { wait.stack = stacks.stack(of: reading, in: thread.entry) }
       if let number = words.first {
         let call = call(number: number, of: thread)
-        (cause, wait.details[Slot.call]) = (WaitCause(call: call.call.name), call.name)
+        cause = WaitCause(call: call.call.name)
+        wait.details[Slot.call] = call.name
         if isFirst && tracing == .system {
           resumeCall(thread, number: number, arguments: Array(words.dropFirst()), at: wait.start)
           thread.call?.stack = wait.stack

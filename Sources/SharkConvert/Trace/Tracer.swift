@@ -46,7 +46,8 @@ package final class Tracer: SeriesWriter {
     guard isOn, task.tid >= 0, let thread = threads[key] ?? tasks.table.live(task).map(TracedThread.init) else {
       return nil
     }
-    (threads[key], latest) = (thread, (key, thread))
+    threads[key] = thread
+    latest = (key, thread)
     return thread
   }
 
@@ -63,7 +64,10 @@ package final class Tracer: SeriesWriter {
 
   package func end(at time: Nanoseconds) {
     for thread in threads.values { close(thread, at: time) }
-    (threads, byGlobalID, latest, isOn) = ([:], [:], nil, false)
+    threads = [:]
+    byGlobalID = [:]
+    latest = nil
+    isOn = false
   }
 
   package func add(_ event: TraceEvent, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
@@ -144,9 +148,18 @@ package final class Tracer: SeriesWriter {
   /// Logs all that the thread has open as cut short, and forgets its state.
   func close(_ thread: TracedThread, at time: Nanoseconds) {
     for row in openRows(of: thread, at: time) { log.add(row) }
-    (thread.run, thread.absence, thread.call, thread.fault, thread.interrupts) = (nil, nil, nil, nil, [])
-    (thread.state, thread.silentSince, thread.callNumber, thread.hasEnteredCall) = (nil, nil, nil, false)
-    (thread.leaving, thread.earlyWake, thread.pendingStacks) = (nil, nil, InlineArray(repeating: nil))
+    thread.run = nil
+    thread.absence = nil
+    thread.call = nil
+    thread.fault = nil
+    thread.interrupts = []
+    thread.state = nil
+    thread.silentSince = nil
+    thread.callNumber = nil
+    thread.hasEnteredCall = false
+    thread.leaving = nil
+    thread.earlyWake = nil
+    thread.pendingStacks = InlineArray(repeating: nil)
   }
 
   private func forget(_ thread: TracedThread, at time: Nanoseconds) {
@@ -158,7 +171,8 @@ package final class Tracer: SeriesWriter {
       if let run = thread.run.take() { log.add(run) }
     }
     close(thread, at: time)
-    (threads[thread.entry.thread.task.tid], latest) = (nil, nil)
+    threads[thread.entry.thread.task.tid] = nil
+    latest = nil
     if let id = thread.globalID { byGlobalID[id] = nil }
   }
 
@@ -184,7 +198,8 @@ package final class Tracer: SeriesWriter {
       for row in openRows(of: thread, at: time) { log.add(row) }
       if thread.run?.end != nil { thread.run = nil }
       thread.updateOpenRows { $0.restart(at: time) }
-      (thread.unsampled, thread.silentSince) = (.zero, thread.silentSince.map { _ in time })
+      thread.unsampled = .zero
+      thread.silentSince = thread.silentSince.map { _ in time }
     }
   }
 

@@ -36,7 +36,8 @@ package struct PprofExport {
     if isForPyroscope && series.isAllocations {
       name = field == 11 ? "space" : ["samples": "alloc_objects", "bytes": "alloc_space"][name] ?? name
     }
-    let (type, unit) = (text(name), text(column.unit.rawValue))
+    let type = text(name)
+    let unit = text(column.unit.rawValue)
     profile.putMessage(field) {
       $0.put(1, unsigned: type)
       $0.put(2, unsigned: unit)
@@ -48,7 +49,8 @@ package struct PprofExport {
     putType(11, of: series.defaultColumn, in: series)
     if let period = series.period, period.unit == series.defaultColumn.unit { profile.put(12, unsigned: period.amount) }
     let events = series.events
-    var (positions, samples) = (IndexMap(), [(row: Int, values: [Int64])]())
+    var positions = IndexMap()
+    var samples = [(row: Int, values: [Int64])]()
     for row in 0..<events.count {
       let position = Int(
         positions.insert(
@@ -106,9 +108,11 @@ package struct PprofExport {
       }
     }
     for (index, key) in functions.values.enumerated() {
-      let (function, file) = (session.names.functions[Int(key[0])], FileID(rawValue: key[1]))
+      let function = session.names.functions[Int(key[0])]
+      let file = FileID(rawValue: key[1])
       // pprof simplifies a name that equals its system name as if it were mangled, so that field stays empty.
-      let (name, path) = (text(function.name), text(file.exists ? session.names.files[file] : function.file))
+      let name = text(function.name)
+      let path = text(file.exists ? session.names.files[file] : function.file)
       profile.putMessage(5) {
         $0.put(1, unsigned: index + 1)
         $0.put(2, unsigned: name)

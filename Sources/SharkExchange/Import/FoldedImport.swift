@@ -25,7 +25,8 @@ package struct FoldedImport {
     }
 
     var run = Run()
-    (run.subject, run.sharkVersion) = (name.baseName, sharkVersion)
+    run.subject = name.baseName
+    run.sharkVersion = sharkVersion
     run.ledger.add(Int64(badLines.count), of: .skippedLines)
     if hasBadBytes {
       run.warnings = ["Some names are not UTF-8, and show \u{FFFD} for those bytes. Convert the file with iconv."]

@@ -13,7 +13,9 @@ package struct Import {
     "Shark reads its own sessions, perf.data, the text of 'perf script', pprof and folded stacks (main;parse;read 12), each also gzipped."
 
   init(_ session: Session, badLines: [(number: Int, reason: String)] = [], damage: String? = nil) {
-    (self.session, self.badLines, self.damage) = (session, badLines, damage)
+    self.session = session
+    self.badLines = badLines
+    self.damage = damage
   }
 
   /// The format is known by the content. `stream` has been decompressed.

@@ -36,7 +36,8 @@ struct PerfScriptImport {
       text.split(whereSeparator: TextLines.isBreak).lazy.filter { $0.first != UInt8(ascii: "#") }.prefix(20).contains {
         line in
         guard !line.contains(UInt8(ascii: ";")) || line.last == UInt8(ascii: ")") else { return false }
-        let (heading, first) = (Line.Heading(line), Line.trimmed(line).prefix { !Line.isBlank($0) })
+        let heading = Line.Heading(line)
+        let first = Line.trimmed(line).prefix { !Line.isBlank($0) }
         let isPlaced = heading.tid != nil || heading.cpu != nil
         if isFrame(line) {
           return Line.isHexadecimal(first) && (line.last == UInt8(ascii: ")") || first.endIndex - line.startIndex >= 16)
@@ -66,7 +67,8 @@ struct PerfScriptImport {
       if text.last.map(TextLines.isBreak) == false && last != UInt8(ascii: ")")
         && reader.frames.keys.contains(where: { $0[0].bytes.last == UInt8(ascii: ")") }) && reader.heading?.rest == nil
       {
-        (reader.heading, damage) = (nil, "is cut short in line \(lineCount.grouped)")
+        reader.heading = nil
+        damage = "is cut short in line \(lineCount.grouped)"
       }
       reader.endSample()
       reader.frames = [:]
@@ -146,7 +148,8 @@ struct PerfScriptImport {
     if chain.isEmpty, let rest = heading.rest, Line.isHexadecimal(rest.prefix { !Line.isBlank($0) }) {
       chain = [[TextKey(rest)]]
     }
-    var (stack, outer) = (StackID.absent, TextKey?.none)
+    var stack = StackID.absent
+    var outer = TextKey?.none
     for lines in chain.reversed() {
       let isInlined = lines.contains { $0.bytes.reversed().starts(with: "(inlined)".utf8.reversed()) }
       stack = stacks.intern(frame(lines, within: isInlined ? outer : nil), under: stack)
@@ -190,7 +193,8 @@ struct PerfScriptImport {
       let colon = place.lastIndex(of: ":"),
       let line = UInt32(place[colon...].dropFirst()), line > 0
     {
-      (location.file, location.line) = (String(place[..<colon]), line)
+      location.file = String(place[..<colon])
+      location.line = line
     }
     let frame = session.frames.add(Frame(library?.kind == .kernel ? .kernel : .name))
     session.names.assign([FrameName(frame: frame, locations: [location])])
@@ -218,7 +222,9 @@ struct PerfScriptImport {
     (run.host, run.duration, run.settings) = (
       HostID(0), times.max().map { Nanoseconds($0 - origin + 1) }, [Run.importedFrom: "perf script"]
     )
-    (session.hosts, session.runs, session.stacks) = ([host], [run], stacks.tree)
+    session.hosts = [host]
+    session.runs = [run]
+    session.stacks = stacks.tree
     let blanks = Series.named(afterEvents: Array(zip(events.values, tables.map(\.commonPeriod))))
     session.series = zip(blanks, tables).map { blank, table in
       var series = blank

@@ -26,7 +26,8 @@ struct PprofImport {
   /// It starts with a few fields that pprof has.
   static func mayBeOne(_ start: [UInt8]) -> Bool {
     start.reading { reader in
-      var (reader, count) = (reader, 0)
+      var reader = reader
+      var count = 0
       while count < 8, let field = try? reader.field(), (1...15).contains(field.number) { count += 1 }
       return count >= 3
     }
@@ -69,21 +70,27 @@ struct PprofImport {
   }
 
   private mutating func readLocations() throws(MalformedData) {
-    let (mappings, functions) = (try table(3), try table(5))
-    var (names, namers) = ([FrameName](), [UInt64: (image: ImageID, bias: UInt64, namer: ImageNamer)]())
+    let mappings = try table(3)
+    let functions = try table(5)
+    var names = [FrameName]()
+    var namers = [UInt64: (image: ImageID, bias: UInt64, namer: ImageNamer)]()
     for (id, location) in try table(4).sorted(by: { $0.key < $1.key }) {
       let mapping = mappings[location[2]]
       let path = text(mapping?[5] ?? 0)
       let library = path.isEmpty ? nil : Library(imported: path)
       var chain = try location.parts.filter { $0.number == 4 }.reversed().map { part throws(MalformedData) in
-        let (line, entry) = (try Entry(part.contents), functions[try Entry(part.contents)[1]])
-        let (name, symbol, file) = (text(entry?[2] ?? 0), text(entry?[3] ?? 0), text(entry?[4] ?? 0))
+        let line = try Entry(part.contents)
+        let entry = functions[try Entry(part.contents)[1]]
+        let name = text(entry?[2] ?? 0)
+        let symbol = text(entry?[3] ?? 0)
+        let file = text(entry?[4] ?? 0)
         var function = name.isEmpty && symbol.isEmpty ? .unknown(in: library) : Function(name: name, library: library)
         if name.hasPrefix("_") || (name.isEmpty && !symbol.isEmpty) {
           function = Function(symbol: name.isEmpty ? symbol : name, library: library)
         }
         if file.hasSuffix(".go") || file.hasSuffix(".s") { function.module = SymbolName.goPackage(of: name) }
-        (function.file, function.line) = (file, UInt32(clamping: entry?[5] ?? 0))
+        function.file = file
+        function.line = UInt32(clamping: entry?[5] ?? 0)
         return SourceLocation(function, file: file, line: UInt32(clamping: line[2]))
       }
       var frame = Frame(
@@ -138,7 +145,8 @@ struct PprofImport {
   /// Each sample type with its place among a sample's values, and the factor to its unit. The default comes last.
   private func columns() throws(MalformedData) -> [(column: WeightColumn, place: Int, factor: Int64)] {
     guard fields[1].count <= Limits.counters else { throw MalformedData("it has over \(Limits.counters) sample types") }
-    var (taken, chosen) = (Set<String>(), fields[1].count - 1)
+    var taken = Set<String>()
+    var chosen = fields[1].count - 1
     let all = try fields[1].enumerated().map { place, field throws(MalformedData) in
       let type = try Entry(field.contents)
       let (unit, factor) = Self.units[text(type[2]).lowercased()] ?? (.count, 1)
@@ -160,7 +168,8 @@ struct PprofImport {
     }
     var stacks = StackTreeBuilder<Frame>()
     for sample in fields[2] {
-      var (lists, labels) = ([[UInt64]](repeating: [], count: 3), [String: String]())
+      var lists = [[UInt64]](repeating: [], count: 3)
+      var labels = [String: String]()
       try sample.contents.forEachField { field throws(MalformedData) in
         if field.number == 3, case let label = try Entry(field.contents) { labels[text(label[1])] = text(label[2]) }
         guard field.number == 1 || field.number == 2 else { return }
@@ -194,7 +203,9 @@ struct PprofImport {
     (run.date, run.duration, run.settings, run.warnings) = (
       time(9), time(10), [Run.importedFrom: "pprof"], binaries.warnings(for: session.images)
     )
-    (session.runs, session.series, session.stacks) = ([run], [series], stacks.tree)
+    session.runs = [run]
+    session.series = [series]
+    session.stacks = stacks.tree
     var comments: [String] = []
     for field in fields[13] {
       var packed = field.contents
@@ -218,7 +229,8 @@ struct PprofImport {
       threads[[process]].map { session.threads[$0].process }
       ?? session.processes.add(RecordedProcess(run: RunID(0), pid: nil, name: title))
     let thread = session.threads.add(RecordedThread(process: owner, tid: nil, name: name.isEmpty ? title : name))
-    (threads[[process, name]], threads[[process]]) = (thread, thread)
+    threads[[process, name]] = thread
+    threads[[process]] = thread
     return thread
   }
 }

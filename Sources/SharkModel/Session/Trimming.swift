@@ -6,16 +6,19 @@ extension Session {
     func moved(_ time: Nanoseconds?) -> Nanoseconds? { time.flatMap { $0 < start ? nil : $0 - start } }
     func ended(_ time: Nanoseconds?) -> Nanoseconds? { time.map { max(.zero, $0 - start) } }
     for (index, process) in processes.enumerated() {
-      (part.processes[index].start, part.processes[index].end) = (moved(process.start), ended(process.end))
+      part.processes[index].start = moved(process.start)
+      part.processes[index].end = ended(process.end)
       if moved(process.start) == nil { part.processes[index].cpuTime = nil }
     }
     for (index, thread) in threads.enumerated() {
-      (part.threads[index].start, part.threads[index].end) = (moved(thread.start), ended(thread.end))
+      part.threads[index].start = moved(thread.start)
+      part.threads[index].end = ended(thread.end)
       if moved(thread.start) == nil { part.threads[index].cpuTime = nil }
     }
     for index in series.indices { part.series[index].drop(before: start) }
     let run = runs[0]
-    (part.runs[0].date, part.runs[0].duration) = (run.date.map { $0 + start }, ended(run.duration))
+    part.runs[0].date = run.date.map { $0 + start }
+    part.runs[0].duration = ended(run.duration)
     (part.runs[0].cpuTime, part.runs[0].systemTime, part.runs[0].wallTime, part.runs[0].peakMemory) = (
       nil, nil, nil, nil
     )

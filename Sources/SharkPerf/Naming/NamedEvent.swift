@@ -21,7 +21,9 @@ package struct NamedEvent: Sendable {
     package var cpus: [Int]?
 
     package init(type: UInt32, config: UInt64, cpus: [Int]? = nil) {
-      (self.type, configs, self.cpus) = (type, [config, 0, 0], cpus)
+      self.type = type
+      configs = [config, 0, 0]
+      self.cpus = cpus
     }
   }
 
@@ -38,7 +40,10 @@ package struct NamedEvent: Sendable {
   package var scale: String?
 
   init(_ name: String, _ kind: Kind, _ encodings: [Encoding], summary: String = "") {
-    (self.name, self.kind, self.encodings, self.summary) = (name, kind, encodings, summary)
+    self.name = name
+    self.kind = kind
+    self.encodings = encodings
+    self.summary = summary
   }
 
   package var unit: WeightUnit { kind == .clock ? .nanoseconds : .count }
@@ -52,14 +57,16 @@ extension EventAttributes {
       encoding.type, encoding.configs[0], encoding.configs[1], encoding.configs[2]
     )
     // Sources that cannot tell the levels apart, such as msr, refuse any exclusion.
-    (raw.exclude_user, raw.exclude_hv) = (level == .kernel ? 1 : 0, level == .both ? 0 : 1)
+    raw.exclude_user = level == .kernel ? 1 : 0
+    raw.exclude_hv = level == .both ? 0 : 1
     raw.read_format = UInt64(PERF_FORMAT_TOTAL_TIME_ENABLED.rawValue | PERF_FORMAT_TOTAL_TIME_RUNNING.rawValue)
   }
 
   /// Samples on overflow. `precision` is `precise_ip`, from 0 to 3.
   package func sampling(at rate: SamplingRate, precision: Int, registers: UInt64) -> Self {
     var event = self
-    (event.raw.freq, event.raw.precise_ip) = (rate.period == nil ? 1 : 0, UInt64(precision))
+    event.raw.freq = rate.period == nil ? 1 : 0
+    event.raw.precise_ip = UInt64(precision)
     event.raw.sample_period = UInt64(rate.period ?? rate.frequency ?? 1)
     event.raw.sample_type |= SampleFields([.address, .callChain, .userRegisters, .userStack]).rawValue
     // With a fixed period, asking for it makes a software event sample every occurrence.

@@ -44,7 +44,8 @@ package struct Probe: Sendable {
       default: [String]()
       }
     guard let tracepoint = Tracepoint(name, fields: fields, in: files) else { return nil }
-    (self.kind, self.tracepoint) = (kind, tracepoint)
+    self.kind = kind
+    self.tracepoint = tracepoint
   }
 
   /// Records every `period`th occurrence, with no stack.

@@ -23,7 +23,8 @@ struct Remedies {
   /// Slow intervals are often slow because they wait, of which a time profile shows nothing.
   static func waitsInIntervals(of profile: Profile) -> String? {
     var others = profile.query.scope
-    (others.during, others.slowerThan) = ([], nil)
+    others.during = []
+    others.slowerThan = nil
     guard let length = profile.selector.signposts?.length, others.parts.isEmpty, profile.column == .time,
       let period = profile.series.timerPeriod, length.count / 20 > period.count,
       profile.scopeWeight < length.count / 2

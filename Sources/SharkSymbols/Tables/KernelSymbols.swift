@@ -86,7 +86,7 @@ final class KernelSymbols {
       if address < last.address { isInOrder = false }
     }
     let start = UInt32(names.count)
-    if isFunction { names.append(contentsOf: name) }
+    if isFunction { names.append(contentsOf: name.assumingMemoryBound(to: UInt8.self)) }
     entries.append(Entry(address: address, name: start..<UInt32(names.count)))
   }
 }

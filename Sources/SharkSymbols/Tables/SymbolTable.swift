@@ -34,7 +34,9 @@ final class SymbolTable {
     guard let section = elf.section(named: name), let data = elf.data(of: section) else { return nil }
     self.elf = elf
     strings = elf.linkedBytes(of: section)
-    var (symbol, index, file) = (GElf_Sym(), Int32(0), UInt32(0))
+    var symbol = GElf_Sym()
+    var index = Int32(0)
+    var file = UInt32(0)
     while gelf_getsym(data, index, &symbol) != nil {
       index += 1
       let type = Int32(symbol.st_info & 0xF)

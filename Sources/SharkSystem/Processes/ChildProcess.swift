@@ -37,7 +37,8 @@ package final class ChildProcess {
     let arguments = command.map { strdup(($0.argumentBytes + [0]).map(CChar.init(bitPattern:))) } + [nil]
     defer { for argument in arguments { free(argument) } }
     guard let program = arguments[0] else { throw SystemError("exec", code: ENOENT) }
-    let (gate, report) = (try FileDescriptor.pipe(), try FileDescriptor.pipe())
+    let gate = try FileDescriptor.pipe()
+    let report = try FileDescriptor.pipe()
     // What becomes of its standard input, output and error; nil leaves one alone.
     let streams: [FileDescriptor?]
     switch output {
@@ -89,13 +90,15 @@ package final class ChildProcess {
 
   /// Collects every child that has ended, or only this one, without waiting.
   package func reap(isAlone: Bool = true) {
-    var (status, usage) = (Int32(0), rusage())
+    var status = Int32(0)
+    var usage = rusage()
     while case let ended = wait4(isAlone ? -1 : pid, &status, WNOHANG, &usage), ended > 0 {
       userTime += Nanoseconds(usage.ru_utime)
       systemTime += Nanoseconds(usage.ru_stime)
       peakMemory = max(peakMemory, Int64(usage.ru_maxrss) * 1024)
       guard ended == pid else { continue }
-      (exitStatus, wallTime) = (status & 0x7F == 0 ? (status >> 8) & 0xFF : 128 + status & 0x7F, .now - started)
+      exitStatus = status & 0x7F == 0 ? (status >> 8) & 0xFF : 128 + status & 0x7F
+      wallTime = .now - started
     }
   }
 

@@ -67,7 +67,8 @@ package struct LiveProcess: Hashable, Sendable {
 
   /// Its parent, and so on up.
   package var ancestors: Set<Int32> {
-    var (found, next) = (Set<Int32>(), summary?.parent)
+    var found = Set<Int32>()
+    var next = summary?.parent
     while let pid = next, found.insert(pid).inserted { next = LiveProcess(pid).summary?.parent }
     return found
   }

@@ -17,7 +17,9 @@ package struct Trampolines: Sendable {
   package init?(code: [UInt8], at start: RuntimeAddress) {
     let places = code.indices.filter { code[$0...].starts(with: Self.stub) }
     guard places.count >= 2, places[0] <= 4 else { return nil }
-    (self.start, stride, lead) = (start, UInt64(places[1] - places[0]), UInt64(places[0]))
+    self.start = start
+    stride = UInt64(places[1] - places[0])
+    lead = UInt64(places[0])
   }
 
   package func rule(at address: RuntimeAddress) -> UnwindRule {

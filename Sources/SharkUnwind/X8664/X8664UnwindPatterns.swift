@@ -23,38 +23,28 @@ package struct X8664UnwindPatterns: UnwindPatterns {
     return isIndirect ? .indirect : nil
   }
 
-  /// An image can have 100 MB of code, so this rules out a block of 256 places at a time, by two bytes of each: the
-  /// opcode, and the displacement's low byte, which repeats from block to block.
-  package func countOfBranches(in code: UnsafeRawBufferPointer, toOffset target: UInt64, limit: Int) -> Int {
-    typealias Bytes = SIMD16<UInt8>
-    let blockSize = 256
-    guard let base = code.baseAddress else { return 0 }
-    func wanted(at place: Int) -> UInt32 { UInt32(truncatingIfNeeded: target &- UInt64(place &+ Self.branchLength)) }
-    // The opcode of a long jump is that of a call, plus one.
-    func isBranch(at place: Int) -> Bool {
-      code[place] & ~1 == Self.callOpcode
-        && code.loadUnaligned(fromByteOffset: place &+ 1, as: UInt32.self) == wanted(at: place)
+  /// An image can have 100 MB of code, so this looks for the opcodes in eight bytes at a time.
+  package func addBranchTargets(in code: UnsafeRawBufferPointer, at address: UInt64, to targets: inout BranchTargets) {
+    func addTarget(ofBranchAt place: Int) {
+      let displacement = code.loadUnaligned(fromByteOffset: place &+ 1, as: Int32.self)
+      targets.add(address &+ UInt64(truncatingIfNeeded: place &+ Self.branchLength &+ Int(displacement)))
     }
-    let firstLowBytes = Bytes((0..<Bytes.scalarCount).map { UInt8(truncatingIfNeeded: wanted(at: $0)) })
-    var count = 0
-    var start = 0
-    while start &+ blockSize &+ Self.branchLength <= code.count && count < limit {
-      var lowBytes = firstLowBytes
-      var hits = SIMDMask<Bytes.MaskStorage>(repeating: false)
-      for offset in stride(from: start, to: start &+ blockSize, by: Bytes.scalarCount) {
-        let opcodes = base.loadUnaligned(fromByteOffset: offset, as: Bytes.self) & ~1
-        let next = base.loadUnaligned(fromByteOffset: offset &+ 1, as: Bytes.self)
-        hits .|= (opcodes .== Self.callOpcode) .& (next .== lowBytes)
-        lowBytes &-= UInt8(Bytes.scalarCount)
+    let eachByte: UInt64 = 0x0101_0101_0101_0101
+    let lowBits = eachByte * 0x7F
+    let placeCount = max(0, code.count - Self.branchLength + 1)
+    let wordsEnd = placeCount - placeCount % 8
+    for start in stride(from: 0, to: wordsEnd, by: 8) {
+      // The opcode of a long jump is that of a call, plus one.
+      let word = code.loadUnaligned(fromByteOffset: start, as: UInt64.self).littleEndian
+      let difference = (word & ~eachByte) ^ (eachByte * UInt64(Self.callOpcode))
+      // This leaves the top bit of each byte of the difference that is zero.
+      var matches = ~(((difference & lowBits) &+ lowBits) | difference | lowBits)
+      while matches != 0 {
+        addTarget(ofBranchAt: start &+ matches.trailingZeroBitCount / 8)
+        matches &= matches &- 1
       }
-      if unsafeBitCast(hits, to: SIMD2<UInt64>.self) != .zero {
-        count += (start..<start + blockSize).count(where: isBranch)
-      }
-      start &+= blockSize
     }
-    guard count < limit else { return limit }
-    let end = max(start, code.count - Self.branchLength + 1)
-    return min(limit, count + (start..<end).count(where: isBranch))
+    for place in wordsEnd..<placeCount where code[place] & ~1 == Self.callOpcode { addTarget(ofBranchAt: place) }
   }
 
   /// A lazy stub pushes its index at byte 6 and jumps to the section's header, which pushes again.

@@ -122,7 +122,7 @@ import Testing
     }
   }
 
-  @Test func everyBranchToATargetIsCountedWhereverItStands() {
+  @Test func everyBranchToATargetIsCountedWhereverItStands() throws {
     var generator = SeededGenerator(state: 11)
     for length in Array(5..<300) + [517, 1024, 1029, 3001] {
       let target = Int.random(in: -300...300, using: &generator)
@@ -132,15 +132,12 @@ import Testing
         let displacement = withUnsafeBytes(of: Int32(target - place - 5), Array.init)
         code[place..<place + 5] = [place % 2 == 0 ? 0xE8 : 0xE9] + displacement[...]
       }
-      for (offset, count) in [(0, places.count), (256, 0)] {
-        let wanted = UInt64(truncatingIfNeeded: target + offset)
-        for limit in [2, .max] {
-          let found = code.withUnsafeBytes {
-            X8664UnwindPatterns().countOfBranches(in: $0, toOffset: wanted, limit: limit)
-          }
-          #expect(found == min(count, limit))
-        }
-      }
+      let address: UInt64 = 0x1_0000_1000
+      var targets = try #require(BranchTargets(within: address - 300..<address + 4000))
+      code.withUnsafeBytes { X8664UnwindPatterns().addBranchTargets(in: $0, at: address, to: &targets) }
+      let wanted = UInt64(Int(address) + target)
+      #expect(targets.count(of: wanted) == places.count)
+      #expect(targets.count(of: wanted + 256) == 0 && targets.count(of: wanted + 1 << 32) == 0)
     }
   }
 }

@@ -33,7 +33,8 @@ final class PerfDataImport {
   private init(search: SymbolSearch, modified: Nanoseconds?) { (self.search, self.modified) = (search, modified) }
 
   static func read(_ input: ByteStream, name: String, search: SymbolSearch) throws(Failure) -> Import {
-    let (start, asText) = (Array(input.peek(16)), "Convert it where it was recorded, with: perf script >FILE")
+    let start = Array(input.peek(16))
+    let asText = "Convert it where it was recorded, with: perf script >FILE"
     guard start.starts(with: "PERFILE2".utf8) else {
       throw Failure(
         "cannot import \(name): it is a perf.data file \(start[0] == UInt8(ascii: "2") ? "of a big-endian machine" : "from before 2012").",
@@ -163,7 +164,8 @@ final class PerfDataImport {
     }
     guard time > 0, time < Nanoseconds.never.count else { return deliver(Waiting(time: 0, event: event, bytes: bytes)) }
     waiting.append(Waiting(time: time, event: event, bytes: bytes))
-    (waitingBytes, latest.now) = (waitingBytes + bytes.count + 64, max(latest.now, time))
+    waitingBytes = waitingBytes + bytes.count + 64
+    latest.now = max(latest.now, time)
     if waitingBytes > Self.mostWaitingBytes { release(upTo: waiting.map(\.time).sorted()[waiting.count / 2]) }
   }
 

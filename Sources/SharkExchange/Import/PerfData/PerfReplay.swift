@@ -41,7 +41,8 @@ final class PerfReplay {
   func handle(_ record: PerfRecord, flags: UInt16, of event: Int, in file: PerfFile) -> Bool {
     // The lowest bits say whose address it is: 1 is the kernel's, and 4 and 5 a guest's. Bit 13 marks a mapping of data,
     // and a fork that perf made up for a task that was there before.
-    let (mode, isMarked) = (flags & 7, flags >> 13 & 1 != 0)
+    let mode = flags & 7
+    let isMarked = flags >> 13 & 1 != 0
     switch record.body {
     case .sample(let sample):
       guard event < eventCount else { return false }
