@@ -63,6 +63,17 @@ final class EventSet: ThreadClocks {
   }
 
   var notes: [String] { named?.notes ?? [] }
+  var areAllTimers: Bool { circumstances.otherEventsPerCPU == 0 && counters == nil }
+
+  /// Whether no event that feeds a series depends on a thread keeping it.
+  var areAllCPUWide: Bool {
+    switch layout {
+    case .perThread, .perThreadTimerOnly: false
+    case .timersPerCPU: areAllTimers
+    case .allPerCPU: counters == nil
+    case .machine: true
+    }
+  }
 
   /// With every descriptor taken, Shark could read neither `/proc` nor any binary.
   func checkDescriptors(forThreads count: Int) throws(Failure) {

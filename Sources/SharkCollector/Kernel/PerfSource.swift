@@ -27,6 +27,7 @@ final class PerfSource: EventSource {
     self.events = events
     self.context = context
     context.inspector.clocks = events
+    context.pipeline.tasks.followsEscapes = events.layout.hasCPUWideTimers
     context.inspector.quotas = events.probes == nil ? nil : QuotaWatch()
     let pool = try attempt("start the recorder's threads") { () throws(SystemError) in
       try UnwindPool(workerCount: UnwindPool.usefulWorkerCount)
@@ -106,10 +107,21 @@ final class PerfSource: EventSource {
     run.settings["stack-bytes"] = String(events.rings.stackBytes)
     run.settings["wake-ups"] = events.probes.map { String($0.seesWakeUps) }
     if events.layout.seesStrangers { run.settings["per-cpu"] = "true" }
-    for ledger in [queue.gaps.ledger, queue.ledger, taskReader.ledger, attachment.ledger] { run.ledger.merge(ledger) }
+    for ledger in [queue.gaps.ledger, queue.ledger, ledgerOfEscapes, attachment.ledger] { run.ledger.merge(ledger) }
     run.ledger.add(events.counters?.failedReadingCount ?? 0, of: .unreadCounters)
     run.marks += queue.gaps.marks(since: context.pipeline.origin)
     run.warnings += events.notes + (readers.trace?.warnings ?? [])
+  }
+
+  private var ledgerOfEscapes: Ledger {
+    var ledger = Ledger()
+    for (name, count) in context.pipeline.tasks.escapes where !events.areAllCPUWide {
+      let cause =
+        "\(name) was not recorded: the kernel takes a process's events away when it runs a set-user-ID or unreadable "
+        + "program. Record as root, with \(events.areAllTimers ? "--per-cpu" : "--all")."
+      ledger.add(count, of: .unfollowedTasks, because: cause)
+    }
+    return ledger
   }
 
   func closeBooks(in run: inout Run) throws(Failure) -> Bool {

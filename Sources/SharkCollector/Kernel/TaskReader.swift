@@ -19,8 +19,6 @@ final class TaskReader {
   private var heldOver: [Arrival] = []
   /// Processes whose new arguments the kernel had not set up yet.
   private var awaitingArguments: Set<Int32> = []
-  /// The names of processes that lived on after their events had ended.
-  private var escaped: [Int32: String] = [:]
 
   private var tasks: TaskTracker { context.pipeline.tasks }
 
@@ -29,17 +27,6 @@ final class TaskReader {
     self.queue = queue
     members = seesStrangers ? Set(context.pipeline.tasks.livePIDs) : nil
     duplicates = expectsDuplicates && !seesStrangers ? DuplicateFilter() : nil
-  }
-
-  var ledger: Ledger {
-    var ledger = Ledger()
-    for name in escaped.values {
-      let cause =
-        "\(name) was not recorded: the kernel takes a process's events away when it runs a set-user-ID or unreadable "
-        + "program. Record as root, with --per-cpu."
-      ledger.add(1, of: .unfollowedTasks, because: cause)
-    }
-    return ledger
   }
 
   /// No record from before `horizon` is still to come.
@@ -99,27 +86,14 @@ final class TaskReader {
     case .rename: break
     }
     queue.add(event, mapping: mapping, at: record.time)
-    if case .exit(let task) = event, escaped[task.pid] != nil {
-      // By its turn, the process has the name of its new program.
-      queue.add(at: record.time) { [unowned self] in
-        if escaped[task.pid] != nil, let name = LiveProcess(task.pid).summary?.name { escaped[task.pid] = name }
-      }
-    }
   }
 
   private func noteExit(of task: TaskID) {
     duplicates?.forget(task.tid)
-    guard task.pid == task.tid else { return }
-    tasks.code.forget(task.pid)
-    // The kernel reports the end of a process's events as an exit. An `exec` by another thread looks the same at first.
-    guard context.target.scope.isOfProcesses, let summary = LiveProcess(task.pid).summary, !summary.isExiting else {
-      return
-    }
-    escaped[task.pid] = summary.name
+    if task.pid == task.tid { tasks.code.forget(task.pid) }
   }
 
   private func noteExec(of pid: Int32, at time: Nanoseconds) {
-    escaped[pid] = nil
     tasks.code.forget(pid)
     context.inspector.quotas?.noteExec(of: pid)
     if let command = context.inspector.takeLaunchedCommand(of: pid) {

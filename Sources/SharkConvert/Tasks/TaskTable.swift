@@ -10,6 +10,8 @@ final class TrackedProcess {
   var threads: [Int32: TrackedThread] = [:]
   /// Between `exec` and the new program's first instruction, the user registers are still the old program's.
   var isLoading = false
+  /// Between `exec` and the first mapping of the new program.
+  var isEmpty = false
   /// A launched command before its `exec` is still a copy of Shark.
   var isHeld = false
   /// The sum over its threads so far; nil once one of them had an unknown time.

@@ -4,6 +4,10 @@ import SharkPerf
 /// Follows forks, execs, mappings and exits, so that a sample meets the process of its own moment.
 package final class TaskTracker {
   package let code: CodeLocator
+  /// Set where the records are CPU-wide, and so go on after an escape.
+  package var followsEscapes = false
+  /// By name, the programs that the kernel took their process's events away from: set-user-ID and unreadable ones.
+  package private(set) var escapes: [String: Int64] = [:]
   let table: TaskTable
   private let inspector: any ProcessInspector
 
@@ -31,6 +35,7 @@ package final class TaskTracker {
       ?? table.addProcess(pid: snapshot.pid, name: snapshot.name, parent: parent, start: isNew ? snapshot.time : nil)
     process.record.name = snapshot.name
     process.isHeld = isNew
+    process.isEmpty = false
     setArguments(snapshot.arguments, of: snapshot.pid)
     for (tid, name) in snapshot.threads where process.threads[tid] == nil {
       table.addThread(TaskID(pid: snapshot.pid, tid: tid), to: process, name: name, at: snapshot.time, isNew: isNew)
@@ -90,13 +95,13 @@ package final class TaskTracker {
     case .fork(let task, let parent): fork(task, from: parent, at: time)
     case .exec(let task, let name): exec(task, name: name, at: time)
     case .map(let task, _):
+      table.processes[task.pid]?.isEmpty = false
       if let mapping { entry(for: task, at: time).process.space.add(mapping) }
     case .rename(let task, let name):
       let thread = entry(for: task, at: time).thread
       if !thread.hasOwnName { thread.record.name = name }
       table.touch(thread)
-    case .exit(let task):
-      if let entry = table.live(task) { table.end(entry, at: time) }
+    case .exit(let task): exit(task, at: time)
     case .count(let task, let count):
       table.liveOrJustEnded(task)?.thread.addAccount(Nanoseconds(max(0, count)), of: inspector.cpuCount)
     }
@@ -140,6 +145,16 @@ package final class TaskTracker {
     }
   }
 
+  /// The kernel reports an escape as an exit, between the `exec` and the program's first mapping.
+  private func exit(_ task: TaskID, at time: Nanoseconds) {
+    guard let entry = table.live(task) else { return }
+    if exchange(&entry.process.isEmpty, with: false) {
+      escapes[entry.process.record.name, default: 0] += 1
+      if followsEscapes { return }
+    }
+    table.end(entry, at: time)
+  }
+
   private func exec(_ task: TaskID, name: String, at time: Nanoseconds) {
     let process = table.processes[task.pid] ?? table.addProcess(pid: task.pid, name: name, parent: nil, start: nil)
     // Whichever thread calls exec becomes the only one, under the process's ID.
@@ -152,6 +167,7 @@ package final class TaskTracker {
     thread.record.name = name
     process.space = AddressSpace()
     process.isLoading = true
+    process.isEmpty = true
     process.isHeld = false
     table.touch(process)
     table.touch(thread)

@@ -35,7 +35,7 @@ import Testing
       """
       touch go end
       (ulimit -n 120; exec shark record -o a.shk --config malloc-trace -- ./burst 12) 2>log &
-      await test -e started; await 'shark info a.shk | grep -q "the limit is 120"'; touch work; wait
+      await test -e started; await 'shark info a.shk | grep -q "Threads were left out"'; touch work; wait
       """)
     let unfollowed = try work.json("report a.shk").quality.anomalies.tasks_not_followed.number
     let followed = Double(try work.stacks("--weight count").count("leak")) / 10
