@@ -38,6 +38,8 @@ struct RingSet: Sendable {
   private static let fewestSamples = 16
   private static let wantedSamples: Int64 = 128
   private static let wantedSpan = Nanoseconds.milliseconds(64)
+  /// What an ordinary user has left beside a full stack copy, on up to 15 CPUs.
+  private static let smallestAccounts = 16 << 10
   private static let largestAccounts = 128 << 10
 
   /// Takes the largest rings that the user may lock, up to `wantedSamples` full samples or `wantedSpan` of them.
@@ -56,7 +58,7 @@ struct RingSet: Sendable {
       do {
         let shapes = Self.shapes(
           size: size, plan: plan, timer: timer, layout: layout, probes: probes, overflows: overflows)
-        all = try open(shapes + (keepsAccounts ? [Self.accounts(size: size)] : []))
+        all = try open(shapes + (keepsAccounts ? [Self.accounts(size: size, layout: layout)] : []))
         break
       } catch {
         guard error.operation == "mmap", error.code == EPERM || error.code == ENOMEM else {
@@ -94,9 +96,10 @@ struct RingSet: Sendable {
   }
 
   /// It never wakes the recorder: the task record of the same exit does.
-  private static func accounts(size: Int) -> Shape {
-    Shape(
-      kind: .accounts, layout: EventAttributes.tracker.layout, size: min(size / 8, largestAccounts), watermark: size,
+  private static func accounts(size: Int, layout: EventLayout) -> Shape {
+    let limit = layout == .perThreadTimerOnly ? smallestAccounts : largestAccounts
+    return Shape(
+      kind: .accounts, layout: EventAttributes.tracker.layout, size: min(size / 8, limit), watermark: size,
       holdsStacks: false)
   }
 
