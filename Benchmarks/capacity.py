@@ -15,13 +15,16 @@ def rates() -> None:
         for _ in range(min(ROUNDS, 3)):
             peak = peak_memory(["--interval", interval, "--", *jobs()["clang"]])
             quality = shark_json("info", "a.shk")["quality"]
-            trials.append((quality["lost"] / (quality["lost"] + quality["samples"]), quality["samples"], peak))
-        lost = max(trial[0] for trial in trials)
-        kept.append(median(trial[1] for trial in trials))
+            periods = quality["lost"] + quality["samples"]
+            dropped = quality["anomalies"].get("lost_samples", 0)
+            trials.append((quality["lost"] / periods, dropped / periods, peak, quality["samples"]))
+        lost, dropped, peak = (max(trial[column] for trial in trials) for column in range(3))
+        kept.append(median(trial[3] for trial in trials))
         result = f"under 0.1% is {verdict(lost < 0.001)}" if len(kept) == 1 else f"more is {verdict(kept[1] > kept[0])}"
-        rows.append([interval, f"{kept[-1]:,.0f}", f"{100 * lost:.2f}%", f"{max(trial[2] for trial in trials):.0f} MB",
+        rows.append([interval, f"{kept[-1]:,.0f}", f"{100 * lost:.2f}%", f"{100 * dropped:.2f}%", f"{peak:.0f} MB",
                      result])
-    print_table("clang at high rates", ["Interval", "Samples kept", "Lost, at most", "Peak memory", "Result"], rows)
+    print_table("clang at high rates",
+                ["Interval", "Samples kept", "Lost, at most", "In full rings", "Peak memory", "Result"], rows)
 
 
 def replay() -> None:

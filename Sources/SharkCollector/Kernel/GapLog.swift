@@ -41,8 +41,9 @@ struct GapLog {
   }
 
   /// Takes the kernel's own count of one kind of loss that no record told of. The open gaps were no more than that.
-  mutating func settle(_ loss: Anomaly, unannounced count: Int64) {
-    ledger.add(count, of: loss)
+  /// Where a timer's ring has had room ever since its last such record, the samples were never taken.
+  mutating func settle(_ loss: Anomaly, unannounced count: Int64, isOfTimer: Bool = false) {
+    ledger.add(count, of: isOfTimer && openCPUs(of: .samples).isEmpty ? .skippedPeriods : loss)
     if count <= 0 { gaps.removeAll { $0.kind.loss == loss && $0.count == nil } }
   }
 

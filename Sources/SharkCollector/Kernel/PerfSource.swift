@@ -133,7 +133,7 @@ final class PerfSource: EventSource {
       for cpu in queue.gaps.openCPUs(of: .samples) where loss == .lostSamples {
         unannounced = readers.timer?.loss(of: unannounced, onCPU: cpu) ?? unannounced
       }
-      queue.gaps.settle(loss, unannounced: unannounced)
+      queue.gaps.settle(loss, unannounced: unannounced, isOfTimer: loss == .lostSamples && readers.overflows == nil)
     }
     try events.describeOverflows(in: &run, isWhole: !hasRefusedSamples)
     // What ran during a pause, or after the limit was reached, is not part of the recording.

@@ -15,6 +15,9 @@ package struct Anomaly: Hashable, Sendable {
 
   /// Samples that were dropped because a ring was full.
   package static let lostSamples = Anomaly(name: "lost samples")
+  /// Periods in which the timer could not fire, which newer kernels count as lost samples. The CPU was still taking the
+  /// last sample, or a virtual machine's host had it, so the program did no work that is missing.
+  package static let skippedPeriods = Anomaly(name: "skipped timer periods")
   /// Events of a trace that were dropped.
   package static let lostEvents = Anomaly(name: "lost events")
   /// Times that a ring was full, where the kernel has given no count of what it dropped.
@@ -49,7 +52,7 @@ package struct Anomaly: Hashable, Sendable {
   package var harm: Harm {
     switch self {
     case .lostSignposts, .unreadSignpostRings: .signposts
-    case .lostThreadTimes, .unreadImages, .unwalkedStacks: .details
+    case .skippedPeriods, .lostThreadTimes, .unreadImages, .unwalkedStacks: .details
     default: .events
     }
   }
@@ -61,6 +64,8 @@ package struct Anomaly: Hashable, Sendable {
   package var effect: String? {
     switch self {
     case .fullRings: "the recorder fell behind, and the kernel has not said how much it dropped"
+    case .skippedPeriods:
+      "the kernel was still copying the last sample's stack, or a virtual machine was paused. If they are many, choose a longer --interval or fewer --stack-bytes"
     case .throttles: "the kernel paused sampling, so choose a longer --interval"
     case .lostTaskRecords: "short processes may lack names or stacks"
     case .lostThreadTimes: "the CPU time of some threads is unknown"

@@ -44,8 +44,8 @@ package struct Ledger: Equatable, Sendable {
     return part
   }
 
-  /// The samples and events that were dropped.
-  package var lostCount: Int64 { self[.lostSamples] + self[.lostEvents] }
+  /// The samples and events that were dropped, or could not be taken.
+  package var lostCount: Int64 { self[.lostSamples] + self[.lostEvents] + self[.skippedPeriods] }
 
   package var allCauses: [String] { causes.values.joined().sorted() }
 

@@ -61,17 +61,18 @@ struct Remedies {
   }
 
   private func losses() -> String? {
-    guard quality.lost > 0 else { return nil }
+    let lost = quality.lost - quality.ledger[.skippedPeriods]
+    guard lost > 0 else { return nil }
     if !isRecorded {
-      return "\(quality.lost.counting("sample")) had been lost when this was recorded. perf's -m gives it larger rings."
+      return "\(lost.counting("sample")) had been lost when this was recorded. perf's -m gives it larger rings."
     }
     if series.isCalls {
       return
-        "The recorder stopped reading, and \(quality.lost.counting("entry or exit", "entries and exits")) could not be recorded. Counts are too low, and callers may be wrong."
+        "The recorder stopped reading, and \(lost.counting("entry or exit", "entries and exits")) could not be recorded. Counts are too low, and callers may be wrong."
     }
     if series.isAllocations {
       return
-        "\(quality.lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."
+        "\(lost.counting("event")) of the allocator could not be recorded. Counts are too low, and a block whose release was lost shows as live."
     }
     if case let count = quality.ledger[.lostEvents], count > 0 {
       let gaps = session.runs.flatMap(\.marks).count { $0.name == Mark.gapName }
@@ -80,11 +81,11 @@ struct Remedies {
     }
     if session.runs.contains(where: { $0.java == .time }) {
       return
-        "\(quality.lost.counting("sample")) could not be taken: stacks took longer to walk than the interval allows, or the recorder fell behind. Choose a longer --interval."
+        "\(lost.counting("sample")) could not be taken: stacks took longer to walk than the interval allows, or the recorder fell behind. Choose a longer --interval."
     }
     let fix = session.runs.contains(where: \.excludesKernel) ? ", or allow larger rings with 'ulimit -l' or sudo" : ""
     return
-      "The recorder fell behind and lost \(quality.lost.counting("sample")). Choose a longer \(session.series.contains(where: \.isOverflows) ? "--period" : "--interval")\(fix)."
+      "The recorder fell behind and lost \(lost.counting("sample")). Choose a longer \(session.series.contains(where: \.isOverflows) ? "--period" : "--interval")\(fix)."
   }
 
   private func otherAnomalies() -> String? {

@@ -35,7 +35,7 @@ private let canConfine = isRoot && (try? Workspace().attempt("unshare --net --pi
   }
 
   @Test(
-    .enabled(if: canConfine),
+    .enabled(if: canConfine, "namespaces need root"),
     arguments: [
       "network fork", "chroot fork", "nobody fork", "pids fork", "pids fork fork", "clone fork",
       "network pids chroot nobody descriptors=0 file-size=1 fork",
@@ -45,20 +45,23 @@ private let canConfine = isRoot && (try? Workspace().attempt("unshare --net --pi
     try expectWhole(floods: 200_000)
   }
 
-  @Test(.enabled(if: canConfine)) func childrenInAPIDNamespaceAreKeptApartAndMayRunPrograms() throws {
+  @Test(.enabled(if: canConfine, "namespaces need root"))
+  func childrenInAPIDNamespaceAreKeptApartAndMayRunPrograms() throws {
     try work.traceHeap("./confined pids fork children=30 exec=./confined leak")
     try expectWhole(leaks: 31_000)
     try work.traceHeap("./confined pids spawn=./confined")
     try expectWhole()
   }
 
-  @Test(.enabled(if: canConfine)) func aLibraryLoadedWithoutProcHasItsNames() throws {
+  @Test(.enabled(if: canConfine, "namespaces need root")) func aLibraryLoadedWithoutProcHasItsNames()
+    throws
+  {
     try work.build("plugin", "-shared -fPIC")
     try work.traceHeap("./confined chroot fork load=./plugin flood")
     #expect(try work.stacks("--weight count").count("main", "act", "load", "allocate") == 1)
   }
 
-  @Test(.enabled(if: canConfine), arguments: ["network", "descriptors=0"])
+  @Test(.enabled(if: canConfine, "namespaces need root"), arguments: ["network", "descriptors=0"])
   func aProgramOutOfReachWaitsForAStoppedRecorder(action: String) throws {
     try work.run(
       """
@@ -122,7 +125,9 @@ private let canConfine = isRoot && (try? Workspace().attempt("unshare --net --pi
     try expectRefusal(naming: cause, count: count)
   }
 
-  @Test(.enabled(if: canConfine), arguments: ["exec=./confined leak", "spawn=./confined", "system=true"])
+  @Test(
+    .enabled(if: canConfine, "namespaces need root"),
+    arguments: ["exec=./confined leak", "spawn=./confined", "system=true"])
   func aProgramStartedInAnotherNetworkIsCounted(actions: String) throws {
     try work.traceHeap("./confined network \(actions)")
     try expectRefusal(naming: "another network namespace")

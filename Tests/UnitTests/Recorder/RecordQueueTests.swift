@@ -87,6 +87,15 @@ private final class Bench {
     #expect(bench.ledger(endingAt: 200).counts == (count == 0 ? [:] : [.lostSamples: count]))
   }
 
+  @Test(arguments: [false, true]) func whatATimerLostWithRoomInItsRingWasNeverTaken(wasFull: Bool) throws {
+    let bench = try Bench()
+    bench.run(wasFull ? RingLoad([.sample(at: 10)], fullUntil: 100) : RingLoad([.sample(at: 10)]))
+    bench.queue.gaps.settle(.lostSamples, unannounced: 3, isOfTimer: true)
+    let ledger = bench.ledger(endingAt: 200)
+    #expect(ledger.counts == [wasFull ? .lostSamples : .skippedPeriods: 3] && ledger.lostCount == 3)
+    #expect(ledger.gaps(withSignposts: true).isEmpty != wasFull)
+  }
+
   @Test(arguments: [(9, 0), (30, 20)] as [(Int64, Int64)])
   func samplesThatAnAgentTookAreNoLoss(dropped: Int64, lost: Int64) throws {
     let bench = try Bench()
