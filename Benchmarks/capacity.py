@@ -33,7 +33,8 @@ def replay() -> None:
     trials = [line.split() for line in run([program, str(ROUNDS), *jobs()["clang"]], True).output.splitlines()]
     if len({(samples, digest) for _, samples, _, digest in trials}) != 1:
         raise RuntimeError("the replays gave different stacks")
-    one, two = ([int(samples) / float(time) for cores, samples, time, _ in trials if cores == wanted] for wanted in "12")
+    one, two = ([int(samples) / float(time) for cores, samples, time, _ in trials if cores == wanted]
+                for wanted in "12")
     speedup = median(fast / slow for slow, fast in zip(one, two))
     print_table("Replaying clang's samples from 64 rings",
                 ["One core", "Two cores", "Times as fast", "Busy CPUs at 1 kHz that one core serves"],

@@ -42,7 +42,8 @@ def heap() -> None:
 def flood() -> None:
     program = build(ROOT / "Tests" / "Programs" / "heap.c")
     peak = peak_memory(["--config", "malloc-trace", "--window", "2s", "--", program, "pairs", "60000000"])
-    print_table("Malloc Trace of a flood, with --window 2s", ["Allocations in the window", "Peak memory", "Under 250 MB"],
+    print_table("Malloc Trace of a flood, with --window 2s",
+                ["Allocations in the window", "Peak memory", "Under 250 MB"],
                 [[f"{shark_json('info', 'a.shk')['samples']:,}", f"{peak:.0f} MB", verdict(peak < 250)]])
 
 

@@ -206,8 +206,13 @@ final class JavaSource: EventSource {
       at: 0)
   }
 
-  /// Each JVM's books were closed as it was settled.
-  func closeBooks(in run: inout Run) -> Bool { true }
+  /// Each JVM's books were closed as it was settled, which leaves the case that there was none.
+  func closeBooks(in run: inout Run) -> Bool {
+    if !hasSeenMachine {
+      run.ledger.add(1, of: .untracedCode, because: "No JVM loaded the agent, so there are no Java frames.")
+    }
+    return true
+  }
 
   var shortfall: Failure? {
     guard hasSeenMachine else {

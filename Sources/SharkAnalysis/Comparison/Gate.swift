@@ -47,9 +47,13 @@ extension Run {
     let counts = gaps.map { "\($0.name): \(ledger[$0].grouped)" }.joined(separator: "; ")
     // Release 1.0.0 kept the causes among the warnings.
     let causes = ledger.causes.isEmpty ? warnings : gaps.flatMap { ledger.causes[$0]?.sorted() ?? [] }
-    let remedy =
-      gaps.contains(.lostSamples) || gaps.contains(.throttles)
-      ? "Record it again, on a quieter machine or with a longer --interval." : "Record it again."
+    var remedy = "Record it again."
+    if gaps.contains(.lostSamples) || gaps.contains(.throttles) {
+      remedy = "Record it again, on a quieter machine or with a longer --interval."
+    } else if gaps.contains(.lateProbes) {
+      remedy =
+        "Probes reach a new thread late. Launch a dynamically linked build, or attach once its threads have started."
+    }
     throw Failure(
       "cannot gate on a run of \(subject), which is not whole (\(counts)).", advice: causes.prefix(3) + [remedy])
   }

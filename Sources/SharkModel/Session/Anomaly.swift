@@ -27,7 +27,7 @@ package struct Anomaly: Hashable, Sendable {
   package static let unreadSignpostRings = Anomaly(name: "processes with unread signposts")
   /// Threads and children that began during a malloc trace by uprobes, and ran for a moment before they had theirs.
   package static let lateProbes = Anomaly(name: "threads probed late")
-  /// What a malloc trace could not get into.
+  /// What an agent or a probe could not get into.
   package static let untracedCode = Anomaly(name: "untraced programs and libraries")
   /// Threads and processes of the target that no source could watch.
   package static let unfollowedTasks = Anomaly(name: "tasks not followed")
@@ -69,10 +69,11 @@ package struct Anomaly: Hashable, Sendable {
     case .throttles: "the kernel paused sampling, so choose a longer --interval"
     case .lostTaskRecords: "short processes may lack names or stacks"
     case .lostThreadTimes: "the CPU time of some threads is unknown"
+    case .unreadImages: "these are binaries that could not be opened"
     case .unreadCounters: "their counts are too low"
     case .lostSignposts: "they came faster than they could be read, or before the recorder had found their ring"
     case .unreadSignpostRings: "they ended too soon, or belong to another user"
-    case .lateProbes: "their first allocations and releases are missing"
+    case .lateProbes: "their first allocations and releases may be missing"
     case .skippedLines: "they could not be imported"
     default: nil
     }

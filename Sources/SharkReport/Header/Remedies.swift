@@ -174,8 +174,11 @@ struct Remedies {
     guard isRecorded, part(count) > 0.02, series.traceKind == nil || count > 20 else { return nil }
     let listed = files.prefix(3).map { "\($0.library?.name ?? "") (\(part($0.samples).percentage))" }.joined(
       separator: ", ")
+    let finding = "No symbols for \(listed)\(files.count > 3 ? " and \(files.count - 3) more" : "")."
+    // Where most were never opened, the ledger has the cause.
+    if quality.ledger[.unreadImages] * 2 > files.count && files.count > 3 { return finding }
     return
-      "No symbols for \(listed)\(files.count > 3 ? " and \(files.count - 3) more" : ""). Install the debug package (NAME-dbgsym or NAME-debuginfo), "
+      "\(finding) Install the debug package (NAME-dbgsym or NAME-debuginfo), "
       + "set DEBUGINFOD_URLS, or find an unstripped build; then run 'shark symbolicate', with --symbols DIR for a build of your own."
   }
 }

@@ -78,6 +78,12 @@ struct JavaProfileTests {
     }
   }
 
+  @Test func aRecordingThatReachedNoJVMCannotPassAGate() throws {
+    try work.run("! shark record -o a.shk --config java-alloc-trace -- true")
+    let outcome = try work.attempt("shark diff a.shk a.shk --fail-above 2%")
+    #expect(outcome.status == 2 && outcome.errors.contains("No JVM loaded the agent"))
+  }
+
   @Test func objectsAreScaledToTheirTotals() throws {
     try work.record(try work.buildJava("Garbage"), "--config java-alloc-trace")
     func share(_ flags: String, _ name: String, of expected: Double, key: String = "self") throws -> Double {
