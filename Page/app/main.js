@@ -17,6 +17,7 @@ const [views, toast, failure, chart] = [el('div', 'pane views'), el('div', { cla
 const search = searchBox((text) => change({ search: text, heavy: '', tree: '' }, state.flags, 'replace'));
 const buttons = [button('Copy as command', 'Key y', copyCommand), themeButton()];
 let shown = { side: /** @type {string | undefined | null} */ (null), query: '', tab: '', series: '', whole: 0, dropped: /** @type {number[]} */ ([]) };
+let toastTimer = 0;
 
 function focusViews() {
   /** @type {HTMLElement | null} */ (views.querySelector('.scroller'))?.focus();
@@ -32,7 +33,8 @@ async function copyCommand() {
   }
   toast.hidden = false;
   focusViews();
-  setTimeout(() => (toast.hidden = !toast.matches(':hover')), 5000);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toast.hidden = !toast.matches(':hover')), 5000);
 }
 
 async function loadSession() {
