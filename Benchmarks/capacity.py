@@ -52,7 +52,7 @@ def starts() -> None:
         recorders.append("baseline")
     columns = ["bare"] + [f"{recorder}-{user}" for recorder in recorders for user in ("root", "user")]
     rows = []
-    for cpus in os.environ.get("GUEST_CPU_COUNTS", "2 16 64 255").split():
+    for cpus in os.environ.get("GUEST_CPU_COUNTS", "2 16 64").split():
         run(["env", f"GUEST_CPUS={cpus}", "GUEST_MEGABYTES=4096", str(ROOT / "Scripts" / "run-in-guest"),
              str(WORKLOADS / "starts.sh"), *map(str, programs)])
         times = [float((WORK / f"{column}.txt").read_text()) for column in columns]
