@@ -5,6 +5,8 @@ import SharkSystem
 /// Where the functions of a stripped image start, from its `.eh_frame`.
 package struct FunctionStarts {
   package private(set) var starts: [UInt64] = []
+  /// Where the last function ends.
+  private var end: UInt64 = 0
   private let frames: CallFrameInformation?
 
   package init(_ elf: ElfFile) {
@@ -19,13 +21,17 @@ package struct FunctionStarts {
       next > offset
     {
       offset = next
-      guard entry.CIE_id != UInt64.max, let field = entry.fde.start, let end = entry.fde.end, end - field >= 4 else {
+      guard entry.CIE_id != UInt64.max, let field = entry.fde.start, let limit = entry.fde.end, limit - field >= 8
+      else {
         continue
       }
       // Compilers write the start as 32 bits, relative to the field (DW_EH_PE_pcrel | DW_EH_PE_sdata4), for x86-64,
       // i386 and arm64 alike. `start(of:)` checks the result.
       let place = section.addresses.lowerBound &+ UInt64(UnsafeRawPointer(field) - UnsafeRawPointer(base))
-      starts.append(place &+ UInt64(bitPattern: Int64(UnsafeRawPointer(field).loadUnaligned(as: Int32.self))))
+      let start = place &+ UInt64(bitPattern: Int64(UnsafeRawPointer(field).loadUnaligned(as: Int32.self)))
+      let length = UnsafeRawPointer(field).loadUnaligned(fromByteOffset: 4, as: UInt32.self)
+      starts.append(start)
+      end = max(end, start &+ UInt64(length))
     }
     starts.sort(byKey: { $0 })
   }
@@ -33,7 +39,7 @@ package struct FunctionStarts {
   /// From the start of the function that holds the address to the start of the next, unless that is over `limit` bytes.
   package func extent(around address: FileAddress, limit: UInt64) -> Range<UInt64>? {
     guard let start = start(of: address)?.value else { return nil }
-    let next = starts[starts.partitionPoint { $0 > start }...].first ?? start &+ limit
+    let next = starts[starts.partitionPoint { $0 > start }...].first ?? end
     return next > start && next - start <= limit ? start..<next : nil
   }
 

@@ -118,11 +118,19 @@ package final class UnwindTable {
     }
   }
 
+  /// Where the call whose last byte is at `caller` leads, if it is a direct one.
+  package func target(ofCallAt caller: FileAddress) -> FileAddress? {
+    guard isTrusted, case .direct(let offset) = call(before: FileAddress(caller.value &+ 1)) else { return nil }
+    return FileAddress(caller.value &+ 1 &+ UInt64(bitPattern: Int64(offset)))
+  }
+
   /// Whether `caller`, the last byte of a call, calls the function that holds `callee` by its address.
   package func isDirectCall(at caller: FileAddress, to callee: FileAddress) -> Bool {
-    guard isTrusted, case .direct(let offset) = call(before: FileAddress(caller.value &+ 1)) else { return false }
-    return starts?.start(of: callee) == FileAddress(caller.value &+ 1 &+ UInt64(bitPattern: Int64(offset)))
+    guard let target = target(ofCallAt: caller) else { return false }
+    return starts?.start(of: callee) == target
   }
+
+  package func isStub(_ address: FileAddress) -> Bool { elf?.stubSection(containing: address) != nil }
 
   /// The machine code of the function that holds `address`, and where in it that is.
   package func function(around address: FileAddress) -> (code: [UInt8], offset: Int)? {

@@ -9,6 +9,17 @@ package protocol InstructionDecoder: Sendable {
   func framePointerHeight(inFunction code: [UInt8], at offset: Int) -> UInt64?
 }
 
+extension InstructionDecoder {
+  /// Whether a function may hand over to another by a jump, as in a tail call.
+  package func mayJumpOut(ofFunction code: [UInt8]) -> Bool {
+    let function = MachineCode(image: Image(path: "", kind: .unknown), start: FileAddress(0), bytes: code)
+    return lines(of: function, syntax: .intel).contains { line in
+      guard line.flow == .jump || line.flow == .branch else { return line.mnemonic == ".byte" }
+      return line.isIndirect || line.target ?? .max >= code.count
+    }
+  }
+}
+
 extension Architecture {
   private static let decoders: [Architecture: any InstructionDecoder] = [.amd64: X8664Decoder()]
 

@@ -1,12 +1,11 @@
-/// Where the direct calls and jumps of an image lead. The list is a twentieth of the code's size, and so that much quicker
-/// to search.
+/// Where the direct calls and jumps of an image lead. The list is far quicker to search than the code.
 package struct BranchTargets {
   private let code: Range<UInt64>
   /// From the start of the code.
   private var offsets: [UInt32] = []
 
-  /// Compiled code has about one branch in this many bytes.
-  private static let bytesPerBranch: UInt64 = 32
+  /// Compiled code has less than one branch in this many bytes. Room that stays unused is never touched.
+  private static let bytesPerBranch: UInt64 = 12
 
   /// It keeps only targets within `code`. Nil where that spans more than 32 bits.
   package init?(within code: Range<UInt64>) {

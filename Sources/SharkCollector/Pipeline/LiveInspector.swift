@@ -63,5 +63,9 @@ package final class LiveInspector: ProcessInspector {
     architecture.instructionDecoder?.framePointerHeight(inFunction: code, at: offset)
   }
 
+  package func mayJumpOut(ofFunction code: [UInt8], for architecture: Architecture) -> Bool {
+    architecture.instructionDecoder?.mayJumpOut(ofFunction: code) ?? true
+  }
+
   func takeLaunchedCommand(of pid: Int32) -> [String]? { launched?.pid == pid ? launched.take()?.command : nil }
 }

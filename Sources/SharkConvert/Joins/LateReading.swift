@@ -34,11 +34,26 @@ struct LateReading {
       if read.cut != nil && memory.count == size { continue }
       let addresses = read.frames.map(\.address)
       guard read.isWhole, addresses.dropFirst().starts(with: fromChain) else { return nil }
+      guard Self.couldBeOneStack(addresses, in: entry.process.space, inspector: inspector) else { return nil }
       frames = below + read.frames
       isVerified = Self.isOnlyWay(through: addresses.dropFirst(fromChain.count), in: entry.process.space)
       return
     }
     return nil
+  }
+
+  /// A thread that has returned and made another call leaves a new return address above stale frames. They unwind like
+  /// a whole stack, with a call in it that cannot have been made.
+  private static func couldBeOneStack(
+    _ frames: [RuntimeAddress], in space: AddressSpace, inspector: any ProcessInspector
+  ) -> Bool {
+    zip(frames, frames.dropFirst()).allSatisfy { callee, caller in
+      guard let (image, from) = space.image(at: caller), let (other, to) = space.image(at: callee), image === other
+      else { return true }
+      return image.isPossible(LoadedImage.Call(caller: from, callee: to)) { code in
+        inspector.mayJumpOut(ofFunction: code, for: image.binary.image.architecture)
+      }
+    }
   }
 
   /// Whether `frames`, from an inner one to the root, are the only way to that frame. Each call within its image must be

@@ -37,6 +37,8 @@ package protocol ProcessInspector {
   func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool
   /// How far the frame pointer is above the stack pointer at `offset` in a function, if its code settles that.
   func framePointerHeight(inFunction code: [UInt8], at offset: Int, for architecture: Architecture) -> UInt64?
+  /// Whether a function may hand over to another by a jump, as in a tail call.
+  func mayJumpOut(ofFunction code: [UInt8], for architecture: Architecture) -> Bool
 }
 
 /// For processes that cannot be asked anything, such as those of a file.
@@ -53,6 +55,7 @@ package struct NoInspector: ProcessInspector {
   package func regions(of pid: Int32) -> [MappedRegion] { [] }
   package func name(of task: TaskID) -> String? { nil }
   package func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool { false }
+  package func mayJumpOut(ofFunction code: [UInt8], for architecture: Architecture) -> Bool { true }
 
   package func framePointerHeight(inFunction code: [UInt8], at offset: Int, for architecture: Architecture) -> UInt64? {
     nil

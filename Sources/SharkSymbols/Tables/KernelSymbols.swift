@@ -21,7 +21,15 @@ final class KernelSymbols {
   /// These are listed like functions, and mark where code ends.
   private static let endMarks = [Array("_etext".utf8), Array("_einittext".utf8)]
 
-  init(path: String = "/proc/kallsyms") { file = try? FileDescriptor(path: path) }
+  /// More than a distribution's kernel has. Room that stays unused is never touched.
+  private static let expectedCount = 1 << 18
+  private static let expectedNameBytes = 8 << 20
+
+  init(path: String = "/proc/kallsyms") {
+    file = try? FileDescriptor(path: path)
+    entries.reserveCapacity(Self.expectedCount)
+    names.reserveCapacity(Self.expectedNameBytes)
+  }
 
   /// Nil where addresses are hidden from this user, or the address is in no function.
   func name(at address: RuntimeAddress) -> String? {

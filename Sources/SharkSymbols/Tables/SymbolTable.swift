@@ -26,7 +26,7 @@ final class SymbolTable {
   private let elf: ElfFile
   private let strings: UnsafeRawBufferPointer
   private var entries: [Entry] = []
-  private lazy var globalNames = Set(entries.lazy.filter { !$0.isLocal }.map { Self.hash(self.bytes(at: $0.name)) })
+  private lazy var globalNames = hashGlobalNames()
   /// By the offset of the name. Most functions are asked about for many addresses.
   private var described: [UInt32: Symbol] = [:]
 
@@ -34,6 +34,7 @@ final class SymbolTable {
     guard let section = elf.section(named: name), let data = elf.data(of: section) else { return nil }
     self.elf = elf
     strings = elf.linkedBytes(of: section)
+    entries.reserveCapacity(data.pointee.d_size / MemoryLayout<GElf_Sym>.size)
     var symbol = GElf_Sym()
     var index = Int32(0)
     var file = UInt32(0)
@@ -102,13 +103,22 @@ final class SymbolTable {
   private func isFileLocal(_ entry: Entry, named name: String) -> Bool {
     guard entry.isLocal, entry.file != 0 else { return false }
     var plain = SymbolName.withoutSuffixes(name)
-    return plain == name || !globalNames.contains(plain.withUTF8 { Self.hash(UnsafeRawBufferPointer($0)) })
+    return plain == name || globalNames[plain.withUTF8 { Self.hash(UnsafeRawBufferPointer($0)) }] == nil
   }
 
-  private static func hash(_ name: UnsafeRawBufferPointer) -> Int {
+  private func hashGlobalNames() -> IndexMap {
+    // In the order of the string table, so that its pages are read once, from first to last.
+    var offsets = entries.filter { !$0.isLocal }.map(\.name)
+    offsets.sort(byKey: { UInt64($0) })
+    var names = IndexMap(capacity: offsets.count)
+    for offset in offsets { _ = names.insert(Self.hash(bytes(at: offset)), orUse: 0) }
+    return names
+  }
+
+  private static func hash(_ name: UnsafeRawBufferPointer) -> UInt64 {
     var hasher = Hasher()
     hasher.combine(bytes: name)
-    return hasher.finalize()
+    return UInt64(truncatingIfNeeded: hasher.finalize())
   }
 
   private func bytes(at offset: UInt32) -> UnsafeRawBufferPointer {

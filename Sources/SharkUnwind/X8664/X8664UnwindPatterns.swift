@@ -23,28 +23,37 @@ package struct X8664UnwindPatterns: UnwindPatterns {
     return isIndirect ? .indirect : nil
   }
 
-  /// An image can have 100 MB of code, so this looks for the opcodes in eight bytes at a time.
+  /// An image can have 100 MB of code, so this looks for the opcodes in 64 bytes at a time.
   package func addBranchTargets(in code: UnsafeRawBufferPointer, at address: UInt64, to targets: inout BranchTargets) {
     func addTarget(ofBranchAt place: Int) {
       let displacement = code.loadUnaligned(fromByteOffset: place &+ 1, as: Int32.self)
       targets.add(address &+ UInt64(truncatingIfNeeded: place &+ Self.branchLength &+ Int(displacement)))
     }
-    let eachByte: UInt64 = 0x0101_0101_0101_0101
-    let lowBits = eachByte * 0x7F
+    let blockSize = UInt64.bitWidth
     let placeCount = max(0, code.count - Self.branchLength + 1)
-    let wordsEnd = placeCount - placeCount % 8
-    for start in stride(from: 0, to: wordsEnd, by: 8) {
-      // The opcode of a long jump is that of a call, plus one.
-      let word = code.loadUnaligned(fromByteOffset: start, as: UInt64.self).littleEndian
-      let difference = (word & ~eachByte) ^ (eachByte * UInt64(Self.callOpcode))
-      // This leaves the top bit of each byte of the difference that is zero.
-      var matches = ~(((difference & lowBits) &+ lowBits) | difference | lowBits)
+    let blocksEnd = placeCount - placeCount % blockSize
+    for start in stride(from: 0, to: blocksEnd, by: blockSize) {
+      var matches: UInt64 = 0
+      for offset in stride(from: 0, to: blockSize, by: 8) {
+        let word = code.loadUnaligned(fromByteOffset: start &+ offset, as: UInt64.self).littleEndian
+        matches |= Self.branchOpcodes(in: word) &<< UInt64(offset)
+      }
       while matches != 0 {
-        addTarget(ofBranchAt: start &+ matches.trailingZeroBitCount / 8)
+        addTarget(ofBranchAt: start &+ matches.trailingZeroBitCount)
         matches &= matches &- 1
       }
     }
-    for place in wordsEnd..<placeCount where code[place] & ~1 == Self.callOpcode { addTarget(ofBranchAt: place) }
+    for place in blocksEnd..<placeCount where code[place] & ~1 == Self.callOpcode { addTarget(ofBranchAt: place) }
+  }
+
+  /// A bit for each byte of `word` that is the opcode of a call, or that of a long jump, which is one more.
+  @inline(__always) private static func branchOpcodes(in word: UInt64) -> UInt64 {
+    let eachByte: UInt64 = 0x0101_0101_0101_0101
+    let lowBits = eachByte * 0x7F
+    let difference = (word & ~eachByte) ^ (eachByte * UInt64(callOpcode))
+    let topBitsOfZeroBytes = ~(((difference & lowBits) &+ lowBits) | difference | lowBits)
+    // The product has each byte's top bit in its highest byte.
+    return (topBitsOfZeroBytes &* 0x0002_0408_1020_4081) &>> 56
   }
 
   /// A lazy stub pushes its index at byte 6 and jumps to the section's header, which pushes again.

@@ -68,6 +68,13 @@ import Testing
     )
   }
 
+  @Test(arguments: compilers, ["library", "own"]) func staleFramesDoNotObjectToAJoin(compiler: String, pause: String)
+    throws
+  {
+    try work.build("stale_frames", with: compiler)
+    expectWhole(try work.record("./stale_frames \(pause)"), "main")
+  }
+
   @Test(arguments: compilers) func aLargeArrayWithFramePointers(compiler: String) throws {
     try work.build("two_callers", with: compiler, "-fno-omit-frame-pointer")
     let stacks = try work.record("./two_callers array 10")

@@ -29,14 +29,12 @@ import Testing
     for (file, isPerCPU) in [("root.shk", "true"), ("user.shk", "")] {
       let stacks = try work.stacks(of: file)
       let info = try work.json("info \(file)")
-      // The emulator can hold up the recorder's CPU until a ring fills. Then the samples must be counted as lost.
-      for count in [stacks.count("main", "outer"), stacks.count("main", "child_work")] {
-        #expect(count > 0 && Double(count) + info.quality.lost.number > 20, "\(file): \(count)")
-      }
+      #expect(info.quality.complete.number == 1, "\(file)")
+      #expect(stacks.count("main", "outer") > 20 && stacks.count("main", "child_work") > 20, "\(file)")
       #expect(stacks.count("sixty") == 0 && info.processes.number <= 6, "\(file)")
       #expect(info.runs[0].settings["per-cpu"].text == isPerCPU, "\(file)")
     }
-    #expect(try work.json("info user.shk").runs[0].settings["stack-bytes"].text == "32768")
+    #expect(try work.json("info default.shk").runs[0].settings["stack-bytes"].text == "32768")
     #expect(try work.read("refused.txt").contains("the limit is 4,096") && work.read("refused.txt").contains("sudo"))
     // The CPUs take turns on one of the host's, so a thread's clock says little about how many samples it gets.
     #expect(try work.json("info attached.shk").threads.number == 401)

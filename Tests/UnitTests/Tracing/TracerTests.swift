@@ -16,6 +16,7 @@ private struct NoAnswers: ProcessInspector {
   func name(of task: TaskID) -> String? { "outsider" }
   func wasThrottled(_ pid: Int32, during times: Range<Nanoseconds>) -> Bool { false }
   func framePointerHeight(inFunction code: [UInt8], at offset: Int, for architecture: Architecture) -> UInt64? { nil }
+  func mayJumpOut(ofFunction code: [UInt8], for architecture: Architecture) -> Bool { true }
 }
 
 /// A system trace of threads 1 and 2, written by hand.
