@@ -49,6 +49,10 @@ void shark_add_atomically(void *address, int64_t amount) {
 }
 
 pid_t shark_fork(void) { return fork(); }
+void shark_execvpe(const char *program, char *const *arguments, char *const *environment) {
+  execvpe(program, arguments, environment);
+}
+
 pid_t shark_gettid(void) { return gettid(); }
 int shark_pipe(int ends[2]) { return pipe2(ends, O_CLOEXEC); }
 int shark_memfd_create(const char *name) { return memfd_create(name, MFD_CLOEXEC); }

@@ -215,7 +215,7 @@ package struct Profile: Sendable {
       let index = series.column(named: name) ?? series.columns.firstIndex(where: {
         $0.name.quantityKey == name.quantityKey
       })
-        ?? ["samples": "count", "cpu": "time"][name].flatMap(series.column)
+        ?? ["samples": "count", "instructions": "count", "cpu": "time"][name].flatMap(series.column)
     else {
       throw Failure(
         "--weight: the session has no weight '\(name)'.",

@@ -116,7 +116,7 @@ package struct Diagnosis {
   }
 
   private static var sampleRate: MachineCheck {
-    let shortest = Timer.shortestInterval
+    let shortest = Machine.shortestInterval
     let fix = "sudo sysctl kernel.perf_event_max_sample_rate=100000"
     return MachineCheck(
       "Sampling rate", shortest <= .milliseconds(1) ? .available : .limited, "The shortest interval is \(shortest).",

@@ -21,6 +21,7 @@ package struct Config: Sendable {
   private static let plurals = [
     "events": "event", "equations": "equation", "systemlibraries": "system-library", "includes": "include",
   ]
+  private static let example = "A config looks like: { interval: \"2ms\", duration: \"10s\" }"
   private static let longestChain = 16
 
   package init(named name: String) throws(Failure) { try self.init(try ConfigFile(named: name)) }
@@ -42,7 +43,7 @@ package struct Config: Sendable {
             try set(key, to: value)
             continue
           }
-          let base = try ConfigFile(named: try Self.text(of: value, isSwitch: false), in: file.path?.directoryName)
+          let base = try ConfigFile(named: try value.text(isSwitch: false), in: file.path?.directoryName)
           try load(base, extendedBy: others + [identity])
           summary = ""
         } catch { throw error.about("key '\(typed)'") }
@@ -55,13 +56,13 @@ package struct Config: Sendable {
   /// With `extends` first, so that the others override it.
   private static func entries(of file: ConfigFile) throws(Failure) -> [(key: String, typed: String, value: ConfigValue)]
   {
-    guard case .object(let members) = try ConfigValue(json5: file.bytes) else {
+    guard case .object(let members) = try ConfigValue(json5: file.bytes, example: example) else {
       throw Failure("it is not an object.", "Put the keys between { and }.")
     }
     let keys = ["extends", "description", "mining"] + reportKeys + RecordingOptions.table.map(\.name)
     var entries: [(key: String, typed: String, value: ConfigValue)] = []
     for (typed, value) in members.sorted(by: { $0.key < $1.key }) {
-      let key = try known(plurals[typed.lowercased().filter(\.isLetter)] ?? typed, among: keys)
+      let key = try Parse.key(plurals[typed.lowercased().filter(\.isLetter)] ?? typed, among: keys)
       let rival = ["period": "frequency", "frequency": "period"][key]
       if let other = entries.first(where: { $0.key == key || $0.key == rival }) {
         throw Failure("the keys '\(other.typed)' and '\(typed)' set the same thing.", "Keep one of them.")
@@ -76,7 +77,7 @@ package struct Config: Sendable {
     if case .list(let list) = value, Self.listKeys.contains(key) { items = list }
     if case .list(let list) = value, key == "embed" {
       items = [
-        .text(try list.map { item throws(Failure) in try Self.text(of: item, isSwitch: false) }.joined(separator: ","))
+        .text(try list.map { item throws(Failure) in try item.text(isSwitch: false) }.joined(separator: ","))
       ]
     }
     if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
@@ -85,14 +86,14 @@ package struct Config: Sendable {
     for item in items {
       if case .number = item, Self.listKeys.contains(key) { throw Failure("it takes text or a list, not a number.") }
       if let option = RecordingOptions.table.first(where: { $0.name == key }) {
-        flags.append((key, try Self.text(of: item, isSwitch: option.placeholder == nil)))
+        flags.append((key, try item.text(isSwitch: option.placeholder == nil)))
         try option.apply(&recording, flags[flags.count - 1].value)
       } else if Self.reportKeys.contains(key) {
-        recording.reportDefaults.append("--\(key)=\(try Self.text(of: item, isSwitch: false))")
+        recording.reportDefaults.append("--\(key)=\(try item.text(isSwitch: false))")
       } else if key == "mining" {
         recording.reportDefaults.append(try Self.miningFlag(item))
       } else {
-        summary = try Self.text(of: item, isSwitch: false)
+        summary = try item.text(isSwitch: false)
       }
     }
   }
@@ -101,7 +102,7 @@ package struct Config: Sendable {
   private static func equations(_ members: [String: ConfigValue]) throws(Failure) -> [ConfigValue] {
     var waiting: [Equation] = []
     for (name, value) in members.sorted(by: { $0.key < $1.key }) {
-      try waiting.define(try Equation(parsing: "\(name)=\(try text(of: value, isSwitch: false))"))
+      try waiting.define(try Equation(parsing: "\(name)=\(try value.text(isSwitch: false))"))
     }
     var ordered: [ConfigValue] = []
     while !waiting.isEmpty {
@@ -125,28 +126,9 @@ package struct Config: Sendable {
       throw Failure(
         "a step is a name, or an object with one key.", "For example: mining: [\"charge-system\", { focus: \"main\" }]")
     }
-    let name = try known(key, among: Query.miningTable.map(\.name))
+    let name = try Parse.key(key, among: Query.miningTable.map(\.name))
     let isSwitch = Query.miningTable.contains { $0.name == name && $0.placeholder == nil }
-    return "--\(name)=\(try text(of: value, isSwitch: isSwitch))"
-  }
-
-  /// Letter case and the way that words are joined do not matter: `keepRunning` is `keep-running`.
-  private static func known(_ key: String, among names: [String]) throws(Failure) -> String {
-    func plain(_ name: String) -> String { name.lowercased().filter(\.isLetter) }
-    if let name = names.first(where: { plain($0) == plain(key) }) { return name }
-    throw Failure(
-      "unknown key '\(key)'." + suggestion(for: key, among: names),
-      "The keys: \(names.sorted().joined(separator: ", "))")
-  }
-
-  private static func text(of value: ConfigValue, isSwitch: Bool) throws(Failure) -> String {
-    switch value {
-    case .text(let text) where text.unicodeScalars.contains("\u{FFFD}"):
-      throw Failure("its text is not UTF-8.", "Save the file as UTF-8.")
-    case .boolean(let isOn) where isSwitch: return String(isOn)
-    case .text(let text) where !isSwitch, .number(let text) where !isSwitch: return text
-    default: throw Failure("it takes \(isSwitch ? "true or false" : "text or a number"), not \(value.kind).")
-    }
+    return "--\(name)=\(try value.text(isSwitch: isSwitch))"
   }
 }
 
@@ -154,6 +136,7 @@ extension RecordingOptions {
   /// The built-in config that these flags start from, where none is named.
   package var impliedConfig: String {
     if measure.isStatic { return "static-analysis" }
+    if measure.countsInstructions { return "instruction-count" }
     switch (measure.java, measure.tracing) {
     case (.time, _): return "java-time-profile"
     case (.allocations, _): return "java-alloc-trace"

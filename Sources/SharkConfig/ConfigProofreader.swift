@@ -65,6 +65,26 @@ struct ConfigProofreader {
 
   private func isKey(_ index: Int) -> Bool { tokens.dropFirst(index + 1).first?.isSign(among: ":") == true }
 
+  /// The line of each key and of each item of a list, by its path. An item's part of a path is its index.
+  var lines: [[String]: Int] {
+    var lines: [[String]: Int] = [:]
+    // For each open bracket: the current key, or the index of the current item.
+    var open: [(name: String, index: Int?)] = []
+    for (place, token) in tokens.enumerated() {
+      if token.isSign(among: "}]") {
+        _ = open.popLast()
+      } else if let last = open.indices.last, let index = open[last].index, token.isSign(among: ",") {
+        open[last] = (String(index + 1), index + 1)
+      } else if let last = open.indices.last, isKey(place) || open[last].index != nil {
+        if isKey(place) { open[last].name = token.text }
+        lines[open.map(\.name)] = token.line
+      }
+      if token.isSign(among: "{") { open.append(("", nil)) }
+      if token.isSign(among: "[") { open.append(("0", 0)) }
+    }
+    return lines
+  }
+
   /// The decoder would keep one of the two, and say nothing.
   var repeatedKey: Failure? {
     var objects: [[String: Int]] = [[:]]

@@ -28,7 +28,8 @@ enum ConfigValue: Decodable {
     }
   }
 
-  init(json5 bytes: [UInt8]) throws(Failure) {
+  /// `example` shows what such a file looks like.
+  init(json5 bytes: [UInt8], example: String) throws(Failure) {
     let decoder = JSONDecoder()
     decoder.allowsJSON5 = true
     // The scanner traps on bytes that are not UTF-8. They are replaced, which does no harm in a comment.
@@ -38,9 +39,20 @@ enum ConfigValue: Decodable {
       self = try decoder.decode(ConfigValue.self, from: Data((text + "\n").utf8))
     } catch {
       let detail = proofreader.syntaxMistake.map { " " + $0 } ?? ""
-      throw Failure("it is not valid JSON5.\(detail)", "A config looks like: { interval: \"2ms\", duration: \"10s\" }")
+      throw Failure("it is not valid JSON5.\(detail)", example)
     }
     if let failure = proofreader.repeatedKey { throw failure }
+  }
+
+  /// As it would be typed after a flag.
+  func text(isSwitch: Bool) throws(Failure) -> String {
+    switch self {
+    case .text(let text) where text.unicodeScalars.contains("\u{FFFD}"):
+      throw Failure("its text is not UTF-8.", "Save the file as UTF-8.")
+    case .boolean(let isOn) where isSwitch: return String(isOn)
+    case .text(let text) where !isSwitch, .number(let text) where !isSwitch: return text
+    default: throw Failure("it takes \(isSwitch ? "true or false" : "text or a number"), not \(kind).")
+    }
   }
 
   var kind: String {

@@ -75,6 +75,15 @@ package enum Parse {
     }
   }
 
+  /// A key of a file. Letter case and the way that words are joined do not matter: `keepRunning` is `keep-running`.
+  static func key(_ key: String, among names: [String]) throws(Failure) -> String {
+    func plain(_ name: String) -> String { name.lowercased().filter(\.isLetter) }
+    if let name = names.first(where: { plain($0) == plain(key) }) { return name }
+    throw Failure(
+      "unknown key '\(key)'." + suggestion(for: key, among: names),
+      "The keys: \(names.sorted().joined(separator: ", "))")
+  }
+
   package static func name(_ text: String) throws(Failure) -> String {
     guard !text.isEmpty else {
       throw Failure("the value is empty.", "If it comes from a shell variable, check that it is set.")

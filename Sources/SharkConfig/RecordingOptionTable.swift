@@ -71,6 +71,9 @@ extension RecordingOptions {
     Option(switch: "static", "Run nothing, and apply the rules of advice to the code, as static-analysis does") {
       $0.measure.isStatic = $1
     },
+    Option(switch: "count-instructions", "Count every instruction under valgrind, as instruction-count does") {
+      $0.measure.countsInstructions = $1
+    },
     Option(
       "embed", "source,code", "Store the source or the code of the sampled functions, for 'shark annotate' elsewhere"
     ) {

@@ -31,6 +31,8 @@ package struct Report {
   /// The weight that percentages are of.
   let base: Int64
   var sections: [Section] = []
+  /// The benchmarks of a comparison.
+  var parts: [Part] = []
   var footnotes: [String] = []
   /// The top finding, for the end of a default report.
   var advice: String?

@@ -78,6 +78,7 @@ struct StoredSeries {
     case .trace(let series): return has(series.blank)
     case .findings: return has(.findings)
     case .functions: return has(.functions)
+    case .instructions: return has(.instructions)
     case .counters, .plain: return true
     }
   }
@@ -114,7 +115,7 @@ extension Series: DescriptionEntry {
 extension Series.Kind {
   fileprivate static let all: [Self] =
     [.timeSamples, .overflows, .counters, .allocations, .objects, .releases, .calls, .findings, .functions, .plain]
-    + TraceSeries.allCases.map(Self.trace)
+    + [.instructions] + TraceSeries.allCases.map(Self.trace)
 
   fileprivate var storedName: String {
     switch self {
@@ -128,6 +129,7 @@ extension Series.Kind {
     case .trace(let series): series.rawValue
     case .findings: "findings"
     case .functions: "functions"
+    case .instructions: "instructions"
     case .plain: "plain"
     }
   }

@@ -32,6 +32,12 @@ package enum Machine {
     Files.text(at: "/proc/sys/" + path).flatMap { Int($0.trimmed) }
   }
 
+  /// Between two samples. The kernel's timer never fires faster than every 10 µs, whatever the sysctl says.
+  package static var shortestInterval: Nanoseconds {
+    let rate = max(1, setting("kernel/perf_event_max_sample_rate") ?? 100_000)
+    return max(.microseconds(10), Nanoseconds(Nanoseconds.seconds(1).count / Int64(rate)))
+  }
+
   package static var onlineCPUs: [Int] {
     let listed = Files.text(at: "/sys/devices/system/cpu/online").map(cpuList) ?? []
     return listed.isEmpty ? Array(0..<max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN)))) : listed

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/signalfd.h>
 #include <sys/types.h>
 
@@ -29,6 +30,7 @@ void shark_store_release(void *address, uint64_t value);
 void shark_add_atomically(void *address, int64_t amount);
 
 pid_t shark_fork(void);
+void shark_execvpe(const char *program, char *const *arguments, char *const *environment);
 pid_t shark_gettid(void);
 int shark_pipe(int ends[2]);
 int shark_memfd_create(const char *name);

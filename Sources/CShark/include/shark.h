@@ -22,6 +22,32 @@ static __inline__ long shark_system_call_(long number, long first, long second, 
   return result;
 }
 
+// A request to valgrind: four rotations that come full circle, and an exchange of a register with itself. A real CPU
+// changes nothing, and so answers 0.
+static __inline__ long shark_ask_valgrind_(long request, const char *argument) {
+  volatile long words[6] = {0, 0, 0, 0, 0, 0};
+  long answer = 0;
+  words[0] = request;
+  words[1] = (long)argument;
+  __asm__ __volatile__(".byte 0x48, 0xc1, 0xc7, 3, 0x48, 0xc1, 0xc7, 13, 0x48, 0xc1, 0xc7, 61, 0x48, 0xc1, 0xc7, 51\n\t"
+                       ".byte 0x48, 0x87, 0xdb"
+                       : "+d"(answer)
+                       : "a"(words)
+                       : "cc", "memory");
+  return answer;
+}
+
+// An instruction count runs under callgrind, with a timer slack that ends in 8 ns. There a start or a stop has the
+// counts so far written out under its name, and no other message means anything.
+static __inline__ int shark_tell_counter_(const char *name) {
+  enum { running_on_valgrind_ = 0x1001, dump_counts_ = 0x43540003, prctl_ = 157, get_timer_slack_ = 30 };
+  const char *verb = name + sizeof "shark:" - 1;
+  if (!shark_ask_valgrind_(running_on_valgrind_, 0)) return 0;
+  if (shark_system_call_(prctl_, get_timer_slack_, 0, 0, 0, 0) % 1000 != 8) return 0;
+  if (verb[0] == 's' && verb[1] == 't') shark_ask_valgrind_(dump_counts_, name);
+  return 1;
+}
+
 static __inline__ void shark_send_(const char *message, const char *label) {
   enum { memfd_create_ = 319, mmap_ = 9, munmap_ = 11, close_ = 3, close_on_exec_ = 1, executable_ = 5, private_ = 2 };
   char name[224];
@@ -31,6 +57,7 @@ static __inline__ void shark_send_(const char *message, const char *label) {
   while (*message) name[length++] = *message++;
   while (label && *label && length < sizeof name - 1) name[length++] = *label++;
   name[length] = 0;
+  if (shark_tell_counter_(name)) return;
   // A malloc trace has no perf events, and listens through its agent. Only by the offset table does an executable that
   // is not position-independent find a weak function.
   __asm__(".weak shark_agent_message_\n\t"

@@ -10,7 +10,10 @@ extension Profile {
     }
     let isCounted =
       (series.isCalls || series.traceKind != nil && series.traceKind != .threadStates) && column.unit != .nanoseconds
-    if isCounted || series.isStatic || series.isCounters || series.period == .everyEvent { return 0 }
+    if isCounted || series.kind == .instructions || series.isStatic || series.isCounters || series.period == .everyEvent
+    {
+      return 0
+    }
     return column == .count ? 1 : Double(sessionWeight) / Double(max(1, series.sampleCount))
   }
 

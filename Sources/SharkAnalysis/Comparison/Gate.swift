@@ -5,37 +5,56 @@ extension Comparison {
   /// The changes of the functions, by the chosen measure.
   package var changes: [Change] { options.measure == .total ? totalChanges : selfChanges }
 
-  private var gated: [Change] { [whole] + (options.gatesWallTime ? [wallTime].compactMap { $0 } : []) + changes }
+  /// The quantities that could hide a regression, each with its name, and the widest interval first.
+  package var blindSpots: [(name: String, change: Change)] {
+    var gated = [(name: "the whole run", change: whole)]
+    if options.gatesWallTime, let wallTime { gated.append(("the wall time", wallTime)) }
+    gated += budgets.compactMap { outcome in
+      outcome.growth.map { ("the budget of " + outcome.budget.function.text, $0) }
+    }
+    let functions = zip(labels.all, changes).filter { $1.mayHideRegression }.sorted { $0.1.margin > $1.1.margin }
+    return gated.filter(\.change.mayHideRegression) + functions.map { ($0.title, $1) }
+  }
 
-  package var isUnsure: Bool { gated.contains { $0.verdict == .unsure } }
+  package var isUnsure: Bool { !blindSpots.isEmpty }
 
-  /// Why the gate fails; empty where it passes.
-  package var failures: [String] {
+  /// What has been shown to have regressed.
+  package var regressions: [String] {
     var reasons: [String] = []
     if whole.verdict == .regressed { reasons.append("the whole run regressed") }
     if options.gatesWallTime && wallTime?.verdict == .regressed { reasons.append("the wall time regressed") }
-    // Total weights overlap, so only self weights can be added up. Shares always add up to nothing, so among them only
-    // a function that has vanished makes up for another's growth.
-    let net = selfChanges.filter {
-      $0.verdict == .regressed || ($0.verdict == .improved && (!options.normalizes || $0.after == 0))
-    }.reduce(0) { $0 + $1.amount }
-    if net > whole.threshold { reasons.append("the functions that changed add up to more than the threshold") }
+    // Where the whole run certainly did not grow by that much, the time only moved, out of functions too small to tell.
+    if net.verdict == .regressed && (options.normalizes || whole.mayExceedThreshold) {
+      reasons.append("the functions that changed add up to more than the threshold")
+    }
     let regressed = changes.count { $0.verdict == .regressed }
     if options.isStrict && regressed > 0 { reasons.append("\(regressed.counting("function")) regressed (--strict)") }
-    if options.failsWhenUnsure && isUnsure { reasons.append("the data is too weak to tell (--fail-unsure)") }
-    return reasons
+    return reasons + budgets.filter(\.isExceeded).map { "\($0.budget.function.text) is over its budget" }
   }
 
-  /// The smallest change that would have got a verdict in any function: the widest margin, or else the threshold.
-  package var detectableChange: Double { max(whole.threshold, ([whole] + changes).map(\.margin).max() ?? 0) }
+  /// Why the gate fails; empty where it passes.
+  package var failures: [String] {
+    let reasons = regressions
+    guard reasons.isEmpty && options.failsWhenUnsure && isUnsure else { return reasons }
+    return ["the data is too weak to tell (--fail-unsure)"]
+  }
 
-  /// An estimate of the runs a side that would bring every margin down to the threshold; nil for a threshold of zero.
+  /// The largest change of the compared weight that could have gone without a verdict.
+  package var detectableChange: Double {
+    max(whole.threshold, ([whole] + changes).filter { $0.verdict == .unsure }.map(\.margin).max() ?? 0)
+  }
+
+  /// An estimate of the runs a side that would rule out a regression, if there is none; nil for a threshold of zero.
   package var runsNeeded: Int? {
-    guard whole.threshold > 0 else { return nil }
-    let wall = wallTime.flatMap { options.gatesWallTime && $0.threshold > 0 ? $0.margin / $0.threshold : nil }
-    let ratio = max(detectableChange / whole.threshold, wall ?? 0)
-    return Int(min(1e6, (Double(min(pairing.beforeRuns.count, pairing.afterRuns.count)) * ratio * ratio).rounded(.up)))
+    let runs = min(pairing.beforeRuns.count, pairing.afterRuns.count)
+    let open = blindSpots.map(\.change)
+    guard whole.threshold > 0, open.allSatisfy({ $0.threshold > 0 }) else { return nil }
+    guard let ratio = open.map({ Self.roomForChance * $0.reach / $0.threshold }).max() else { return runs }
+    return max(runs + 1, Int(min(1e6, (Double(runs) * ratio * ratio).rounded(.up))))
   }
+
+  /// The measured change is never quite zero. This leaves room for it four times in five: (1.64 + 0.84) / 1.64.
+  private static var roomForChance: Double { 1.5 }
 }
 
 extension Run {

@@ -5,15 +5,13 @@ package struct Pairing: Sendable {
   package private(set) var session: Session
   /// The runs below this number are the baseline's.
   package let beforeRunCount: Int
+  private let checkouts: Checkouts
 
   package init(before: Session, after: Session) throws(Failure) {
-    for side in [before, after] where Set(side.processes.map(\.run)).count < side.runs.count && side.runs.count > 1 {
-      throw Failure(
-        "cannot compare a session that was merged with --combine: its runs are no longer apart.",
-        "Merge without --combine, or give the folder of sessions.")
-    }
+    for side in [before, after] { try side.checkRunsAreApart() }
     var (before, after) = (before, after)
     Self.alignLibraries(&before, &after)
+    checkouts = Self.alignFiles(&before, to: after)
     Self.alignFunctions(&before, &after)
     (session, beforeRunCount) = (before, before.runs.count)
     do { try session.merge(after) } catch {
@@ -80,6 +78,37 @@ package struct Pairing: Sendable {
     for index in after.names.functions.indices { align(&after.names.functions[index]) }
   }
 
+  /// A source file of the second side, without the folder of its checkout.
+  package func withinProject(_ path: String) -> String { checkouts.withinProject(path) }
+
+  /// Gives the baseline's files, and its script functions, the paths and lines that they have on the second side.
+  private static func alignFiles(_ before: inout Session, to after: Session) -> Checkouts {
+    func scripts(of side: Session) -> [String: [ScriptFunction]] {
+      Dictionary(grouping: Set(side.names.functions).compactMap(ScriptFunction.init), by: \.path)
+    }
+    let oldScripts = scripts(of: before)
+    let newScripts = scripts(of: after)
+    let old = Set(before.names.files + oldScripts.keys)
+    let new = Set(after.names.files + newScripts.keys)
+    let checkouts = Checkouts(before: old, after: new)
+    // A baseline that has both files shows that they are not the same one.
+    let moved = Dictionary(
+      uniqueKeysWithValues: old.compactMap { path in checkouts.counterpart(of: path, among: new).map { (path, $0) } }
+    ).filter { $0.key == $0.value || !old.contains($0.value) }
+
+    var names: [String: String] = [:]
+    for (path, functions) in oldScripts {
+      guard let others = moved[path].flatMap({ newScripts[$0] }) else { continue }
+      names.merge(ScriptFunction.match(functions, to: others)) { first, _ in first }
+    }
+    before.names.files = before.names.files.map { moved[$0] ?? $0 }
+    for (index, function) in before.names.functions.enumerated() {
+      before.names.functions[index].name = names[function.name] ?? function.name
+      before.names.functions[index].file = moved[function.file] ?? function.file
+    }
+    return checkouts
+  }
+
   /// A function whose name is unique on both sides is the same one, even if it changed its file or its parameters.
   private static func alignFunctions(_ before: inout Session, _ after: inout Session) {
     func key(_ function: Function) -> [String] { [function.name, function.library?.name ?? ""] }
@@ -95,6 +124,13 @@ package struct Pairing: Sendable {
 }
 
 extension Session {
+  func checkRunsAreApart() throws(Failure) {
+    guard runs.count > 1, Set(processes.map(\.run)).count < runs.count else { return }
+    throw Failure(
+      "cannot compare a session that was merged with --combine: its runs are no longer apart.",
+      "Merge without --combine, or give the folder of sessions.")
+  }
+
   /// The name of the executable that the most events ran in, which is not the shell that started it.
   fileprivate var mainProgram: String? {
     var programs: [ImageID] = []
@@ -104,10 +140,13 @@ extension Session {
         image.exists && images[image].kind == .executable
           ? image : node.parent.exists ? programs[node.parent.index] : .absent)
     }
-    var counts: [String: Int] = [:]
-    for stack in mainSeries.events.stacks where stack.exists && programs[stack.index].exists {
-      counts[images[programs[stack.index]].path, default: 0] += 1
+    let series = mainSeries
+    let weights = series.weights(in: .count)
+    var counts = [Int64](repeating: 0, count: images.count)
+    for (row, stack) in series.events.stacks.enumerated() where stack.exists && programs[stack.index].exists {
+      counts[programs[stack.index].index] += weights?[row] ?? 1
     }
-    return counts.max { ($0.value, $0.key) < ($1.value, $1.key) }?.key.baseName
+    let byPath = Dictionary(zip(images.map(\.path), counts), uniquingKeysWith: +).filter { $0.value > 0 }
+    return byPath.max { ($0.value, $0.key) < ($1.value, $1.key) }?.key.baseName
   }
 }

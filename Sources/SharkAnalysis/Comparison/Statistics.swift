@@ -1,31 +1,52 @@
 import Glibc
+import Synchronization
 
-/// The mean and variance of a quantity over runs.
-package struct Moments: Sendable {
-  package private(set) var count = 0
-  package private(set) var mean = 0.0
-  private var squares = 0.0
-
-  package init() {}
-
-  package init(_ values: [Double]) { for value in values { add(value) } }
+/// The means, and the sums of squares and products, of a quantity and of a control that varies with it.
+struct Moments: Sendable {
+  private(set) var count = 0
+  private(set) var mean = 0.0
+  private(set) var controlMean = 0.0
+  private(set) var squares = 0.0
+  private(set) var controlSquares = 0.0
+  private(set) var products = 0.0
 
   /// Welford's update, which stays exact where the values are large and close together.
-  package mutating func add(_ value: Double) {
+  mutating func add(_ value: Double, control: Double) {
     count += 1
     let distance = value - mean
+    let controlDistance = control - controlMean
     mean += distance / Double(count)
+    controlMean += controlDistance / Double(count)
     squares += distance * (value - mean)
+    controlSquares += controlDistance * (control - controlMean)
+    products += distance * (control - controlMean)
   }
 
-  /// Nil with fewer than two runs.
-  package var variance: Double? { count > 1 ? squares / Double(count - 1) : nil }
+  /// The variance of the quantity, less `slope` times the control. Nil with fewer than two runs.
+  func variance(slope: Double) -> Double? {
+    guard count > 1 else { return nil }
+    return max(0, squares - 2 * slope * products + slope * slope * controlSquares) / Double(count - 1)
+  }
 }
 
 package enum StudentT {
+  private static let known = Mutex<[[Double]: Double]>([:])
+  private static let mostDegrees = 1e5
+
   /// The value that |t| exceeds with probability `alpha`.
   package static func critical(alpha: Double, degrees: Double) -> Double {
-    var (low, high) = (0.0, 1e9)
+    // Rounding down to a tenth errs on the safe side, and lets thousands of functions share a few values.
+    let rounded = (min(degrees, mostDegrees) * 10 + 1e-9).rounded(.down) / 10
+    return known.withLock { known in
+      let value = known[[alpha, rounded]] ?? search(alpha: alpha, degrees: rounded)
+      known[[alpha, rounded]] = value
+      return value
+    }
+  }
+
+  private static func search(alpha: Double, degrees: Double) -> Double {
+    var low = 0.0
+    var high = 1e9
     for _ in 0..<64 {
       let middle = (low + high) / 2
       let tail =

@@ -39,11 +39,11 @@ struct EventPlan {
     if plan.events.isEmpty && plan.options.counters.isEmpty { return }
     try Self.check(plan.rate)
     let chooser = EventChooser(includesKernel: includesKernel)
-    if let period = plan.rate?.period, period < Timer.shortestInterval.count,
+    if let period = plan.rate?.period, period < Machine.shortestInterval.count,
       (plan.events + plan.options.counters).allSatisfy({ (try? chooser.catalog.event(named: $0))?.kind == .clock })
     {
       throw Failure(
-        "a clock's period is in nanoseconds, and the shortest is \(Timer.shortestInterval.count).", "Use --interval.")
+        "a clock's period is in nanoseconds, and the shortest is \(Machine.shortestInterval.count).", "Use --interval.")
     }
     func onlyCounts(_ name: String) -> Failure {
       Failure("cannot sample '\(name)': it can count, but cannot take stacks.", "Read it with: --counters \(name)")
@@ -74,7 +74,7 @@ struct EventPlan {
     var rate =
       plan.rate ?? (source.isExact ? .period(1) : .frequency(1_000_000_000 / max(1, plan.options.interval.count)))
     // A period is meant for the other events: a clock's would be in nanoseconds.
-    if source.event.kind == .clock && (plan.rate == nil || rate.period ?? .max < Timer.shortestInterval.count) {
+    if source.event.kind == .clock && (plan.rate == nil || rate.period ?? .max < Machine.shortestInterval.count) {
       rate = .period(plan.options.interval.count)
     }
     if rate.frequency == 0 { rate = .frequency(1) }
@@ -85,7 +85,7 @@ struct EventPlan {
   }
 
   private static func check(_ rate: SamplingRate?) throws(Failure) {
-    let limit = 1_000_000_000 / Timer.shortestInterval.count
+    let limit = 1_000_000_000 / Machine.shortestInterval.count
     guard let frequency = rate?.frequency, frequency > limit else { return }
     throw Failure(
       "cannot sample \(frequency.grouped) times a second: the kernel allows \(limit.grouped) (kernel.perf_event_max_sample_rate).",

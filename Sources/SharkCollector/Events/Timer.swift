@@ -10,13 +10,6 @@ struct Timer {
   let includesKernel: Bool
   var countsLosses: Bool { attributes.countsLosses }
 
-  /// The kernel's timer never fires faster than every 10 µs, whatever the sysctl says.
-  static var shortestInterval: Nanoseconds {
-    max(
-      .microseconds(10),
-      Nanoseconds(1_000_000_000 / Int64(max(1, Machine.setting("kernel/perf_event_max_sample_rate") ?? 100_000))))
-  }
-
   /// Whether this user may open events on whole CPUs.
   var mayWatchCPUs: Bool {
     includesKernel
@@ -25,7 +18,7 @@ struct Timer {
 
   /// The time between samples, if the kernel allows it.
   static func period(for plan: KernelPlan) throws(Failure) -> Nanoseconds {
-    let shortest = shortestInterval
+    let shortest = Machine.shortestInterval
     let options = plan.options
     guard options.interval >= shortest else {
       throw Failure(

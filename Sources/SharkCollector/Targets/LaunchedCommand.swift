@@ -18,7 +18,7 @@ final class LaunchedCommand: RecordingTarget {
     self.command = command
     self.storesArguments = storesArguments
     child = try attempt("start a process") { () throws(SystemError) in
-      try ChildProcess(command, signalMask: signals.originalMask, output: output, isRecorded: true)
+      try ChildProcess(command, signalMask: signals.originalMask, output: output, marker: .recorder)
     }
   }
 
@@ -29,8 +29,8 @@ final class LaunchedCommand: RecordingTarget {
   func release(inspector: LiveInspector, tasks: TaskTracker) throws(Failure) {
     if storesArguments { inspector.launched = (child.pid, command) }
     do { try child.start() } catch {
-      failedStatus = error.code == ENOENT || error.code == ENOTDIR ? 127 : 126
-      throw cannotRun(error)
+      failedStatus = error.statusOfFailedLaunch
+      throw error.failure(toRun: command[0])
     }
   }
 
@@ -135,37 +135,5 @@ final class LaunchedCommand: RecordingTarget {
         if ![SIGCHLD, SIGUSR1, SIGUSR2].contains(signal.number) && !signal.isFromTerminal { child.send(signal.number) }
       }
     }
-  }
-
-  private func cannotRun(_ error: SystemError) -> Failure {
-    let program = command[0]
-    let status = FileStatus(path: program)
-    if error.code == ENOENT && program.contains("/") && status != nil {
-      return Failure(
-        "cannot run \(program): its interpreter was not found.",
-        "Check its #! line, also for Windows line ends, or its ELF interpreter.")
-    }
-    if error.code == ENOENT && program.contains("/") && !program.contains(" ") {
-      return Failure("cannot run \(program): there is no such file.", "Check the path.")
-    }
-    if error.code == ENOENT && Int32(program) != nil {
-      return Failure(
-        "cannot run \(program): command not found.", "To record the process with that ID, write: --pid \(program)")
-    }
-    if error.code == ENOENT {
-      let fix =
-        status != nil
-        ? "To run the file in this folder, write ./\(program)"
-        : program.contains(" ")
-          ? "Give the command and its arguments as separate words, or run it through: sh -c \(program.shellQuoted)"
-          : "Check its spelling, and that it is on PATH."
-      return Failure("cannot run \(program): command not found.", fix)
-    }
-    if status?.isDirectory == true {
-      return Failure("cannot run \(program): it is a folder.", "Give the path of a program.")
-    }
-    return Failure(
-      "cannot run \(program): \(error.reason).",
-      advice: error.code == EACCES ? ["Make it executable: chmod +x \(program.shellQuoted)"] : [])
   }
 }

@@ -49,11 +49,13 @@ struct AnnotateCommand: Command {
       try Profile(opened.session, try query.withDefaults(of: sessions[0].session, config: configName))
     }
     for profile in profiles { Console.warn(about: profile) }
-    let format = try destination.format()
-    let report = try Report(annotating: function, in: profiles, options: options, format: format, notices: [])
-    try destination.write(inputs: sessions.map(\.path)) { display in
-      if !display.isTerminal || format.name != "text" { for warning in report.warnings { Console.warn(warning) } }
-      return report
+    for one in destination.each {
+      let format = try one.format()
+      let report = try Report(annotating: function, in: profiles, options: options, format: format, notices: [])
+      try one.write(inputs: sessions.map(\.path)) { display in
+        if !display.isTerminal || format.name != "text" { for warning in report.warnings { Console.warn(warning) } }
+        return report
+      }
     }
     return 0
   }

@@ -50,12 +50,14 @@ struct ListCommand: Command {
   }
 
   private func copy(_ config: ConfigFile) throws(Failure) -> Int32 {
-    let file = try OutputFile(destination.path, sparing: config.path.map { [$0] } ?? [], isPrivate: false)
     let lines = String(decoding: TextDecoding.utf8(from: config.bytes), as: UTF8.self).split(
       omittingEmptySubsequences: false, whereSeparator: \.isNewline)
-    try file.write(
-      Array(lines.map { $0.replacing("\t", with: "  ") }.map { String($0).printable }.joined(separator: "\n").utf8))
-    try file.commit()
+    let text = lines.map { $0.replacing("\t", with: "  ") }.map { String($0).printable }.joined(separator: "\n")
+    for one in destination.each {
+      let file = try OutputFile(one.path, sparing: config.path.map { [$0] } ?? [], isPrivate: false)
+      try file.write(Array(text.utf8))
+      try file.commit()
+    }
     return 0
   }
 
@@ -77,6 +79,9 @@ struct ListCommand: Command {
 
   private static func obstacle(to given: RecordingOptions) throws(Failure) -> String? {
     guard !given.measure.isStatic else { return nil }
+    guard !given.measure.countsInstructions else {
+      return Callgrind.obstacle.map { ([$0.message] + $0.advice).joined(separator: " ") }
+    }
     var options = given
     // The classes of a call trace come with the command.
     if options.measure.java == .calls { options.measure.includedClasses = ["*"] }

@@ -30,6 +30,7 @@ struct RecordCommand: Command {
     ("shark record --config system-trace -- make", "Every system call, fault and context switch, as root"),
     ("shark record --config malloc-trace -- ./job", "Who allocates, and who leaks"),
     ("shark record --config java-time-profile -- mvn test", "Java methods, in every JVM that the command starts"),
+    ("shark record --config instruction-count -- ./job", "Exact counts of instructions, under valgrind"),
     ("shark record --event page-faults -- ./job", "A stack for every page fault"),
     ("shark record --counters cycles,instructions -- ./job", "A time profile, with counters over time and by function"),
     ("shark record --host me@prod --name api", "On another machine, through ssh"),
@@ -100,6 +101,9 @@ struct RecordCommand: Command {
     if options.measure.isStatic {
       try StaticRecording.write(chosen, options: options, search: search, to: output)
       return 0
+    }
+    if options.measure.countsInstructions {
+      return try CountedRecording(options: options, search: search, output: output).record(chosen)
     }
     let plan = try options.plan(isLaunched: chosen.isLaunched)
     guard

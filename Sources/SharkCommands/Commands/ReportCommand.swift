@@ -56,10 +56,15 @@ struct ReportCommand: Command {
         "report takes one session, and got \(words.count): \(words.shellCommand)",
         "Join sessions first with: shark merge FILE… -o FILE")
     }
-    let format = try destination.format()
+    try destination.check()
     let opened = try OpenedSession(words.first, search: search)
     let defaults = try opened.session.reportDefaults(orOf: configName)
-    do { return try report(on: opened, invocation, defaults: defaults, function: function, format: format) } catch {
+    do {
+      for one in destination.each {
+        try report(on: opened, invocation, defaults: defaults, function: function, to: one)
+      }
+      return 0
+    } catch {
       let stored = try Self(defaults: defaults)
       guard
         (try? Profile(opened.session, try View.named(stored.layout.view).adapt(stored.query, to: opened.session)))
@@ -74,10 +79,10 @@ struct ReportCommand: Command {
   }
 
   private func report(
-    on opened: OpenedSession, _ invocation: Invocation<Self>, defaults: [String], function: String?, format: Format
-  )
-    throws(Failure) -> Int32
-  {
+    on opened: OpenedSession, _ invocation: Invocation<Self>, defaults: [String], function: String?,
+    to destination: Destination
+  ) throws(Failure) {
+    let format = try destination.format()
     var command = try invocation.applied(to: try Self(defaults: defaults))
     command.layout.function = function.map { FunctionPattern($0) }
     command.layout.search = search
@@ -112,7 +117,6 @@ struct ReportCommand: Command {
       try Report(
         profile, command.layout, format: format, display: display, notices: display.isTerminal ? [] : opened.notices)
     }
-    return 0
   }
 
   /// The function of `--view callers SYM`, which may stand before or after the file.

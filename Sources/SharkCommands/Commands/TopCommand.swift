@@ -28,7 +28,7 @@ struct TopCommand: Command {
     "Keys: s saves what is shown as the next session_001.shk, space pauses the display, and q quits. A launched command has no input, and its output is discarded. Where the output is no terminal, a report is printed every second."
   ]
 
-  private static let formats = Format.all.filter { !$0.isPicture }
+  private static let formats = Format.all.filter { !$0.isPicture && !$0.isOnlyForComparisons }
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("Target", TargetFlags.table, in: \.target),

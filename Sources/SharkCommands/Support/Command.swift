@@ -68,6 +68,10 @@ extension Command {
       try Console.print(Help.page(of: Self.self))
       return 0
     }
+    let outputs = invocation.flags.filter { $0.option.name == "output" }
+    if outputs.count > 1, let last = outputs.last, !last.option.help.hasSuffix(Destination.mayRepeat) {
+      Console.warn("\(name) writes one file, so only the last -o counts: \(last.value)")
+    }
     return try invocation.applied(to: Self()).run(invocation)
   }
 

@@ -5,7 +5,7 @@ import SharkSystem
 
 /// Where a report goes, and in which format.
 struct Destination {
-  private(set) var path = "-"
+  private var paths: [String] = []
   private var chosenFormat: Format?
   private var width: Int?
   private let content: Format.Content?
@@ -13,8 +13,24 @@ struct Destination {
   /// `content` is nil where it depends on the view.
   init(for content: Format.Content? = .table) { self.content = content }
 
+  /// How the help of a flag ends where it may be given several times.
+  static let mayRepeat = "May repeat"
+
+  var path: String { paths.last ?? "-" }
+
+  /// One for each `-o`. Among several, `--format` is for those whose names say nothing.
+  var each: [Destination] {
+    guard paths.count > 1 else { return [self] }
+    return paths.map { path in
+      var one = self
+      one.paths = [path]
+      if Format.forFile(path) != nil { one.chosenFormat = nil }
+      return one
+    }
+  }
+
   private static func formats(for content: Format.Content?) -> [Format] {
-    Format.all.filter { content.map($0.contents.contains) != false }
+    Format.all.filter { content.map($0.contents.contains) ?? !$0.isOnlyForComparisons }
   }
 
   static func format(named text: String, among formats: [Format]) throws(Failure) -> Format {
@@ -32,8 +48,8 @@ struct Destination {
   }
 
   private static let others: [Option<Self>] = [
-    Option("output", letter: "o", "FILE", "Write to FILE; its extension picks the format") {
-      destination, text throws(Failure) in destination.path = try Parse.name(text)
+    Option("output", letter: "o", "FILE", "Write to FILE; its extension picks the format. " + mayRepeat) {
+      destination, text throws(Failure) in destination.paths.append(try Parse.name(text))
     },
     Option("width", "N", "Shorten text to N columns; 0 never shortens it (the terminal's width, else 120)") {
       destination, text throws(Failure) in
@@ -59,11 +75,22 @@ struct Destination {
 
   /// `inputs` are the files that the report was made from, which it must not replace.
   func write(inputs: [String], _ make: (Display) throws(Failure) -> Report) throws(Failure) {
-    let file = try OutputFile(path, sparing: inputs, isPrivate: false)
-    var display = Display(terminal: file.terminal)
-    if let width { display.width = width }
-    try format().render(try make(display), display: display, to: file.write)
-    try file.commit()
+    for one in each {
+      let file = try OutputFile(one.path, sparing: inputs, isPrivate: false)
+      var display = Display(terminal: file.terminal)
+      if let width { display.width = width }
+      try one.format().render(try make(display), display: display, to: file.write)
+      try file.commit()
+    }
+  }
+
+  /// Finds what would keep any of the files from being written.
+  func check() throws(Failure) {
+    for one in each {
+      _ = try one.format()
+      // Opening a FIFO would wait for its reader, and closing it would end the reader's input.
+      if FileStatus(path: one.path).map({ $0.isRegular || $0.isDirectory }) != false { _ = try OutputFile(one.path) }
+    }
   }
 }
 

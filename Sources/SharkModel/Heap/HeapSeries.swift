@@ -34,10 +34,10 @@ extension Run {
 
   /// What its events are called.
   package var noun: String {
-    java == .calls
-      ? "call"
-      : settings["trace"] == nil || samplesAllocations
-        ? "sample" : settings["trace"] == Tracing.malloc.rawValue ? "allocation" : "event"
+    if countsInstructions { return Series.instructions.noun }
+    if java == .calls { return "call" }
+    if settings["trace"] == nil || samplesAllocations { return "sample" }
+    return settings["trace"] == Tracing.malloc.rawValue ? "allocation" : "event"
   }
 }
 

@@ -2,6 +2,8 @@
 package struct MeasureOptions: Equatable, Sendable {
   /// Whether to run nothing, and apply the rules of advice to the code.
   package var isStatic = false
+  /// Whether to run the command under valgrind, and count its instructions.
+  package var countsInstructions = false
   package var tracing = Tracing.none
   package var java = JavaMeasure.none
   /// What to take stacks on; with none, the timer.

@@ -78,7 +78,7 @@ extension String {
 }
 
 /// A line in a function.
-package struct SourceLocation: Equatable, Sendable {
+package struct SourceLocation: Hashable, Sendable {
   package var function: Function
   /// Empty and zero where the line is unknown.
   package var file: String

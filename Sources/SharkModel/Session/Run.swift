@@ -67,6 +67,9 @@ extension Run {
   /// Keys of `settings`: the format of another tool's file, and how its stacks were taken.
   package static let (importedFrom, callGraph) = ("imported-from", "call-graph")
 
+  package static let countInstructions = "count-instructions"
+
+  package var countsInstructions: Bool { settings[Self.countInstructions] != nil }
   package var isImported: Bool { settings[Self.importedFrom] != nil }
   /// Only of what Shark unwound is it known whether a stack reaches its root.
   package var knowsRoots: Bool { !isImported || settings[Self.callGraph] == "dwarf" }

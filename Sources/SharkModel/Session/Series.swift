@@ -27,6 +27,8 @@ package struct Series: Sendable {
     return Series(name: cpuClockName, kind: .timeSamples, period: period, columns: [.count, .time])
   }
 
+  package static let instructions = Series(name: "instructions", kind: .instructions, columns: [.count])
+
   /// The same description, with no events.
   package var emptied: Series { Series(name: name, kind: kind, period: period, columns: columns, details: details) }
 

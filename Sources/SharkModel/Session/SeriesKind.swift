@@ -16,6 +16,8 @@ extension Series {
     case trace(TraceSeries)
     /// What a static analysis found, and the functions that it read.
     case findings, functions
+    /// The exact count of the instructions that ran under each stack.
+    case instructions
     /// Weighted stacks of which no more is known, such as folded ones.
     case plain
 
@@ -29,6 +31,7 @@ extension Series {
       case .releases: "release"
       case .calls: "call"
       case .trace(let series): series.noun
+      case .instructions: "instruction"
       case .findings: "finding"
       case .functions: "function"
       }

@@ -42,5 +42,7 @@ package enum Limits {
   /// Bytes in a request to the viewer.
   package static let requestBytes = 4 << 20
   /// Bytes in a config file.
+  /// The callers that an instruction count keeps of each function.
+  package static let countedCallers = 100
   package static let configBytes = 1 << 20
 }

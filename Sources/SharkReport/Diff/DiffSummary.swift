@@ -4,10 +4,12 @@ import SharkModel
 /// What stands beside the rows of a diff: the whole run, how much the data can tell, and the gate.
 struct DiffSummary {
   private let comparison: Comparison
+  private let result: BenchmarkResult
   private let counts: (before: Int, after: Int)
 
-  init(_ comparison: Comparison) {
+  init(_ comparison: Comparison, of result: BenchmarkResult) {
     self.comparison = comparison
+    self.result = result
     counts = (comparison.pairing.beforeRuns.count, comparison.pairing.afterRuns.count)
   }
 
@@ -22,7 +24,7 @@ struct DiffSummary {
   }
 
   var cautions: [String] {
-    var found: [String] = []
+    var found = result.notices
     if comparison.hasFewStacks {
       found.append(
         comparison.profile.query.steps.isEmpty
@@ -47,11 +49,25 @@ struct DiffSummary {
   }
 
   var lines: [String] {
-    func line(_ title: String, _ change: Change, in unit: WeightUnit) -> String {
-      let relative = change.before > 0 ? " (\((change.amount / change.before).signedPercentage))" : ""
-      return "\(title): \(unit.describe(mean: change.before)) → \(unit.describe(mean: change.after)), "
-        + "\(unit.describe(mean: change.amount, signed: true)) ± \(unit.describe(mean: change.margin))\(relative): \(change.verdict.rawValue)"
+    var lines = wholeLines + comparison.budgets.map(line)
+    if comparison.isAdjusted {
+      lines.append(
+        "The machine's speed varied. Functions are compared at equal speed, as the unchanged code of each run shows it."
+      )
     }
+    lines += [
+      blindness.map { $0.sentenceCased }
+        ?? "The threshold is \(comparison.options.threshold.percentage); these runs are enough."
+    ]
+    guard comparison.options.gates else { return lines }
+    let word = result.standing == .interrupted ? "not decided" : "FAILED"
+    return lines + [
+      result.reasons.isEmpty ? "Gate: passed" : "Gate: \(word): " + result.reasons.joined(separator: "; ")
+    ]
+  }
+
+  /// The whole run, its wall time and its peak memory.
+  var wholeLines: [String] {
     let options = comparison.options
     var lines = [
       options.normalizes
@@ -66,24 +82,48 @@ struct DiffSummary {
       lines.append(
         "Peak memory: \(WeightUnit.bytes.describe(mean: peak.before)) → \(WeightUnit.bytes.describe(mean: peak.after))")
     }
-
-    let smallest =
-      unit.describe(mean: comparison.detectableChange)
-      + (part(comparison.detectableChange).map { " (\($0.percentage))" } ?? "")
-    let enough =
-      comparison.runsNeeded.map {
-        $0 <= min(counts.before, counts.after)
-          ? "; these runs are enough" : "; about \($0.grouped) runs a side would be enough"
-      } ?? ""
-    let inWallTime = comparison.wallTime.flatMap { options.gatesWallTime && $0.margin > $0.threshold ? $0.margin : nil }
-    let wall = inWallTime.map { "; in wall time, \(WeightUnit.nanoseconds.describe(mean: $0))" } ?? ""
-    lines.append(
-      "Smallest detectable change: \(smallest)\(wall). The threshold is \(options.threshold.percentage)\(enough).")
-    if options.gates {
+    if comparison.net.verdict == .regressed && comparison.whole.verdict != .regressed {
+      let net = comparison.net
+      let size = "\(unit.describe(mean: net.amount, signed: true)) ± \(unit.describe(mean: net.margin))"
       lines.append(
-        comparison.failures.isEmpty ? "Gate: passed" : "Gate: FAILED: " + comparison.failures.joined(separator: "; "))
+        "The functions that changed, together: \(size) (\(part(net.amount)?.signedPercentage ?? "") of the run)")
     }
     return lines
+  }
+
+  /// Where a regression could have gone unseen, and how large; nil where there is no such place.
+  var blindness: String? {
+    let spots = comparison.blindSpots
+    guard !spots.isEmpty else { return nil }
+    let threshold = comparison.options.threshold
+    let shown = spots.prefix(3).map { name, change in
+      let isOfOwnSize = change.threshold != comparison.whole.threshold || threshold == 0 && name.hasPrefix("the ")
+      let base = isOfOwnSize ? change.before : comparison.whole.before
+      return
+        "\(base > 0 ? (max(change.margin, change.threshold) / base).percentage : unit.describe(mean: change.margin)) in \(name)"
+    }
+    let more = spots.count > shown.count ? ", and less in \((spots.count - shown.count).counting("more function"))" : ""
+    let enough = comparison.runsNeeded.map { "; about \($0.grouped) runs a side would be enough" } ?? ""
+    return
+      "smallest detectable change: \(shown.joined(separator: ", "))\(more). The threshold is \(threshold.percentage)\(enough)."
+  }
+
+  func line(of outcome: Budget.Outcome) -> String {
+    let title = "Budget of " + outcome.budget.function.text
+    switch (outcome.budget.limit, outcome.growth) {
+    case (.growth(let share), let change?): return line("\(title) (+\(share.percentage))", change, in: unit)
+    case (.count(let most, let unit), _):
+      let counts = [outcome.before, outcome.after].map { WeightUnit.count.describe(mean: $0) }.joined(separator: " → ")
+      return "\(title) (\(most.grouped) \(unit.rawValue)): \(counts): \(outcome.isExceeded ? "exceeded" : "kept")"
+    case (.growth, nil): return title
+    }
+  }
+
+  private func line(_ title: String, _ change: Change, in unit: WeightUnit) -> String {
+    let relative = change.before > 0 ? " (\((change.amount / change.before).signedPercentage))" : ""
+    let margin = change.margin > 0 ? " ± " + unit.describe(mean: change.margin) : ""
+    return "\(title): \(unit.describe(mean: change.before)) → \(unit.describe(mean: change.after)), "
+      + "\(unit.describe(mean: change.amount, signed: true))\(margin)\(relative): \(change.verdict.rawValue)"
   }
 
   var details: [(key: String, value: Value)] {
@@ -95,6 +135,18 @@ struct DiffSummary {
         ("low", Value(mean: change.amount - change.margin)),
         ("high", Value(mean: change.amount + change.margin)), ("verdict", .text(change.verdict.rawValue)),
       ])
+    }
+    func budget(_ outcome: Budget.Outcome) -> Value {
+      let (limit, unit): (Value, String) =
+        switch outcome.budget.limit {
+        case .growth(let share): (.number(share), "share")
+        case .count(let most, let unit): (.integer(most), unit.rawValue)
+        }
+      return [
+        "function": .text(outcome.budget.function.text), "limit": limit, "unit": .text(unit),
+        "before": Value(mean: outcome.before), "after": Value(mean: outcome.after),
+        "exceeded": .boolean(outcome.isExceeded),
+      ]
     }
     let options = comparison.options
     return [
@@ -109,12 +161,9 @@ struct DiffSummary {
       ("threshold", .number(options.threshold)), ("normalized", .boolean(options.normalizes)),
       ("per", Value(options.per)),
       ("detectable_change", Value(mean: comparison.detectableChange)), ("runs_needed", Value(comparison.runsNeeded)),
-      (
-        "gate",
-        options.gates
-          ? .object([("passed", .boolean(comparison.failures.isEmpty)), ("reasons", Value(comparison.failures))])
-          : .null
-      ),
+      ("paired", .boolean(comparison.isPaired)), ("speed_adjusted", .boolean(comparison.isAdjusted)),
+      ("changed_functions", value(comparison.net)), ("budgets", .list(comparison.budgets.map(budget))),
+      ("interrupted", .boolean(result.interruption != nil)),
     ]
   }
 }

@@ -94,6 +94,7 @@ struct DiffTable {
       Column("library", hasLibraries ? "Library" : nil, .text) { Value(labels[rows[$0].label].library?.name) },
       Column("file", nil, .text) { Value(labels[rows[$0].label].file) },
       Column("parameters", nil, .text) { Value(labels[rows[$0].label].parameters) },
+      Column("line", nil, .identifier) { labels[rows[$0].label].line > 0 ? Value(labels[rows[$0].label].line) : .null },
     ]
     return Table(rowCount: rows.count, columns: columns)
   }

@@ -14,8 +14,9 @@ package struct Format: Sendable {
   package var preferredWeight: String?
   let write: @Sendable (Report, Display, inout Output) throws(Failure) -> Void
 
-  package static let all: [Format] = [.text, .json, .csv, .markdown, .folded, .svg, .html]
+  package static let all: [Format] = [.text, .json, .csv, .markdown, .folded, .svg, .html, .junit]
 
+  package var isOnlyForComparisons: Bool { contents == [.comparison] }
   package var isPicture: Bool { medium == .picture }
 
   package static func forFile(_ path: String) -> Format? {

@@ -3,30 +3,46 @@ import SharkModel
 extension Format {
   static let markdown = Format(name: "markdown", extensions: ["md", "markdown"], medium: .reader) {
     report, display, output throws(Failure) in
-    let header = report.header
-    try output.line("## " + escaped(TextLayout.cut(header.title, to: 200)))
+    guard report.parts.isEmpty else { return try Comment(report: report, display: display).write(to: &output) }
+    try output.line("## " + TextLayout.cut(report.header.title, to: 200).markdown)
+    try report.writeBody(asMarkdownTo: &output, display: display)
+  }
+}
+
+extension Report {
+  /// All but its title.
+  func writeBody(asMarkdownTo output: inout Output, display: Display) throws(Failure) {
     for paragraph in header.qualityLines(width: .max) + header.selection { try output.line("\n" + escaped(paragraph)) }
     for advice in header.advice { try output.line("\n> " + escaped(advice)) }
-    for section in report.sections {
+    for section in sections {
       let table = try section.result.makeTable()
       var times = Nanoseconds.zero..<Nanoseconds.zero
       if case .timeline(let range) = section.result.shape { times = range }
-      if let heading = report.heading(of: section) { try output.line("\n### " + escaped(heading)) }
-      func row(_ cells: [String]) throws(Failure) { try output.line("| " + cells.joined(separator: " | ") + " |") }
-      for part in table.prefaces + [table] {
-        let columns = part.shownColumns
-        try output.line()
-        try row(
-          columns.map { $0.kind == .lane ? "\(times.lowerBound) to \(times.upperBound)" : escaped($0.title ?? "") })
-        try row(columns.map { $0.kind.isNumeric ? "--:" : "---" })
-        for index in part.rows {
-          try row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: display.width) })
-        }
-      }
+      if let heading = heading(of: section) { try output.line("\n### " + escaped(heading)) }
+      for part in table.prefaces + [table] { try output.write(markdown: part, times: times, width: display.width) }
       for note in table.whenEmpty.map({ [$0] }) ?? table.footnotes { try output.line("\n" + escaped(note)) }
     }
-    for note in report.footnotes + (report.advice.map { [$0] } ?? []) { try output.line("\n" + escaped(note)) }
+    for note in footnotes + (advice.map { [$0] } ?? []) { try output.line("\n" + escaped(note)) }
   }
+}
+
+extension Output {
+  /// `times` are those that its lanes cover.
+  mutating func write(markdown table: Table, times: Range<Nanoseconds> = .zero ..< .zero, width: Int) throws(Failure) {
+    func row(_ cells: [String]) -> String { "| " + cells.joined(separator: " | ") + " |" }
+    let columns = table.shownColumns
+    try line()
+    try line(
+      row(columns.map { $0.kind == .lane ? "\(times.lowerBound) to \(times.upperBound)" : escaped($0.title ?? "") }))
+    try line(row(columns.map { $0.kind.isNumeric ? "--:" : "---" }))
+    for index in table.rows {
+      try line(row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: width) }))
+    }
+  }
+}
+
+extension String {
+  var markdown: String { escaped(self) }
 }
 
 private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, width: Int) -> String {

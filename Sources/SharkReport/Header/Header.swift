@@ -15,16 +15,22 @@ struct Header {
   private var runs: [Run] = []
   /// What the samples of an event stand for, in words.
   private var occurrences: String?
+  /// What its maker had to say of the files, with which `advice` starts.
+  private(set) var notices: [String] = []
   /// What makes the quality poor, each with its remedy.
   var advice: [String] = []
   /// The scope and the mining steps.
   var selection: [String] = []
+
+  static let instructionsNote =
+    "These are instructions, not time. They show nothing of the kernel, of waiting, or of caches."
 
   init(subject: String) { self.subject = subject }
 
   /// With `coversAll`, the quality of a trace is that of all its series.
   init(_ session: Session, series: Series, notices: [String], coversAll: Bool = false) {
     runs = session.runs
+    self.notices = notices
     let subjects = session.runs.map(\.subject)
     subject =
       subjects.count == 1 ? subjects[0] : "\(subjects.count) runs of \(Set(subjects).sorted().joined(separator: ", "))"
@@ -48,6 +54,7 @@ struct Header {
       let isSampled = session.runs.contains(where: \.samplesAllocations)
       occurrences = WeightUnit.bytes.describe(bytes) + (isSampled ? " (estimates from samples)" : "")
     }
+    if kind == .instructions { selection.append(Self.instructionsNote) }
     details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
     advice =
       notices + session.runs.flatMap(\.marks).prefix(3).map(\.advice)

@@ -128,8 +128,12 @@ struct Remedies {
   }
 
   private func truncated() -> String? {
-    guard isRecorded, part(quality.truncated) > 0.05 else { return nil }
+    guard isRecorded || series.kind == .instructions, part(quality.truncated) > 0.05 else { return nil }
     let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
+    if series.kind == .instructions {
+      return
+        "\(start): they have over \(Limits.countedCallers) callers. The totals of their outer functions are too low."
+    }
     if session.runs.contains(where: { $0.java != .none }) {
       return
         "\(start): the JVM could not walk them, they are over 4,096 frames deep, or they are of a JVM with no agent."

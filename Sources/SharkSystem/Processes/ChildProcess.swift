@@ -17,6 +17,21 @@ package final class ChildProcess {
     case piped(input: FileDescriptor, output: FileDescriptor)
   }
 
+  /// How a command differs from Shark in what it inherits.
+  package struct Surroundings: Sendable {
+    package var folder: String?
+    /// Variables to set, beside Shark's own.
+    package var environment: [String: String] = [:]
+
+    package init() {}
+  }
+
+  /// `shark.h` learns of a recorder from the last digits of the timer slack, which every descendant inherits.
+  package enum Marker: UInt {
+    case recorder = 7
+    case instructionCounter = 8
+  }
+
   package let pid: Int32
   /// As a shell reports it: the exit code, or 128 plus the signal. Nil until `reap` has seen the command end.
   package private(set) var exitStatus: Int32?
@@ -31,11 +46,19 @@ package final class ChildProcess {
   private var gate: FileDescriptor?
   private let report: FileDescriptor
 
-  package init(_ command: [String], signalMask: sigset_t, output: Output, isRecorded: Bool = false) throws(SystemError)
-  {
+  package init(
+    _ command: [String], signalMask: sigset_t, output: Output, marker: Marker? = nil,
+    surroundings: Surroundings = Surroundings()
+  ) throws(SystemError) {
     // Nothing is allocated after the fork: another thread may hold the allocator's lock.
-    let arguments = command.map { strdup(($0.argumentBytes + [0]).map(CChar.init(bitPattern:))) } + [nil]
-    defer { for argument in arguments { free(argument) } }
+    func copy(_ text: String) -> UnsafeMutablePointer<CChar>? {
+      strdup((text.argumentBytes + [0]).map(CChar.init(bitPattern:)))
+    }
+    let arguments = command.map(copy) + [nil]
+    let additions = surroundings.environment.sorted(by: <).map { copy("\($0)=\($1)") }
+    let variables = Self.ownVariables(except: surroundings.environment.keys) + additions + [nil]
+    let folder = surroundings.folder.flatMap(copy)
+    defer { for text in arguments + additions + [folder] { free(text) } }
     guard let program = arguments[0] else { throw SystemError("exec", code: ENOENT) }
     let gate = try FileDescriptor.pipe()
     let report = try FileDescriptor.pipe()
@@ -59,11 +82,10 @@ package final class ChildProcess {
       var go: UInt8 = 0
       if read(gate.reader.number, &go, 1) != 1 { _exit(125) }
       for number in streams.indices { if let file = streams[number] { dup2(file.number, Int32(number)) } }
-      // `shark.h` learns of a recorder from the last digits of the timer slack, which every descendant inherits.
-      if isRecorded { _ = shark_set_timer_slack(UInt(max(0, shark_timer_slack())) / 1000 * 1000 + 7) }
+      if let marker { _ = shark_set_timer_slack(UInt(max(0, shark_timer_slack())) / 1000 * 1000 + marker.rawValue) }
       signal(SIGCHLD, childAction)
       sigprocmask(SIG_SETMASK, &mask, nil)
-      execvp(program, arguments)
+      if folder.map({ chdir($0) }) ?? 0 == 0 { shark_execvpe(program, arguments, variables) }
       var code = UInt8(truncatingIfNeeded: errno)
       write(report.writer.number, &code, 1)
       _exit(127)
@@ -71,6 +93,13 @@ package final class ChildProcess {
     withExtendedLifetime((gate, report)) {}
     self.gate = gate.writer
     self.report = report.reader
+  }
+
+  private static func ownVariables(except names: some Sequence<String>) -> [UnsafeMutablePointer<CChar>?] {
+    let prefixes = names.map { $0 + "=" }
+    return sequence(first: environ) { $0 + 1 }.lazy.map(\.pointee).prefix { $0 != nil }.filter { variable in
+      !prefixes.contains { prefix in variable.map { strncmp($0, prefix, prefix.utf8.count) } == 0 }
+    }
   }
 
   /// A command that was never started ends without having run.

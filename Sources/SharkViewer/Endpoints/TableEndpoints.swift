@@ -43,11 +43,11 @@ extension Workbench {
     if name == "info" { return file(of: question).information }
     if name == "diff" {
       let sides = try comparedSides(question)
-      var layout = sides.layout
-      layout.top = .max
-      return try Report(
-        sides.comparison, names: (files[0].path, files[comparedSide(of: question)].path), layout, format: format,
-        display: display, notices: [])
+      let names = (files[0].path, files[comparedSide(of: question)].path)
+      var result = BenchmarkResult(name: "", sides: names, outcome: .success(sides.comparison))
+      result.layout = sides.layout
+      result.layout.top = .max
+      return try Report(comparing: [result], notices: [], format: format, display: display)
     }
     let analysis = try analysis(question, for: try View.named(name))
     var layout = analysis.settings.layout

@@ -3,10 +3,9 @@ import SharkConfig
 import SharkModel
 import SharkReport
 
-/// The flags and the report that `diff` and `bench` share.
+/// The flags that `diff` and `bench` share.
 struct ComparisonFlags {
   var options = ComparisonOptions()
-  var destination = Destination(for: .comparison)
   var query = Query()
   var configName: String?
   private var layout = ViewOptions()
@@ -29,17 +28,13 @@ struct ComparisonFlags {
   static func groups<Whole>(in part: any WritableKeyPath<Whole, Self> & Sendable) -> [OptionGroup<Whole>] {
     let groups: [OptionGroup<Self>] = [
       OptionGroup("Verdicts", ComparisonOptions.table, in: \.options), OptionGroup("View", viewTable, in: \.layout),
-      OptionGroup(
-        "Output", Destination.table(for: .comparison),
-        in: \.destination),
       OptionGroup("Scope", Query.scopeTable, in: \.query), OptionGroup("Mining", Query.miningTable, in: \.query),
     ]
     return groups.map { OptionGroup($0.title, $0.options, in: part) }
   }
 
   /// Finds what would keep the report from being written, before any time is spent on its runs.
-  func checkOutput() throws(Failure) {
-    _ = try destination.format()
+  func checkLayout() throws(Failure) {
     guard let sort = layout.sort else { return }
     do { _ = try Parse.choice(sort, among: layout.view == "tree" ? ["self", "total", "name"] : Self.sortKeys) } catch {
       throw error.about("--sort")
@@ -56,25 +51,41 @@ struct ComparisonFlags {
       granularity: layout.granularity, options: options)
   }
 
-  /// Writes the report, and returns the exit status.
-  func conclude(_ comparison: Comparison, names: (String, String), inputs: [String], notices: [String]) throws(Failure)
-    -> Int32
-  {
-    Console.warn(about: comparison.profile)
-    let failures = options.gates ? comparison.failures : []
-    let format = try destination.format()
-    do {
-      try destination.write(inputs: inputs) { display throws(Failure) in
-        try Report(comparison, names: names, layout, format: format, display: display, notices: notices)
+  func result(_ outcome: Result<Comparison, Failure>, name: String, sides: (String, String)) -> BenchmarkResult {
+    var result = BenchmarkResult(name: name, sides: sides, outcome: outcome)
+    result.layout = layout
+    return result
+  }
+}
+
+extension Destination {
+  /// Writes the report of a comparison, and returns the exit status.
+  func conclude(_ results: [BenchmarkResult], inputs: [String], notices: [String]) throws(Failure) -> Int32 {
+    for comparison in results.compactMap(\.comparison) { Console.warn(about: comparison.profile) }
+    for one in each {
+      let format = try one.format()
+      do {
+        try one.write(inputs: inputs) { display throws(Failure) in
+          try Report(comparing: results, notices: notices, format: format, display: display)
+        }
+      } catch {
+        // A reader that has seen enough must not turn a failed gate into a pass.
+        if !error.isClosedPipe { throw error }
       }
-    } catch {
-      // A reader that has seen enough must not turn a failed gate into a pass.
-      if !error.isClosedPipe { throw error }
     }
-    if !failures.isEmpty { Console.say("the gate failed: \(failures.joined(separator: "; ")).") }
-    if options.gates && failures.isEmpty && comparison.isUnsure {
+    let reasons = results.reasons.joined(separator: "; ")
+    let isCutShort = results.contains { $0.interruption != nil }
+    switch results.standing {
+    case .failed where results.isGated:
+      Console.say("the gate failed: \(reasons).")
+      return 1
+    case .error, .interrupted:
+      Console.say("there is no whole result: \(reasons).")
+      return 2
+    case .unsure where results.isGated:
       Console.warn("the gate passed, but some verdicts are unsure. Add runs, or give --fail-unsure to fail on that.")
+      return 0
+    default: return isCutShort ? 2 : 0
     }
-    return failures.isEmpty ? 0 : 1
   }
 }

@@ -1,0 +1,73 @@
+import SharkModel
+
+/// A limit on one function, with all that it calls.
+package struct Budget: Sendable {
+  package enum Unit: String, CaseIterable, Sendable { case instructions, allocations }
+
+  package enum Limit: Sendable {
+    /// As a share of the function's own weight in the baseline.
+    case growth(Double)
+    /// In a run of the second side.
+    case count(Int64, Unit)
+  }
+
+  package struct Outcome: Sendable {
+    package let budget: Budget
+    /// Means of a run, in the compared weight or in the limit's unit.
+    package let before: Double
+    package let after: Double
+    /// Only of a limit on growth.
+    package let growth: Change?
+
+    package var isExceeded: Bool {
+      if case .count(let most, _) = budget.limit { after > Double(most) } else { growth?.verdict == .regressed }
+    }
+  }
+
+  package let function: FunctionPattern
+  package let limit: Limit
+
+  package init(function: FunctionPattern, limit: Limit) {
+    self.function = function
+    self.limit = limit
+  }
+
+  func check(in profile: Profile, pairing: Pairing, runs: WeighedRuns, judge: Judge) throws(Failure) -> Outcome {
+    try checkUnit(against: profile.series)
+    let isKnown = try function.matches(in: profile.sites.catalog).contains(true)
+    // A function that allocates nothing is in no malloc trace.
+    guard isKnown || profile.series.isAllocations else {
+      throw function.noMatch(in: profile.sites.catalog, flag: "the budget of \(function.text)")
+    }
+    let events = isKnown ? try profile.split(at: function).callers.events : []
+    let outcome: Outcome
+    switch limit {
+    case .growth(let share):
+      let rows = Set(events.map(\.row))
+      let estimate = runs.tally { rows.contains($0.row) }.estimate(quantum: runs.quantum)
+      let change = judge.change(estimate, threshold: share * estimate.before)
+      outcome = Outcome(budget: self, before: change.before, after: change.after, growth: change)
+    case .count:
+      let count = profile.weight(.count)
+      let runOfThread = pairing.session.runOfThread
+      var counts = runs.shares.map { _ in 0.0 }
+      for event in events { counts[runOfThread[profile.thread(of: event).index]] += Double(count(event)) }
+      let tally = runs.experiment.tally { Reading(value: counts[$0] * runs.shares[$0]) }
+      outcome = Outcome(budget: self, before: tally.before.mean, after: tally.after.mean, growth: nil)
+    }
+    guard outcome.after > 0 || profile.series.kind != .instructions else {
+      throw Failure(
+        "the budget of \(function.text) cannot be checked: it did not run on the second side.",
+        "If it was renamed or removed, change the budget too.")
+    }
+    return outcome
+  }
+
+  private func checkUnit(against series: Series) throws(Failure) {
+    guard case .count(_, let unit) = limit else { return }
+    guard unit == .instructions ? series.kind != .instructions : !series.isAllocations else { return }
+    throw Failure(
+      "the budget of \(function.text) is in \(unit.rawValue), which these runs did not count.",
+      "Use the config \(unit == .instructions ? "instruction-count" : "malloc-trace"), or give a percentage.")
+  }
+}

@@ -1,0 +1,41 @@
+import SharkModel
+
+/// The comparisons that would mislead, and are refused.
+extension Comparison {
+  /// A scope that misses a side, as by naming only the baseline's program, would pass for an improvement.
+  static func checkBothSidesAreInScope(_ pairing: Pairing, _ profile: Profile) throws(Failure) {
+    let (session, scope) = (profile.session, profile.query.scope)
+    var (series, place) = (session.series(named: profile.series.name) ?? profile.series, Scope())
+    (place.processes, place.threads, place.cpus) = (scope.processes, scope.threads, scope.cpus)
+    (place.from, place.to, place.during) = (scope.from, scope.to, scope.during)
+    let isBefore = session.runOfThread.map { $0 < pairing.beforeRunCount }
+    let rows = try Selector(place, in: session).select(from: &series)
+    for side in [true, false] where series.events.threads.contains(where: { isBefore[$0.index] == side }) {
+      guard !rows.contains(where: { isBefore[series.events.threads[Int($0)].index] == side }) else { continue }
+      throw Failure(
+        "cannot gate: the scope (\(place.parts.joined(separator: ", "))) leaves nothing of the \(side ? "baseline" : "second side").",
+        "Widen it. Where the two programs have different names, give --process for each.")
+    }
+    guard profile.events.isEmpty, profile.scopeWeight > 0 else { return }
+    throw Failure(
+      "cannot gate: the mining steps leave nothing of either side.", "Leave out the step that drops it all.")
+  }
+
+  static func checkComparable(_ pairing: Pairing, _ profile: Profile, _ options: ComparisonOptions)
+    throws(Failure)
+  {
+    let isTimed = profile.series.kind == .timeSamples
+    if profile.series.isSampled && profile.column == .count && profile.series.period == nil {
+      throw Failure(
+        "cannot compare sample counts: the samples have different periods.",
+        "Use --weight \(isTimed ? "time" : "events").")
+    }
+    if isTimed || profile.column.unit == .nanoseconds, options.gates, !options.allowsAnyCPU,
+      let models = pairing.differingCPUs
+    {
+      throw Failure(
+        "cannot gate on time between different CPU models: \(models.joined(separator: " and ")).",
+        "Keep the baseline's binary, and run both on one machine with 'shark bench'. --any-cpu compares them anyway.")
+    }
+  }
+}

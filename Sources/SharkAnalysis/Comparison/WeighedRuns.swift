@@ -1,0 +1,91 @@
+import SharkModel
+
+/// A profile's events by run, each run on the scale on which it is compared.
+struct WeighedRuns {
+  let experiment: Experiment
+  /// The weight of one sample; zero where every occurrence was counted.
+  let quantum: Double
+  /// For each run, its part of the unit of comparison: one, or one over its count of signposts.
+  let shares: [Double]
+  let totals: [Double]
+  private(set) var reference: SpeedReference?
+  private let events: [[Profile.Event]]
+  private let scales: [Double]
+  private let profile: Profile
+  private let labels: Labels
+
+  init(_ pairing: Pairing, profile: Profile, labels: Labels, options: ComparisonOptions) throws(Failure) {
+    self.profile = profile
+    self.labels = labels
+    experiment = Experiment(pairing)
+    let shares =
+      try options.per.map { name throws(Failure) in try Self.shares(per: name, in: profile) }
+      ?? pairing.session.runs.map { _ in 1 }
+    self.shares = shares
+    quantum = profile.quantum * (shares.max() ?? 1)
+
+    var events = pairing.session.runs.map { _ in [Profile.Event]() }
+    let runOfThread = profile.session.runOfThread
+    for event in profile.events { events[runOfThread[profile.thread(of: event).index]].append(event) }
+    self.events = events
+    let sums = events.map { Double($0.reduce(0) { $0 + $1.weight }) }
+    let baseline = experiment.tally { Reading(value: sums[$0] * shares[$0]) }.before.mean
+    scales = sums.indices.map { options.normalizes && sums[$0] > 0 ? baseline / sums[$0] : shares[$0] }
+    totals = zip(sums, scales).map(*)
+  }
+
+  /// Looks for code that did not change. From then on, every tally has that as its control.
+  mutating func findReference(selves: [Tally], judge: Judge) {
+    reference = SpeedReference(experiment, selves: selves, totals: totals, quantum: quantum, judge: judge) { run in
+      selfWeights(of: events[run]).map { Double($0) * scales[run] }
+    }
+  }
+
+  /// `weigh` gives the weights that some events of one run add to each of the quantities.
+  func tallies(count: Int, _ weigh: ([Profile.Event]) -> [Int64]) -> [Tally] {
+    experiment.tallies(count: count) { run in
+      var readings = weigh(events[run]).map { Reading(value: Double($0) * scales[run]) }
+      guard let reference else { return readings }
+      // A quantity cannot be its own control, so the part of the reference that lies within it is left out.
+      let unchanged = events[run].filter { reference.members[leaf(of: $0).index] }
+      let sum = unchanged.reduce(0) { $0 + $1.weight }
+      for (index, within) in weigh(unchanged).enumerated() {
+        readings[index].control = Double(sum - within) * scales[run]
+      }
+      return readings
+    }
+  }
+
+  func tally(where isIncluded: (Profile.Event) -> Bool) -> Tally {
+    tallies(count: 1) { [$0.reduce(0) { $0 + (isIncluded($1) ? $1.weight : 0) }] }[0]
+  }
+
+  func leaf(of event: Profile.Event) -> LabelID { labels[site: profile.tree[event.stack].label] }
+
+  /// By label.
+  func selfWeights(of events: [Profile.Event]) -> [Int64] {
+    var weights = [Int64](repeating: 0, count: labels.all.count)
+    for event in events { weights[leaf(of: event).index] += event.weight }
+    return weights
+  }
+
+  /// For each run, one over the number of its signposts with this name. An interval that was cut short is not counted.
+  private static func shares(per name: String, in profile: Profile) throws(Failure) -> [Double] {
+    let session = profile.session
+    var (series, rows) = try session.signposts(named: [name], flag: "--per")
+    var times = Scope()
+    let scope = profile.query.scope
+    (times.processes, times.from, times.to, times.during, times.slowerThan) = (
+      scope.processes, scope.from, scope.to, scope.during, scope.slowerThan
+    )
+    let (inScope, cuts) = (Set(try Selector(times, in: session).select(from: &series)), series[.cut])
+    rows.removeAll { !inScope.contains(Int32($0)) || cuts?[$0] == 1 }
+    var counts = session.runs.map { _ in 0.0 }
+    for row in rows { counts[session.process(of: series.events.threads[row]).run.index] += 1 }
+    if let empty = counts.firstIndex(of: 0) {
+      throw Failure(
+        "--per: a run of \(session.runs[empty].subject) has no signpost '\(name)'.", "Every run needs at least one.")
+    }
+    return counts.map { 1 / $0 }
+  }
+}

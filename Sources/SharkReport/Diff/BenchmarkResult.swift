@@ -1,0 +1,68 @@
+import SharkAnalysis
+import SharkModel
+
+/// What came of one benchmark.
+package struct BenchmarkResult {
+  /// Empty where it is the only one, and was given none.
+  package let name: String
+  /// What the two sides are called.
+  package let sides: (before: String, after: String)
+  package let outcome: Result<Comparison, Failure>
+  package var layout = ViewOptions()
+  package var notices: [String] = []
+  /// Where a signal ended it early, how far it got. It may then fail, but never pass.
+  package var interruption: String?
+
+  package init(name: String, sides: (before: String, after: String), outcome: Result<Comparison, Failure>) {
+    self.name = name
+    self.sides = sides
+    self.outcome = outcome
+  }
+
+  /// From the best to the worst.
+  package enum Standing: Comparable { case passed, unsure, interrupted, failed, error }
+
+  package var comparison: Comparison? { try? outcome.get() }
+  package var isGated: Bool { comparison?.options.gates == true }
+
+  /// Without a gate, `failed` says only that something regressed.
+  package var standing: Standing {
+    guard let comparison else { return interruption == nil ? .error : .interrupted }
+    if !comparison.regressions.isEmpty { return .failed }
+    if interruption != nil { return .interrupted }
+    return !comparison.failures.isEmpty ? .failed : comparison.isUnsure ? .unsure : .passed
+  }
+
+  /// Why it does not pass.
+  package var reasons: [String] {
+    switch (standing, outcome) {
+    case (.interrupted, _): ["it was interrupted \(interruption ?? "")"]
+    case (_, .failure(let failure)): [String(failure.message.trimmingSuffix("."))]
+    case (_, .success(let comparison)): comparison.failures
+    }
+  }
+
+  var word: String {
+    switch standing {
+    case .passed: isGated ? "passed" : "no regression"
+    case .unsure: isGated ? "passed, unsure" : "unsure"
+    case .interrupted: "interrupted"
+    case .failed: isGated ? "failed" : "regressed"
+    case .error: "error"
+    }
+  }
+}
+
+extension [BenchmarkResult] {
+  package var standing: BenchmarkResult.Standing { map(\.standing).max() ?? .passed }
+  package var isGated: Bool { contains(where: \.isGated) }
+
+  /// Why they do not all pass.
+  package var reasons: [String] {
+    flatMap { result in result.reasons.map { count == 1 ? $0 : "\(result.name): \($0)" } }
+  }
+}
+
+extension String {
+  fileprivate func trimmingSuffix(_ character: Character) -> Substring { dropLast(last == character ? 1 : 0) }
+}
