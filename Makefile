@@ -55,8 +55,8 @@ deb bundle: build
 # Whatever can share the cores does. The other end-to-end tests measure shares of CPU time, so they run alone.
 SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel -debug-info-format none
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2 --output-sync
-LANE_1 := Manual|Viewer|PerfData|Export|CommandLine|Gap
-LANE_2 := Package|PerfScript|MallocTrace|Untrusted|Symbolicate|Untraced|Confined
+LANE_1 := Manual|Viewer|PerfData|Export|CommandLine|Gap|Instruction
+LANE_2 := Package|PerfScript|MallocTrace|Untrusted|Symbolicate|Untraced|Confined|Suite
 test: $(PLAYWRIGHT)
 	@Scripts/install-packages build
 	@Scripts/install-packages test
@@ -93,6 +93,7 @@ lint:
 	/usr/bin/python3 -m mypy --strict --ignore-missing-imports --cache-dir .build/mypy Benchmarks
 	shellcheck $(SCRIPTS)
 	Scripts/check-layers Agents/heap
+	Scripts/check-action
 
 format:
 	swift format --in-place --parallel --recursive $(SWIFT_FILES)

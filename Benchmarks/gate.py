@@ -1,13 +1,18 @@
-"""How often shark bench raises a false alarm, and how often it names a step that grew."""
+"""How often shark bench raises a false alarm on Lua's interpreter, and how often it names a function that grew."""
 
 import json
 import os
+import statistics
 import subprocess
-from typing import Any
+from dataclasses import dataclass
+from typing import Optional
 
-from harness import ROOT, SHARK, WORK, print_table, run, verdict
+import lua
+from harness import SHARK, WORK, print_table, verdict
 
-TRIALS = int(os.environ.get("TRIALS", "40"))
+TRIALS = int(os.environ.get("TRIALS", "20"))
+MOST_FALSE_ALARMS = 0.05
+FEWEST_CAUGHT = 0.8
 
 # A neighbour that takes a core for some tens of milliseconds at random times, and churns the caches.
 NEIGHBOUR = """
@@ -20,37 +25,58 @@ while True:
     time.sleep(random.uniform(0, 0.2))
 """
 
+# Each build, with the function that grew in it.
+CASES: list[tuple[str, str, Optional[str]]] = [
+    ("The same code", "same", None),
+    ("The hottest function renamed", "renamed", None),
+    ("Less inlining", "inlined", None),
+    ("4% of the run more in the hottest function", "hot", lua.HOT_FUNCTION),
+    ("5% of the run more in a cold function", "cold", lua.COLD_FUNCTION),
+]
 
-def trial(after: str) -> tuple[bool, list[str]]:
-    """Whether the gate failed, and the functions that were said to have changed."""
-    command = [SHARK, "bench", "--runs", "10", "--fail-above", "2%", "--format", "json", "./before", after]
+
+@dataclass
+class Trial:
+    has_failed: bool
+    regressed: list[str]
+    shares: dict[str, float]
+    whole_margin: float
+
+
+def trial(after: str) -> Trial:
+    commands = [f"./{name} {lua.SCRIPT}" for name in ("base", after)]
+    command = [SHARK, "bench", "--runs", "20", "--fail-above", "2%", "--format", "json", *commands]
     outcome = subprocess.run(command, cwd=WORK, capture_output=True, text=True)
     if outcome.returncode not in (0, 1):
         raise RuntimeError(outcome.stderr)
-    rows: list[Any] = json.loads(outcome.stdout)["rows"]
-    changed = [f"{row['name']} {row['verdict']}" for row in rows if row["verdict"] in ("regressed", "improved")]
-    return outcome.returncode == 1, changed
+    report = json.loads(outcome.stdout)
+    whole = report["whole_run"]
+    return Trial(
+        outcome.returncode == 1, [row["name"] for row in report["rows"] if row["verdict"] == "regressed"],
+        {row["name"]: row["share"] for row in report["rows"]}, (whole["high"] - whole["change"]) / whole["before"])
 
 
-def false_alarms(title: str) -> list[str]:
-    results = [trial("./same") for _ in range(TRIALS)]
-    alarms = sum(failed or any(line.endswith("regressed") for line in changed) for failed, changed in results)
-    return [title, f"a false alarm in {alarms} of {TRIALS}", f"at most 5% is {verdict(alarms <= TRIALS * 0.05)}"]
+def row(machine: str, title: str, build: str, culprit: Optional[str]) -> list[str]:
+    trials = [trial(build) for _ in range(TRIALS)]
+    margin = f"{statistics.median(one.whole_margin for one in trials):.0%}"
+    if culprit is None:
+        alarms = sum(one.has_failed for one in trials)
+        outcome = f"a false alarm in {alarms} of {TRIALS}"
+        return [machine, title, outcome, margin, verdict(alarms <= TRIALS * MOST_FALSE_ALARMS)]
+    caught = sum(one.has_failed and one.regressed == [culprit] for one in trials)
+    size = statistics.median(one.shares[culprit] for one in trials)
+    outcome = f"caught, and named alone, in {caught} of {TRIALS}; measured as {size:.1%}"
+    return [machine, title, outcome, margin, verdict(caught >= TRIALS * FEWEST_CAUGHT)]
 
 
 def gate() -> None:
-    source = str(ROOT / "Tests" / "Programs" / "steps.c")
-    for name, extra in [("before", 0), ("same", 0), ("grown", 25)]:
-        run(["cc", "-O2", "-g", f"-DEXTRA={extra}", source, "-o", name])
-    rows = [false_alarms("Identical builds")]
+    lua.build_all()
+    rows = [row("Quiet", *case) for case in CASES]
     neighbours = [subprocess.Popen(["python3", "-c", NEIGHBOUR]) for _ in range(os.cpu_count() or 1)]
     try:
-        rows.append(false_alarms("Identical builds, a noisy neighbour on each core"))
+        rows += [row("A neighbour on each core", *case) for case in CASES]
     finally:
         for neighbour in neighbours:
             neighbour.kill()
             neighbour.wait()
-    named = sum(trial("./grown")[1] == ["step3 regressed"] for _ in range(TRIALS))
-    rows.append(["One step grew by 5% of the run", f"named alone in {named} of {TRIALS}",
-                 f"90% is {verdict(named >= TRIALS * 0.9)}"])
-    print_table("Verdicts of shark bench", ["Case", "Outcome", "Result"], rows)
+    print_table("Verdicts of shark bench on Lua", ["Machine", "Change", "Outcome", "Whole run ±", "Target"], rows)

@@ -18,6 +18,8 @@ package struct Budget: Sendable {
     package let after: Double
     /// Only of a limit on growth.
     package let growth: Change?
+    /// Whether either side has such a function.
+    package let isMatched: Bool
 
     package var isExceeded: Bool {
       if case .count(let most, _) = budget.limit { after > Double(most) } else { growth?.verdict == .regressed }
@@ -46,14 +48,15 @@ package struct Budget: Sendable {
       let rows = Set(events.map(\.row))
       let estimate = runs.tally { rows.contains($0.row) }.estimate(quantum: runs.quantum)
       let change = judge.change(estimate, threshold: share * estimate.before)
-      outcome = Outcome(budget: self, before: change.before, after: change.after, growth: change)
+      outcome = Outcome(budget: self, before: change.before, after: change.after, growth: change, isMatched: isKnown)
     case .count:
       let count = profile.weight(.count)
       let runOfThread = pairing.session.runOfThread
       var counts = runs.shares.map { _ in 0.0 }
       for event in events { counts[runOfThread[profile.thread(of: event).index]] += Double(count(event)) }
       let tally = runs.experiment.tally { Reading(value: counts[$0] * runs.shares[$0]) }
-      outcome = Outcome(budget: self, before: tally.before.mean, after: tally.after.mean, growth: nil)
+      outcome = Outcome(
+        budget: self, before: tally.before.mean, after: tally.after.mean, growth: nil, isMatched: isKnown)
     }
     guard outcome.after > 0 || profile.series.kind != .instructions else {
       throw Failure(

@@ -8,6 +8,7 @@ struct SpeedReference {
   private static let fewestRuns = 5
   /// A function under this share of a run cannot move the reference much, and stays in it untested.
   private static let smallestTestedShare = 0.005
+  private static let unchangedPerChanged = 2
   private static let smallestShare = 0.1
   /// Where the reference itself differs between the sides at this level, the change is the program's.
   private static let uniformChangeAlpha = 0.01
@@ -34,8 +35,8 @@ struct SpeedReference {
       members[tested[column]] = false
       for run in weights.indices { weights[run] -= columns[run][column] }
     }
-    // Of two functions, one may have grown or the other shrunk. It takes a majority to tell.
-    guard remaining.count >= 2, remaining.count > tested.count - remaining.count else { return nil }
+    // Of two functions, one may have grown or the other shrunk. It takes a clear majority to tell.
+    guard remaining.count >= Self.unchangedPerChanged * max(1, tested.count - remaining.count) else { return nil }
     let own = experiment.tally { Reading(value: weights[$0]) }.estimate(quantum: quantum)
     guard own.before >= Self.smallestShare * baseline, !own.isSignificant(alpha: Self.uniformChangeAlpha) else {
       return nil

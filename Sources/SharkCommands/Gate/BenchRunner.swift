@@ -75,7 +75,9 @@ struct BenchRunner {
   mutating func run(upTo count: Int) throws(Failure) {
     defer { line.clear() }
     if Terminal(.standardError) == nil && !isInterrupted {
-      Console.say((name.isEmpty ? "" : name + ": ") + "running rounds \(roundCount + 1) to \(count).")
+      Console.say(
+        (name.isEmpty ? "" : name + ": ") + "running "
+          + (count == roundCount + 1 ? "round \(count)." : "rounds \(roundCount + 1) to \(count)."))
     }
     var tries = 0
     while roundCount < count,

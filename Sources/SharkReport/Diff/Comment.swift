@@ -140,6 +140,9 @@ extension Report.Part {
     return !hasVerdicts && !result.layout.hasLimits && result.layout.view != "tree"
   }
 
+  /// What is amiss with its runs or its budgets.
+  var warnings: [String] { result.comparison.map { DiffSummary($0, of: result).warnings } ?? [] }
+
   /// What a reader must hear even then.
   fileprivate var notes: [String] {
     guard let comparison = result.comparison else { return [] }

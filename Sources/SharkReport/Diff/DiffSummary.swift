@@ -7,6 +7,8 @@ struct DiffSummary {
   private let result: BenchmarkResult
   private let counts: (before: Int, after: Int)
 
+  private static let mostPracticalRuns = 200
+
   init(_ comparison: Comparison, of result: BenchmarkResult) {
     self.comparison = comparison
     self.result = result
@@ -23,8 +25,13 @@ struct DiffSummary {
       ? counts.before.counting("run") + " a side" : "\(counts.before) and \(counts.after) runs"
   }
 
-  var cautions: [String] {
+  /// What is amiss with the runs or the budgets.
+  var warnings: [String] {
     var found = result.notices
+    for outcome in comparison.budgets where !outcome.isMatched {
+      found.append(
+        "Nothing matches the budget of \(outcome.budget.function.text): it allocates nothing, or has another name.")
+    }
     if comparison.hasFewStacks {
       found.append(
         comparison.profile.query.steps.isEmpty
@@ -32,18 +39,24 @@ struct DiffSummary {
           : "Not every event has a stack, and which do differs from run to run, so the rows and the mining steps mislead. Leave the steps out."
       )
     }
+    if let models = comparison.pairing.differingCPUs {
+      found.append("The runs come from different CPU models: \(models.joined(separator: " and ")).")
+    }
+    if Set(comparison.pairing.session.runs.map(\.excludesKernel)).count > 1 {
+      found.append("Only some runs sampled the kernel. Add --remove-kernel to compare like with like.")
+    }
+    return found
+  }
+
+  /// The warnings, and what one run a side cannot show.
+  var cautions: [String] {
+    var found = warnings
     if counts == (1, 1) && comparison.profile.quantum == 0 {
       found.append("These are exact counts. One run a side does not show how much they vary between runs.")
     } else if counts == (1, 1) {
       found.append(
         "With one run a side, the intervals cover sampling noise only, not the variation between runs. For that, compare several runs a side: folders of sessions, or 'shark bench' with --runs."
       )
-    }
-    if let models = comparison.pairing.differingCPUs {
-      found.append("The runs come from different CPU models: \(models.joined(separator: " and ")).")
-    }
-    if Set(comparison.pairing.session.runs.map(\.excludesKernel)).count > 1 {
-      found.append("Only some runs sampled the kernel. Add --remove-kernel to compare like with like.")
     }
     return found
   }
@@ -104,8 +117,11 @@ struct DiffSummary {
     }
     let more = spots.count > shown.count ? ", and less in \((spots.count - shown.count).counting("more function"))" : ""
     let enough = comparison.runsNeeded.map { "; about \($0.grouped) runs a side would be enough" } ?? ""
-    return
-      "smallest detectable change: \(shown.joined(separator: ", "))\(more). The threshold is \(threshold.percentage)\(enough)."
+    let isTooNoisy =
+      comparison.runsNeeded ?? 0 > Self.mostPracticalRuns && comparison.profile.series.kind == .timeSamples
+    return "smallest detectable change: \(shown.joined(separator: ", "))\(more). "
+      + "The threshold is \(threshold.percentage)\(enough)."
+      + (isTooNoisy && min(counts.before, counts.after) > 1 ? " --config instruction-count has no noise." : "")
   }
 
   func line(of outcome: Budget.Outcome) -> String {

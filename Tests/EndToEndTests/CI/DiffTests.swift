@@ -73,6 +73,67 @@ import Testing
         && outcome.errors.contains("the cause"))
   }
 
+  @Test func aCertainFailureAddsNoRuns() throws {
+    let outcome = try work.attempt("shark bench --runs 8 --max-runs 64 --fail-above 2% --format json ./old ./new")
+    #expect(try outcome.status == 1 && JSON(outcome.output).run_counts.after.number == 8)
+  }
+
+  @Test func anUnchangedProgramIsThreeLinesAndSampledFaster() throws {
+    let comment = try work.run(
+      "shark bench --runs 8 --fail-above 50% --fail-unsure -o - -o a.json --format md ./old ./old"
+    ).output
+    #expect(
+      comment.hasPrefix("**Gate passed: no regression above 50") && comment.count { $0 == "\n" } == 3, "\(comment)")
+    let report = try JSON(work.read("a.json"))
+    #expect(report.paired.number == 1 && report.quality.samples.number > 2 * 16 * 200)
+  }
+
+  @Test func aSignalKeepsTheFinishedRoundsAndNeverPasses() throws {
+    let outcome = try work.attempt(
+      """
+      shark bench --runs 1000 --warmup 0 --fail-above 900% --prepare 'echo >>count' --save runs -o a.json ./old ./old &
+      await 'test $(wc -l <count) -ge 7'; kill $!; wait $!
+      """)
+    let report = try JSON(work.read("a.json"))
+    #expect(outcome.status == 2 && report.interrupted.number == 1 && report.gate.passed.number == 0)
+    #expect(report.run_counts.before.number >= 3 && report.run_counts.before.number == report.run_counts.after.number)
+    #expect(try Double(work.json("info runs/after.shk").runs.items.count) == report.run_counts.after.number)
+  }
+
+  @Test func theBenchmarksOfAFolderAreComparedApart() throws {
+    try work.run(
+      """
+      mkdir main pr
+      shark record -o main/1.shk -- ./old steps; shark record -o pr/2.shk -- ./new steps
+      for side in main pr; do shark record -o $side/long.shk -- sh -c './old; ./old; ./old; ./old'; done
+      shark merge main/*.shk -o main.shk
+      """)
+    for baseline in ["main", "main.shk"] {
+      let outcome = try work.attempt("shark diff \(baseline) pr --fail-above 5% --format json")
+      let report = try JSON(outcome.output)
+      #expect(outcome.status == 1 && report.benchmark.text == "./new steps" && regressed(in: report) == ["step3"])
+    }
+    #expect(try work.json("diff main pr --pool --fail-above 5%").run_counts.before.number == 2)
+  }
+
+  @Test func twoCheckoutsOfAScriptMatch() throws {
+    try work.run(
+      """
+      mkdir a b; echo 'function grind() { let n = 0; for (let i = 0; i < 2e8; i++) n ^= i; return n; } grind();' >a/job.js
+      { echo '// A comment.'; cat a/job.js; } >b/job.js
+      for side in a b; do shark record --jit -o $side.shk -- node $side/job.js; done
+      """)
+    let rows = try work.json("diff a.shk b.shk").rows.items.filter { $0.name.text.hasPrefix("grind ") }
+    #expect(rows.count == 1 && rows[0].before.number > 0 && rows[0].after.number > 0)
+  }
+
+  @Test func everyOutputIsWrittenOrElseNamed() throws {
+    let outcome = try work.run(
+      "shark record -o a.shk -o b.shk -- ./old; shark report b.shk -o a.json -o a.folded -o a.svg")
+    #expect(outcome.errors.contains("only the last -o counts: b.shk"))
+    try work.run("/usr/bin/python3 $P/check_formats.py a.json a.folded a.svg")
+  }
+
   @Test func moreRunsAreAddedWhileAVerdictIsUnsure() throws {
     #expect(try work.json("bench --runs 2 --max-runs 5 --threshold 0% ./old ./old").run_counts.before.number == 5)
   }

@@ -15,6 +15,12 @@ extension FuzzTarget {
     },
     seeds: { Array(ConfigFile.builtIn.values) })
 
+  static let suite = FuzzTarget(
+    name: "suite", uses: [{ _ = try SuiteFile(path: $0.path, flags: ["runs": false, "strict": true]) }],
+    seeds: texts(
+      #"{ runs: 2, before: { folder: "a", environment: { A: "b" } }, benchmarks: [{ name: "x", command: "y", budgets: { f: "1%" } }] }"#
+    ))
+
   static let equation = FuzzTarget(
     name: "equation",
     uses: sampleSessions.flatMap { path -> [Use] in
