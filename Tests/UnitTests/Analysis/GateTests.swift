@@ -7,8 +7,9 @@ import Testing
 @Suite struct GateTests {
   typealias Program = [String: Double]
 
-  static let program: Program = ["hot": 1200, "warm": 600, "a": 300, "b": 300, "c": 300, "d": 150, "e": 150]
-  static let trials = 20
+  static let program: Program = ["hot": 1200, "warm": 600, "a": 300, "b": 300, "c": 300]
+    .merging((1...10).map { ("small\($0)", 170) }) { $1 }
+  static let trials = 40
 
   /// Each function has the noise of a count. The speed drifts between rounds, and jumps within them by `noise`.
   func compare(
@@ -56,7 +57,7 @@ import Testing
     #expect(try count(changes, isPaired: isPaired) { !$0.failures.isEmpty } <= Self.trials / 20)
   }
 
-  @Test(arguments: [("hot", 1320.0), ("cold", 150)], [true, false])
+  @Test(arguments: [("hot", 1376.0), ("cold", 220)], [true, false])
   func growthIsNamedAloneThroughTheNoise(growth: (name: String, weight: Double), isPaired: Bool) throws {
     let caught = try count([growth.name: growth.weight], isPaired: isPaired) {
       !$0.failures.isEmpty && named(.regressed, in: $0) == [growth.name] && named(.improved, in: $0).isEmpty
@@ -92,7 +93,7 @@ import Testing
       var generator = SeededGenerator(state: 3)
       return try compare(Self.program, &generator) { $0.benchmarkCount = count }.whole.margin
     }
-    // The tables give t for 19 degrees of freedom at 0.05 / 10, and at 0.05 / 300.
-    #expect(abs(margins[1] / margins[0] - 4.671 / 3.174) < 0.01)
+    // The tables give t for 19 degrees of freedom at 0.05 / 18, and at 0.05 / 540.
+    #expect(abs(margins[1] / margins[0] - 4.932 / 3.435) < 0.01)
   }
 }
