@@ -13,7 +13,7 @@ import Testing
 
   /// Each function has the noise of a count. The speed drifts between rounds, and jumps within them by `noise`.
   func compare(
-    _ after: Program, noise: Double = 0.2, isPaired: Bool = true, _ generator: inout SeededGenerator,
+    _ after: Program, from before: Program = program, noise: Double = 0.2, isPaired: Bool = true, _ generator: inout SeededGenerator,
     _ adjust: (inout ComparisonOptions) -> Void = { _ in }
   ) throws -> Comparison {
     func normal() -> Double {
@@ -23,7 +23,7 @@ import Testing
     var sides = [Session(), Session()]
     for round in 0..<20 {
       let drift = exp(0.2 * normal())
-      for (side, program) in [Self.program, after].enumerated() {
+      for (side, program) in [before, after].enumerated() {
         let speed = drift * exp(noise * normal())
         let lines = program.sorted(by: <).map { "main;\($0) \(Int($1 * speed + ($1 * speed).squareRoot() * normal()))" }
         var run = try Session(folded: lines.joined(separator: "\n"))
@@ -79,8 +79,13 @@ import Testing
     #expect(try count(slower, noise: 0.01, isPaired: false) { $0.whole.verdict == .regressed } == 0)
   }
 
-  @Test func aHiddenSlowdownIsNeverASurePass() throws {
-    #expect(try count(Self.program.mapValues { $0 * 1.04 }) { $0.failures.isEmpty && !$0.isUnsure } <= Self.trials / 20)
+  @Test func aHiddenSlowdownIsRarelyASurePass() throws {
+    var generator = SeededGenerator(state: 22)
+    let missed = try (0..<400).count { _ in
+      let comparison = try compare(["all": 1040], from: ["all": 1000], &generator)
+      return comparison.failures.isEmpty && !comparison.isUnsure
+    }
+    #expect(missed <= 20)
   }
 
   @Test func anUnchangedProgramOnASteadyMachineIsNotUnsure() throws {
