@@ -57,7 +57,7 @@ package struct Selector: Sendable {
     let isTimed = scope.from != nil || scope.to != nil || signposts != nil
     if isTimed && series.events.times.isEmpty && series.events.count > 0 {
       throw Failure(
-        "--from and --to need times, and this session has none.", "Folded stacks do not say when they were sampled.")
+        "--from and --to need times, and this session has none.", series.whyItHasNoTimes + ".")
     }
     if !scope.cpus.isEmpty && series.events.cpus.allSatisfy({ $0 < 0 }) && series.events.count > 0 {
       throw Failure("--cpu needs CPU numbers, and this session has none.")

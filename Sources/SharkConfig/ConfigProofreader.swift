@@ -105,6 +105,7 @@ struct ConfigProofreader {
   var syntaxMistake: String? {
     for (index, token) in tokens.enumerated() {
       let word = token.text.prefix(80)
+      if token.kind == .bare && word.hasPrefix("#") { return "On line \(token.line), a comment must start with //." }
       if index > 0, token.kind != .sign || token.isSign(among: "{["), !tokens[index - 1].isSign(among: "{[:,") {
         return "On line \(token.line), a comma or a colon is missing before '\(word)'."
       }

@@ -40,7 +40,8 @@ package enum Parse {
     guard text.trimmed.hasSuffix("%"), let percent = Double(text.trimmed.dropLast().trimmed),
       (0...limit * 100).contains(percent)
     else {
-      throw Failure("'\(text)' is not a percentage.", "Give a number and a percent sign, such as 2%.")
+      throw Failure(
+        "'\(text)' is not a percentage.", "Give a number and a percent sign, such as 2%; in a JSON5 file, \"2%\".")
     }
     return percent / 100
   }

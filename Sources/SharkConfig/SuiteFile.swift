@@ -9,6 +9,8 @@ package struct SuiteFile {
     package let value: String
     /// The file and the line, for an error.
     package let place: String
+
+    package var key: String { name == "budget" ? "budgets" : name }
   }
 
   /// How one side of a benchmark is run.
@@ -92,6 +94,9 @@ package struct SuiteFile {
   {
     let members = try members(
       of: value, at: path, among: [ownKey, "budgets"] + Self.sideNames + Self.sideKeys + known.keys)
+    if case let limits = members.filter({ ["threshold", "fail-above"].contains($0.key) }), limits.count > 1 {
+      throw Failure("\(place(limits[1].path)): 'threshold' and 'fail-above' set the same thing.", "Keep one of them.")
+    }
     for member in members where Self.sideKeys.contains(member.key) {
       for index in entry.sides.indices { try set(member, of: &entry.sides[index]) }
     }

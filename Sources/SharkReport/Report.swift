@@ -33,6 +33,8 @@ package struct Report {
   var sections: [Section] = []
   /// The benchmarks of a comparison.
   var parts: [Part] = []
+  /// What holds for all of them, such as the runs that were left out.
+  var notices: [String] = []
   var footnotes: [String] = []
   /// The top finding, for the end of a default report.
   var advice: String?

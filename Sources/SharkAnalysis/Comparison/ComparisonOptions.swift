@@ -25,4 +25,5 @@ package struct ComparisonOptions: Sendable {
   package init() {}
 
   package var gates: Bool { isGate || isStrict || failsWhenUnsure || !budgets.isEmpty }
+  package var gatesOnlyBudgets: Bool { gates && !isGate && !isStrict && !failsWhenUnsure }
 }

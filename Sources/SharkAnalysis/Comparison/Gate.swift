@@ -7,11 +7,13 @@ extension Comparison {
 
   /// The quantities that could hide a regression, each with its name, and the widest interval first.
   package var blindSpots: [(name: String, change: Change)] {
+    let limits = budgets.compactMap { outcome in
+      outcome.growth.map { (name: "the budget of " + outcome.budget.function.text, change: $0) }
+    }
+    if options.gatesOnlyBudgets { return limits.filter(\.change.mayHideRegression) }
     var gated = [(name: "the whole run", change: whole)]
     if options.gatesWallTime, let wallTime { gated.append(("the wall time", wallTime)) }
-    gated += budgets.compactMap { outcome in
-      outcome.growth.map { ("the budget of " + outcome.budget.function.text, $0) }
-    }
+    gated += limits
     let functions = zip(labels.all, changes).filter { $1.mayHideRegression }.sorted { $0.1.margin > $1.1.margin }
     return gated.filter(\.change.mayHideRegression) + functions.map { ($0.title, $1) }
   }
@@ -20,6 +22,8 @@ extension Comparison {
 
   /// What has been shown to have regressed.
   package var regressions: [String] {
+    let overruns = budgets.filter(\.isExceeded).map { "\($0.budget.function.text) is over its budget" }
+    if options.gatesOnlyBudgets { return overruns }
     var reasons: [String] = []
     if whole.verdict == .regressed { reasons.append("the whole run regressed") }
     if options.gatesWallTime && wallTime?.verdict == .regressed { reasons.append("the wall time regressed") }
@@ -29,7 +33,7 @@ extension Comparison {
     }
     let regressed = changes.count { $0.verdict == .regressed }
     if options.isStrict && regressed > 0 { reasons.append("\(regressed.counting("function")) regressed (--strict)") }
-    return reasons + budgets.filter(\.isExceeded).map { "\($0.budget.function.text) is over its budget" }
+    return reasons + overruns
   }
 
   /// Why the gate fails; empty where it passes.
@@ -66,6 +70,9 @@ extension Run {
     let counts = gaps.map { "\($0.name): \(ledger[$0].grouped)" }.joined(separator: "; ")
     // Release 1.0.0 kept the causes among the warnings.
     let causes = ledger.causes.isEmpty ? warnings : gaps.flatMap { ledger.causes[$0]?.sorted() ?? [] }
+    if gaps.contains(.missingRegions) {
+      throw Failure("cannot gate on a run of \(subject), which started no region.", advice: causes)
+    }
     var remedy = "Record it again."
     if gaps.contains(.lostSamples) || gaps.contains(.throttles) {
       remedy = "Record it again, on a quieter machine or with a longer --interval."

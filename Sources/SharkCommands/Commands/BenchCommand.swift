@@ -121,7 +121,7 @@ struct BenchCommand: Command {
     func apply(_ flags: [SuiteFile.Flag], to command: inout Self) throws(Failure) {
       for flag in flags {
         do { try options[flag.name]?.apply(&command, flag.value) } catch {
-          throw error.about("\(flag.place): key '\(flag.name)'")
+          throw error.about("\(flag.place): key '\(flag.key)'")
         }
       }
     }
@@ -155,13 +155,16 @@ struct BenchCommand: Command {
     }
   }
 
-  /// `taken` has the file names of the benchmarks before this one.
+  /// A suite has a folder for each side, which `diff` can compare again. `taken` has the file names so far.
   private func save(_ runner: BenchRunner, as name: String, beside taken: inout Set<String>) throws(Failure) {
     guard let saveFolder, runner.roundCount > 0 else { return }
-    var stem = name.isEmpty ? "" : SessionNames.safe(name) + "-"
-    while !taken.insert(stem).inserted { stem += "-" }
+    var stem = SessionNames.safe(name)
+    while !taken.insert(stem).inserted { stem += "_" }
     for (session, side) in zip(runner.sessions, ["before", "after"]) {
-      try write(session, to: try OutputFile("\(saveFolder)/\(stem)\(side).shk"))
+      let path = "\(saveFolder)/\(side)" + (suitePath == nil ? "" : "/" + stem) + ".shk"
+      try attempt("create the folder of \(path)") { () throws(SystemError) in try Files.createFolder(path.directoryName)
+      }
+      try write(session, to: try OutputFile(path))
     }
   }
 

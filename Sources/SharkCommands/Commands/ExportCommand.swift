@@ -62,7 +62,9 @@ struct ExportCommand: Command {
     }
     try file.commit()
     let steps = profile.steps.isEmpty ? "" : ", after " + profile.steps.map(\.step.commandLine).joined(separator: " ")
-    Console.say("wrote \(file.name): \(profile.events.count.counting(profile.series.noun))\(steps).")
+    let count =
+      profile.series.columns.contains(.count) ? profile.weighted(by: .count).total : Int64(profile.events.count)
+    Console.say("wrote \(file.name): \(count.counting(profile.series.noun))\(steps).")
     return 0
   }
 

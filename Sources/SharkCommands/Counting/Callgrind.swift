@@ -50,7 +50,13 @@ final class Callgrind {
       try child.start()
       return child
     }
+    var line = StatusLine()
+    defer { line.clear() }
+    let start = Nanoseconds.now
     while child.exitStatus == nil {
+      if .now - start > .seconds(1) {
+        line.show("counting instructions under valgrind · \((.now - start).count / 1_000_000_000) s")
+      }
       waitUntilReadable([signals.descriptor, watch.descriptor], timeout: .seconds(1))
       while let signal = signals.next() {
         if signal.number != SIGCHLD && !signal.isFromTerminal { child.send(signal.number) }

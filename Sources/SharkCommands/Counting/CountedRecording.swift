@@ -39,6 +39,7 @@ struct CountedRecording {
     run.date = .since1970
     let sharesOutput = output.map(OutputFile.isStandardOutput) == true
     let status = try callgrind.run(command, signals: signals, output: sharesOutput ? .standardError : .untouched)
+    run.duration = run.date.map { .since1970 - $0 }
     run.host = HostID(0)
     run.command = options.launch.storesArguments ? command : [command[0]]
     run.subject = run.command.shellCommand
@@ -54,7 +55,7 @@ struct CountedRecording {
     if regions.isEmpty {
       let cause =
         "No region was started. The program must call shark_start(), and be built with this release's shark.h."
-      run.ledger.add(1, of: .untracedCode, because: cause)
+      run.ledger.add(1, of: .missingRegions, because: cause)
     }
     for region in options.keeping.isBatch ? regions : [Region(parts: regions.flatMap(\.parts))] {
       run.label = region.label

@@ -23,7 +23,8 @@ struct BenchRunner {
   private var repeatedCount = 0
   private var line = StatusLine()
 
-  static let interruption = Failure("bench was interrupted before it had finished two rounds, so there is no result.")
+  static let interruption = Failure(
+    "bench was interrupted before it had finished enough rounds, so there is no result.")
 
   /// With this many samples a run, 20 runs show a change of 2% in any function.
   private static let wantedSamples: Int64 = 3000

@@ -54,7 +54,11 @@ struct Benchmark {
     configName.flatMap { try? Config(named: $0) }?.recording.measure.countsInstructions == true
   }
 
-  var runCount: Int { runs ?? (countsInstructions ? 1 : min(Self.defaultRuns, maximumRuns ?? .max)) }
+  /// Whether more runs are needed shows only from the second on.
+  var runCount: Int {
+    runs ?? (countsInstructions ? (maximumRuns == nil ? 1 : 2) : min(Self.defaultRuns, maximumRuns ?? .max))
+  }
+
   var warmUpCount: Int { warmUps ?? (countsInstructions ? 0 : 1) }
 
   /// Finds what would keep it from a result, before any time is spent on its runs.
@@ -88,7 +92,13 @@ struct Benchmark {
   /// Runs and compares the two sides. A failure, or a signal, is part of the result.
   mutating func run(with runner: inout BenchRunner) -> BenchmarkResult {
     let outcome = Result { () throws(Failure) in try compare(with: &runner) }
-    let titles = titles ?? sides.map(\.command)
+    let titles =
+      titles
+      ?? sides.map { side in
+        let isAmbiguous =
+          sides[0].command == sides[1].command && sides[0].surroundings.folder != sides[1].surroundings.folder
+        return isAmbiguous ? "\(side.command) in \(side.surroundings.folder?.baseName ?? ".")" : side.command
+      }
     var result = flags.result(outcome, name: name, sides: (titles[0], titles[1]))
     result.notices = runner.notices
     if runner.isInterrupted { result.interruption = "after \(runner.roundCount.counting("round"))" }

@@ -73,7 +73,7 @@ extension Destination {
         if !error.isClosedPipe { throw error }
       }
     }
-    let reasons = results.reasons.joined(separator: "; ")
+    let reasons = results.standing == .error ? results.reasons.joined(separator: "; ") : results.headline
     let isCutShort = results.contains { $0.interruption != nil }
     switch results.standing {
     case .failed where results.isGated:

@@ -50,7 +50,7 @@ struct Errand {
       !$0.hasPrefix("shark: wrote ") && !$0.hasPrefix("shark: warning: No samples")
     }
     return Failure(
-      "\(subject) failed with status \(status), so there is no result.\(lines.isEmpty ? "" : " Its last output:")",
-      advice: lines.suffix(Self.shownLines).map(String.init))
+      "\(subject) failed with status \(status), so there is no result.",
+      advice: (lines.isEmpty ? [] : ["Its last output:"]) + lines.suffix(Self.shownLines).map(String.init))
   }
 }

@@ -28,6 +28,7 @@ package struct PprofExport {
   private mutating func putType(_ field: Int, of column: WeightColumn, in series: Series) {
     var name =
       switch series.kind {
+      case .instructions: PprofImport.exactInstructions
       case _ where column == .count: "samples"
       case .timeSamples: "cpu"
       case .overflows: series.name

@@ -16,6 +16,9 @@ struct PprofImport {
     subscript(field: Int) -> UInt64 { numbers[field] ?? 0 }
   }
 
+  /// The sample type of an instruction count. Other tools' `instructions` are estimates from samples.
+  static let exactInstructions = "counted-instructions"
+
   private var fields: [[MessageField]] = Array(repeating: [], count: 15)
   private var strings: [String] = []
   private var session = Session()
@@ -163,6 +166,7 @@ struct PprofImport {
   private mutating func readSamples() throws(MalformedData) {
     let columns = try columns()
     var series = Series(name: "samples", kind: .plain, columns: columns.map(\.column))
+    if series.columns.map(\.name) == [Self.exactInstructions] { series = .instructions }
     if series.columns == [.count, .time], let time = columns.first(where: { $0.column == .time }) {
       series = .timeProfile(period: try timerPeriod(defaultFactor: time.factor))
     }

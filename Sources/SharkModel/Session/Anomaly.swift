@@ -29,6 +29,8 @@ package struct Anomaly: Hashable, Sendable {
   package static let lateProbes = Anomaly(name: "threads probed late")
   /// What an agent or a probe could not get into.
   package static let untracedCode = Anomaly(name: "untraced programs and libraries")
+  /// Runs that were paused from start to end.
+  package static let missingRegions = Anomaly(name: "runs with no region")
   /// Threads and processes of the target that no source could watch.
   package static let unfollowedTasks = Anomaly(name: "tasks not followed")
   /// Dropped records of mappings, forks and exits.

@@ -54,4 +54,9 @@ extension Series {
   }
 
   package var noun: String { kind.noun }
+
+  package var whyItHasNoTimes: String {
+    if kind == .instructions { return "An instruction count does not say when its instructions ran" }
+    return isStatic ? "A static analysis runs nothing" : "Folded stacks and pprof do not say when they were sampled"
+  }
 }

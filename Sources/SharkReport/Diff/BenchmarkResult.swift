@@ -42,6 +42,22 @@ package struct BenchmarkResult {
     }
   }
 
+  /// Its name, and the most that can be said in a few words of why it does not pass.
+  var headline: String {
+    guard standing == .failed, let comparison, !comparison.regressions.isEmpty else {
+      return "\(name) (\(standing == .failed ? "unsure" : word))"
+    }
+    if let budget = comparison.budgets.first(where: \.isExceeded) {
+      return "\(name) (\(budget.budget.function.text) is over its budget)"
+    }
+    let base = comparison.whole.before
+    let grown = zip(comparison.labels.all, comparison.changes).filter { $1.verdict == .regressed }
+    guard let (label, change) = grown.max(by: { $0.1.amount < $1.1.amount }), base > 0 else {
+      return "\(name) (\(reasons[0]))"
+    }
+    return "\(name) (\(TextLayout.shorten(name: label.title, to: 60)) \((change.amount / base).signedPercentage))"
+  }
+
   var word: String {
     switch standing {
     case .passed: isGated ? "passed" : "no regression"
@@ -56,6 +72,16 @@ package struct BenchmarkResult {
 extension [BenchmarkResult] {
   package var standing: BenchmarkResult.Standing { map(\.standing).max() ?? .passed }
   package var isGated: Bool { contains(where: \.isGated) }
+
+  /// Why they do not all pass, in one line.
+  package var headline: String {
+    guard count > 1 else { return reasons.joined(separator: "; ") }
+    let bad = filter { $0.standing > .unsure }
+    return "\(bad.count) of \(count) benchmarks: " + bad.map(\.headline).joined(separator: ", ")
+  }
+
+  /// Whether one has been shown to fail, whatever came of the others.
+  var hasFailure: Bool { contains { $0.standing == .failed } }
 
   /// Why they do not all pass.
   package var reasons: [String] {

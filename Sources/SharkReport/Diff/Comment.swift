@@ -11,12 +11,12 @@ struct Comment {
   private var results: [BenchmarkResult] { report.parts.map(\.result) }
 
   func write(to output: inout Output) throws(Failure) {
-    try output.line(verdict)
+    try output.line(([verdict] + omissions.map(\.markdown)).joined(separator: " "))
     guard report.parts.count > 1 else { return try write(report.parts[0], to: &output) }
     if results.standing <= .unsure && report.parts.allSatisfy(\.isQuiet) {
       let changes = results.compactMap { result in result.comparison.map { "\(result.name) \($0.whole.relativeText)" } }
       try output.line("- " + changes.joined(separator: " · ").markdown)
-      let notes = Set(report.parts.flatMap(\.notes)).sorted() + report.footnotes
+      let notes = Set(report.parts.flatMap(\.notes)).sorted()
       return try output.line(
         "- "
           + (["\(results.count) benchmarks, with no change in any function."] + notes).joined(separator: " ").markdown)
@@ -25,7 +25,6 @@ struct Comment {
       try output.line("\n### \(part.result.name.markdown): \(part.result.word)")
       try write(part, to: &output)
     }
-    for note in report.footnotes { try output.line("\n> " + note.markdown) }
     try fold("All \(results.count) benchmarks", to: &output) { output throws(Failure) in
       try output.write(markdown: report.overview, width: display.width)
       for part in report.parts where part.result.standing <= .unsure && !part.isQuiet {
@@ -35,14 +34,19 @@ struct Comment {
     }
   }
 
+  /// What was not checked, which a reader of the first line alone must know.
+  private var omissions: [String] { report.notices + results.flatMap { $0.comparison?.unmatchedBudgetNotes ?? [] } }
+
   private var verdict: String {
-    let reasons = results.reasons.joined(separator: "; ").markdown
+    let reasons = results.headline.markdown
     let thresholds = Set(results.compactMap { $0.comparison?.options.threshold })
     let size = thresholds.count == 1 ? thresholds.first?.percentage ?? "" : "the threshold"
     switch results.standing {
-    case .error: return "**Error:** \(reasons)."
+    case .error: return "**\(results.hasFailure ? "Gate failed, with an error" : "Error"):** \(reasons)."
     case .interrupted: return "**Not decided:** \(reasons)."
     case .failed: return "**\(results.isGated ? "Gate failed" : "Regressed"):** \(reasons)."
+    case .passed where results.allSatisfy { $0.comparison?.options.gatesOnlyBudgets == true }:
+      return "**Gate passed: every budget is kept.**"
     case .passed: return "**\(results.isGated ? "Gate passed: no" : "No") regression above \(size).**"
     case .unsure:
       let blind = results.filter { $0.standing == .unsure }
@@ -68,8 +72,7 @@ struct Comment {
     if part.isQuiet {
       try output.line("- " + summary.wholeLines.joined(separator: " · ").markdown)
       let about = [TextLayout.cut(own.header.title, to: 200)] + own.header.qualityLines(width: .max)
-      let notes = part.notes + (report.parts.count == 1 ? own.header.notices : [])
-      return try output.line("- " + (about + Set(notes).sorted()).joined(separator: " · ").markdown)
+      return try output.line("- " + (about + part.notes).joined(separator: " · ").markdown)
     }
     let causes = causes(in: comparison, hasFailed: part.result.standing == .failed)
     if !causes.rows.isEmpty { try output.write(markdown: causes, width: display.width) }
@@ -147,7 +150,8 @@ extension Report.Part {
   fileprivate var notes: [String] {
     guard let comparison = result.comparison else { return [] }
     let isCount = comparison.profile.series.kind == .instructions
-    return DiffSummary(comparison, of: result).cautions + (isCount ? [Header.instructionsNote] : [])
+    return DiffSummary(comparison, of: result).cautions.filter { !comparison.unmatchedBudgetNotes.contains($0) }
+      + (isCount ? [Header.instructionsNote] : [])
   }
 }
 

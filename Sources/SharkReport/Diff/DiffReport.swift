@@ -26,8 +26,8 @@ extension Report {
     self.parts = parts
     details += [("benchmark", Value(worst.result.name)), ("gate", Self.gate(of: results))]
     details.append(("benchmarks", .list(parts.map(\.value))))
+    self.notices = notices
     guard parts.count > 1 else { return }
-    footnotes = notices
     header.advice += notices
     guard format.medium == .program else { return }
     sections = reported.flatMap { part in

@@ -27,11 +27,7 @@ struct DiffSummary {
 
   /// What is amiss with the runs or the budgets.
   var warnings: [String] {
-    var found = result.notices
-    for outcome in comparison.budgets where !outcome.isMatched {
-      found.append(
-        "Nothing matches the budget of \(outcome.budget.function.text): it allocates nothing, or has another name.")
-    }
+    var found = result.notices + comparison.unmatchedBudgetNotes
     if comparison.hasFewStacks {
       found.append(
         comparison.profile.query.steps.isEmpty
@@ -68,10 +64,10 @@ struct DiffSummary {
         "The machine's speed varied. Functions are compared at equal speed, as the unchanged code of each run shows it."
       )
     }
-    lines += [
-      blindness.map { $0.sentenceCased }
-        ?? "The threshold is \(comparison.options.threshold.percentage); these runs are enough."
-    ]
+    let isEnough = min(counts.before, counts.after) > 1 && !comparison.options.gatesOnlyBudgets
+    let threshold =
+      "The threshold is \(comparison.options.threshold.percentage)\(isEnough ? "; these runs are enough" : "")."
+    lines.append(blindness?.sentenceCased ?? threshold)
     guard comparison.options.gates else { return lines }
     let word = result.standing == .interrupted ? "not decided" : "FAILED"
     return lines + [
@@ -116,9 +112,10 @@ struct DiffSummary {
         "\(base > 0 ? (max(change.margin, change.threshold) / base).percentage : unit.describe(mean: change.margin)) in \(name)"
     }
     let more = spots.count > shown.count ? ", and less in \((spots.count - shown.count).counting("more function"))" : ""
-    let enough = comparison.runsNeeded.map { "; about \($0.grouped) runs a side would be enough" } ?? ""
+    let needed = comparison.regressions.isEmpty ? comparison.runsNeeded : nil
+    let enough = needed.map { "; about \($0.grouped) runs a side would be enough" } ?? ""
     let isTooNoisy =
-      comparison.runsNeeded ?? 0 > Self.mostPracticalRuns && comparison.profile.series.kind == .timeSamples
+      needed ?? 0 > Self.mostPracticalRuns && comparison.profile.series.kind == .timeSamples
     return "smallest detectable change: \(shown.joined(separator: ", "))\(more). "
       + "The threshold is \(threshold.percentage)\(enough)."
       + (isTooNoisy && min(counts.before, counts.after) > 1 ? " --config instruction-count has no noise." : "")
@@ -181,5 +178,13 @@ struct DiffSummary {
       ("changed_functions", value(comparison.net)), ("budgets", .list(comparison.budgets.map(budget))),
       ("interrupted", .boolean(result.interruption != nil)),
     ]
+  }
+}
+
+extension Comparison {
+  var unmatchedBudgetNotes: [String] {
+    budgets.filter { !$0.isMatched }.map {
+      "Nothing matches the budget of \($0.budget.function.text): it allocates nothing, or has another name."
+    }
   }
 }

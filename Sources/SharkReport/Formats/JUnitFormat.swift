@@ -12,8 +12,8 @@ extension Format {
     try output.line("<testsuites name=\"shark\" \(counts)>")
     try output.line("  <testsuite name=\"shark\" \(counts) skipped=\"0\">")
     for part in report.parts { try part.write(asTestCaseTo: &output, display: Display(width: display.width)) }
-    if !report.footnotes.isEmpty {
-      try output.line("    <system-err>\(report.footnotes.map(\.xml).joined(separator: "\n"))</system-err>")
+    if !report.notices.isEmpty {
+      try output.line("    <system-err>\(report.notices.map(\.xml).joined(separator: "\n"))</system-err>")
     }
     try output.line("  </testsuite>")
     try output.line("</testsuites>")
@@ -33,7 +33,7 @@ extension Report.Part {
 
     let name = result.name.isEmpty ? "\(result.sides.before) → \(result.sides.after)" : result.name
     let runs = result.comparison?.pairing.session.runs ?? []
-    let seconds = runs.reduce(0) { $0 + Double($1.wallTime?.count ?? 0) / 1e9 }
+    let seconds = runs.reduce(0) { $0 + Double(($1.wallTime ?? $1.duration)?.count ?? 0) / 1e9 }
     try output.line("    <testcase classname=\"shark\" name=\"\(name.xml)\" time=\"\(seconds.fixed(3))\">")
     let element =
       switch result.standing {

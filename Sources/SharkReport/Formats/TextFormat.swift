@@ -22,16 +22,15 @@ extension Report {
     }
     try TextTable(overview, shape: .table, display: display).write(to: &output)
     let results = parts.map(\.result)
-    var notes =
-      footnotes + parts.filter(\.isQuiet).flatMap { part in part.warnings.map { "\(part.result.name): \($0)" } }
+    var notes = notices + parts.filter(\.isQuiet).flatMap { part in part.warnings.map { "\(part.result.name): \($0)" } }
     if results.contains(where: { $0.comparison?.profile.series.kind == .instructions }) {
       notes.append("Counts of instructions are not time. They show nothing of the kernel, of waiting, or of caches.")
     }
     if results.isGated || !notes.isEmpty { try output.line() }
     for note in notes { try output.paragraph(note, .warning, bullet: "! ", on: display) }
     guard results.isGated else { return }
-    let word = results.standing == .failed ? "FAILED" : "not decided"
-    let verdict = results.reasons.isEmpty ? "passed" : "\(word): " + results.reasons.joined(separator: "; ")
+    let word = results.hasFailure ? "FAILED" : "not decided"
+    let verdict = results.reasons.isEmpty ? "passed" : "\(word): " + results.headline
     try output.paragraph("Gate: " + verdict, .bold, on: display)
   }
 

@@ -15,8 +15,6 @@ struct Header {
   private var runs: [Run] = []
   /// What the samples of an event stand for, in words.
   private var occurrences: String?
-  /// What its maker had to say of the files, with which `advice` starts.
-  private(set) var notices: [String] = []
   /// What makes the quality poor, each with its remedy.
   var advice: [String] = []
   /// The scope and the mining steps.
@@ -30,7 +28,6 @@ struct Header {
   /// With `coversAll`, the quality of a trace is that of all its series.
   init(_ session: Session, series: Series, notices: [String], coversAll: Bool = false) {
     runs = session.runs
-    self.notices = notices
     let subjects = session.runs.map(\.subject)
     subject =
       subjects.count == 1 ? subjects[0] : "\(subjects.count) runs of \(Set(subjects).sorted().joined(separator: ", "))"

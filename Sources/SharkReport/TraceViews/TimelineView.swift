@@ -10,7 +10,7 @@ extension View {
     try context.refuseGrouping(in: "timeline")
     guard !profile.series.events.times.isEmpty || profile.series.events.count == 0 else {
       throw Failure(
-        "the timeline needs times, and this session has none.", "Folded stacks do not say when they were sampled.")
+        "the timeline needs times, and this session has none.", profile.series.whyItHasNoTimes + ".")
     }
     let view = try TimelineView(profile: profile, context: context)
     return ViewResult(.timeline(profile.times)) { () throws(Failure) in

@@ -9,7 +9,7 @@ extension View {
     guard !profile.series.events.times.isEmpty || profile.series.events.count == 0 else {
       throw Failure(
         "the chart needs times, and this session has none.",
-        "Folded stacks do not say when they were sampled; try --format svg for a flame graph.")
+        profile.series.whyItHasNoTimes + "; try --format svg for a flame graph.")
     }
     let view = ChartView(profile: profile, context: context)
     return ViewResult(.timeline(view.times)) { () throws(Failure) in

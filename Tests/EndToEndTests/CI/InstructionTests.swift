@@ -24,6 +24,7 @@ import Testing
     let plain = try work.run(
       "valgrind -q --tool=callgrind --callgrind-out-file=out ./counted; sed -n 's/^totals: //p' out")
     #expect(isNear(Double(stacks.total), Double(plain.output.dropLast()) ?? 0, within: 10_000))
+    try work.run("shark export a.shk --format pprof -o a.pb; shark diff a.shk a.pb --threshold 0.1% --fail-unsure")
     #expect(try work.run("shark report a.shk").output.contains("instructions, not time"))
     #expect(try work.run("shark annotate a.shk parse --asm").output.contains(/4,000,000 .* dec\s/))
   }
@@ -53,7 +54,7 @@ import Testing
     expect(try work.stacks(of: "regions/lexing.shk"), "lex", millions: 3)
     #expect(try work.record("./counted", config + " --paused").count("_dl_start") == 0)
     let outcome = try work.attempt("shark bench \(config) --paused --fail-above 1% './counted lex' './counted lex'")
-    #expect(outcome.status == 2 && outcome.errors.contains("No region was started"))
+    #expect(outcome.status == 2 && outcome.errors.contains("started no region"))
   }
 
   @Test func onePercentFailsAndTheEvidenceOpens() throws {

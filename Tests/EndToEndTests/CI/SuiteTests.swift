@@ -41,11 +41,15 @@ import Testing
       try work.run("/usr/bin/python3 $P/check_formats.py a.md a.json a.csv; /usr/bin/python3 $P/read_junit.py a.xml")
         .output
         == "loose Pass\ntight <&> Failure\nrelative Failure\nabsolute Failure\nheap Failure\n")
+    #expect(try work.read("a.md").hasPrefix("**Gate failed:** 4 of 5 benchmarks: tight &lt;&amp;&gt; (parse +1.0%), "))
+    try work.run("shark diff runs/{before,after}/loose.shk --threshold 0.1% --budget lex=1%; rm runs/after/heap.shk")
+    let comment = try work.run("shark diff runs/before runs/after --fail-above 2% --format md").output
+    #expect(comment.prefix { $0 != "\n" }.contains("only the baseline has them: heap"))
     let report = try JSON(work.read("a.json"))
     #expect(report.gate.reasons.items.last?.text == "heap: draw is over its budget")
     #expect(report.benchmarks[4].budgets[0].before.number == 7 && report.benchmarks[4].budgets[0].after.number == 12)
     #expect(Set(report.rows.items.map(\.group.text)).count == 5)
-    #expect(try work.run("ls runs | wc -l; shark info runs/heap-after.shk >&2").output == "10\n")
+    #expect(try work.run("ls runs/*/* | wc -l; shark diff runs/before runs/after >&2").output == "10\n")
     #expect(try work.json("bench --suite project/suite.json5 --only loose").benchmarks.items.count == 1)
   }
 
@@ -73,7 +77,7 @@ import Testing
     (#"{ name: "a", command: "x" },\#n{ name: "b",\#n comand: "x" }"#, "line 6: unknown key 'comand'. Did you mean"),
     (#"{ name: "a", command: "x", after: {\#n runs: 1 } }"#, "line 5: unknown key 'runs'"),
     (#"{ name: "a", command: "x",\#n threshold: 2 }"#, "line 5: key 'threshold': '2' is not a percentage"),
-    (#"{ name: "a", command: "x", budgets: {\#n f: 9 } }"#, "line 5: key 'budget': '9' is neither"),
+    (#"{ name: "a", command: "x", budgets: {\#n f: 9 } }"#, "line 5: key 'budgets': '9' is neither"),
     (#"{ name: "a", command: "x" },\#n{ name: "a", command: "x" }"#, "line 5: there is already"),
     (#"{ name: "a", before: "x" }"#, "line 4: 'a' has no command for 'after'"),
     (#"{ name: "a", command: "x", folder: "absent" }"#, "there is no folder"),

@@ -13,7 +13,8 @@ import Testing
 
   /// Each function has the noise of a count. The speed drifts between rounds, and jumps within them by `noise`.
   func compare(
-    _ after: Program, from before: Program = program, noise: Double = 0.2, isPaired: Bool = true, _ generator: inout SeededGenerator,
+    _ after: Program, from before: Program = program, noise: Double = 0.2, isPaired: Bool = true,
+    _ generator: inout SeededGenerator,
     _ adjust: (inout ComparisonOptions) -> Void = { _ in }
   ) throws -> Comparison {
     func normal() -> Double {
