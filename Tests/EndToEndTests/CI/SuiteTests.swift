@@ -42,6 +42,7 @@ import Testing
         .output
         == "loose Pass\ntight <&> Failure\nrelative Failure\nabsolute Failure\nheap Failure\n")
     #expect(try work.read("a.md").hasPrefix("**Gate failed:** 4 of 5 benchmarks: tight &lt;&amp;&gt; (parse +1.0%), "))
+    #expect(try work.run("ls runs/*/* | wc -l; shark diff runs/before runs/after >&2").output == "10\n")
     try work.run("shark diff runs/{before,after}/loose.shk --threshold 0.1% --budget lex=1%; rm runs/after/heap.shk")
     let comment = try work.run("shark diff runs/before runs/after --fail-above 2% --format md").output
     #expect(comment.prefix { $0 != "\n" }.contains("only the baseline has them: heap"))
@@ -49,7 +50,6 @@ import Testing
     #expect(report.gate.reasons.items.last?.text == "heap: draw is over its budget")
     #expect(report.benchmarks[4].budgets[0].before.number == 7 && report.benchmarks[4].budgets[0].after.number == 12)
     #expect(Set(report.rows.items.map(\.group.text)).count == 5)
-    #expect(try work.run("ls runs/*/* | wc -l; shark diff runs/before runs/after >&2").output == "10\n")
     #expect(try work.json("bench --suite project/suite.json5 --only loose").benchmarks.items.count == 1)
   }
 
