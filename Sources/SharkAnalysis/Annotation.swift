@@ -65,7 +65,7 @@ package struct Annotation {
     }.sorted()
     throw Failure(
       "'\(name)' matches \(found.count) functions. Choose one:",
-      advice: names.prefix(20).map { "  " + $0.shellQuoted }
+      advice: names.prefix(20).map { "  " + $0.abridged.shellQuoted }
         + (names.count > 20 ? ["  and \(names.count - 20) more"] : []))
   }
 }

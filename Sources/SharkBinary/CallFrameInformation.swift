@@ -7,8 +7,17 @@ import SharkUnwind
 package final class CallFrameInformation {
   private typealias Operations = UnsafeBufferPointer<Dwarf_Op>
 
+  struct Row {
+    let rule: UnwindRule
+    let end: FileAddress
+    /// Whether the function has saved the register of its result, as one does to hand an exception to a landing pad.
+    let savesResult: Bool
+  }
+
   private let handle: OpaquePointer
   private let owner: AnyObject
+  /// The table for the addresses that this one lacks.
+  private var next: CallFrameInformation?
   /// Where libdw may put the operations for one register.
   private let scratch = UnsafeMutablePointer<Dwarf_Op>.allocate(capacity: 3)
 
@@ -16,6 +25,7 @@ package final class CallFrameInformation {
     guard let handle = dwarf_getcfi_elf(elf.handle) else { return nil }
     self.handle = handle
     owner = elf
+    next = elf.withOriginalFrames.flatMap(CallFrameInformation.init(exceptionFramesOf:))
   }
 
   init?(debugFramesOf elf: ElfFile) {
@@ -35,13 +45,15 @@ package final class CallFrameInformation {
   package func covers(_ address: FileAddress) -> Bool {
     var frame: OpaquePointer?
     defer { free(UnsafeMutableRawPointer(frame)) }
-    return dwarf_cfi_addrframe(handle, address.value, &frame) == 0
+    return dwarf_cfi_addrframe(handle, address.value, &frame) == 0 || next?.covers(address) == true
   }
 
   /// The smallest rule that means the same as the table's row, and the address at which that row ends.
-  func rule(at address: FileAddress, registers: RegisterSet) -> (rule: UnwindRule, end: FileAddress)? {
+  func rule(at address: FileAddress, registers: RegisterSet) -> Row? {
     var frame: OpaquePointer?
-    guard dwarf_cfi_addrframe(handle, address.value, &frame) == 0 else { return nil }
+    guard dwarf_cfi_addrframe(handle, address.value, &frame) == 0 else {
+      return next?.rule(at: address, registers: registers)
+    }
     defer { free(UnsafeMutableRawPointer(frame)) }
     var isSignalFrame = false
     var end: Dwarf_Addr = 0
@@ -51,13 +63,15 @@ package final class CallFrameInformation {
       dwarf_frame_cfa(frame, &first, &count) == 0, count > 0
     else { return nil }
     let frameAddress = Operations(start: first, count: count)
+    let result = isSignalFrame ? nil : registers.dwarf.firstIndex(of: registers.result)
+    let savesResult = result.flatMap { recovery(ofColumn: $0, in: frame) }?.isEmpty == false
     if !isSignalFrame, let simple = simpleRule(of: frame, frameAddress: frameAddress, registers: registers) {
-      return (.simple(simple), FileAddress(end))
+      return Row(rule: .simple(simple), end: FileAddress(end), savesResult: savesResult)
     }
     let description = description(
       of: frame, frameAddress: Expression(frameAddress, registers: registers), isSignalFrame: isSignalFrame,
       registers: registers)
-    return description.map { (UnwindRule($0), FileAddress(end)) }
+    return description.map { Row(rule: UnwindRule($0), end: FileAddress(end), savesResult: savesResult) }
   }
 
   /// How to recover a caller's register. No operations means "undefined" or "unchanged"; libdw's defaults call a

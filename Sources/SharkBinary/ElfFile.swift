@@ -15,6 +15,7 @@ package final class ElfFile {
   package let handle: OpaquePointer
   package let file: FileDescriptor
   private let header: GElf_Ehdr
+  private var isRenamed = false
   private var expanded: [UnsafeMutableRawBufferPointer] = []
 
   private static let isLibraryReady = elf_version(UInt32(EV_CURRENT)) != EV_NONE
@@ -114,6 +115,62 @@ package final class ElfFile {
 
   package func string(at offset: Int, inSection index: Int) -> String? {
     elf_strptr(handle, index, offset).map { String(cString: $0) }
+  }
+
+  /// BOLT leaves the rules of the functions that it did not move in this section.
+  static let originalFramesName = ".bolt.org.eh_frame"
+
+  /// A second handle, in which those rules stand as the only `.eh_frame`. Nil for a file that BOLT has not rewritten.
+  var withOriginalFrames: ElfFile? {
+    guard !isRenamed, section(named: Self.originalFramesName) != nil, let copy = ElfFile(file),
+      let original = copy.section(named: Self.originalFramesName), let current = copy.section(named: ".eh_frame")
+    else { return nil }
+    func rename(_ section: Section, to name: UInt32) {
+      var header = section.header
+      header.sh_name = name
+      gelf_update_shdr(section.handle, &header)
+    }
+    for section in copy.sections where section.name.hasPrefix(".eh_frame") { rename(section, to: 0) }
+    rename(original, to: current.header.sh_name)
+    copy.isRenamed = true
+    return copy
+  }
+
+  /// The bytes of the file from an address to the end of its segment. They are valid for as long as this handle is.
+  func bytes(from address: UInt64) -> UnsafeRawBufferPointer? {
+    var size = 0
+    guard let start = elf_rawfile(handle, &size),
+      let segment = loads.first(where: { address &- $0.p_vaddr < $0.p_filesz }), segment.p_offset <= size,
+      segment.p_filesz <= UInt64(size) - segment.p_offset
+    else { return nil }
+    let offset = address - segment.p_vaddr
+    return UnsafeRawBufferPointer(start: start + Int(segment.p_offset + offset), count: Int(segment.p_filesz - offset))
+  }
+
+  private lazy var loads = programHeaders.filter { $0.p_type == PT_LOAD }
+
+  /// The exported symbols and their names, as the loader finds them in a file with no section headers.
+  package var dynamicSymbols: (symbols: [GElf_Sym], names: UnsafeRawBufferPointer)? {
+    guard gelf_getclass(handle) == ELFCLASS64, let segment = programHeaders.first(where: { $0.p_type == PT_DYNAMIC }),
+      let bytes = bytes(from: segment.p_vaddr)
+    else { return nil }
+    func values<Value: BitwiseCopyable>(in bytes: UnsafeRawBufferPointer, size: UInt64) -> [Value] {
+      let step = MemoryLayout<Value>.stride
+      return (0..<min(bytes.count, Int(clamping: size)) / step).map {
+        bytes.loadUnaligned(fromByteOffset: $0 * step, as: Value.self)
+      }
+    }
+    let entries: [(tag: Int64, value: UInt64)] = values(in: bytes, size: segment.p_filesz)
+    let tags = Dictionary(
+      entries.prefix { $0.tag != DT_NULL }.map { (Int32(truncatingIfNeeded: $0.tag), $0.value) }
+    ) { first, _ in first }
+    guard let start = tags[DT_SYMTAB], let symbols = self.bytes(from: start),
+      let names = tags[DT_STRTAB].flatMap(self.bytes(from:))
+    else { return nil }
+    // No entry gives the table's size. It ends where the next of the loader's tables starts.
+    let others = [DT_STRTAB, DT_HASH, DT_GNU_HASH, DT_VERSYM, DT_VERDEF, DT_VERNEED, DT_RELA, DT_JMPREL]
+    let end = others.compactMap { tags[$0] }.filter { $0 > start }.min() ?? .max
+    return (values(in: symbols, size: end - start), names)
   }
 
   /// Keeps libdw from loading a section, which it would decompress whether it is needed or not.

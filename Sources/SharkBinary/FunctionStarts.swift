@@ -11,7 +11,12 @@ package struct FunctionStarts {
 
   package init(_ elf: ElfFile) {
     frames = CallFrameInformation(exceptionFramesOf: elf)
-    guard let section = elf.section(named: ".eh_frame"), let data = elf.data(of: section),
+    for name in [".eh_frame", ElfFile.originalFramesName] { addStarts(in: name, of: elf) }
+    starts.sort(byKey: { $0 })
+  }
+
+  private mutating func addStarts(in name: String, of elf: ElfFile) {
+    guard let section = elf.section(named: name), let data = elf.data(of: section),
       let base = data.pointee.d_buf,
       let identity = elf_getident(elf.handle, nil)
     else { return }
@@ -33,7 +38,11 @@ package struct FunctionStarts {
       starts.append(start)
       end = max(end, start &+ UInt64(length))
     }
-    starts.sort(byKey: { $0 })
+  }
+
+  /// Whether a function with call frame information starts in that stretch.
+  package func hasStart(in range: ClosedRange<UInt64>) -> Bool {
+    starts.last(atOrBefore: range.upperBound, by: { $0 }).map(range.contains) == true
   }
 
   /// From the start of the function that holds the address to the start of the next, unless that is over `limit` bytes.

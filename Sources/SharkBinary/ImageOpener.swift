@@ -7,6 +7,8 @@ package final class ImageOpener {
     let device: UInt64
     let inode: UInt64
     let path: String
+    /// Of the mapping, for a library that lies inside a larger file.
+    var offset: UInt64?
   }
 
   private struct Entry {
@@ -22,6 +24,7 @@ package final class ImageOpener {
   private let vsyscall = ImageFile(unreadable: "[vsyscall]")
 
   private static let entryLimit = 256
+  private static let mostDescriptors = 1024
   private static let rootLimit = 16
   /// Descriptors that no image may take. Without them, Shark could neither read `/proc` nor write a file.
   private static let reservedDescriptors = 24
@@ -38,10 +41,12 @@ package final class ImageOpener {
     }
     guard region.inode != 0, region.path.hasPrefix("/"), !region.path.hasPrefix("//") else { return nil }
     let path = region.path.withoutDeletedMark
-    let key = Key(device: region.device, inode: region.inode, path: path)
+    var key = Key(device: region.device, inode: region.inode, path: path)
+    let innerKey = Key(device: region.device, inode: region.inode, path: path, offset: region.fileOffset)
     useCount += 1
     // While Shark holds a file open, no other file can have its inode number.
-    if let known = entries[key]?.binary, known.isUnchanged {
+    for key in [innerKey, key] {
+      guard let known = entries[key]?.binary, known.isUnchanged, known.holds(region) else { continue }
       entries[key]?.lastUse = useCount
       return known
     }
@@ -52,7 +57,12 @@ package final class ImageOpener {
       return ["/memfd:", "/dev/", "/SYSV", "/anon_hugepage"].contains(where: path.hasPrefix)
         && !path.hasPrefix("/dev/shm/") ? nil : unreadable(key)
     }
-    guard let binary = ImageFile(file, path: path, root: root) else { return nil }
+    var found = ImageFile(file, path: path, root: root)
+    if found?.holds(region) != true, let inner = ImageFile(inside: file, mappedBy: region, path: path, root: root) {
+      found = inner
+      key = innerKey
+    }
+    guard let binary = found else { return nil }
     // A file that was written after it was mapped is no longer what ran. A date in the future says nothing.
     let age = Nanoseconds.since1970 - status.modified
     if let mappedAt, age > .zero, age < .now - mappedAt { return unreadable(key) }
@@ -101,6 +111,7 @@ package final class ImageOpener {
     // paths outside the process's own view, where an equal inode number could be chance.
     let ownView: [(String, FileDescriptor?)] =
       (root.map { [(path, $0)] } ?? []) + [("\(process.path)/map_files/\(range)", nil), (process.path + "/exe", nil)]
+      + descriptors(of: process, onTheFileOf: region).map { ($0, nil) }
     let otherViews: [(String, FileDescriptor?)] = [(path, nil)] + roots.reversed().map { (path, $0.folder) }
     for (position, (path, root)) in (ownView + otherViews).enumerated() {
       guard let file = try? FileDescriptor(regularFile: path, root: root), let status = try? file.status(),
@@ -115,6 +126,15 @@ package final class ImageOpener {
       }
     }
     return nil
+  }
+
+  /// `map_files` is for root alone. Anyone else reaches a memfd or a deleted file only through a descriptor of it.
+  private func descriptors(of process: LiveProcess, onTheFileOf region: MappedRegion) -> [String] {
+    guard region.path != region.path.withoutDeletedMark, !Machine.isRoot else { return [] }
+    let folder = process.path + "/fd/"
+    return Files.entries(in: folder).prefix(Self.mostDescriptors).map { folder + $0 }.filter {
+      Files.linkTarget(of: $0) == region.path
+    }
   }
 
   private func root(of process: LiveProcess) -> FileDescriptor? {

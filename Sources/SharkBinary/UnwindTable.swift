@@ -30,6 +30,7 @@ package final class UnwindTable {
   private lazy var elf = patterns == nil ? nil : binary.file.flatMap(ElfFile.init)
   private lazy var exceptionFrames = elf.flatMap(CallFrameInformation.init(exceptionFramesOf:))
   private lazy var starts = elf.map(FunctionStarts.init)
+  private lazy var goTable = elf.flatMap(GoTable.init)
   private lazy var branchTargets = findBranchTargets()
   private lazy var debugFrames = elf.flatMap { elf in
     CallFrameInformation(debugFramesOf: elf)
@@ -82,8 +83,25 @@ package final class UnwindTable {
 
   /// With no `end`, the rule holds for this address alone.
   private func load(at address: FileAddress) -> (rule: UnwindRule, end: FileAddress?) {
-    if let row = exceptionFrames?.rule(at: address, registers: registers) { return row }
-    return (undescribedRule(at: address), nil)
+    let row = exceptionFrames?.rule(at: address, registers: registers)
+    // No call leads to a fiber's root, so the address before it is past the end of any function, or its last.
+    if row == nil || row?.end.value == address.value &+ 1,
+      patterns?.isFiberRoot(at: FileAddress(address.value &+ 1), code: binary.code) == true
+    {
+      return (.fiberRoot, nil)
+    }
+    guard let row else { return (undescribedRule(at: address), nil) }
+    guard row.savesResult else { return (row.rule, row.end) }
+    return (isEnteringHandler(at: address) ? .unreliable : row.rule, nil)
+  }
+
+  /// To enter a landing pad, the C++ runtime overwrites its own saved registers and return address with the handler's.
+  /// Only during its earlier calls are they known to be its own.
+  private func isEnteringHandler(at address: FileAddress) -> Bool {
+    guard let (code, offset) = function(around: address), let stretch = patterns?.handlerEntry(in: code) else {
+      return false
+    }
+    return stretch.contains(offset) || call(before: FileAddress(address.value &+ 1)) == nil
   }
 
   private func undescribedRule(at address: FileAddress) -> UnwindRule {
@@ -101,7 +119,7 @@ package final class UnwindTable {
     guard elf.isGo else { return rule }
     if patterns.isGoRoot(at: address, code: binary.code) { return .outermost }
     if case .simple(let exact) = rule { return .linked(exact: exact) }
-    return .linked(exact: nil)
+    return .linked(exact: goTable?.frameSize(at: address).map(patterns.goRule))
   }
 
   /// Whether the instruction before `returnAddress` is a call that may have led straight to code with no rules.

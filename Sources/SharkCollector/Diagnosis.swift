@@ -74,7 +74,9 @@ package struct Diagnosis {
       (38, "CAP_PERFMON"), (21, "CAP_SYS_ADMIN"), (19, "CAP_SYS_PTRACE"), (14, "CAP_IPC_LOCK"), (34, "CAP_SYSLOG"),
     ]
     let held = known.filter { mask >> $0.bit & 1 != 0 }.map(\.name)
-    let fix = Machine.isRoot ? "Start the container with: --cap-add PERFMON --cap-add SYS_PTRACE" : "Run with sudo."
+    let fix =
+      Machine.isRoot
+      ? "Start the container with: --cap-add \(Refusal.capability) --cap-add SYS_PTRACE" : "Run with sudo."
     return MachineCheck(
       "Other users' processes", held.contains("CAP_SYS_PTRACE") ? .available : .missing,
       "Capabilities: \(held.isEmpty ? "none that matter" : held.joined(separator: ", ")).", fix: fix)

@@ -29,7 +29,7 @@ final class Recording {
     context = RecordingContext(
       target: target, pipeline: pipeline, agenda: Agenda(admission: admission, clock: .system), inspector: inspector,
       startsAtOnce: plan.span.delay == .zero)
-    flusher = try attempt("start the recorder's threads") { () throws(SystemError) in
+    flusher = try startingThreads { () throws(SystemError) in
       try Flusher(pipeline: pipeline, sink: sink, search: search, segmentLength: plan.retention.window?.segmentLength)
     }
     run.host = HostID(0)
@@ -48,7 +48,7 @@ final class Recording {
 
   /// Lets signals, scripts, the program and triggers steer the recording, and save parts of it into `files`.
   func acceptRequests(files: RecordingFiles, tell: @escaping (String) -> Void) throws(Failure) {
-    let saver = try attempt("start the recorder's threads") { () throws(SystemError) in
+    let saver = try startingThreads { () throws(SystemError) in
       try Saver(
         files: files, flusher: flusher, origin: pipeline.origin, runAt: { [unowned self] in runSoFar(at: $0) },
         tell: tell)

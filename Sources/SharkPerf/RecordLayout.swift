@@ -142,7 +142,7 @@ package struct RecordLayout: Sendable {
       if type == PERF_RECORD_MMAP2 {
         region.isShared = Int32(truncatingIfNeeded: try reader.read(UInt64.self) >> 32) & MAP_SHARED != 0
       }
-      region.path = reader.zeroTerminatedString()
+      region.path = String(argument: Array(reader.zeroTerminatedBytes()))
       return .task(.map(owner, region))
     case PERF_RECORD_COMM:
       let owner = try task()

@@ -17,12 +17,13 @@ package final class ImageNamer {
     }
     // `.gnu_debugdata` holds only the symbols that `.dynsym` lacks.
     return [
-      elf.flatMap { SymbolTable($0, section: ".dynsym") },
+      elf.flatMap { SymbolTable($0, section: ".dynsym") ?? SymbolTable(dynamicSegmentOf: $0) },
       embeddedSymbols.flatMap { SymbolTable($0, section: ".symtab") },
     ].compactMap { $0 }
   }()
   private lazy var stubs = elf.flatMap(StubTable.init)
   private lazy var starts = elf.map(FunctionStarts.init)
+  private lazy var goTable = elf.flatMap(GoTable.init)
   private var isGo: Bool { elf?.isGo == true || debugFile?.isGo == true }
 
   private var inlinedFunctions: [UInt: Function] = [:]
@@ -47,7 +48,7 @@ package final class ImageNamer {
       let start = address.value - (address.value - stubs.lowerBound) % size
       return start..<start + min(size, stubs.upperBound - start)
     }
-    return tables.lazy.compactMap { $0.extent(around: address) }.first
+    return tables.lazy.compactMap { $0.extent(around: address) }.first ?? goTable?.extent(around: address)
       ?? starts?.extent(around: address, limit: UInt64(Limits.functionBytes))
   }
 
@@ -68,7 +69,8 @@ package final class ImageNamer {
 
   /// The function there, without reading any DWARF.
   package func function(at address: FileAddress) -> Function {
-    stub(at: address) ?? symbol(at: address).map { Function(symbol: $0.name, library: library) }
+    stub(at: address) ?? goLocations(at: address).first?.function
+      ?? symbol(at: address).map { Function(symbol: $0.name, library: library) }
       ?? .unnamed(in: library, at: starts?.start(of: address) ?? address)
   }
 
@@ -81,6 +83,7 @@ package final class ImageNamer {
   package func locations(at address: FileAddress) -> [SourceLocation] {
     if let stub = stub(at: address) { return [SourceLocation(stub)] }
     let place = debugInfo?.place(of: address) ?? DebugInfo.Place()
+    if place.calls.isEmpty, case let chain = goLocations(at: address), !chain.isEmpty { return chain }
     let symbol = symbol(at: address)
     var chain = [SourceLocation(compiledFunction(at: address, symbol: symbol, entry: place.calls.first?.entry))]
     // The line of an inlined call belongs to its caller; the line of the address, to the innermost function.
@@ -99,8 +102,21 @@ package final class ImageNamer {
   private func symbol(at address: FileAddress) -> SymbolTable.Symbol? {
     if let sized = tables.lazy.compactMap({ $0.symbol(at: address) }).first { return sized }
     // Assembly functions often have no size. Call frame information then tells where they end.
-    guard let start = starts?.start(of: address) else { return nil }
-    return tables.lazy.compactMap { $0.symbol(startingAt: start) }.first
+    if let start = starts?.start(of: address) { return tables.lazy.compactMap { $0.symbol(startingAt: start) }.first }
+    // With neither, one reaches to the next symbol or function, within its section.
+    guard let symbol = tables.first?.unsizedSymbol(before: address),
+      starts?.hasStart(in: symbol.start.value...address.value) != true,
+      elf?.sections.contains(where: {
+        $0.addresses.contains(symbol.start.value) && $0.addresses.contains(address.value)
+      }) == true
+    else { return nil }
+    return symbol
+  }
+
+  private func goLocations(at address: FileAddress) -> [SourceLocation] {
+    (goTable?.places(at: address) ?? []).map { place in
+      SourceLocation(withPackage(Function(name: place.function, library: library)), file: place.file, line: place.line)
+    }
   }
 
   private func compiledFunction(at address: FileAddress, symbol: SymbolTable.Symbol?, entry: DebugEntry?) -> Function {

@@ -21,7 +21,8 @@ package struct Register: Equatable, Sendable {
   package var outlivesCalls: Bool { number < Self.firstScratch }
 }
 
-/// The registers of one frame. Those that unwinding could not recover are unknown.
+/// The registers of one frame. Those that unwinding could not recover are unknown. A scratch register keeps its callee's
+/// value: a rule uses one across a call only where the callee leaves it alone, as in OpenSSL's assembly.
 package struct Registers: Sendable {
   private var values = InlineArray<33, UInt64>(repeating: 0)
   private var known: UInt64 = 0
@@ -36,12 +37,5 @@ package struct Registers: Sendable {
       values[Int(register.number)] = newValue ?? 0
       known = newValue == nil ? known & ~bit : known | bit
     }
-  }
-
-  /// Keeps only the frame pointer and the other preserved registers, which a caller shares with its callee.
-  mutating func forgetAllButPreserved() {
-    let belowScratch = UInt64(1) << UInt64(Register.firstScratch) - 1
-    let belowFramePointer = UInt64(1) << UInt64(Register.framePointer.number) - 1
-    known &= belowScratch & ~belowFramePointer
   }
 }

@@ -56,7 +56,6 @@ package struct SimpleRule: Sendable {
     let frame = baseValue &+ UInt64(bitPattern: Int64(offset))
     func place(ofSlot index: Int) -> UInt64 { frame &+ UInt64(bitPattern: Int64(slots[index]) &* 8) }
     guard let returnAddress = stack[place(ofSlot: Int(Register.programCounter.number))] else { return false }
-    registers.forgetAllButPreserved()
     var remaining = savedMask
     while remaining != 0 {
       let index = remaining.trailingZeroBitCount

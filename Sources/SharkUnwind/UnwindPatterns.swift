@@ -19,6 +19,12 @@ package protocol UnwindPatterns: Sendable {
   func addBranchTargets(in code: UnsafeRawBufferPointer, at address: UInt64, to targets: inout BranchTargets)
   /// The rule at `offset` in a section of PLT stubs that has no call frame information.
   func stubRule(at offset: UInt64, isLazy: Bool) -> SimpleRule
+  /// Whether `address` is the return address that a library plants at the bottom of a new fiber's stack.
+  func isFiberRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
+  /// In a function that resumes at an exception's handler, the offsets at which it sets that up. Nil in any other.
+  func handlerEntry(in code: [UInt8]) -> Range<Int>?
+  /// The rule of Go code that has moved the stack pointer down by `frameSize` since its entry.
+  func goRule(frameSize: Int32) -> SimpleRule
   /// Whether a goroutine's or a Go thread's stack starts at `address`. `code` reads bytes of the image.
   func isGoRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
 }

@@ -4,6 +4,10 @@ package enum UnwindRule: Sendable {
   case missing
   /// The frame has no caller: a thread starts here.
   case outermost
+  /// The same, where a fiber starts. No call led here, so the frame is at the return address itself.
+  case fiberRoot
+  /// The code is overwriting what its rules point to, so the stack is cut here.
+  case unreliable
   /// Go code, whose frame pointers also lead from a system stack back to its goroutine's, and end in zero. The exact
   /// rule, where there is one, serves a function that was interrupted before it set up its frame pointer, or has none.
   case linked(exact: SimpleRule?)
@@ -26,7 +30,7 @@ package final class FrameDescription: Sendable {
 
   /// The canonical frame address: the stack pointer just before the call.
   let frameAddress: Expression
-  /// The caller's registers. A preserved one that is not listed is unchanged.
+  /// The caller's registers. One that is not listed is unchanged.
   let registers: [(register: Register, recovery: Recovery)]
   /// Above a signal frame, the caller's address is that of the interrupted instruction, not a return address.
   let isSignalFrame: Bool
@@ -42,7 +46,7 @@ package final class FrameDescription: Sendable {
   func caller(of current: Registers, stack: StackCopy) -> Registers? {
     guard let frame = frameAddress.value(registers: current, frameAddress: nil, stack: stack) else { return nil }
     var caller = current
-    caller.forgetAllButPreserved()
+    caller[.programCounter] = nil
     caller[.stackPointer] = frame
     for (register, recovery) in registers {
       switch recovery {
@@ -57,5 +61,10 @@ package final class FrameDescription: Sendable {
 }
 
 extension UnwindRule {
-  package var isOutermost: Bool { if case .outermost = self { true } else { false } }
+  package var isOutermost: Bool {
+    switch self {
+    case .outermost, .fiberRoot: true
+    default: false
+    }
+  }
 }

@@ -77,8 +77,11 @@ package struct Unwinder {
 
       var hasCaller = false
       switch rule {
-      case nil: break
+      case nil, .unreliable: break
       case .outermost: isWhole = true
+      case .fiberRoot:
+        frames[frames.count - 1].address = RuntimeAddress(counter)
+        isWhole = !wasInterrupted
       case .simple(let simple):
         hasCaller = simple.unwind(&registers, stack: stack)
         ranPastCopy = !hasCaller
@@ -146,7 +149,7 @@ package struct Unwinder {
       last = UnwoundFrame(address: RuntimeAddress(returnAddress &- 1), stackPointer: 0)
       guard let rule = code.rule(at: last.address) else { return }
       frames.append(last)
-      if case .outermost = rule { isWhole = true }
+      if rule.isOutermost { isWhole = true }
     }
     // The kernel's chain has a length limit. Where it ran out first, the cut in the copy is the better place to join.
     switch code.rule(at: last.address) {

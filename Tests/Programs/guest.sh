@@ -28,6 +28,8 @@ sysctl kernel.perf_event_paranoid=3
 $as_user shark record -- true 2>paranoid-3.txt
 echo $? >>paranoid-3.txt
 $as_user shark doctor --format json >doctor.json
+/bin/setpriv --bounding-set=-sys_admin shark record -- true 2>only-perfmon.txt
+/bin/setpriv --bounding-set=-perfmon shark record -o only-admin.shk -- true
 sysctl kernel.perf_event_paranoid=2
 $as_user shark record --all 2>user-all.txt
 $as_user shark record -o user.shk --interval 5ms -- inlined

@@ -55,11 +55,17 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
       "\(flag): no function in the session matches '\(text)'.",
       advice: nearest.isEmpty
         ? ["Names match whole; /…/ is a regular expression. A function that no sample met is not in the session."]
-        : ["The nearest names:"] + nearest.map { "  " + $0 })
+        : ["The nearest names:"] + nearest.map { "  " + $0.abridged })
   }
 }
 
 extension String {
+  /// For a list in an error. A C++ name can be megabytes long.
+  var abridged: String {
+    let longest = 400
+    return utf8.count <= longest ? self : prefix(longest / 2) + "…" + suffix(longest / 2)
+  }
+
   /// Whether the bracket at `offset` closes at the end, with only qualifiers after it.
   fileprivate func hasSuffixList(from offset: Int) -> Bool {
     var (depth, rest) = (0, utf8.dropFirst(offset))

@@ -30,6 +30,10 @@ struct EventChooser {
     if name.hasPrefix("cpu") && name.contains("/") && !Machine.hasHardwareCounters {
       cause = "this machine has no hardware counters."
     }
+    if Machine.hasHardwareCounters && catalog.lacksThisCPU {
+      cause = "it is no generic event, and the installed libpfm4 does not know this CPU's own."
+      advice.append("Install a later libpfm4, or give the event's code, as in cpu/event=0xd1,umask=0x20/")
+    }
     let known = nearestNames(to: name, among: catalog.names.map(\.name)).first
     if let known, !works(known) { cause += " The nearest name, \(known), does not work here." }
     if name.contains(":") && catalog.tracepoints?.isEmpty != false {

@@ -45,7 +45,7 @@ struct WorkingEvent {
   func sampling(at rate: SamplingRate) -> [EventAttributes]? {
     guard !event.isCPUWide else { return nil }
     let forms = event.encodings.compactMap { encoding in
-      (0...(event.kind == .hardware ? 3 : 0)).reversed().lazy.map {
+      (0...(event.kind == .hardware ? event.mostPrecision : 0)).reversed().lazy.map {
         counting(encoding).sampling(at: rate, precision: $0, registers: SampleFormat.native.registerMask)
       }.first { (try? Self.open($0, of: event, encoding)) != nil }
     }

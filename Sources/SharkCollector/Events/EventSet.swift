@@ -57,7 +57,7 @@ final class EventSet: ThreadClocks {
     rings = try RingSet(
       plan, timer: timer, layout: layout, probes: probes, overflows: overflows.layouts,
       keepsAccounts: layout.keepsAccounts(circumstances))
-    counters = try attempt("start the recorder's threads") { () throws(SystemError) in
+    counters = try startingThreads { () throws(SystemError) in
       named.counters.isEmpty ? nil : try CounterReader(named.counters, interval: plan.options.interval)
     }
   }

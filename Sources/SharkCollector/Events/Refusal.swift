@@ -12,6 +12,9 @@ enum Refusal {
     case cgroup(String)
   }
 
+  /// The one that allows sampling. Debian's and Ubuntu's levels above 2 are older than CAP_PERFMON, and ignore it.
+  static var capability: String { Machine.setting("kernel/perf_event_paranoid") ?? 0 > 2 ? "SYS_ADMIN" : "PERFMON" }
+
   static func explain(_ error: SystemError, subject: Subject) -> Failure {
     switch (error.code, subject) {
     case (EMFILE, _), (ENFILE, _): return error.failure(to: "open perf events")
@@ -21,9 +24,9 @@ enum Refusal {
     case (EACCES, .cpus), (EPERM, .cpus), (EACCES, .cgroup), (EPERM, .cgroup):
       let paranoia = Machine.setting("kernel/perf_event_paranoid").map(String.init) ?? "unknown"
       return Failure(
-        "cannot sample whole CPUs: that needs CAP_PERFMON, or kernel.perf_event_paranoid at 0, and it is \(paranoia).",
+        "cannot sample whole CPUs: that needs CAP_\(capability), or kernel.perf_event_paranoid at 0, and it is \(paranoia).",
         Machine.isRoot
-          ? "Start the container with: --cap-add PERFMON"
+          ? "Start the container with: --cap-add \(capability)"
           : "Run with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=0")
     case (_, .cgroup(let path)):
       return Failure(
@@ -64,13 +67,14 @@ enum Refusal {
     let isFiltered = LiveProcess.current.status("Seccomp") == "2"
     if error.code == EACCES, let paranoia, paranoia > 2 {
       return Failure(
-        "cannot sample: kernel.perf_event_paranoid is \(paranoia), which allows only root.",
-        "Run with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=2")
+        "cannot sample: kernel.perf_event_paranoid is \(paranoia), which allows only root with CAP_SYS_ADMIN.",
+        (Machine.isRoot ? "Start the container with --cap-add SYS_ADMIN, or on its host" : "Run with sudo, or")
+          + " allow it with: sudo sysctl kernel.perf_event_paranoid=2")
     }
     if isFiltered && [EPERM, EACCES, ENOSYS].contains(error.code) {
       return Failure(
         "cannot sample: a seccomp filter denies perf_event_open, as container runtimes do by default.",
-        "Start the container with --cap-add PERFMON or --security-opt seccomp=unconfined, or record from the host with --pid."
+        "Start the container with --cap-add \(capability) or --security-opt seccomp=unconfined, or record from the host with --pid."
       )
     }
     if error.code == ENOSYS || paranoia == nil {
@@ -92,7 +96,7 @@ enum Refusal {
     if Machine.isRoot {
       return Failure(
         "cannot sample process \(pid): permission denied.",
-        "Root in a container needs --cap-add SYS_PTRACE --cap-add PERFMON for that.")
+        "Root in a container needs --cap-add SYS_PTRACE --cap-add \(capability) for that.")
     }
     guard let other = owners.first(where: { $0 != getuid() }) else {
       return Failure(

@@ -29,10 +29,10 @@ final class PerfSource: EventSource {
     context.inspector.clocks = events
     context.pipeline.tasks.followsEscapes = events.layout.hasCPUWideTimers
     context.inspector.quotas = events.probes == nil ? nil : QuotaWatch()
-    let pool = try attempt("start the recorder's threads") { () throws(SystemError) in
+    let pool = try startingThreads { () throws(SystemError) in
       try UnwindPool(workerCount: UnwindPool.usefulWorkerCount)
     }
-    drain = try attempt("start the recorder's threads") { () throws(SystemError) in
+    drain = try startingThreads { () throws(SystemError) in
       try Drain(rings: events.rings, limiter: events.probes?.limiter, pace: Self.pace(for: events))
     }
     attachment = try Attachment(events: events, context: context)

@@ -135,7 +135,7 @@ package final class RecordingFiles {
 
   func noteSaved(_ path: String) {
     saved.append(path)
-    if let keepCount, saved.count > keepCount { unlink(saved.removeFirst()) }
+    if let keepCount, saved.count > keepCount { unlink(saved.removeFirst().systemText) }
   }
 
   private func commit(_ file: OutputFile) throws(Failure) {

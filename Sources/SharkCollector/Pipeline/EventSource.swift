@@ -55,3 +55,7 @@ extension SampleFormat {
   /// That of the machine that records.
   package static let native = SampleFormat(Machine.architecture)
 }
+
+func startingThreads<Started>(_ start: () throws(SystemError) -> Started) throws(Failure) -> Started {
+  try attempt("start the recorder's threads", start)
+}

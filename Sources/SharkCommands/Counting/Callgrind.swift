@@ -84,7 +84,7 @@ final class Callgrind {
         continue
       }
       let kept = "part.\(UInt64.random(in: 0 ... .max))"
-      if rename("\(folder)/\(name)", "\(folder)/\(kept)") == 0 {
+      if rename("\(folder)/\(name)".systemText, "\(folder)/\(kept)".systemText) == 0 {
         written.append((kept, pid))
       } else {
         noteOverwritten()

@@ -113,7 +113,9 @@ final class RemoteRecording {
       if needsCompleting { try SessionFiles.write(try completed(name), to: try OutputFile(name)) }
       Console.say("wrote \(name).")
       saved.append(name)
-      if let count = options.keeping.keepCount, saved.count > count * hosts.count { unlink(saved.removeFirst()) }
+      if let count = options.keeping.keepCount, saved.count > count * hosts.count {
+        unlink(saved.removeFirst().systemText)
+      }
     default: break
     }
   }
@@ -141,7 +143,7 @@ final class RemoteRecording {
       try SessionFiles.write(merged, to: file, commits: false)
       try file.commit(keepingOld: !isInPlace)
     }
-    for path in hosts.compactMap(\.path) where !isInPlace { unlink(path) }
+    for path in hosts.compactMap(\.path) where !isInPlace { unlink(path.systemText) }
     Console.say("wrote \(file.name): \(merged.sampleCount.counting(merged.noun)).")
   }
 }

@@ -5,6 +5,8 @@ import SharkUnwind
 /// What stands behind a stretch of executable memory.
 package enum CodeSource: Sendable {
   case image(ImageFile)
+  /// Anonymous memory with an image's code. `bias` turns a runtime address into a file address.
+  case copy(ImageFile, bias: UInt64)
   case jit(JITProcess?, Trampolines?)
 }
 
@@ -15,6 +17,9 @@ package final class CodeLocator {
   private let finder: SharedDebugFileFinder
   private let opener = ImageOpener()
   private var jitProcesses: [Int32: JITProcess] = [:]
+  private var copies = CopiedCode()
+  /// All the mappings of the process that was last asked about.
+  private var layout: (pid: Int32, regions: [MappedRegion])?
   private var images: [ObjectIdentifier: LoadedImage] = [:]
   private var imageCount: UInt32 = 0
   private var mappingCount: UInt64 = 0
@@ -38,12 +43,22 @@ package final class CodeLocator {
       switch source {
       case .jit(let process, let trampolines): .jit(process, trampolines)
       case .image(let binary): .image(load(binary), bias: binary.bias(of: region))
+      case .copy(let binary, let bias): .image(load(binary), bias: bias)
       }
     return CodeMapping(range: region.range, code: code, serial: mappingCount)
   }
 
   package func source(of region: MappedRegion, in task: TaskID, mappedAt: Nanoseconds?) -> CodeSource {
-    if let image = opener.image(of: region, inThread: task.tid, mappedAt: mappedAt) { return .image(image) }
+    let image = opener.image(of: region, inThread: task.tid, mappedAt: mappedAt)
+    if let image, image.file != nil {
+      copies.note((image, image.bias(of: region)), in: task.pid)
+      return .image(image)
+    }
+    let others = mappedAt == nil ? neighbours(of: region, in: task) : []
+    if let (binary, bias) = copies.original(of: region, in: task, others: others, inspector: inspector) {
+      return .copy(binary, bias: bias)
+    }
+    if let image { return .image(image) }
     if jitProcesses[task.pid] == nil { jitProcesses[task.pid] = JITProcess(pid: task.pid) }
     let start = region.range.lowerBound
     let firstBytes = inspector.memory(of: task, at: start, count: Trampolines.probeSize)
@@ -51,7 +66,25 @@ package final class CodeLocator {
   }
 
   /// The process has ended, or runs another program.
-  package func forget(_ pid: Int32) { jitProcesses[pid] = nil }
+  package func forget(_ pid: Int32) {
+    jitProcesses[pid] = nil
+    copies.forget(pid)
+  }
+
+  /// The images whose data is mapped right beside a region. Code that was copied before the recording began has left
+  /// nothing else of its file.
+  private func neighbours(of region: MappedRegion, in task: TaskID) -> [CopiedCode.Placement] {
+    if layout?.pid != task.pid || layout?.regions.contains(where: { $0.range == region.range }) != true {
+      layout = (task.pid, inspector.regions(of: task.pid))
+    }
+    let regions = layout?.regions ?? []
+    guard let index = regions.firstIndex(where: { $0.range == region.range }) else { return [] }
+    return [index - 1, index + 1].filter(regions.indices.contains).compactMap { place in
+      let data = regions[place]
+      guard !data.isShared, let binary = opener.image(of: data, inThread: task.tid, mappedAt: nil) else { return nil }
+      return (binary, binary.bias(of: data, isCode: false))
+    }
+  }
 
   func forgetIdleImages() {
     let idle = Array(images.keys).filter { key in isKnownUniquelyReferenced(&images[key]) }

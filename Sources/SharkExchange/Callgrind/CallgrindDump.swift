@@ -143,7 +143,7 @@ package struct CallgrindDump {
     var rest = text
     let number = try Self.takeNumber(from: &rest)
     if rest.dropFirst(2).first == UInt8(ascii: "/") {
-      objects[number] = String(decoding: rest.dropFirst(2), as: UTF8.self)
+      objects[number] = String(argument: Array(rest.dropFirst(2)))
     }
     return objects[number]
   }

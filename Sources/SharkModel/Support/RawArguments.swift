@@ -1,7 +1,8 @@
-/// A command's arguments are bytes, and a string holds only Unicode. So each byte that is no part of a character
+/// A command's arguments and the names of files are bytes, and a string holds only Unicode. So each byte that is no part of a character
 /// travels as one of the last code points for private use.
 extension String {
   private static let firstEscape: UInt32 = 0x10_FE00
+  private static let firstByteOfEscapes: UInt8 = 0xF4
 
   package init(argument bytes: [UInt8]) {
     let isEscape = { (scalar: Unicode.Scalar) in scalar.value &- Self.firstEscape < 256 }
@@ -12,7 +13,22 @@ extension String {
     }
   }
 
+  /// From a C string.
+  package init(systemText start: UnsafePointer<CChar>) {
+    let length = (0...).first { start[$0] == 0 } ?? 0
+    self.init(argument: Array(UnsafeRawBufferPointer(start: start, count: length)))
+  }
+
+  /// As a C string, for a system call.
+  package var systemText: [CChar] {
+    let hasEscapes = utf8.contains(Self.firstByteOfEscapes)
+    return hasEscapes ? (argumentBytes + [0]).map(CChar.init(bitPattern:)) : Array(utf8CString)
+  }
+
+  /// The byte that a scalar stands for, if it is an escape.
+  static func escapedByte(_ scalar: Unicode.Scalar) -> UInt8? { UInt8(exactly: scalar.value &- firstEscape) }
+
   package var argumentBytes: [UInt8] {
-    unicodeScalars.flatMap { UInt8(exactly: $0.value &- Self.firstEscape).map { [$0] } ?? Array($0.utf8) }
+    unicodeScalars.flatMap { Self.escapedByte($0).map { [$0] } ?? Array($0.utf8) }
   }
 }

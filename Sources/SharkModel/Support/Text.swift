@@ -46,6 +46,10 @@ extension String {
     if utf8.allSatisfy({ $0 >= 0x20 && $0 < 0x7F }) { return self }
     var result = ""
     for scalar in unicodeScalars {
+      if let byte = Self.escapedByte(scalar) {
+        result += "\\x" + [byte].hexadecimal
+        continue
+      }
       switch scalar.value {
       case 0x0A: result += "\\n"
       case 0x09: result += "\\t"

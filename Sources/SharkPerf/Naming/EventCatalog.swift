@@ -16,14 +16,23 @@ package final class EventCatalog {
     var (base, modifiers) = (typed, "")
     if let mark = typed.lastIndex(where: { $0 == ":" || $0 == "/" }),
       case let tail = typed[mark...].dropFirst().lowercased(),
-      ["u", "k", "uk", "ku"].contains(tail)
+      Self.areModifiers(tail)
     {
       (base, modifiers) = (typed[..<mark] + (typed[mark] == "/" ? "/" : ""), tail)
     }
     guard var event = try find(base) else { return nil }
-    if modifiers.count == 1 { event.level = modifiers == "u" ? .user : .kernel }
+    if modifiers.contains("u") != modifiers.contains("k") { event.level = modifiers.contains("u") ? .user : .kernel }
+    // As in perf, each `p` is a level of precision, and `P` is the most that there is.
+    if modifiers.contains("p") {
+      event.mostPrecision = typed.dropFirst(base.count).contains("P") ? 3 : modifiers.count { $0 == "p" }
+    }
     event.name += typed.dropFirst(base.count).lowercased()
     return event
+  }
+
+  private static func areModifiers(_ text: String) -> Bool {
+    let most: [Character: Int] = ["u": 1, "k": 1, "p": 3]
+    return !text.isEmpty && text.allSatisfy { letter in text.count { $0 == letter } <= most[letter] ?? 0 }
   }
 
   /// With what each is, but without the tracepoints, of which there are thousands.
@@ -35,6 +44,8 @@ package final class EventCatalog {
 
   /// Nil where this user cannot read tracefs.
   package var tracepoints: [String]? { tracefs?.tracepoints }
+  /// Whether libpfm4 is there, but older than this CPU.
+  package var lacksThisCPU: Bool { CPUEvents.shared?.names.isEmpty == true }
   package var knowsCPUEvents: Bool { CPUEvents.shared != nil }
 
   private func find(_ name: String) throws(Failure) -> NamedEvent? {

@@ -5,8 +5,9 @@ enum GenericEvents {
   /// Each list is in the order of its enumeration in `linux/perf_event.h`. A name comes first, and then its aliases.
   private static let hardware: KeyValuePairs = [
     "cycles cpu-cycles": "CPU cycles", "instructions": "Instructions retired",
-    "cache-references": "Accesses to a cache, usually the last level",
-    "cache-misses": "Misses of a cache, usually the last level", "branches branch-instructions": "Branches retired",
+    "cache-references": "Accesses to a cache: the last level on Intel, and L2 on AMD Zen",
+    "cache-misses": "Misses of a cache: the last level on Intel, and L2 on AMD Zen",
+    "branches branch-instructions": "Branches retired",
     "branch-misses": "Mispredicted branches", "bus-cycles": "Bus cycles",
     "stalled-cycles-frontend idle-cycles-frontend": "Cycles in which nothing could be issued",
     "stalled-cycles-backend idle-cycles-backend": "Cycles in which nothing could be retired",

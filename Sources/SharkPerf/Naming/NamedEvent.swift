@@ -32,6 +32,8 @@ package struct NamedEvent: Sendable {
   package var encodings: [Encoding]
   package var summary = ""
   package var level = Level.both
+  /// The most `precise_ip` to ask for. At 3, Alder Lake and Sapphire Rapids have only one counter for all events.
+  package var mostPrecision = 2
   /// Whether it occurs only in the kernel, so that it counts nothing without that.
   package var isOfKernel = false
   /// Whether it counts for a whole socket or machine, on the CPUs of its encoding, and cannot follow a thread.

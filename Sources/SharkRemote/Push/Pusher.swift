@@ -168,7 +168,7 @@ private final class Work: Sendable {
     counts.withLock { $0.sending = path }
     defer { counts.withLock { $0.sending = nil } }
     guard let bytes = Files.bytes(at: path, limit: 1 << 30) else {
-      return unlink(path) == 0 || errno == ENOENT
+      return unlink(path.systemText) == 0 || errno == ENOENT
         ? nil : .init(status: 0, text: "cannot read \(path)", retryAfter: .zero)
     }
     let reply: HTTPClient.Reply
@@ -186,7 +186,7 @@ private final class Work: Sendable {
     guard reply.status == 200 || [400, 413, 415, 422].contains(reply.status) else {
       return .init(status: reply.status, text: text, retryAfter: reply.retryAfter)
     }
-    guard unlink(path) == 0 || errno == ENOENT else {
+    guard unlink(path.systemText) == 0 || errno == ENOENT else {
       return .init(status: 0, text: "cannot remove \(path)", retryAfter: .seconds(600))
     }
     if reply.status == 200 { counts.withLock { $0.sent += 1 } } else { drop(1, because: text) }

@@ -14,7 +14,7 @@ final class Spool: Sendable {
     (folder, lock) = try attempt("use the spool \(parent)") { () throws(SystemError) in
       try Files.createFolder(parent)
       for number in 1...100 {
-        mkdir("\(stem)-\(number)", 0o700)
+        mkdir("\(stem)-\(number)".systemText, 0o700)
         let lock = try FileDescriptor(path: "\(stem)-\(number)", flags: O_RDONLY | O_DIRECTORY | O_NOFOLLOW)
         if try lock.status().owner == geteuid() && flock(lock.number, LOCK_EX | LOCK_NB) == 0 {
           return ("\(stem)-\(number)", lock)
@@ -36,7 +36,7 @@ final class Spool: Sendable {
     var size: Int64 = 0
     return paths.reversed().count { path in
       size += FileStatus(path: path)?.size ?? 0
-      return size > limit && path != sparing && unlink(path) == 0
+      return size > limit && path != sparing && unlink(path.systemText) == 0
     }
   }
 }

@@ -16,6 +16,13 @@ extension Function {
       (name, parameters, module) = (title, list, SymbolName.outermostScope(of: title[...]))
     } else if let swift = Demangler.swift(plain) {
       (name, module) = (swift, Demangler.extendingModule(of: plain) ?? SymbolName.swiftModule(of: plain))
+    } else if let (title, list) = Demangler.d(plain) {
+      name = title
+      parameters = list
+      module = String(title.prefix { $0 != "." })
+    } else if let spelt = SourceSpelling.name(of: plain) {
+      name = spelt.name
+      module = spelt.module
     }
   }
 }
@@ -35,6 +42,15 @@ enum Demangler {
     guard symbol.hasPrefix("_Z"),
       let text = taking(cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT))
     else { return nil }
+    return splittingParameters(of: text)
+  }
+
+  static func d(_ symbol: String) -> (name: String, parameters: String)? {
+    guard symbol.hasPrefix("_D") else { return nil }
+    return taking(dlang_demangle(symbol, DMGL_DLANG)).map(splittingParameters)
+  }
+
+  private static func splittingParameters(of text: String) -> (name: String, parameters: String) {
     let bytes = Array(text.utf8)
     // The parameter list is the last bracket, and only qualifiers may follow it.
     guard let close = bytes.lastIndex(of: UInt8(ascii: ")")),

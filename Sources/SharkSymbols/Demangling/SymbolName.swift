@@ -2,7 +2,9 @@
 package enum SymbolName {
   private static let copySuffixes: Set<Substring> = [
     "cold", "isra", "constprop", "part", "llvm", "lto_priv", "localalias", "clone", "__uniq", "specialized", "abi0",
-    "hot", "unlikely",
+    "hot", "unlikely", "__part", "_omp_fn", "omp_outlined", "omp_outlined_debug__", "argprom", "argelim", "retelim",
+    "memprof",
+    "cfi_jt",
   ]
 
   /// Without its version (`@@GLIBC_2.34`) and the marks of a compiler's copies (`.cold`, `.isra.0`, `.llvm.123`).
@@ -12,6 +14,11 @@ package enum SymbolName {
       text = symbol[..<at]
     }
     guard text.utf8.contains(UInt8(ascii: ".")) else { return String(text) }
+    if symbol.hasPrefix("_Z") && !isRust(String(text.prefix { $0 != "." })) && !text.contains("..")
+      && !text.contains("$")
+    {
+      return withoutCPlusPlusSuffixes(text)
+    }
     let parts = text.split(separator: ".", omittingEmptySubsequences: false)
     func isNumber(_ part: Substring) -> Bool {
       !part.isEmpty && part.allSatisfy(\.isHexDigit) && part.contains(where: \.isNumber)
@@ -22,6 +29,19 @@ package enum SymbolName {
     let isMangled = symbol.hasPrefix("_Z") || symbol.hasPrefix("_R") || isSwift(symbol)
     while !isMangled && end < parts.count && !copySuffixes.contains(parts[end]) { end += 1 }
     return parts[..<end].joined(separator: ".")
+  }
+
+  /// A C++ symbol has no dot of its own, so any starts a suffix. But gcc names the parts of a coroutine after a type,
+  /// `SYMBOL.Frame`, whose name is the coroutine's own symbol.
+  private static func withoutCPlusPlusSuffixes(_ symbol: Substring) -> String {
+    let stem = symbol.prefix { $0 != "." }
+    let rest = symbol.dropFirst(stem.count)
+    guard rest.hasPrefix(".Frame") || rest.hasPrefix(".frame") else { return String(stem) }
+    let inner = stem.ranges(of: "_Z").dropFirst().first { start in
+      let length = String(stem[start.lowerBound...].utf8.count + ".Frame".count)
+      return stem[..<start.lowerBound].hasSuffix(length)
+    }
+    return String(inner.map { stem[$0.lowerBound...] } ?? symbol)
   }
 
   static func isSwift(_ symbol: String) -> Bool {

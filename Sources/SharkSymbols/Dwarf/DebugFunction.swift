@@ -36,10 +36,38 @@ extension DebugEntry {
       [0, DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14].contains(
         language)
     else { return name }
-    let scopes = declaration.scopes.filter { $0.tag != DW_TAG_lexical_block }.map {
-      $0.text(DW_AT_name, shared: shared)
-        ?? ($0.tag == DW_TAG_namespace ? "(anonymous namespace)" : name == "operator()" ? "{lambda}" : "{unnamed type}")
+    let scopes = declaration.scopes
+    var names: [String] = []
+    for (depth, scope) in scopes.enumerated() where scope.tag != DW_TAG_lexical_block {
+      if let own = scope.text(DW_AT_name, shared: shared) {
+        names.append(own)
+      } else if scope.tag == DW_TAG_namespace {
+        names.append("(anonymous namespace)")
+      } else {
+        let owner = scopes[..<depth].last { $0.tag != DW_TAG_lexical_block } ?? scope.unit
+        let number = owner.map { scope.ordinal(amongUnnamedTypesOf: $0) } ?? 1
+        names.append((scope.isClosure ? "{lambda" : "{unnamed type") + (number > 1 ? "#\(number)}" : "}"))
+      }
     }
-    return (scopes + [name]).joined(separator: "::")
+    return (names + [name]).joined(separator: "::")
+  }
+
+  private var isClosure: Bool { children.contains { $0.text(DW_AT_name, shared: [])?.hasPrefix("operator()") == true } }
+
+  /// From 1, by their places in the source. Unlike a line, that stays the same when other code is edited.
+  private func ordinal(amongUnnamedTypesOf owner: DebugEntry) -> Int {
+    func place(of entry: DebugEntry) -> (UInt64, UInt64, UInt) {
+      (entry.number(DW_AT_decl_line) ?? 0, entry.number(DW_AT_decl_column) ?? 0, entry.identity)
+    }
+    var earlierCount = 0
+    var blocks = [owner]
+    while let block = blocks.popLast() {
+      for entry in block.children {
+        if entry.tag == DW_TAG_lexical_block { blocks.append(entry) }
+        let isNamesake = entry.tag == tag && entry.attribute(DW_AT_name) == nil && entry.isClosure == isClosure
+        if isNamesake && place(of: entry) < place(of: self) { earlierCount += 1 }
+      }
+    }
+    return earlierCount + 1
   }
 }

@@ -25,27 +25,51 @@ final class SymbolTable {
 
   private let elf: ElfFile
   private let strings: UnsafeRawBufferPointer
+  /// Whether it has the local symbols too.
+  private let isWhole: Bool
   private var entries: [Entry] = []
+  /// Symbols with neither a type nor a size, as assemblers write by default.
+  private var labels: [Entry] = []
   private lazy var globalNames = hashGlobalNames()
   /// By the offset of the name. Most functions are asked about for many addresses.
   private var described: [UInt32: Symbol] = [:]
 
-  init?(_ elf: ElfFile, section name: String) {
+  convenience init?(_ elf: ElfFile, section name: String) {
     guard let section = elf.section(named: name), let data = elf.data(of: section) else { return nil }
+    let symbols = (0..<Int32.max).lazy.map { index -> GElf_Sym? in
+      var symbol = GElf_Sym()
+      return gelf_getsym(data, index, &symbol) == nil ? nil : symbol
+    }
+    self.init(
+      elf, symbols: symbols, count: data.pointee.d_size / MemoryLayout<GElf_Sym>.size,
+      strings: elf.linkedBytes(of: section), isWhole: name == ".symtab")
+  }
+
+  convenience init?(dynamicSegmentOf elf: ElfFile) {
+    guard let (symbols, strings) = elf.dynamicSymbols else { return nil }
+    self.init(elf, symbols: symbols.lazy.map { $0 }, count: symbols.count, strings: strings, isWhole: false)
+  }
+
+  /// The symbols end at the first nil.
+  private init(
+    _ elf: ElfFile, symbols: some Sequence<GElf_Sym?>, count: Int, strings: UnsafeRawBufferPointer, isWhole: Bool
+  ) {
     self.elf = elf
-    strings = elf.linkedBytes(of: section)
-    entries.reserveCapacity(data.pointee.d_size / MemoryLayout<GElf_Sym>.size)
-    var symbol = GElf_Sym()
-    var index = Int32(0)
+    self.strings = strings
+    self.isWhole = isWhole
+    entries.reserveCapacity(count)
     var file = UInt32(0)
-    while gelf_getsym(data, index, &symbol) != nil {
-      index += 1
+    for next in symbols {
+      guard let symbol = next else { break }
       let type = Int32(symbol.st_info & 0xF)
       if type == STT_FILE { file = symbol.st_name }
-      guard type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && symbol.st_size > 0),
-        symbol.st_shndx != SHN_UNDEF,
-        symbol.st_name != 0, symbol.st_name < strings.count
+      guard type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE, symbol.st_shndx != SHN_UNDEF,
+        symbol.st_shndx != SHN_ABS, symbol.st_name != 0, symbol.st_name < strings.count
       else { continue }
+      if type == STT_NOTYPE && symbol.st_size == 0 {
+        if isWhole { noteLabel(symbol) }
+        continue
+      }
       // The linker makes hidden symbols local, though their names are unique.
       let isLocal = symbol.st_info >> 4 == STB_LOCAL && symbol.st_other & 3 == STV_DEFAULT
       entries.append(
@@ -54,6 +78,25 @@ final class SymbolTable {
           file: isLocal ? file : 0, isLocal: isLocal))
     }
     entries.sort(byKey: \.start)
+    labels.sort(byKey: \.start)
+  }
+
+  /// A local label with a dot is inside a function, as nasm's `sum.loop` is; one with a `$` marks code or data on ARM.
+  private func noteLabel(_ symbol: GElf_Sym) {
+    let isLocal = symbol.st_info >> 4 == STB_LOCAL
+    guard !isLocal || !bytes(at: symbol.st_name).contains(where: ".$".utf8.contains) else { return }
+    labels.append(Entry(start: symbol.st_value, size: 0, name: symbol.st_name, file: 0, isLocal: isLocal))
+  }
+
+  /// The nearest symbol at or before `address`, if it has no size. A table of only the exported ones cannot tell.
+  func unsizedSymbol(before address: FileAddress) -> Symbol? {
+    let function = entries.last(atOrBefore: address.value, by: \.start)
+    let label = labels.last(atOrBefore: address.value, by: \.start)
+    guard isWhole else { return nil }
+    if let label, function.map({ $0.start < label.start && $0.extent.upperBound <= label.start }) != false {
+      return Symbol(name: text(at: label.name), start: FileAddress(label.start), localFile: nil)
+    }
+    return function.flatMap { $0.size == 0 ? symbol(startingAt: FileAddress($0.start)) : nil }
   }
 
   /// The symbol that holds `address` within its own size.

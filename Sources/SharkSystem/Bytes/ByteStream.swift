@@ -124,6 +124,6 @@ extension FileDescriptor {
   package convenience init(namelessIn folder: String) throws(SystemError) {
     let path = "\(folder)/.shark-\(String(UInt64.random(in: 0 ... .max), radix: 36))"
     try self.init(path: path, flags: O_RDWR | O_CREAT | O_EXCL, mode: 0o600)
-    unlink(path)
+    unlink(path.systemText)
   }
 }

@@ -19,7 +19,7 @@ package final class FileDescriptor: Sendable {
   package static let standardError = FileDescriptor(2, isOwned: false)
 
   package convenience init(path: String, flags: Int32 = O_RDONLY, mode: mode_t = 0o666) throws(SystemError) {
-    self.init(try systemCall("open") { open(path, flags | O_CLOEXEC | O_NOCTTY, mode) })
+    self.init(try systemCall("open") { open(path.systemText, flags | O_CLOEXEC | O_NOCTTY, mode) })
   }
 
   /// A handle that names a file or folder without opening it. With `root`, the path and the links in it are followed
@@ -27,10 +27,11 @@ package final class FileDescriptor: Sendable {
   package convenience init(handleOf path: String, root: FileDescriptor? = nil) throws(SystemError) {
     self.init(
       try systemCall("open") {
-        guard let root else { return shark_open_path(AT_FDCWD, path) }
-        let result = shark_open_path_in_root(root.number, path)
+        guard let root else { return shark_open_path(AT_FDCWD, path.systemText) }
+        let result = shark_open_path_in_root(root.number, path.systemText)
         // openat2 came with Linux 5.6, and older seccomp profiles deny it.
-        return result == -1 && (errno == ENOSYS || errno == EPERM) ? shark_open_path(root.number, "./" + path) : result
+        return result == -1 && (errno == ENOSYS || errno == EPERM)
+          ? shark_open_path(root.number, ("./" + path).systemText) : result
       })
   }
 

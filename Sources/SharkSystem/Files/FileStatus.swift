@@ -22,7 +22,7 @@ package struct FileStatus: Equatable, Sendable {
   /// Nil where there is no such file, or it cannot be reached.
   package init?(path: String, followingLinks: Bool = true) {
     var status = stat()
-    guard (followingLinks ? stat(path, &status) : lstat(path, &status)) == 0 else { return nil }
+    guard (followingLinks ? stat(path.systemText, &status) : lstat(path.systemText, &status)) == 0 else { return nil }
     self.init(status)
   }
 

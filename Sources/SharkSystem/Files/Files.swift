@@ -13,11 +13,11 @@ package enum Files {
 
   /// The names in a folder, in no order.
   package static func entries(in path: String) -> [String] {
-    guard let directory = opendir(path) else { return [] }
+    guard let directory = opendir(path.systemText) else { return [] }
     defer { closedir(directory) }
     var names: [String] = []
     while let entry = readdir(directory), let offset = MemoryLayout<dirent>.offset(of: \.d_name) {
-      let name = String(cString: (UnsafeRawPointer(entry) + offset).assumingMemoryBound(to: CChar.self))
+      let name = String(systemText: (UnsafeRawPointer(entry) + offset).assumingMemoryBound(to: CChar.self))
       if name != "." && name != ".." { names.append(name) }
     }
     return names
@@ -25,15 +25,15 @@ package enum Files {
 
   package static func linkTarget(of path: String) -> String? {
     var buffer = [UInt8](repeating: 0, count: Int(PATH_MAX))
-    let length = readlink(path, &buffer, buffer.count)
-    return length < 0 ? nil : String(decoding: buffer[..<length], as: UTF8.self)
+    let length = readlink(path.systemText, &buffer, buffer.count)
+    return length < 0 ? nil : String(argument: Array(buffer[..<length]))
   }
 
   /// The absolute path, with links followed.
   package static func resolved(_ path: String) -> String? {
-    guard let real = realpath(path, nil) else { return nil }
+    guard let real = realpath(path.systemText, nil) else { return nil }
     defer { free(real) }
-    return String(cString: real)
+    return String(systemText: real)
   }
 
   /// `path` with its links followed. In a folder that anyone may write to, it refuses a link, a FIFO or a device of
@@ -66,7 +66,7 @@ package enum Files {
     let folders = (Machine.environment("PATH") ?? "/bin:/usr/bin").split(
       separator: ":", omittingEmptySubsequences: false)
     return folders.map { ($0.isEmpty ? "." : $0) + "/" + name }.first {
-      access($0, X_OK) == 0 && FileStatus(path: $0)?.isRegular == true
+      access($0.systemText, X_OK) == 0 && FileStatus(path: $0)?.isRegular == true
     }
   }
 
@@ -74,7 +74,9 @@ package enum Files {
   package static func createFolder(_ path: String) throws(SystemError) {
     if FileStatus(path: path)?.isDirectory == true { return }
     if FileStatus(path: path.directoryName) == nil { try createFolder(path.directoryName) }
-    if mkdir(path, 0o755) != 0, case let error = SystemError("mkdir"), FileStatus(path: path)?.isDirectory != true {
+    if mkdir(path.systemText, 0o755) != 0, case let error = SystemError("mkdir"),
+      FileStatus(path: path)?.isDirectory != true
+    {
       throw error
     }
   }
@@ -82,13 +84,13 @@ package enum Files {
   /// A new folder under `TMPDIR` that only this user can enter.
   package static func createPrivateFolder() throws(SystemError) -> String {
     let path = (Machine.environment("TMPDIR") ?? "/tmp") + "/shark-" + String(UInt64.random(in: 0 ... .max), radix: 36)
-    try systemCall("mkdir") { mkdir(path, 0o700) }
+    try systemCall("mkdir") { mkdir(path.systemText, 0o700) }
     return path
   }
 
   package static func removeFlatFolder(_ path: String) {
-    for name in entries(in: path) { unlink(path + "/" + name) }
-    rmdir(path)
+    for name in entries(in: path) { unlink((path + "/" + name).systemText) }
+    rmdir(path.systemText)
   }
 
   /// Opens a file that the user named. `-` is standard input.
@@ -96,7 +98,7 @@ package enum Files {
     if FileStatus(path: path) == nil && FileStatus(path: path + ".shk") != nil {
       throw Failure("there is no file \(path). Did you mean \(path).shk?")
     }
-    if path != "-", let status = FileStatus(path: path), status.mode & 0o077 == 0, access(path, R_OK) != 0 {
+    if path != "-", let status = FileStatus(path: path), status.mode & 0o077 == 0, access(path.systemText, R_OK) != 0 {
       throw Failure(
         "cannot read \(path): permission denied, since only its owner may read it.",
         "If it was recorded with sudo, run: sudo chown \"$USER\" \(path.shellQuoted)")

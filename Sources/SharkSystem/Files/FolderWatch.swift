@@ -12,7 +12,7 @@ package final class FolderWatch {
     let descriptor = FileDescriptor(try systemCall("inotify_init1") { inotify_init1(O_CLOEXEC) })
     // The kernel merges two equal events in a row. With the openings between them, two closings stay two.
     try systemCall("inotify_add_watch") {
-      inotify_add_watch(descriptor.number, folder, UInt32(IN_OPEN | IN_CLOSE_WRITE))
+      inotify_add_watch(descriptor.number, folder.systemText, UInt32(IN_OPEN | IN_CLOSE_WRITE))
     }
     self.descriptor = descriptor
   }

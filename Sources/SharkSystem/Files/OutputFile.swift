@@ -25,7 +25,7 @@ package final class OutputFile: Sendable {
       } else {
         if path.isEmpty || path.hasSuffix("/") { throw SystemError("open", code: ENOENT) }
         // A rename would replace a file that its owner has made read-only.
-        if existing != nil { try systemCall("access") { access(path, W_OK) } }
+        if existing != nil { try systemCall("access") { access(path.systemText, W_OK) } }
         let destination = existing == nil ? path : place
         let temporary = "\(destination.directoryName)/.shark-\(String(UInt64.random(in: 0 ... .max), radix: 36))"
         file = try FileDescriptor(path: temporary, flags: O_WRONLY | O_CREAT | O_EXCL, mode: isPrivate ? 0o600 : 0o644)
@@ -42,13 +42,13 @@ package final class OutputFile: Sendable {
 
   deinit {
     guard let move else { return }
-    unlink(move.from)
+    unlink(move.from.systemText)
     Self.temporaries.withLock { _ = $0.remove(move.from) }
   }
 
   /// For the program's end, when another thread may still hold a file that will never be committed.
   package static func removeUncommitted() {
-    temporaries.withLock { for path in $0 { unlink(path) } }
+    temporaries.withLock { for path in $0 { unlink(path.systemText) } }
   }
 
   /// Beside `-`, these are links to whatever the shell redirected to, which must be written and never replaced.
@@ -75,10 +75,12 @@ package final class OutputFile: Sendable {
   /// Puts the file in its place, where later writes go on. With `keepingOld`, a file that is there becomes `FILE.old`.
   package func commit(keepingOld: Bool = false) throws(Failure) {
     guard let move else { return }
-    if keepingOld && rename(move.to, move.to + ".old") != 0 && errno != ENOENT {
+    if keepingOld && rename(move.to.systemText, (move.to + ".old").systemText) != 0 && errno != ENOENT {
       throw SystemError("rename").failure(to: "keep \(name) as \(name).old")
     }
-    guard rename(move.from, move.to) == 0 else { throw SystemError("rename").failure(to: "write \(name)") }
+    guard rename(move.from.systemText, move.to.systemText) == 0 else {
+      throw SystemError("rename").failure(to: "write \(name)")
+    }
   }
 
   /// Puts the file under the first name from `nextName` that no one else takes first, and returns that name.
@@ -88,7 +90,7 @@ package final class OutputFile: Sendable {
       let candidate = nextName()
       do throws(SystemError) {
         _ = try FileDescriptor(path: candidate, flags: O_WRONLY | O_CREAT | O_EXCL, mode: 0o600)
-        try systemCall("rename") { rename(move.from, candidate) }
+        try systemCall("rename") { rename(move.from.systemText, candidate.systemText) }
         return candidate
       } catch {
         if error.code != EEXIST { throw error.failure(to: "write \(candidate)") }

@@ -52,7 +52,7 @@ package final class ChildProcess {
   ) throws(SystemError) {
     // Nothing is allocated after the fork: another thread may hold the allocator's lock.
     func copy(_ text: String) -> UnsafeMutablePointer<CChar>? {
-      strdup((text.argumentBytes + [0]).map(CChar.init(bitPattern:)))
+      strdup(text.systemText)
     }
     let arguments = command.map(copy) + [nil]
     let additions = surroundings.environment.sorted(by: <).map { copy("\($0)=\($1)") }

@@ -6,7 +6,7 @@ extension SystemError {
   /// What `exec` would say of a program, without running it; nil where it can be run.
   package init?(launching program: String) {
     if let path = Files.program(named: program) {
-      if access(path, X_OK) == 0 && FileStatus(path: path)?.isRegular == true { return nil }
+      if access(path.systemText, X_OK) == 0 && FileStatus(path: path)?.isRegular == true { return nil }
       self.init("exec", code: FileStatus(path: path) == nil ? ENOENT : EACCES)
     } else {
       self.init("exec", code: ENOENT)

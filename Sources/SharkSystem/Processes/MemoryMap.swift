@@ -22,7 +22,9 @@ extension LiveProcess {
   package var regions: [MappedRegion] { regions(withPermission: nil) }
 
   private func regions(withPermission letter: Character?) -> [MappedRegion] {
-    let lines = (Files.text(at: livePath + "/maps") ?? "").split(separator: "\n")
+    let lines = (Files.bytes(at: livePath + "/maps") ?? []).split(separator: UInt8(ascii: "\n")).map {
+      String(argument: Array($0))[...]
+    }
     return lines.filter { line in letter.map { line.drop { $0 != " " }.prefix(5).contains($0) } ?? true }.compactMap(
       MappedRegion.init(mapsLine:))
   }

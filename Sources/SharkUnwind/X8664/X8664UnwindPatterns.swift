@@ -7,6 +7,8 @@ package struct X8664UnwindPatterns: UnwindPatterns {
   private static var callOpcode: UInt8 { 0xE8 }
   private static var nop: UInt8 { 0x90 }
   private static var ret: UInt8 { 0xC3 }
+  private static var halt: UInt8 { 0xF4 }
+  private static var endBranch: [UInt8] { [0xF3, 0x0F, 0x1E, 0xFA] }
   /// Of a direct call or a long jump: the opcode, and a displacement from the instruction's end.
   private static var branchLength: Int { 5 }
 
@@ -67,6 +69,33 @@ package struct X8664UnwindPatterns: UnwindPatterns {
     }
     return SimpleRule(base: .stackPointer, offset: 8 + 8 * pushes)
   }
+
+  package func isFiberRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool {
+    let bytes = code(address, 16)
+    let body = bytes.dropFirst(bytes.starts(with: Self.endBranch) ? Self.endBranch.count : 0)
+    // glibc's `__start_context` is `mov rsp, rbx; mov rdi, [rsp]`.
+    if body.starts(with: [0x48, 0x89, 0xDC, 0x48, 0x8B, 0x3C, 0x24]) { return true }
+    // `finish` in Boost's `make_fcontext` is `xor rdi, rdi; call _exit; hlt`.
+    return body.starts(with: [0x48, 0x31, 0xFF, Self.callOpcode]) && body.dropFirst(8).first == Self.halt
+  }
+
+  /// gcc ends `__builtin_eh_return` with `lea rcx, [rbp + rcx + 8]`, the place of the new return address. The two calls
+  /// before that write the handler's registers, and tell a debugger.
+  package func handlerEntry(in code: [UInt8]) -> Range<Int>? {
+    guard let end = code.firstRange(of: [0x48, 0x8D, 0x4C, 0x0D, 0x08])?.lowerBound else { return nil }
+    let longestEntry = 256
+    let start = max(0, end - longestEntry)
+    // A near call's displacement ends in two bytes of its sign, which tells it from an operand.
+    func isCall(at place: Int) -> Bool {
+      let sign: UInt8 = code[place + 4]
+      guard code[place] == Self.callOpcode, code[place + 3] == sign else { return false }
+      return sign == .min || sign == .max
+    }
+    let calls: [Int] = (start..<end).filter(isCall)
+    return (calls.dropLast().last ?? start)..<end
+  }
+
+  package func goRule(frameSize: Int32) -> SimpleRule { SimpleRule(base: .stackPointer, offset: frameSize &+ 8) }
 
   package func isGoRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool {
     // `runtime.mstart` is a call and a return, aligned to 32 bytes. Above it the frame pointer is still that of the

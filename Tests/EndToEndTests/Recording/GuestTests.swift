@@ -97,6 +97,8 @@ import Testing
     #expect(
       try work.read("paranoid-3.txt").contains("kernel.perf_event_paranoid is 3")
         && work.read("paranoid-3.txt").hasSuffix("125\n"))
+    #expect(try work.read("only-perfmon.txt").contains("--cap-add SYS_ADMIN"))
+    #expect(try work.json("info only-admin.shk").runs.items.count == 1)
     #expect(
       try JSON(work.read("doctor.json")).row("Your own processes").fix.text.contains(
         "sysctl kernel.perf_event_paranoid=2"))

@@ -76,6 +76,11 @@ import Testing
     }
     #expect(
       try encodings("Instructions:u") == ["0 [0xa00000001, 0x0, 0x0] [2, 3]", "0 [0x400000001, 0x0, 0x0] [0, 1]"])
+    for (name, precision) in [
+      ("cycles", 2), ("cycles:p", 1), ("cycles:uppp", 3), ("cycles:P", 3), ("cpu_core/mem-loads/pp", 2),
+    ] {
+      #expect(try catalog.event(named: name)?.mostPrecision == precision)
+    }
     #expect(try encodings("r1a8") == ["10 [0x1a8, 0x0, 0x0] [2, 3]", "4 [0x1a8, 0x0, 0x0] [0, 1]"])
     #expect(try encodings("page-faults") == ["1 [0x2, 0x0, 0x0] []"])
     #expect(try encodings("cpu_core/mem-loads,ldlat=30/k") == ["4 [0x1cd, 0x1e, 0x0] [0, 1]"])

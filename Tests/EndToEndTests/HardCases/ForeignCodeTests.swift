@@ -1,0 +1,117 @@
+import Testing
+
+/// Code as other people's tools and runtimes leave it.
+@Suite struct ForeignCodeTests {
+  let work: Workspace
+
+  init() throws { work = try Workspace() }
+
+  func expectWhole(_ stacks: Stacks, _ chain: String..., sourceLocation: SourceLocation = #_sourceLocation) {
+    let whole = stacks.count { $0.first != "[truncated]" && $0.firstRange(of: chain) != nil }
+    #expect(
+      stacks.total > 100 && whole * 10 >= stacks.total * 9, "\(stacks.testDescription)", sourceLocation: sourceLocation)
+  }
+
+  @Test func aProgramThatBOLTRewrote() throws {
+    try work.build("inlined", "-fno-reorder-blocks-and-partition -Wl,-q")
+    try work.run(
+      """
+      printf 'no_lbr\\n1 outer 0 100\\n' >hot
+      /usr/lib/llvm-16/bin/llvm-bolt inlined -o bolted -data hot -reorder-blocks=ext-tsp -reorder-functions=hfsort
+      readelf -SW bolted | grep -q bolt.org.eh_frame
+      """)
+    expectWhole(try work.record("./bolted"), "main", "outer")
+  }
+
+  @Test(arguments: ["-pie -fPIE", "-no-pie"]) func textThatWasCopiedOverItself(flags: String) throws {
+    try work.build("moved_code", flags)
+    expectWhole(try work.record("./moved_code copy"), "main", "outer", "inner")
+    try work.run("./moved_code copy ready & await test -e ready; shark record --pid $! --limit 200 -o a.shk")
+    expectWhole(try work.stacks(), "main", "outer", "inner")
+  }
+
+  @Test(arguments: ["memfd library.so", "inside archive"]) func aLibraryWithNoFileOfItsOwn(arguments: String) throws {
+    try work.build("moved_code")
+    try work.run(
+      """
+      gcc -O2 -g -DLIBRARY -shared -fPIC $P/moved_code.c -o library.so
+      { head -c 12288 /dev/urandom; cat library.so; echo more; } >archive
+      export ENTRY=$(nm library.so | sed -n 's/ T outer//p')
+      \(asOrdinaryUser) shark record -o a.shk -- ./moved_code \(arguments)
+      """)
+    expectWhole(try work.stacks(), "main", "outer", "inner")
+  }
+
+  @Test func aLibraryWithNoSectionHeaders() throws {
+    try work.build("moved_code")
+    // These are e_shoff, and e_shnum with e_shstrndx.
+    try work.run(
+      """
+      gcc -O2 -DLIBRARY -shared -fPIC $P/moved_code.c -o library.so
+      dd if=/dev/zero of=library.so bs=1 seek=40 count=8 conv=notrunc
+      dd if=/dev/zero of=library.so bs=1 seek=60 count=4 conv=notrunc
+      """)
+    expectWhole(try work.record("./moved_code memfd library.so"), "main", "outer", "inner")
+  }
+
+  @Test func assemblyWithNoSizeOrItsFrameInAScratchRegister() throws {
+    try work.build("bare_assembly")
+    let stacks = try work.record("./bare_assembly")
+    #expect(stacks.share("typed") > 0.25 && stacks.share("untyped") > 0.25, "\(stacks.testDescription)")
+    #expect(stacks.share("main", "aligned", "rounds") > 0.25, "\(stacks.testDescription)")
+  }
+
+  @Test(arguments: ["", "-DBOOST -l:libboost_context.so"]) func aFiberIsWholeFromItsEntry(flags: String) throws {
+    try work.build("fiber", flags)
+    expectWhole(try work.record("./fiber"), "body", "leaf")
+  }
+
+  @Test(arguments: ["", "-static"]) func aThrowInventsNoCallers(flags: String) throws {
+    try work.run("g++ -O2 -g $P/modern.cpp -o modern \(flags)")
+    let stacks = try work.record("./modern throw", "--interval 200us")
+    var whole = 0
+    for (frames, weight) in stacks.lines {
+      guard let entry = frames.firstIndex(where: ["_Unwind_Resume", "_Unwind_RaiseException"].contains) else {
+        continue
+      }
+      let callers = frames[..<entry].joined(separator: ";")
+      let isTrue = callers.contains(
+        frames[entry] == "_Unwind_Resume" ? /;main;recover(?:;fail)+$/ : /;main;recover(?:;fail){4};__cxa_throw$/)
+      #expect(isTrue || callers == "[truncated]", "\(frames)")
+      if isTrue { whole += weight }
+    }
+    #expect(whole * 10 > stacks.total * 8)
+  }
+
+  @Test(arguments: ["g++", "clang++"]) func lambdasAreApartAndCoroutinesTogether(compiler: String) throws {
+    try work.run("\(compiler) -std=c++20 -O2 -g $P/modern.cpp -o modern")
+    expectWhole(try work.record("./modern coroutine"), "jobs::generate")
+    try work.record("./modern lambdas")
+    let report = try work.json("report a.shk")
+    let shares = report.rows.items.filter { $0.name.text.hasSuffix("operator()") }.map {
+      $0["self"].number / report.total.number
+    }
+    #expect(
+      shares.count >= 2 && isNear(shares[0], 0.75, within: 0.05) && isNear(shares[1], 0.25, within: 0.05), "\(shares)")
+  }
+
+  @Test(arguments: ["exe", "pie"]) func strippedGo(mode: String) throws {
+    try work.run("GOCACHE='\(projectRoot)/.build/go' go build -buildmode=\(mode) -ldflags='-s -w' -o job $P/inlined.go")
+    expectWhole(try work.record("./job"), "runtime.main", "main.main", "main.outer")
+    let lines = try work.stacks("--granularity line")
+    #expect(
+      lines.share("main.outer (inlined.go:11)", "main.middle (inlined.go:6)", "main.inner (inlined.go:4)") > 0.4,
+      "\(lines.testDescription)")
+  }
+
+  @Test func namesOfFilesAreBytes() throws {
+    try work.build("inlined")
+    let outcome = try work.run(
+      """
+      e=$(printf '\\351'); mkdir caf$e; mv inlined caf$e/caf$e
+      shark record -o caf$e/run$e.shk -- caf$e/caf$e
+      shark diff caf$e caf$e -o caf$e/r${e}sum$e.txt; cat caf$e/r${e}sum$e.txt
+      """)
+    #expect(outcome.output.contains("inner") && outcome.output.contains("caf\\xe9"), "\(outcome.output)")
+  }
+}
