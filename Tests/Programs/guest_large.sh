@@ -6,12 +6,12 @@ sysctl kernel.perf_event_paranoid=2
 /bin/prlimit --pid $$ --memlock=8388608 --nofile=4096
 
 # The emulator can hold up the recorder's CPU for seconds. With small stack copies, the rings outlast that.
-record="shark record --interval 5ms --stack-bytes 2048"
+set -- shark record --interval 5ms --stack-bytes 2048
 shares 6000 &
 stranger=$!
-$record -o root.shk -- sh -c '/bin/forks 3 100000; inlined'
+"$@" -o root.shk -- sh -c '/bin/forks 3 100000; inlined'
 kill $stranger
-$as_user $record -o user.shk -- sh -c '/bin/forks 3 100000; inlined'
+$as_user "$@" -o user.shk -- sh -c '/bin/forks 3 100000; inlined'
 $as_user shark record -o default.shk -- true
 
 # With events for each thread and CPU, these would take over 6,000 open files.

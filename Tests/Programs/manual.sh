@@ -22,8 +22,8 @@ case $1 in
   ci | suites | instructions)
     rm old new
     mkdir old new
-    for name in app {old,new}/app; do gcc -O2 -g "$P/counted.c" -pthread -o $name; done ;;&
-  suites) sed -n '/^```json5/,/^```$/p' "$P/../../docs/suites.md" | sed '1d; $d; s/compare:/main:/' >bench.json5 ;;
+    for name in app {old,new}/app; do gcc -O2 -g "$P/counted.c" -pthread -o "$name"; done ;;&
+  suites) sed -En '/^.{3}json5$/,/^```$/p' "$P/../../docs/suites.md" | sed '1d; $d; s/compare:/main:/' >bench.json5 ;;
   README | formats | perf) perf record -q -N -g ./job ;;
   fleets)
     # shellcheck source=/dev/null
