@@ -19,7 +19,7 @@ import Testing
     ("$sSa4demoAA8EquationVRszlE4sizeSivg", "Array<A>.size.getter", "", "demo"),
     ("$s4demo3fooyySS5OtherE1TVF", "foo(_:)", "", "demo"),
     ("work.constprop.0.isra.0", "work", "", ""), ("work.part.3.cold", "work", "", ""),
-    ("_ZN3app7produceEPZNS_7produceEiE22_ZN3app7produceEi.Frame.actor", "app::produce", "(int)", "app"),
+    ("_ZN3app7produceEPZNS_7produceEiE23_ZN3app7produceEi.Frame.actor", "app::produce", "(int)", "app"),
     ("_ZN3app7produceEi.resume", "app::produce", "(int)", "app"), ("work.__part.2", "work", "", ""),
     ("solve._omp_fn.0", "solve", "", ""), ("main.resume", "main.resume", "", ""),
     ("_D4shop4cart6Basket5totalMFlZl", "shop.cart.Basket.total", "(long)", "shop"),
