@@ -13,11 +13,13 @@ AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hid
 	-fno-optimize-sibling-calls -Wl,-z,now,-z,nodelete
 
 PLAYWRIGHT := .build/playwright/bin/playwright
+# A JDK with virtual threads, which Debian 12 lacks. Without micromamba, their test is skipped.
+NEW_JDK := $(if $(shell command -v micromamba),.build/jdk/bin/java)
 
 # SwiftPM does not watch Configs/, and embeds it only when it plans a build.
 REPLAN := --disable-build-manifest-caching
 
-.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak clean
+.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey clean
 
 build:
 	@Scripts/install-packages build
@@ -57,7 +59,7 @@ SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel -debug-info-f
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2 --output-sync
 LANE_1 := Manual|Viewer|PerfData|Export|CommandLine|Gap|Instruction
 LANE_2 := Package|PerfScript|MallocTrace|Untrusted|Symbolicate|Untraced|Confined|Suite
-test: $(PLAYWRIGHT)
+test: $(PLAYWRIGHT) $(NEW_JDK)
 	@Scripts/install-packages build
 	@Scripts/install-packages test
 ifdef ONLY
@@ -80,6 +82,9 @@ $(PLAYWRIGHT):
 	@Scripts/install-packages browser
 	/usr/bin/python3 -m venv .build/playwright
 	.build/playwright/bin/pip install --quiet playwright==1.66.1 perfetto==0.59.1 protobuf==7.37.1
+
+.build/jdk/bin/java:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.build/jdk --channel conda-forge openjdk=21 >/dev/null
 
 lint:
 	@Scripts/install-packages test
@@ -112,6 +117,11 @@ fuzz: build
 
 soak: build
 	python3 Benchmarks/soak.py $(ONLY)
+
+# Debian's Python has the packages that it needs.
+survey: build
+	@Scripts/install-packages survey
+	/usr/bin/python3 Benchmarks/survey.py $(ONLY)
 
 clean:
 	rm -rf .build

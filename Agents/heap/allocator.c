@@ -94,7 +94,11 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
 EXPORTED void free(void *block) {
   if (!block || is_early(block) || !has_next()) return;
   if (!enter()) {
-    next.free(block);
+    if (self.is_listing_buffers) {
+      note_runtime_buffer(block);
+    } else {
+      next.free(block);
+    }
     return;
   }
   note_release(SHARK_HEAP_RELEASE, block, OWN_FRAME);

@@ -71,3 +71,7 @@ void note_resized(void *block, bool has_failed) {
   if (has_failed && sample_bytes) remember_sampled(block);
   send_event(SHARK_HEAP_RESIZED, has_failed, NULL);
 }
+
+void note_runtime_buffer(void *block) {
+  if (!sample_bytes || forget_sampled(block)) send_event(SHARK_HEAP_RELEASE, SHARK_HEAP_RUNTIME_BUFFER, block);
+}

@@ -8,5 +8,6 @@ void note_allocation(void *block, size_t size, const struct frame *own);
 // Returns whether the recorder was told.
 bool note_release(unsigned kind, void *block, const struct frame *own);
 void note_resized(void *block, bool has_failed);
+void note_runtime_buffer(void *block);
 
 #endif

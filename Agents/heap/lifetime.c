@@ -1,6 +1,7 @@
 // The program's start and exit, and its own messages to the recorder.
 #include <errno.h>
 
+#include "buffers.h"
 #include "connection.h"
 #include "ring.h"
 #include "threads.h"
@@ -11,6 +12,7 @@ __attribute__((constructor)) static void begin(void) {
   int saved = errno;
   watch_forks();
   prepare_unwinding();
+  list_buffers_at_exit();
   errno = saved;
   leave();
 }

@@ -35,6 +35,8 @@ struct thread {
   bool is_busy;
   bool is_unwinding;
   bool has_ended;
+  // While a runtime is asked for its buffers, `free` reports them and frees nothing.
+  bool is_listing_buffers;
   uint32_t tid;
   // The process's and the ring's, when the thread last looked.
   uint64_t identity;

@@ -121,6 +121,7 @@ void send_existing_code(void);
 bool is_generated(uintptr_t address);
 bool step_out_of_method(greg_t *registers);
 bool step_out_of_stub(greg_t *registers);
+bool step_out_of_interpreter(greg_t *registers);
 
 // classfile.c and bytecode.c
 #define HOOK_CLASS "java/lang/SharkCallTrace"

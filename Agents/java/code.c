@@ -12,6 +12,7 @@ static struct stub {
   bool has_frame;
 } stubs[8192];
 static size_t stub_count;
+static uintptr_t interpreter_start, interpreter_end;
 
 bool is_generated(uintptr_t address) { return address >= LOAD(lowest) && address < LOAD(highest); }
 
@@ -24,6 +25,10 @@ static void note(const void *start, jint size, jmethodID method, const char *nam
   pthread_mutex_lock(&lock);
   if (stub.start < lowest) STORE(lowest, stub.start);
   if (stub.end > highest) STORE(highest, stub.end);
+  if (name && !strcmp(name, "Interpreter")) {
+    STORE(interpreter_start, stub.start);
+    STORE(interpreter_end, stub.end);
+  }
   if ((only_jumps || stub.has_frame) && stub_count < COUNT(stubs)) {
     stubs[stub_count] = stub;
     STORE(stub_count, stub_count + 1);
@@ -102,4 +107,20 @@ bool step_out_of_stub(greg_t *registers) {
     return frame - top < 4096 && return_through(registers, frame + 8, true);
   }
   return false;
+}
+
+// Below its frame pointer, an interpreted method pushes nine words, and first its caller's stack pointer, which it got
+// in r13: TemplateInterpreterGenerator::generate_fixed_frame.
+enum { INTERPRETED_FRAME_BYTES = 9 * sizeof(uintptr_t) };
+
+// For a method whose frame the interpreter has linked, and not yet filled.
+bool step_out_of_interpreter(greg_t *registers) {
+  uintptr_t address = (uintptr_t)registers[REG_RIP];
+  uintptr_t frame = (uintptr_t)registers[REG_RBP];
+  uintptr_t filled = frame - (uintptr_t)registers[REG_RSP];
+  if (address < LOAD(interpreter_start) || address >= LOAD(interpreter_end) || filled >= INTERPRETED_FRAME_BYTES) return false;
+  uintptr_t caller_top = filled ? ((const uintptr_t *)frame)[-1] : (uintptr_t)registers[REG_R13];
+  if (caller_top <= frame || !return_through(registers, frame + 8, true)) return false;
+  registers[REG_RSP] = (greg_t)caller_top;
+  return true;
 }

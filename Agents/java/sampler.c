@@ -47,7 +47,8 @@ static uint64_t periods_since_last(const siginfo_t *signal, uint64_t time) {
 static bool walk(struct async_trace *trace, ucontext_t *context, struct scratch *scratch) {
   greg_t *registers = scratch->context.uc_mcontext.gregs;
   scratch->context.uc_mcontext = context->uc_mcontext;
-  bool has_stepped = is_generated((uintptr_t)registers[REG_RIP]) && (step_out_of_method(registers) || step_out_of_stub(registers));
+  bool has_stepped = is_generated((uintptr_t)registers[REG_RIP]) &&
+                     (step_out_of_interpreter(registers) || step_out_of_method(registers) || step_out_of_stub(registers));
   get_call_trace(trace, SHARK_JAVA_DEEPEST, has_stepped ? &scratch->context : context);
   return has_stepped;
 }

@@ -9,7 +9,7 @@ export const STEP_KEYS = {
   focus: 'f', 'focus-callers': 'g', only: 'o', remove: 'r', charge: 'c', hide: 'h', retain: 'k',
   'focus-library': 'F', 'focus-callers-library': 'G', 'charge-library': 'C', 'flatten-library': 'L',
   'flatten-recursion': 'R', 'charge-system': 's', 'flatten-system': 'S', 'charge-no-debug-info': 'd',
-  'charge-swift-runtime': 'w', 'charge-kernel': 'K', 'remove-kernel': 'X',
+  'charge-swift-runtime': 'w', 'charge-std': 'T', 'charge-inlined-std': 'I', 'charge-kernel': 'K', 'remove-kernel': 'X',
 };
 
 /**

@@ -8,6 +8,8 @@ package enum Grouping: String, CaseIterable, Sendable {
 /// The events of one process, name, thread or CPU.
 package struct EventGroup: Sendable {
   package let title: String
+  /// The title for a reader, which has a process's own title in place of its name.
+  package let caption: String
   /// The process, thread or CPU's place in the session.
   package let index: Int
   package var events: [Profile.Event] = []
@@ -38,7 +40,11 @@ extension Profile {
         case .cpu: index < 0 ? "unknown CPU" : "CPU \(index)"
         }
       }
-      groups[index, default: EventGroup(title: title(), index: index)].add(event)
+      func caption() -> String {
+        grouping == .process
+          ? session.caption(of: process) : grouping == .thread ? session.caption(of: thread) : title()
+      }
+      groups[index, default: EventGroup(title: title(), caption: caption(), index: index)].add(event)
     }
     return groups.values.sorted { ($1.weight, $0.index) < ($0.weight, $1.index) }
   }
@@ -60,6 +66,20 @@ extension Session {
     title(
       threads[thread].name.isEmpty ? process(of: thread).name : threads[thread].name, id: threads[thread].tid,
       run: process(of: thread).run)
+  }
+
+  package func caption(of process: ProcessID) -> String {
+    title(processes[process].title, id: processes[process].pid, run: processes[process].run)
+  }
+
+  package func caption(of thread: ThreadID) -> String {
+    title(shownName(of: thread), id: threads[thread].tid, run: process(of: thread).run)
+  }
+
+  /// A thread that has no name of its own goes by its process's title.
+  package func shownName(of thread: ThreadID) -> String {
+    let (name, process) = (threads[thread].name, process(of: thread))
+    return name.isEmpty || name == process.name ? process.title : name
   }
 
   /// IDs repeat between the runs of a merged session.

@@ -85,7 +85,7 @@ package struct Profile: Sendable {
   ) throws(Failure) {
     self.expansion = expansion
     (self.session, self.query, self.sites, self.selector) = (session, query, sites, selector)
-    let whole = try whole.addingHeapWeight(named: query.weight, scope: query.scope, in: session)
+    let whole = try whole.addingHeapWeight(of: query, in: session)
     let index = try Self.column(named: query.weight, preferring: preferredWeight, in: whole)
     guard
       !whole.isCounters
@@ -143,6 +143,19 @@ package struct Profile: Sendable {
     var other = self
     (other.column, other.events) = (column, events.map { Event(row: $0.row, stack: $0.stack, weight: weight($0)) })
     return other
+  }
+
+  /// The same profile after one more step, which is not listed among its own. An event that the step would leave with no
+  /// frame keeps its stack.
+  package func charging(_ step: MiningStep) throws(Failure) -> Profile {
+    var miner = try Miner(sites)
+    let list = StackList(tree: tree, leaves: events.map(\.stack))
+    var charged = try miner.apply([step], to: list, weights: events.map(\.weight)).0
+    if charged.leaves.contains(.absent) { charged = charged.filled(from: list) }
+    var result = self
+    result.tree = charged.tree
+    result.events = zip(events, charged.leaves).map { Event(row: $0.row, stack: $1, weight: $0.weight) }
+    return result
   }
 
   /// The same profile with only some of its events, and only their stacks.

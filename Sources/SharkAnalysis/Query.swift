@@ -9,6 +9,8 @@ package struct Query: Equatable, Sendable {
   package var showsInlined = true
   /// Shows joined stacks cut, as they were sampled.
   package var isExact = false
+  /// Counts as leaks the blocks that libc and libstdc++ keep until exit.
+  package var showsRuntimeBuffers = false
 
   package init() {}
 }

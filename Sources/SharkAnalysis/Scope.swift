@@ -44,15 +44,19 @@ package struct Scope: Equatable, Sendable {
   /// For each thread of the session, whether it is in scope.
   package func threadFilter(in session: Session) throws(Failure) -> [Bool] {
     let processIsIn = try Self.choose(
-      processes, among: session.processes.map { ($0.pid, $0.name) }, kind: "process", view: "processes")
+      processes, among: session.processes.map { ($0.pid, $0.name) }, kind: "process", view: "processes",
+      titles: { [session.processes[$0].title, session.processes[$0].commandLine] })
     let threadIsIn = try Self.choose(
-      threads, among: session.threads.map { ($0.tid, $0.name) }, kind: "thread", view: "threads")
+      threads, among: session.threads.map { ($0.tid, $0.name) }, kind: "thread", view: "threads",
+      titles: { [session.shownName(of: ThreadID($0))] })
     return session.threads.indices.map { threadIsIn[$0] && processIsIn[session.threads[$0].process.index] }
   }
 
-  private static func choose(_ wanted: [String], among tasks: [(id: Int32?, name: String)], kind: String, view: String)
-    throws(Failure) -> [Bool]
-  {
+  /// A task's `titles` count only where no name matches, and each only where none before it does.
+  private static func choose(
+    _ wanted: [String], among tasks: [(id: Int32?, name: String)], kind: String, view: String,
+    titles: (Int) -> [String]
+  ) throws(Failure) -> [Bool] {
     var isChosen = [Bool](repeating: wanted.isEmpty, count: tasks.count)
     for text in wanted {
       let (number, expression) = (Int32(text), try RegularExpression(between: text))
@@ -63,8 +67,15 @@ package struct Scope: Equatable, Sendable {
           || (expression?.isFound(in: tasks[$0].name) ?? (tasks[$0].name == text))
       }
       if found.isEmpty { found = tasks.indices.filter { isCut(tasks[$0].name) } }
+      if found.isEmpty && number == nil {
+        let ranks = tasks.indices.map { task in
+          titles(task).firstIndex { expression?.isFound(in: $0) ?? $0.hasWords(text) }
+        }
+        let best = ranks.compactMap { $0 }.min()
+        found = tasks.indices.filter { best != nil && ranks[$0] == best }
+      }
       if found.isEmpty {
-        let nearest = nearestNames(to: text, among: tasks.map(\.name), limit: 5)
+        let nearest = nearestNames(to: text, among: tasks.map(\.name) + tasks.indices.map { titles($0)[0] }, limit: 5)
         throw Failure(
           "--\(kind): the session has no \(kind) '\(text)'.",
           advice: (nearest.isEmpty ? [] : ["The nearest names: " + nearest.joined(separator: ", ")]) + [
@@ -74,5 +85,13 @@ package struct Scope: Equatable, Sendable {
       for index in found { isChosen[index] = true }
     }
     return isChosen
+  }
+}
+
+extension String {
+  /// Whether `words` stand in it whole: between spaces, or as the end of a path.
+  fileprivate func hasWords(_ words: String) -> Bool {
+    let padded = " \(self) "
+    return padded.has(" \(words) ") || padded.has("/\(words) ")
   }
 }

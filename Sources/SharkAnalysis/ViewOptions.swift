@@ -14,6 +14,8 @@ package struct ViewOptions: Equatable, Sendable {
   /// A column's key.
   package var sort: String?
   package var allBranches = false
+  /// Whether text keeps the standard library's rows, which it otherwise counts for their callers.
+  package var showsStandardLibrary = false
   /// Where advice finds machine code.
   package var search = SymbolSearch()
 

@@ -61,6 +61,16 @@ package final class DebugFileFinder {
     return image.kind == .vdso ? withSymbols : download(image.buildID, for: image.path.baseName) ?? withSymbols
   }
 
+  /// The package of an image's split DWARF. It has no build ID; each unit in it has an ID of its own, which libdw checks.
+  package func dwarfPackage(for image: Image, binary: ImageFile?, debugFile: ElfFile?) -> ElfFile? {
+    let debugPath = debugFile.flatMap { Files.linkTarget(of: "/proc/self/fd/\($0.file.number)") }
+    let paths = ([image.path] + (debugPath.map { [$0, $0.replacing(".debug", with: "")] } ?? [])).map { $0 + ".dwp" }
+    let named = offered.filter { $0.path.baseName == paths[0].baseName }.map { ($0.path, FileDescriptor?.none) }
+    let roots = [sysroot, binary?.root].filter { $0 != nil } + [nil]
+    let places = named + roots.flatMap { root in paths.map { ($0, root) } }
+    return places.lazy.compactMap { ElfFile(path: $0, root: $1) }.first
+  }
+
   /// The file of entries that `dwz` found in common among several debug files.
   package func sharedFile(at path: String, buildID: [UInt8], root binary: ImageFile?) -> ElfFile? {
     var image = Image(path: path, kind: .unknown)

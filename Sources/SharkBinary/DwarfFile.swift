@@ -7,12 +7,15 @@ package final class DwarfFile {
   package let handle: OpaquePointer
   private let elf: ElfFile
   private var shared: DwarfFile?
+  private let redirection: SkeletonRedirection?
   /// The strings of a shared file that holds nothing else, which libdw refuses to open.
   package private(set) var sharedStrings: [UInt8] = []
 
   /// Loads only the `.debug_` sections whose names end in one of `parts`.
-  package init?(_ file: FileDescriptor, parts: Set<String>) {
+  /// `package` is the `.dwp` file with its split units.
+  package init?(_ file: FileDescriptor, parts: Set<String>, package: ElfFile? = nil) {
     guard let elf = ElfFile(file) else { return nil }
+    redirection = package.flatMap(DwarfPackage.init).flatMap { SkeletonRedirection(of: elf, to: $0) }
     for section in elf.sections {
       let part = section.name.split(separator: "debug_", maxSplits: 1)
       guard part.count == 2, part[0] == "." || part[0] == ".z" else { continue }
@@ -24,6 +27,9 @@ package final class DwarfFile {
 
   deinit { dwarf_end(handle) }
 
+  /// Call it just before libdw is first asked for the split unit of a skeleton.
+  package func prepareSplitUnit(of skeleton: Dwarf_Die) { redirection?.prepare(skeleton) }
+
   /// Gives libdw the file that `dwz` moved shared entries into. By itself it looks only in this machine's usual places.
   package func loadSharedEntries(parts: Set<String>, find: (_ path: String, _ buildID: [UInt8]) -> ElfFile?) {
     var (path, buildID): (UnsafePointer<CChar>?, UnsafeRawPointer?)
@@ -34,6 +40,10 @@ package final class DwarfFile {
     let whole = folder.map { "\($0)/\(name)".normalizedPath } ?? name
     guard let found = find(whole, Array(UnsafeRawBufferPointer(start: buildID, count: length))) else { return }
     shared = DwarfFile(found.file, parts: parts)
-    if let shared { dwarf_setalt(handle, shared.handle) } else { sharedStrings = found.debugStrings }
+    if let shared {
+      dwarf_setalt(handle, shared.handle)
+    } else {
+      sharedStrings = Array(found.expandedBytes(ofSection: ".debug_str"))
+    }
   }
 }

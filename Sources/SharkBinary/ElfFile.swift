@@ -14,9 +14,10 @@ package final class ElfFile {
 
   package let handle: OpaquePointer
   package let file: FileDescriptor
-  private let header: GElf_Ehdr
+  let header: GElf_Ehdr
   private var isRenamed = false
   private var expanded: [UnsafeMutableRawBufferPointer] = []
+  private var expandedNames: Set<String> = []
 
   private static let isLibraryReady = elf_version(UInt32(EV_CURRENT)) != EV_NONE
 
@@ -185,31 +186,49 @@ package final class ElfFile {
     var header = section.header
     var prefix = GElf_Chdr()
     // 2 is ELFCOMPRESS_ZSTD.
-    guard header.sh_flags & UInt64(SHF_COMPRESSED) != 0, gelf_getchdr(section.handle, &prefix) != nil,
+    guard !expandedNames.contains(section.name), header.sh_flags & UInt64(SHF_COMPRESSED) != 0,
+      gelf_getchdr(section.handle, &prefix) != nil,
       prefix.ch_type == 2, prefix.ch_size < 1 << 33, prefix.ch_size / UInt64(Limits.streamRatio) <= header.sh_size,
       let data = data(of: section),
       let bytes = Zstandard().decompress(
         Array(bytes(of: section).dropFirst(gelf_fsize(handle, ELF_T_CHDR, 1, UInt32(EV_CURRENT)))),
         size: Int(prefix.ch_size))
     else { return }
-    let copy = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count, alignment: 8)
-    copy.copyBytes(from: bytes)
-    expanded.append(copy)
-    data.pointee.d_buf = copy.baseAddress
-    data.pointee.d_size = copy.count
+    replaceBytes(of: data, with: bytes)
     data.pointee.d_type = ELF_T_BYTE
     header.sh_flags = header.sh_flags & ~UInt64(SHF_COMPRESSED)
     header.sh_size = prefix.ch_size
     gelf_update_shdr(section.handle, &header)
   }
 
-  /// The contents of `.debug_str`, decompressed.
-  var debugStrings: [UInt8] {
-    guard let section = section(named: ".debug_str") else { return [] }
-    expandIfZstandard(section)
-    // For a section that is not compressed, this fails and changes nothing.
-    elf_compress(section.handle, 0, 0)
-    return Array(bytes(of: section))
+  /// The decompressed contents of a section; empty where there is none such.
+  func expandedBytes(ofSection name: String) -> UnsafeRawBufferPointer {
+    guard let section = section(named: name) else { return UnsafeRawBufferPointer(start: nil, count: 0) }
+    if !expandedNames.contains(name) {
+      expandIfZstandard(section)
+      expandedNames.insert(name)
+      // For a section that is not compressed, this fails and changes nothing.
+      elf_compress(section.handle, 0, 0)
+    }
+    return bytes(of: section)
+  }
+
+  /// Gives libelf a copy of a section, with `tail` after it, which may be written to. Nil where there is none such.
+  func makeWritable(section name: String, adding tail: [UInt8] = []) -> UnsafeMutableRawBufferPointer? {
+    let bytes = expandedBytes(ofSection: name)
+    return section(named: name).flatMap(data).map { replaceBytes(of: $0, with: bytes + tail) }
+  }
+
+  @discardableResult
+  private func replaceBytes(of data: UnsafeMutablePointer<Elf_Data>, with bytes: [UInt8])
+    -> UnsafeMutableRawBufferPointer
+  {
+    let copy = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count, alignment: 8)
+    copy.copyBytes(from: bytes)
+    expanded.append(copy)
+    data.pointee.d_buf = copy.baseAddress
+    data.pointee.d_size = copy.count
+    return copy
   }
 
   private static func bytes(in data: UnsafeMutablePointer<Elf_Data>?) -> UnsafeRawBufferPointer {

@@ -148,6 +148,10 @@ package final class UnwindTable {
     return starts?.start(of: callee) == target
   }
 
+  package func start(ofFunctionAt address: FileAddress) -> FileAddress? {
+    starts?.start(of: address) ?? goTable?.extent(around: address).map { FileAddress($0.lowerBound) }
+  }
+
   package func isStub(_ address: FileAddress) -> Bool { elf?.stubSection(containing: address) != nil }
 
   /// The machine code of the function that holds `address`, and where in it that is.

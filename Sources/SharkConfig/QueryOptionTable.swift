@@ -66,6 +66,9 @@ extension Query {
     },
     Option(switch: "no-inline", "Count inlined functions with the function that holds them") { $0.showsInlined = !$1 },
     Option(switch: "exact-stacks", "Show joined stacks cut, as they were sampled") { $0.isExact = $1 },
+    Option(switch: "runtime-buffers", "In live-bytes, also count what libc and libstdc++ keep until exit") {
+      $0.showsRuntimeBuffers = $1
+    },
   ]
 
   package static let miningTable: [Option<Self>] = [
@@ -85,6 +88,8 @@ extension Query {
     step(.flattenSystem, "Flatten them, as one library"),
     step(.chargeNoDebugInfo, "Charge the functions that have no line information"),
     step(.chargeSwiftRuntime, "Charge the Swift runtime and standard library"),
+    step(.chargeStandardLibrary, "Charge Rust's and C++'s standard libraries"),
+    step(.chargeInlinedStandardLibrary, "Charge only what was inlined from them"),
     step(.chargeKernel, "Charge the kernel"),
     step(.removeKernel, "Drop the stacks that are in the kernel"),
     Option("system-library", "LIB", "Take these libraries as the system, and no others; may repeat") {

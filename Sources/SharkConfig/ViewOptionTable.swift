@@ -23,6 +23,9 @@ extension ViewOptions {
     },
     Option("sort", "COLUMN", "Order by self, total or name; in a table, by any column") { $0.sort = $1.lowercased() },
     Option(switch: "all-branches", "In the heavy view, list every function, not only leaves") { $0.allBranches = $1 },
+    Option(switch: "show-std", "In text, give Rust's and C++'s standard library rows of its own") {
+      $0.showsStandardLibrary = $1
+    },
     Option("percent-of", "WHAT", "scope (what is left after scopes and mining) or session") {
       options, text throws(Failure) in
       options.percentOf = try Parse.choice(text)

@@ -18,6 +18,8 @@ package struct Report {
   /// The whole profile, or one group of it under `--by`.
   struct Section {
     let title: String?
+    /// The title for a reader.
+    var caption: String?
     let weight: Int64
     let result: ViewResult
   }
@@ -46,18 +48,24 @@ package struct Report {
   private static let groupsOnScreen = 4
 
   /// `notices` are warnings about the session's file, which belong with its quality.
-  package init(_ profile: Profile, _ options: ViewOptions, format: Format, display: Display, notices: [String] = [])
+  package init(_ mined: Profile, _ options: ViewOptions, format: Format, display: Display, notices: [String] = [])
     throws(Failure)
   {
     let view = try View.named(options.view)
+    let leadsWithOwnCode = format.name == Format.text.name && view.leadsWithOwnCode && !options.showsStandardLibrary
+    let step = leadsWithOwnCode ? try mined.stepToOwnCode(subject: options.function) : nil
+    let profile = try step.map(mined.charging) ?? mined
     (self.view, column, total) = (view.name, profile.column, profile.total)
     base = options.percentOf == .session ? profile.sessionWeight : total
     header = Header(profile, notices: notices, coversAll: view.coversAllSeries)
+    if let note = step?.noteOnOwnCode {
+      header.selection.append(note.sentenceCased + ". --show-std gives it rows of its own.")
+    }
     details = Self.details(of: profile)
 
     let fitsScreen = format.medium == .reader && !options.hasLimits
     if fitsScreen && ["heavy", "summary"].contains(view.name) {
-      advice = try profile.topAdvice(search: options.search)
+      advice = try mined.topAdvice(search: options.search)
     }
     let adviceHeight = advice.map { TextLayout.wrap($0, to: display.width - 2).count } ?? 0
     var groups = options.grouping.flatMap { view.groupsByItself ? nil : profile.groups(by: $0) }
@@ -78,7 +86,7 @@ package struct Report {
       minimumWeight: try options.minimumWeight?.weight(of: base, in: column.unit) ?? 0,
       lineBudget: fitsScreen ? max(groups == nil ? 8 : 3, room) : nil, width: display.width)
     if ["heavy", "tree"].contains(view.name) && format.contents.contains(.table) {
-      context.companions = try profile.companions()
+      context.companions = try mined.companions().map { other throws(Failure) in try step.map(other.charging) ?? other }
     }
 
     guard let groups, !groups.isEmpty else {
@@ -92,7 +100,7 @@ package struct Report {
       context.companions = others.map { $0.keeping($1.first { $0.index == group.index }?.events ?? []) }
       sections.append(
         Section(
-          title: group.title, weight: group.weight,
+          title: group.title, caption: group.caption, weight: group.weight,
           result: try view.make(profile.keeping(group.events), labels, context)))
     }
     details.append(
@@ -113,12 +121,22 @@ package struct Report {
       ("series", .text(profile.series.name)), ("weight", .text(profile.column.name)),
       ("session_total", .integer(profile.sessionWeight)),
       ("scope_total", .integer(profile.scopeWeight)), ("steps", .list(steps)),
-    ]
+    ] + (profile.column == .liveBytes ? [("set_aside", .integer(profile.blocksSetAside.bytes))] : [])
   }
 
   func heading(of section: Section) -> String? {
-    section.title.map {
+    (section.caption ?? section.title).map {
       "\($0) · \(share(section.weight, of: base).percentage) · \(column.describe(section.weight, noun: header.noun))"
+    }
+  }
+}
+
+extension MiningStep {
+  var noteOnOwnCode: String? {
+    switch self {
+    case .chargeStandardLibrary: "standard library code counts for the function that calls it"
+    case .chargeInlinedStandardLibrary: "inlined standard library code counts for the function that calls it"
+    default: nil
     }
   }
 }

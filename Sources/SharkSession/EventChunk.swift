@@ -36,7 +36,7 @@ enum EventChunk {
     }
     events.times = try column(columns[4], -1..<Limits.totalWeight) { $0 }
     events.cpus = try column(columns[5], -1..<Int64(Int32.max)) { Int32($0) }
-    events.durations = try column(columns[6], -1..<Limits.totalWeight) { $0 }
+    events.durations = try column(columns[6], EventTable.keptUntilExit..<Limits.totalWeight) { $0 }
     for field in columns.all(7) { events.weights.append(try column(field.contents, 0..<Limits.totalWeight + 1) { $0 }) }
 
     for (field, detail) in zip(columns.all(8), session.series[series].details) {

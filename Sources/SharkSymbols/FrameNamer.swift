@@ -77,6 +77,7 @@ package final class FrameNamer {
     if binary.isUnchanged {
       let namer = Self.use(&images, binary) { ImageNamer(binary.image, binary: binary, finder: finder) }
       let names = addresses.map { FrameName(frame: $0, locations: namer.locations(at: $1)) }
+      if namer.lacksSplitDwarf { warnings.insert(binary.image.splitDwarfWarning) }
       if binary.isUnchanged { return names }
     }
     images.removeAll { $0.0 === binary }
@@ -129,5 +130,12 @@ extension Function {
       if name.first == " " { name = "(anonymous)" + name }
     }
     self.init(name: name, library: .jit)
+  }
+}
+
+extension Image {
+  var splitDwarfWarning: String {
+    "Some of \(path.baseName)'s split DWARF was not found, so inlined functions are missing. "
+      + "Put its .dwo files back, or \(path.baseName).dwp beside it, and run 'shark symbolicate'."
   }
 }

@@ -8,9 +8,9 @@ package final class ImageNamer {
   private let elf: ElfFile?
   private let debugFile: ElfFile?
   private let findShared: (String, [UInt8]) -> ElfFile?
+  private let findPackage: (_ debugFile: ElfFile?) -> ElfFile?
 
-  private lazy var debugInfo =
-    debugFile.flatMap { DebugInfo($0, findShared: findShared) } ?? elf.flatMap { DebugInfo($0, findShared: findShared) }
+  private lazy var debugInfo = readDebugInfo(in: debugFile) ?? readDebugInfo(in: elf)
   private lazy var tables: [SymbolTable] = {
     if let whole = [debugFile, elf].lazy.compactMap({ $0.flatMap { SymbolTable($0, section: ".symtab") } }).first {
       return [whole]
@@ -33,10 +33,16 @@ package final class ImageNamer {
   package init(_ image: Image, binary: ImageFile?, finder: DebugFileFinder) {
     library = image.library
     findShared = { finder.sharedFile(at: $0, buildID: $1, root: binary) }
+    findPackage = { finder.dwarfPackage(for: image, binary: binary, debugFile: $0) }
     elf = binary?.file.flatMap(ElfFile.init)
     debugFile = elf?.hasDebugSection("info") == true ? nil : finder.debugFile(for: image, binary: binary, elf: elf)
   }
 
+  private func readDebugInfo(in file: ElfFile?) -> DebugInfo? {
+    file.flatMap { DebugInfo($0, findPackage: { findPackage(debugFile) }, findShared: findShared) }
+  }
+
+  var lacksSplitDwarf: Bool { debugInfo?.lacksSplitUnits == true }
   var hasFiles: Bool { elf != nil || debugFile != nil }
   /// Whether no other file could give more names.
   var hasDebugInfo: Bool { debugFile != nil || elf?.hasDebugSection("info") == true }
@@ -89,7 +95,7 @@ package final class ImageNamer {
     // The line of an inlined call belongs to its caller; the line of the address, to the innermost function.
     for call in place.calls.dropFirst() {
       // Swift's specialised copy of a function holds the original as an inlined call that is on no line.
-      guard let function = inlinedFunction(call.entry),
+      guard let function = inlinedFunction(call.entry, in: place.unit),
         call.line != 0 || function.name != chain[chain.count - 1].function.name
       else { continue }
       (chain[chain.count - 1].file, chain[chain.count - 1].line) = (call.file, call.line)
@@ -136,11 +142,17 @@ package final class ImageNamer {
     return named
   }
 
-  private func inlinedFunction(_ entry: DebugEntry) -> Function? {
+  private func inlinedFunction(_ entry: DebugEntry, in unit: CompilationUnit?) -> Function? {
     let key = (entry.origin ?? entry).identity
     if let known = inlinedFunctions[key] { return known }
-    inlinedFunctions[key] = debugInfo.flatMap { entry.function(symbol: nil, library: library, files: $0.files) }.map(
-      withPackage)
+    guard let files = debugInfo?.files, var function = entry.function(symbol: nil, library: library, files: files)
+    else { return nil }
+    if entry.hasOnlyABareName, let line = unit?.firstLine(ofInlined: entry, files: files) {
+      function.file = line.file
+      function.line = line.number
+      function.kind = .unqualified
+    }
+    inlinedFunctions[key] = withPackage(function)
     return inlinedFunctions[key]
   }
 

@@ -43,7 +43,7 @@ package final class SessionNamer {
     var wanted: [Image: [FrameID]] = [:]
     var order: [Image] = []
     for frame in session.frames.ids where session.frames[frame].kind == .code {
-      guard session.names[frame].isEmpty || (isThorough && Self.rank(session.names.name(of: frame).locations) < 3)
+      guard session.names[frame].isEmpty || (isThorough && Self.rank(session.names.name(of: frame).locations) < 4)
       else { continue }
       let image = session.images[session.frames[frame].image]
       if wanted[image] == nil { order.append(image) }
@@ -61,6 +61,9 @@ package final class SessionNamer {
           .filter { Self.rank($0.locations) > Self.rank(session.names.name(of: $0.frame).locations) }
       session.names.assign(better)
       if !better.isEmpty { outcome.improved.append((image, better.count)) }
+      if !better.isEmpty && !namer.lacksSplitDwarf {
+        for run in session.runs.indices { session.runs[run].warnings.removeAll { $0 == image.splitDwarfWarning } }
+      }
       let ranks = frames.map { Self.rank(session.names.name(of: $0).locations) }
       if image.kind != .vdso && !namer.hasDebugInfo && ranks.contains(where: { $0 < (isThorough ? 2 : 1) }) {
         outcome.unnamed.append(image)
@@ -71,10 +74,11 @@ package final class SessionNamer {
     return outcome
   }
 
-  /// No entry, no name, a name, or a name and a line.
+  /// No entry, no name, a name, a name and a line, or with those the function's own entry in DWARF.
   private static func rank(_ locations: [SourceLocation]) -> Int {
     guard let innermost = locations.last else { return 0 }
-    return !innermost.function.isNamed ? 1 : innermost.file.isEmpty ? 2 : 3
+    return !innermost.function.isNamed
+      ? 1 : innermost.file.isEmpty ? 2 : locations[0].function.line == 0 && locations.count == 1 ? 3 : 4
   }
 
   /// The offered files that have the image's name, or that the user named one by one for a program, but not its build.

@@ -52,6 +52,19 @@ package enum Machine {
     }
   }
 
+  /// The reverse of `cpuList`, for CPUs in rising order.
+  package static func text(ofCPUs cpus: [Int]) -> String {
+    var runs: [ClosedRange<Int>] = []
+    for cpu in cpus {
+      if let last = runs.last, last.upperBound + 1 == cpu {
+        runs[runs.count - 1] = last.lowerBound...cpu
+      } else {
+        runs.append(cpu...cpu)
+      }
+    }
+    return runs.map { $0.count == 1 ? "\($0.lowerBound)" : "\($0.lowerBound)-\($0.upperBound)" }.joined(separator: ",")
+  }
+
   package static var host: RecordedHost {
     var system = utsname()
     uname(&system)

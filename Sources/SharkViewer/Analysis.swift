@@ -1,5 +1,6 @@
 import SharkAnalysis
 import SharkModel
+import SharkReport
 
 /// A profile, with what the page's views of it share. Each part is made when it is first asked for.
 final class Analysis {
@@ -7,6 +8,7 @@ final class Analysis {
   let settings: Settings
   let profile: Profile
   let labels: Labels
+  let pageLabels: PageLabels
   private(set) lazy var tree = LazyTree(profile, labels: labels)
   private(set) lazy var tracks = profile.tracks
   /// The threads that have events, the heaviest first.
@@ -35,6 +37,7 @@ final class Analysis {
       if let earlier, isAlike { earlier.labels } else {
         Labels(profile.sites, of: session, by: settings.layout.granularity)
       }
+    pageLabels = if let earlier, isAlike { earlier.pageLabels } else { PageLabels(labels) }
   }
 
   /// Which labels have the text, in any letter case, and which stacks lead to one.

@@ -1,4 +1,4 @@
-// modern throw|lambdas|coroutine: C++ that the compiler or its runtime makes hard to follow.
+// modern throw|lambdas|methods|coroutine: C++ that the compiler or its runtime makes hard to follow.
 #include <cstring>
 #include <functional>
 #if __cplusplus >= 202002L
@@ -30,6 +30,19 @@ NOINLINE void lambdas() {
   for (auto &one : both) one();
 }
 
+struct Light {
+  ALWAYS_INLINE void run() { SPIN(100); }
+};
+
+struct Heavy {
+  ALWAYS_INLINE void run() { SPIN(300); }
+};
+
+NOINLINE void methods() {
+  Light::run();
+  Heavy::run();
+}
+
 #if __cplusplus >= 202002L
 struct Steps {
   struct promise_type {
@@ -55,6 +68,7 @@ NOINLINE Steps generate(int count) {
 int main(int count, char **arguments) {
   if (count < 2) return 2;
   if (strcmp(arguments[1], "lambdas") == 0) lambdas();
+  if (strcmp(arguments[1], "methods") == 0) methods();
   for (double end = thread_milliseconds() + 1000; strcmp(arguments[1], "throw") == 0 && thread_milliseconds() < end;) {
     for (int round = 0; round < 100; round++) recover();
   }

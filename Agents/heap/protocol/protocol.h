@@ -44,8 +44,9 @@ struct shark_heap_slot {
 #define SHARK_HEAP_TEXT 1
 // An address and a size. The thread's stack is (detail) frames deep.
 #define SHARK_HEAP_ALLOCATE 2
-// An address. The detail is 1 where it is the thread's latest block.
+// An address. The detail is 1 where it is the thread's latest block, and SHARK_HEAP_RUNTIME_BUFFER where it is not freed.
 #define SHARK_HEAP_RELEASE 3
+#define SHARK_HEAP_RUNTIME_BUFFER 2
 // The same, before a realloc.
 #define SHARK_HEAP_RESIZING 4
 // After that realloc. The detail is 1 where it failed.

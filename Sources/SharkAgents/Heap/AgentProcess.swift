@@ -83,7 +83,9 @@ final class AgentProcess {
       blockedSince = nil
       let kind = slot.kind
       let at = min(slot.time, time, now)
-      if kind == SHARK_HEAP_RELEASE {
+      if kind == SHARK_HEAP_RELEASE && slot.detail == SHARK_HEAP_RUNTIME_BUFFER {
+        writer.markAsRuntimeBuffer(slot.words.1, in: heap, at: at)
+      } else if kind == SHARK_HEAP_RELEASE {
         writer.release(slot.words.1, in: heap, isTemporary: slot.detail == 1, at: at)
       } else if kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_ALLOCATE {
         if latest?.tid != slot.tid { latest = (slot.tid, thread(of: slot).heap) }

@@ -68,6 +68,11 @@ final class JavaStacks {
     }
     let isWalked = !frames.isEmpty
     splice.isWhole = isWalked && frames.count < SHARK_JAVA_DEEPEST
+    if let start = Self.startOfThawed(frames) {
+      frames.removeFirst(start)
+      splice.isWhole = false
+      splice.causeOfCut = .parked
+    }
     if !isWalked {
       frames = [reasons[(1...UInt64(reasons.count)).contains(error) ? Int(error) - 1 : Self.betweenFrames]]
     }
@@ -79,6 +84,18 @@ final class JavaStacks {
     splice.insert(frames, above: splice.nativeCount)
     return (builder.stack(of: splice), isWalked)
   }
+
+  /// A virtual thread's frames follow its carrier's, and start with `Continuation.enter`. After it has parked, the JVM
+  /// brings back only the innermost ones, and a walk passes from those straight to the carrier's.
+  private static func startOfThawed(_ frames: [NamedFrame]) -> Int? {
+    guard let entry = frames.lastIndex(where: { $0.location.function.name == carrierFrame }),
+      entry + 1 < frames.count, frames[entry + 1].location.function.name != firstVirtualFrame
+    else { return nil }
+    return entry + 1
+  }
+
+  private static let carrierFrame = "jdk.internal.vm.Continuation.enterSpecial"
+  private static let firstVirtualFrame = "jdk.internal.vm.Continuation.enter"
 
   /// From the root. Each is a method's ID and a bytecode index, and they come from the leaf.
   private func javaFrames(_ reader: inout ByteReader) throws(MalformedData) -> [NamedFrame] {

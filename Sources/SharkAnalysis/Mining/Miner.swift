@@ -72,7 +72,7 @@ package struct Miner {
     SiteMatches(matches: table.sites.map { functions[$0.function.index] })
   }
 
-  private mutating func matches(of step: MiningStep) throws(Failure) -> SiteMatches {
+  mutating func matches(of step: MiningStep) throws(Failure) -> SiteMatches {
     let functions = table.catalog.functions
     var (selection, complaint): (SiteMatches, Failure?)
     switch step.definition.selector {
@@ -88,6 +88,11 @@ package struct Miner {
     case .system: return perSite(functions.map(system.contains))
     case .kernel: return perSite(functions.map { $0.library?.kind == .kernel })
     case .swiftRuntime: return perSite(functions.map(SystemCode.isSwiftRuntime))
+    case .standardLibrary: return perSite(functions.map(\.isStandardLibrary))
+    case .inlinedStandardLibrary:
+      var selection = perSite(functions.map(\.isStandardLibrary))
+      for site in 0..<table.frameCount { selection.matches[site] = false }
+      return selection
     case .everything: return perSite(functions.map { _ in true })
     case .withoutDebugInfo:
       var lacksLines = functions.map { $0.kind != .marker && $0.line == 0 }

@@ -18,6 +18,8 @@ package enum MiningStep: Hashable, Sendable {
   case flattenSystem
   case chargeNoDebugInfo
   case chargeSwiftRuntime
+  case chargeStandardLibrary
+  case chargeInlinedStandardLibrary
   case chargeKernel
   case removeKernel
 
@@ -27,7 +29,7 @@ package enum MiningStep: Hashable, Sendable {
     case library(LibraryPattern)
     /// A library, without the start-up frames at a stack's root.
     case libraryBelowStartUp(LibraryPattern)
-    case system, kernel, swiftRuntime, withoutDebugInfo, everything
+    case system, kernel, swiftRuntime, standardLibrary, inlinedStandardLibrary, withoutDebugInfo, everything
   }
 
   /// What the step means: its flag, and what it does to which frames. `retain` does nothing by itself.
@@ -49,6 +51,8 @@ package enum MiningStep: Hashable, Sendable {
     case .flattenSystem: ("flatten-system", .flattenRuns, .system)
     case .chargeNoDebugInfo: ("charge-no-debug-info", .delete, .withoutDebugInfo)
     case .chargeSwiftRuntime: ("charge-swift-runtime", .delete, .swiftRuntime)
+    case .chargeStandardLibrary: ("charge-std", .delete, .standardLibrary)
+    case .chargeInlinedStandardLibrary: ("charge-inlined-std", .delete, .inlinedStandardLibrary)
     case .chargeKernel: ("charge-kernel", .delete, .kernel)
     case .removeKernel: ("remove-kernel", .drop, .kernel)
     }

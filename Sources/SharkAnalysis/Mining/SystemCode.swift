@@ -1,10 +1,12 @@
 import SharkModel
 
 /// What the mining shorthands mean by "system", "Swift runtime" and "start-up".
-struct SystemCode {
+package struct SystemCode {
   private var custom: [(Function) -> Bool]?
 
-  init(libraries: [LibraryPattern]?) throws(Failure) {
+  package init() {}
+
+  package init(libraries: [LibraryPattern]?) throws(Failure) {
     custom = try libraries?.map { pattern throws(Failure) in try pattern.matcher() }
   }
 
@@ -23,7 +25,7 @@ struct SystemCode {
   /// Rust and Go link their runtimes into the program.
   private static let runtimeModules = ["core": ".rs", "alloc": ".rs", "std": ".rs", "runtime": ".go"]
 
-  func contains(_ function: Function) -> Bool {
+  package func contains(_ function: Function) -> Bool {
     if let custom { return custom.contains { $0(function) } }
     guard let library = function.library else { return false }
     if library.kind == .kernel || library.kind == .vdso || Self.isSwiftRuntime(function) { return true }

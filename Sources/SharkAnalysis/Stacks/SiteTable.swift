@@ -45,6 +45,9 @@ package struct SiteTable: Sendable {
     sites.append(Site(function: catalog[listed: missing]))
   }
 
+  /// The sites from this one on are inlined.
+  var frameCount: Int { inlined.count }
+
   package subscript(id: FrameID) -> Site { sites[id.index] }
   package func function(at id: FrameID) -> Function { catalog.functions[sites[id.index].function] }
 

@@ -92,14 +92,19 @@ struct EventPlan {
       "Choose a lower --frequency.")
   }
 
-  /// The open events that hold each tracepoint.
-  var anchors: [PerfEvent] {
-    let counted = counters.compactMap { if case .event(let source) = $0 { source } else { nil } }
-    return (sampled.map(\.source) + counted).filter { $0.event.kind == .tracepoint }.flatMap(\.trials)
+  private var sources: [WorkingEvent] {
+    sampled.map(\.source) + counters.compactMap { if case .event(let source) = $0 { source } else { nil } }
   }
+
+  /// The open events that hold each tracepoint.
+  var anchors: [PerfEvent] { sources.filter { $0.event.kind == .tracepoint }.flatMap(\.trials) }
 
   /// What a reader of the counts should know.
   var notes: [String] {
+    Set(sources.compactMap { $0.event.coverageNote(among: Machine.onlineCPUs) }).sorted() + unitNotes
+  }
+
+  private var unitNotes: [String] {
     counters.compactMap {
       guard case .event(let source) = $0, source.event.isCPUWide || source.event.scale != nil else { return nil }
       let facts = [

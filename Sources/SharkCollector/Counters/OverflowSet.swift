@@ -138,5 +138,7 @@ final class OverflowSet {
 extension NamedEvent {
   /// Whether it is a hardware event for which any time without a register is time that it missed. An event of one
   /// kind of core is also off while its thread runs on the other.
-  var isOnEveryCore: Bool { kind == .hardware && (encodings.count > 1 || encodings[0].cpus == nil || isCPUWide) }
+  var isOnEveryCore: Bool { kind == .hardware && uncovered(among: Self.cpus).isEmpty }
+
+  private static let cpus = Machine.onlineCPUs
 }

@@ -19,13 +19,14 @@ struct WorkingEvent {
     }
     if needsKernel && !includesKernel { throw Self.needsRoot(event) }
     let level = includesKernel ? event.level : .user
-    self.event = event
-    self.level = level
+    var accepted = event
     do throws(SystemError) {
-      trials = try event.encodings.map { encoding throws(SystemError) in
+      trials = try accepted.keepKindsOfCore { encoding throws(SystemError) in
         try Self.open(EventAttributes(encoding, level: level), of: event, encoding)
       }
     } catch { throw Self.refusal(of: event, error) }
+    self.event = accepted
+    self.level = level
   }
 
   private static func open(_ attributes: EventAttributes, of event: NamedEvent, _ encoding: NamedEvent.Encoding)

@@ -19,6 +19,7 @@ final class TaskReader {
   private var heldOver: [Arrival] = []
   /// Processes whose new arguments the kernel had not set up yet.
   private var awaitingArguments: Set<Int32> = []
+  private var titles = TitleWatch()
 
   private var tasks: TaskTracker { context.pipeline.tasks }
 
@@ -81,6 +82,7 @@ final class TaskReader {
       mapping = tasks.code.mapping(of: region, in: task, mappedAt: record.time)
     case .fork(let task, let parent):
       members?.insert(task.pid)
+      if task.pid != parent.pid && context.inspector.storesArguments { titles.add(task.pid, forkedAt: record.time) }
       didFork(task, parent, record.time)
     case .exec(let task, _): noteExec(of: task.pid, at: record.time)
     case .rename: break
@@ -90,11 +92,14 @@ final class TaskReader {
 
   private func noteExit(of task: TaskID) {
     duplicates?.forget(task.tid)
-    if task.pid == task.tid { tasks.code.forget(task.pid) }
+    guard task.pid == task.tid else { return }
+    tasks.code.forget(task.pid)
+    titles.remove(task.pid)
   }
 
   private func noteExec(of pid: Int32, at time: Nanoseconds) {
     tasks.code.forget(pid)
+    titles.remove(pid)
     context.inspector.quotas?.noteExec(of: pid)
     if let command = context.inspector.takeLaunchedCommand(of: pid) {
       setArguments(command, of: pid, at: time + Nanoseconds(1))
@@ -108,6 +113,12 @@ final class TaskReader {
   }
 
   private func fetchArguments() {
+    for pid in titles.takeDue(at: .now) {
+      let time = Nanoseconds.now
+      if case let arguments = LiveProcess(pid).arguments, !arguments.isEmpty {
+        setArguments(arguments, of: pid, at: time)
+      }
+    }
     awaitingArguments = awaitingArguments.filter { pid in
       let time = Nanoseconds.now
       let arguments = LiveProcess(pid).arguments

@@ -97,7 +97,7 @@ package final class HeapThread {
     // What the unwinder found above an address that is not code cannot be trusted.
     guard space[address] != nil else { return .absent }
     let isCut = !parent.exists && space.rule(at: address)?.isOutermost != true
-    let caller = isCut ? recorder.node(recorder.frames.cut, under: .absent) : parent
+    let caller = isCut ? recorder.node(recorder.frames.cut(by: .unknown), under: .absent) : parent
     return recorder.node(recorder.frames.frame(at: address, in: space), under: caller)
   }
 }

@@ -29,7 +29,8 @@ package final class HeapWriter: SeriesWriter {
     let thread: ThreadID
     let time: Int64
     let serial: Int64
-    let isTemporary: Bool
+    var isTemporary = false
+    var isRuntimeBuffer = false
   }
 
   private(set) var eventCount = 0
@@ -92,6 +93,13 @@ package final class HeapWriter: SeriesWriter {
   package func release(_ address: UInt64, in heap: ProcessHeap, isTemporary: Bool, at time: Nanoseconds) {
     guard let block = heap.blocks.remove(address) else { return }
     end(block, in: heap, isTemporary: isTemporary, at: heap.tick(time))
+  }
+
+  /// The block is never freed, and is no leak.
+  package func markAsRuntimeBuffer(_ address: UInt64, in heap: ProcessHeap, at time: Nanoseconds) {
+    guard let block = heap.blocks.remove(address), block.serial >= 0, !admission.isOver else { return }
+    let elapsed = max(0, (heap.tick(time) - origin).count)
+    releases.append(Release(thread: block.thread, time: elapsed, serial: block.serial, isRuntimeBuffer: true))
   }
 
   package func beginResizing(_ address: UInt64, by thread: HeapThread, isTemporary: Bool) {
@@ -196,7 +204,7 @@ package final class HeapWriter: SeriesWriter {
     table.stacks = releases.map { _ in .absent }
     table.times = releases.map { $0.time }
     table.weights = [releases.map { $0.isTemporary ? 1 : 0 }]
-    table.details = [releases.map { $0.serial }]
+    table.details = [releases.map { $0.serial }, releases.map { $0.isRuntimeBuffer ? 1 : 0 }]
     return table
   }
 }

@@ -15,14 +15,14 @@ struct JoinSolver {
   }
 
   private let tree: StackTree<Frame>
-  private let cutFrame: FrameID
+  private let cutFrames: [FrameID]
   private var verdicts: [StackID: Verdict] = [:]
   /// Stacks without their cut nodes, so that equal ones are the same node however they were put together.
   private var paths = StackTreeBuilder<Frame>()
   private var resolved: [StackID: Resolved] = [:]
 
-  static func joins(in tree: StackTree<Frame>, cutFrame: FrameID, evidence: JoinEvidence) -> [Join] {
-    var solver = JoinSolver(tree: tree, cutFrame: cutFrame)
+  static func joins(in tree: StackTree<Frame>, cutFrames: [FrameID], evidence: JoinEvidence) -> [Join] {
+    var solver = JoinSolver(tree: tree, cutFrames: cutFrames)
     let witnesses = solver.callers(evidence.sightings, at: evidence.cuts)
     let lateWitnesses = solver.callers(evidence.lateSightings.map(\.sighting), at: evidence.cuts)
     // A witness can only be cut further up the stack, so going from the top down makes joins transitive.
@@ -49,7 +49,7 @@ struct JoinSolver {
       let node = tree[sighting.node]
       // A frame directly under a cut shows nothing above itself.
       guard isCutAt[IndexMap.key(sighting.thread.rawValue, node.label.rawValue)] != nil, node.parent.exists,
-        tree[node.parent].label != cutFrame
+        !cutFrames.contains(tree[node.parent].label)
       else { continue }
       for stackPointer in sighting.stackPointer == 0 ? [0] : [sighting.stackPointer, 0] {
         guard let cut = cuts[JoinEvidence.Place(thread: sighting.thread, frame: node.label, stackPointer: stackPointer)]
@@ -100,7 +100,7 @@ struct JoinSolver {
         result = known
         break
       }
-      if tree[node].label != cutFrame {
+      if !cutFrames.contains(tree[node].label) {
         pending.append(node)
         node = tree[node].parent
       } else if case .joined(let parent) = verdicts[node] {

@@ -39,7 +39,7 @@ final class FrameTable {
   private var flushedCount = 0
   private var newOrigins: [(frame: FrameID, origin: FrameOrigin)] = []
 
-  private var cutFrame = FrameID.absent
+  private var cutsByCause: [Frame.Cause: FrameID] = [:]
   private lazy var unknown = add(Frame(.name), origin: .unknown)
 
   init(segment: Int, images: ImageNumbering) {
@@ -66,7 +66,7 @@ final class FrameTable {
   /// The frame of an earlier segment, in this one.
   func carry(_ id: FrameID, from old: FrameTable) -> FrameID {
     if let (process, address) = old.jitPlaces[id] { return frame(at: address, inJITOf: process) }
-    if old.isCut(id) { return cut }
+    if old.isCut(id) { return cut(by: old.all[id].cause) }
     guard let place = old.placesByID[old.all[id].image], let image = old.imageFrames[place].image else {
       return unknown
     }
@@ -78,12 +78,16 @@ final class FrameTable {
     return named.id.frame
   }
 
-  var cut: FrameID {
-    if !cutFrame.exists { cutFrame = add(Frame(.cut), origin: nil) }
-    return cutFrame
+  func cut(by cause: Frame.Cause) -> FrameID {
+    if let known = cutsByCause[cause] { return known }
+    let id = add(Frame(cutBy: cause), origin: nil)
+    cutsByCause[cause] = id
+    return id
   }
 
-  func isCut(_ frame: FrameID) -> Bool { frame == cutFrame }
+  var cutFrames: [FrameID] { Array(cutsByCause.values) }
+
+  func isCut(_ frame: FrameID) -> Bool { all[frame].kind == .cut }
 
   func kernelFrame(at address: RuntimeAddress) -> FrameID {
     let id = kernelFrames.insert(address.value, orUse: UInt32(count))

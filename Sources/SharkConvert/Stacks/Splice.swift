@@ -20,6 +20,7 @@ package struct Splice {
 
   /// Whether the outermost frame is where the thread starts.
   package var isWhole = true
+  package var causeOfCut = Frame.Cause.unknown
   /// From the leaf.
   private var native: [RuntimeAddress] = []
   /// By how many native frames they have below them; each list from its root.

@@ -37,7 +37,7 @@ package final class StackBuilder {
     let unwound = reading.stack.withUnsafeBytes { bytes in
       unwinder.unwind(RawSample(registers: registers, stack: bytes), in: entry.process.space, measuringWith: inspector)
     }
-    return recorder.add(unwound.frames, isWhole: unwound.isWhole, of: entry)
+    return recorder.add(unwound, of: entry)
   }
 
   /// A stack that another tool has walked: the program counter, and then the return addresses.
@@ -46,7 +46,8 @@ package final class StackBuilder {
     let frames = chain.enumerated().map { depth, address in
       UnwoundFrame(address: RuntimeAddress(depth == 0 ? address : address &- 1), stackPointer: 0)
     }
-    return recorder.add(kernelChain: kernelChain, under: recorder.add(frames, isWhole: true, of: entry))
+    let walked = UnwoundStack(frames: frames, isWhole: true, spaceVersion: entry.process.space.version)
+    return recorder.add(kernelChain: kernelChain, under: recorder.add(walked, of: entry))
   }
 
   /// The stack that the return addresses from an agent make.
@@ -59,7 +60,7 @@ package final class StackBuilder {
   }
 
   package func stack(of splice: Splice) -> StackID {
-    var stack = splice.isWhole ? .absent : recorder.node(recorder.frames.cut, under: .absent)
+    var stack = splice.isWhole ? .absent : recorder.node(recorder.frames.cut(by: splice.causeOfCut), under: .absent)
     splice.forEachStep { step in
       switch step {
       case .named(let frame): stack = self.stack(frame, under: stack)
@@ -100,7 +101,7 @@ package final class StackBuilder {
     {
       recorder.add(reading, of: entry)
     }
-    return recorder.add(unwound.frames, isWhole: unwound.isWhole, of: entry)
+    return recorder.add(unwound, of: entry)
   }
 
   var isFull: Bool { recorder.size > Self.segmentSize }

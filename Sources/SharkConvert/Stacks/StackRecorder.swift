@@ -23,16 +23,16 @@ final class StackRecorder {
   /// A measure of its memory, in table entries.
   var size: Int { builder.tree.count + evidence.count + 4 * frames.count }
 
-  /// `unwound` runs from the leaf.
-  func add(_ unwound: [UnwoundFrame], isWhole: Bool, of entry: TaskEntry) -> StackID {
+  func add(_ stack: UnwoundStack, of entry: TaskEntry) -> StackID {
+    let unwound = stack.frames
     guard let top = unwound.last else { return .absent }
     let thread = entry.thread.id
     let space = entry.process.space
     var node = StackID.absent
-    if !isWhole {
+    if let cause = stack.causeOfCut {
       let place = JoinEvidence.Place(
         thread: thread, frame: frames.frame(at: top.address, in: space), stackPointer: top.stackPointer)
-      node = evidence.cut(at: place) { [frames] in builder.tree.add(frames.cut, under: .absent) }
+      node = evidence.cut(at: place) { [frames] in builder.tree.add(frames.cut(by: cause), under: .absent) }
     }
     let trail = trail(of: thread)
     let comparable =
@@ -99,7 +99,7 @@ final class StackRecorder {
   }
 
   var joins: [Join] {
-    evidence.cuts.isEmpty ? [] : JoinSolver.joins(in: builder.tree, cutFrame: frames.cut, evidence: evidence)
+    evidence.cuts.isEmpty ? [] : JoinSolver.joins(in: builder.tree, cutFrames: frames.cutFrames, evidence: evidence)
   }
 
   private func trail(of thread: ThreadID) -> Trail {

@@ -17,6 +17,8 @@ package struct RawSample {
   package var canBeUnwound = true
   /// Whether the program counter is a return address.
   package var hasJustReturned = false
+  /// Where the hardware named an earlier instruction than the one at which it interrupted the thread: that instruction.
+  private(set) var preciseAddress: RuntimeAddress?
 
   package var programCounter: UInt64? { registers[.programCounter] }
   package var stackPointer: UInt64? { registers[.stackPointer] }
@@ -34,6 +36,12 @@ package struct RawSample {
     kernelChain = sample.kernelChain
     isInKernel = sample.isInKernel
     canBeUnwound = !sample.is32Bit
+    guard !isInKernel, let interrupted = sample.userChain.first, let precise = programCounter, precise != interrupted
+    else { return }
+    // PEBS and IBS put their address into the interrupt's registers. The call chain starts with the interrupt's own.
+    preciseAddress = RuntimeAddress(precise)
+    registers[.programCounter] = interrupted
+    kernelChain = UnsafeBufferPointer(start: nil, count: 0)
   }
 }
 
@@ -54,4 +62,7 @@ package struct UnwoundStack: Sendable {
   var cut: Cut?
   /// That of the address space in which it was unwound.
   let spaceVersion: UInt64
+
+  /// Nil for a whole stack.
+  var causeOfCut: Frame.Cause? { isWhole ? nil : cut == nil ? .noRule : .endOfCopy }
 }

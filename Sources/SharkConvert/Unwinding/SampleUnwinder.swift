@@ -9,7 +9,16 @@ package final class SampleUnwinder {
   package init() {}
 
   package func unwind(_ sample: RawSample, in space: AddressSpace) -> UnwoundStack {
-    unwind(sample, in: space, through: rules)
+    let stack = unwind(sample, in: space, through: rules)
+    guard let precise = sample.preciseAddress else { return stack }
+    // Newer kernels give PEBS's own registers, which belong to the precise address.
+    if stack.causeOfCut == .noRule {
+      var earlier = sample
+      earlier.registers[.programCounter] = precise.value
+      let other = unwind(earlier, in: space, through: rules)
+      if other.isWhole { return other }
+    }
+    return stack.ending(at: precise, in: space)
   }
 
   /// For a sample with no frame pointer, which is then worked out from the machine code.

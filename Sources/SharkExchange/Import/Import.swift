@@ -47,6 +47,7 @@ package struct Import {
         self.init(folded.session, badLines: folded.badLines)
       }
     }
+    session.combineKindsOfCore()
     damage = stream.damage.map { "ends early: \($0)" } ?? damage
     session.runs[0].ledger.raise(.skippedLines, to: Int64(badLines.count))
     session.runs[0].sharkVersion = sharkVersion

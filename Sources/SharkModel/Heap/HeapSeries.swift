@@ -12,6 +12,15 @@ extension DetailColumn {
   package static let size = DetailColumn("size")
   /// The number of an allocation, by which a release knows it.
   package static let serial = DetailColumn("serial")
+  /// 1 where a block is not freed, but is one that libc or libstdc++ keeps until exit.
+  package static let runtimeBuffer = DetailColumn("runtime-buffer")
+}
+
+extension EventTable {
+  /// In place of the lifetime of a block that libc or libstdc++ keeps until exit. Like -1, it is no duration.
+  package static let keptUntilExit: Int64 = -2
+
+  package func isRuntimeBuffer(at row: Int) -> Bool { !durations.isEmpty && durations[row] == Self.keptUntilExit }
 }
 
 extension Series {
@@ -19,7 +28,8 @@ extension Series {
   package static let allocations = Series(
     name: "allocations", kind: .allocations, columns: [.count, .temporary, .bytes], details: [.size, .serial])
   /// Only a file has these: the ends of blocks that were written while they still lived.
-  package static let releases = Series(name: "releases", kind: .releases, columns: [.temporary], details: [.serial])
+  package static let releases = Series(
+    name: "releases", kind: .releases, columns: [.temporary], details: [.serial, .runtimeBuffer])
 
   /// Its columns, and those that a report can work out from them.
   package var offeredColumns: [WeightColumn] { columns + (isAllocations ? [.liveBytes, .peakBytes] : []) }
@@ -67,12 +77,13 @@ extension Series {
       let temporaryColumn = columns.firstIndex(of: .temporary),
       let releasedSerials = releases[.serial], let wasTemporary = releases.weights(in: .temporary)
     else { return }
+    let areRuntimeBuffers = releases[.runtimeBuffer]
     for (row, serial) in releasedSerials.enumerated() {
       let block = serials.partitionPoint { $0 >= serial }
       guard block < serials.count, serials[block] == serial, let start = events.time(at: block),
         let end = releases.events.time(at: row)
       else { continue }
-      events.durations[block] = max(0, (end - start).count)
+      events.durations[block] = areRuntimeBuffers?[row] == 1 ? EventTable.keptUntilExit : max(0, (end - start).count)
       events.weights[temporaryColumn][block] = wasTemporary[row] > 0 ? counts[block] : 0
     }
   }

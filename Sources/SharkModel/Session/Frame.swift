@@ -11,9 +11,26 @@ package struct Frame: Hashable, Sendable {
     case cut
   }
 
+  /// Why a stack goes no further than a cut.
+  package enum Cause: UInt8, Sendable {
+    case unknown
+    /// The stack went on past its copy.
+    case endOfCopy
+    /// Nothing said where the last frame's caller is.
+    case noRule
+    /// The JVM keeps the outer frames of a virtual thread on its heap.
+    case parked
+  }
+
   package var address: FileAddress
   package var image: ImageID
   package var kind: Kind
+  package private(set) var cause = Cause.unknown
+
+  package init(cutBy cause: Cause) {
+    self.init(.cut)
+    self.cause = cause
+  }
 
   package init(_ kind: Kind, image: ImageID = .absent, address: FileAddress = FileAddress(0)) {
     self.kind = kind

@@ -30,6 +30,8 @@ package struct Function: Hashable, Sendable {
     case unnamed
     /// No code at all, such as `[truncated]`.
     case marker
+    /// Inlined, and known only by a name with no scope and by its place, as under `-gline-tables-only`.
+    case unqualified
   }
 
   /// The short, demangled name, without C++'s return type and parameter list.
@@ -55,7 +57,7 @@ package struct Function: Hashable, Sendable {
     hasher.combine(library?.name)
   }
 
-  package var isNamed: Bool { kind == .named || kind == .fileLocal }
+  package var isNamed: Bool { kind == .named || kind == .fileLocal || kind == .unqualified }
 
   /// Code that has no symbol, known by where it starts in its library.
   package static func unnamed(in library: Library, at address: FileAddress) -> Function {

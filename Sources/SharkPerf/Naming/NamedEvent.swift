@@ -1,5 +1,6 @@
 import CLinux
 import SharkModel
+import SharkSystem
 
 /// An event as a user names it, with all that the kernel needs to know it by.
 package struct NamedEvent: Sendable {
@@ -83,5 +84,44 @@ extension EventAttributes {
     event.raw.sample_type &= ~SampleFields([.callChain, .userStack]).rawValue
     event.raw.sample_regs_user = registers
     return event
+  }
+}
+
+extension NamedEvent {
+  /// Leaves out the kinds of core on which `attempt` fails, and returns its results for the others. It throws only where
+  /// all fail.
+  package mutating func keepKindsOfCore<Result, Refusal: Error>(
+    where attempt: (Encoding) throws(Refusal) -> Result
+  ) throws(Refusal) -> [Result] {
+    var results: [Result] = []
+    var accepted: [Encoding] = []
+    var firstRefusal: Refusal?
+    for encoding in encodings {
+      do {
+        results.append(try attempt(encoding))
+        accepted.append(encoding)
+      } catch {
+        firstRefusal = firstRefusal ?? error
+      }
+    }
+    if accepted.isEmpty, let firstRefusal { throw firstRefusal }
+    encodings = accepted
+    return results
+  }
+
+  /// Those of `cpus` on which a thread runs without being counted.
+  package func uncovered(among cpus: [Int]) -> [Int] {
+    guard kind == .hardware, !isCPUWide else { return [] }
+    return cpus.filter { cpu in encodings.allSatisfy { $0.cpus?.contains(cpu) == false } }
+  }
+
+  /// What a reader should know, where only some of `cpus` have it.
+  package func coverageNote(among cpus: [Int]) -> String? {
+    let missing = uncovered(among: cpus)
+    guard !missing.isEmpty else { return nil }
+    let covered = Machine.text(ofCPUs: cpus.filter { !missing.contains($0) })
+    return
+      "\(name) exists only on CPUs \(covered), so what ran on CPUs \(Machine.text(ofCPUs: missing)) is not covered. "
+      + "To keep the target on those that have it, start it with: taskset -c \(covered)"
   }
 }

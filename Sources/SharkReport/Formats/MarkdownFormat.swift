@@ -35,8 +35,13 @@ extension Output {
     try line(
       row(columns.map { $0.kind == .lane ? "\(times.lowerBound) to \(times.upperBound)" : escaped($0.title ?? "") }))
     try line(row(columns.map { $0.kind.isNumeric ? "--:" : "---" }))
+    let shortened = ShortNames(
+      columns.filter { $0.kind == .name }.flatMap { column in
+        table.rows.map { (name: column.cell($0).described(as: .name), width: width) }
+      })
     for index in table.rows {
-      try line(row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: width) }))
+      try line(
+        row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: width, shortened: shortened) }))
     }
   }
 }
@@ -45,7 +50,9 @@ extension String {
   var markdown: String { escaped(self) }
 }
 
-private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, width: Int) -> String {
+private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, width: Int, shortened: ShortNames)
+  -> String
+{
   var prefix = ""
   if case .lane(let lane) = value { return "`" + lane.strip(over: times, width: 40) + "`" }
   if case .name(_, let level, let mark) = value {
@@ -58,7 +65,7 @@ private func cell(_ value: Value, kind: Column.Kind, times: Range<Nanoseconds>, 
   let text = kind == .paragraph ? value.paragraphs.joined(separator: " ") : value.described(as: kind)
   return prefix
     + escaped(
-      kind == .name ? TextLayout.shorten(name: text, to: width) : kind == .text ? TextLayout.cut(text, to: width) : text
+      kind == .name ? shortened(text, width: width) : kind == .text ? TextLayout.cut(text, to: width) : text
     )
 }
 

@@ -22,8 +22,34 @@ package enum TextLayout {
     text.columns <= width ? text : String(head(of: text, width: width - 1)) + "…"
   }
 
-  /// Gives up template arguments first, then parameters, then the outer scopes, and the function's own name last.
+  /// Gives up the folders of a path after the name first. Then template arguments, parameters and the outer scopes go,
+  /// then the rest of that path, and the function's own name last.
   package static func shorten(name: String, to width: Int) -> String {
+    if name.columns <= width { return name }
+    guard let (function, opening, path) = splittingPath(from: name) else { return shorten(function: name, to: width) }
+    let place = opening + (path.baseName == path ? "" : "…/") + path.baseName
+    let bare = function.withoutTemplateArguments(leaving: "<…>")
+    let leastRoom = min(bare.columns, String(bare.dropFirst(parts(of: bare).ownStart)).columns + 1)
+    guard width - place.columns >= leastRoom else { return shorten(function: function, to: width) }
+    return shorten(function: function, to: width - place.columns) + place
+  }
+
+  /// A script's function is followed by its path, as in `draw /app/a.js:3:1` and `py::draw:/app/a.py`. So is, in
+  /// brackets, a function that has a namesake, or a line of one.
+  private static func splittingPath(from name: String) -> (function: String, opening: String, path: String)? {
+    if name.hasSuffix(")"), let open = name.ranges(of: " (").last, name[open.upperBound...].contains("."),
+      !name[open.upperBound...].dropLast().contains(where: { "<>()".contains($0) })
+    {
+      return (String(name[..<open.lowerBound]), " (", String(name[open.upperBound...]))
+    }
+    guard !name.hasPrefix("/"), let slash = name.firstIndex(of: "/"), !name[..<slash].contains("<"),
+      let gap = name[..<slash].lastIndex(of: " ") ?? name[..<slash].lastIndex(of: ":"),
+      !name[..<slash].hasSuffix("operator")
+    else { return nil }
+    return (String(name[..<gap]), String(name[gap]), String(name[gap...].dropFirst()))
+  }
+
+  private static func shorten(function name: String, to width: Int) -> String {
     if name.columns <= width { return name }
     var text = name.withoutTemplateArguments(leaving: "<…>")
     if text.columns <= width { return text }
@@ -54,10 +80,6 @@ package enum TextLayout {
         if depth == 0 && character == ")" && followsName && name.distance(from: open, to: index) > 2 {
           list = open..<name.index(after: index)
         }
-      } else if depth == 0 && character == " " && name[index...].dropFirst().prefix(while: { $0 != " " }).contains("/")
-      {
-        // A script's function is followed by its path.
-        break
       } else if depth == 0 && (isPath ? character == "/" : character == "." || (character == ":" && previous == ":")) {
         (ownStart, list) = (offset + 1, nil)
       }

@@ -7,6 +7,7 @@ struct TextTable {
   private let display: Display
   private var times = Nanoseconds.zero..<Nanoseconds.zero
   private var widths: [Int] = []
+  private var shortened = ShortNames()
   /// Columns of indentation for each level, and the most that any row gets. Deeper rows give their level as a number.
   private var indent = (step: 2, most: 0)
 
@@ -42,6 +43,13 @@ struct TextTable {
       widths[widest] -= 1
       excess -= 1
     }
+    let names = columns.indices.filter { columns[$0].kind == .name }.flatMap { index in
+      table.rows.map { row in
+        let value = columns[index].cell(row)
+        return (name: value.described(as: .name), width: room(after: prefix(of: value), in: widths[index]))
+      }.filter { $0.name.columns > $0.width }
+    }
+    shortened = ShortNames(names)
   }
 
   func write(to output: inout Output) throws(Failure) {
@@ -90,19 +98,24 @@ struct TextTable {
   }
 
   private func text(_ value: Value, in column: Column, width: Int) -> String {
-    var prefix = ""
     if case .lane(let lane) = value { return lane.strip(over: times, width: width) }
-    if case .name(_, let level, let mark) = value {
-      let number = level * indent.step > indent.most ? "[\(level)] " : ""
-      prefix =
-        String(repeating: " ", count: max(0, min(level * indent.step, indent.most) - number.count)) + number + mark
+    let prefix = prefix(of: value)
+    let whole = value.described(as: column.kind)
+    switch column.kind {
+    case .name: return prefix + shortened(whole, width: room(after: prefix, in: width))
+    case .text, .code: return prefix + TextLayout.cut(whole, to: room(after: prefix, in: width))
+    default: return prefix + whole
     }
-    let (whole, room) = (value.described(as: column.kind), max(8, width - prefix.columns))
-    return prefix
-      + (column.kind == .name
-        ? TextLayout.shorten(name: whole, to: room)
-        : column.kind == .text || column.kind == .code ? TextLayout.cut(whole, to: room) : whole)
   }
+
+  /// The indentation and the mark of a name in a tree.
+  private func prefix(of value: Value) -> String {
+    guard case .name(_, let level, let mark) = value else { return "" }
+    let number = level * indent.step > indent.most ? "[\(level)] " : ""
+    return String(repeating: " ", count: max(0, min(level * indent.step, indent.most) - number.count)) + number + mark
+  }
+
+  private func room(after prefix: String, in width: Int) -> Int { max(8, width - prefix.columns) }
 
   private func axis(width: Int) -> String {
     let (start, end) = (times.lowerBound.description, times.upperBound.description)

@@ -67,6 +67,11 @@ struct Header {
     if [.liveBytes, .peakBytes, .temporary].contains(profile.column) {
       details.append("\(profile.column.name): \(profile.column.unit.describe(profile.sessionWeight))")
     }
+    if case (let count, let bytes) = profile.blocksSetAside, count > 0 {
+      selection.append(
+        "Set aside: \(WeightUnit.bytes.describe(bytes)) in \(count.counting("block")) that libc and libstdc++ keep until exit. "
+          + "--runtime-buffers shows them.")
+    }
     if runs.contains(where: \.isImported),
       case let others = profile.session.series.map(\.name).filter({ $0 != whole.name }), !others.isEmpty
     {

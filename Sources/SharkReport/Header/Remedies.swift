@@ -128,34 +128,10 @@ struct Remedies {
   }
 
   private func truncated() -> String? {
-    guard isRecorded || series.kind == .instructions, part(quality.truncated) > 0.05 else { return nil }
-    let start = "\(part(quality.truncated).percentage) of the stacks start with [truncated]"
-    if series.kind == .instructions {
-      return
-        "\(start): they have over \(Limits.countedCallers) callers. The totals of their outer functions are too low."
-    }
-    if session.runs.contains(where: { $0.java != .none }) {
-      return
-        "\(start): the JVM could not walk them, they are over 4,096 frames deep, or they are of a JVM with no agent."
-    }
-    if series.isAllocations {
-      return "\(start): "
-        + (session.runs.contains { $0.settings["probes"] != nil }
-          ? "probes copy 16 KB of stack, and can outrun the recorder. A launched, dynamically linked command gets whole stacks."
-          : "they pass through code with no unwind rules, or are over 4,096 frames deep.")
-    }
-    if series.period == .everyEvent {
-      return
-        "\(start): they came faster than stacks could be copied, or outgrow their copy. Counts by function are still exact; a longer --period gives more callers."
-    }
-    if let copy = session.runs.compactMap({ $0.settings["stack-bytes"].flatMap { Int($0) } }).min(),
-      copy < SamplingOptions.largestStackCopy, series.traceKind == nil
-    {
-      return
-        "\(start). Samples copied only \(copy.grouped) bytes of stack; more locked memory ('ulimit -l', or sudo) allows 65,528."
-    }
-    return
-      "\(start): they outgrow \(series.traceKind == nil ? "the 64 KB that a sample copies" : "their copy, have a frame of dynamic size"), switch stacks, or pass through code with no unwind rules. \(series.traceKind != nil && session.runs.contains(where: \.excludesKernel) ? "Recording with sudo" : "For C and C++ of your own, -fno-omit-frame-pointer") helps."
+    let isMany = part(quality.truncated) > 0.05 || (part(quality.truncated) > 0.01 && quality.truncated >= 10)
+    guard isRecorded || series.kind == .instructions, isMany else { return nil }
+    let explanation = TruncationAdvice(series: series, session: session).explanation
+    return "\(part(quality.truncated).percentage) of the stacks start with [truncated]: \(explanation)"
   }
 
   private func missingStacks() -> String? {

@@ -77,7 +77,8 @@ private struct HTMLData {
     }
     let (heavy, calls) = (rows(.bottomUp(allBranches: false), named: "heavy view"), rows(.topDown, named: "tree"))
     value = [
-      "header": report.pageHeader, "heavy": heavy, "tree": calls, "labels": .list(used.sorted().map(labels.pageValue)),
+      "header": report.pageHeader, "heavy": heavy, "tree": calls,
+      "labels": .list(used.sorted().map(PageLabels(labels).value)),
       "notes": Value(notes),
     ]
   }

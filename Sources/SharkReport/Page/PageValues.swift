@@ -3,9 +3,9 @@ import SharkModel
 
 extension Label {
   /// What the page knows of a row's subject. `symbol` is how a flag names it.
-  package func pageValue(id: LabelID, isFunction: Bool) -> Value {
+  package func pageValue(id: LabelID, isFunction: Bool, shortened: ShortNames = ShortNames()) -> Value {
     let symbol = isFunction ? (function ?? name) + distinction : nil
-    let short = title.utf8.count > 60 ? TextLayout.shorten(name: title, to: 90) : title
+    let short = shortened(title, width: PageLabels.width)
     return [
       "id": Value(id.rawValue), "name": .text(short.printable), "title": .text(String(title.prefix(2000)).printable),
       "symbol": Value(symbol),
@@ -15,8 +15,21 @@ extension Label {
   }
 }
 
-extension Labels {
-  package func pageValue(_ id: LabelID) -> Value { self[id].pageValue(id: id, isFunction: !mergesRuns) }
+/// Describes labels to the page, where no two may look alike.
+package struct PageLabels {
+  private let labels: Labels
+  private let shortened: ShortNames
+
+  fileprivate static let width = 90
+
+  package init(_ labels: Labels) {
+    self.labels = labels
+    shortened = ShortNames(labels.all.lazy.map { ($0.title, Self.width) })
+  }
+
+  package func value(of id: LabelID) -> Value {
+    labels[id].pageValue(id: id, isFunction: !labels.mergesRuns, shortened: shortened)
+  }
 }
 
 extension Report {
@@ -35,5 +48,9 @@ extension Report {
     self.init(
       view: "heavy", header: Header(profile, notices: notices, coversAll: profile.query.series == nil),
       column: profile.column, total: profile.total)
+    header.details += profile.query.steps.compactMap(\.noteOnOwnCode)
+    if case let bytes = profile.blocksSetAside.bytes, bytes > 0 {
+      header.details.append("\(WeightUnit.bytes.describe(bytes)) of runtime buffers set aside")
+    }
   }
 }

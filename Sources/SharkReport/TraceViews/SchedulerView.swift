@@ -77,7 +77,7 @@ private struct SchedulerView {
     let (priority, migrated) = (profile.detail(.priority), profile.detail(.migrated))
     func isWait(_ ending: Ending) -> Bool { ending.reason.flatMap(WaitCause.init(rawValue:)) != nil }
     func title(_ row: Row) -> Value {
-      guard let ending = row.ending else { return .name(session.title(of: row.thread)) }
+      guard let ending = row.ending else { return .name(session.caption(of: row.thread)) }
       let waker = ending.waker.map { $0 + (ending.wakerTID.map { " (\($0))" } ?? "") } ?? "unknown"
       return .name((ending.reason ?? "still running") + (isWait(ending) ? ", woken by \(waker)" : ""), level: 1)
     }

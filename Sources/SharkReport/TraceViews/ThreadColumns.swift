@@ -5,7 +5,8 @@ extension Session {
   func threadColumns(nameKey: String = "name", _ thread: @escaping (Int) -> ThreadID) -> [Column] {
     [
       Column("tid", "TID", .identifier) { Value(threads[thread($0)].tid) },
-      Column(nameKey, "Thread", .text) { .text(threads[thread($0)].name) },
+      Column(nameKey, nil, .text) { .text(threads[thread($0)].name) },
+      Column(nil, "Thread", .text) { .text(shownName(of: thread($0))) },
       Column("pid", nil, .identifier) { Value(process(of: thread($0)).pid) },
       Column("process", nil, .text) { .text(process(of: thread($0)).name) },
       Column("run", runs.count > 1 ? "Run" : nil, .identifier) { Value(process(of: thread($0)).run.index + 1) },

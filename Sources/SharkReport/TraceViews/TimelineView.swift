@@ -159,7 +159,7 @@ private struct TimelineView {
         $0 != .signposts
       }
       let all = drawn.flatMap { marks(for: byKind[$0] ?? [], kind: $0) }
-      rows.append((Lane(title: profile.session.title(of: thread.id), marks: all), thread.weight))
+      rows.append((Lane(title: profile.session.caption(of: thread.id), marks: all), thread.weight))
       let named = Dictionary(grouping: byKind[.signposts] ?? []) { span in
         span.source.flatMap { sources[$0].name(span.event) } ?? ""
       }

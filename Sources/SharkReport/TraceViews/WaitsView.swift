@@ -52,7 +52,9 @@ private struct WaitsView {
     func threads(_ row: Int) -> [String] { Set(rows[row].events.map(profile.thread)).sorted().map(session.title) }
     func lines(_ row: Int) -> Value {
       let (key, threads) = (rows[row].key, threads(row))
-      let who = threads.count == 1 ? threads[0] : threads.count.counting("thread")
+      let who =
+        threads.count == 1
+        ? session.caption(of: profile.thread(of: rows[row].events[0])) : threads.count.counting("thread")
       let isUnfinished = key.waker == nil && rows[row].events.allSatisfy { isCut($0) == 1 }
       let ending = isUnfinished ? "still waiting at an edge of the recording" : "woken by \(key.waker ?? "unknown")"
       return Value(

@@ -57,9 +57,7 @@ private struct ProcessesView {
     return start..<max(start, process(row).end ?? profile.session.runs[process(row).run].duration ?? times.upperBound)
   }
 
-  private func commandLine(_ row: Int) -> String {
-    ([process(row).name] + process(row).arguments.dropFirst().map(\.shellQuoted)).joined(separator: " ")
-  }
+  private func commandLine(_ row: Int) -> String { process(row).commandLine }
 
   func table() throws(Failure) -> Table {
     let session = profile.session
@@ -85,6 +83,7 @@ private struct ProcessesView {
         Column(nil, "Share", .share) { .number(share(weights[rows[$0].id.index], of: context.base)) },
         Column("weight", nil, .quantity(profile.column.unit)) { .integer(weights[rows[$0].id.index]) },
         Column("arguments", nil, .text) { Value(process($0).arguments) },
+        Column("title", nil, .text) { .text(process($0).title) },
         Column(nil, "Process", .text) { .name(commandLine($0), level: isTree ? rows[$0].depth : 0) },
       ] + (times.isEmpty ? [] : [Column(nil, "", .lane, cell: lane)])
     var table = try Table(rowCount: rows.count, columns: columns).arranged(

@@ -15,7 +15,8 @@ extension View {
         Column("tid", "TID", .identifier) { Value(session.threads[ids[$0]].tid) },
         Column("name", "Thread", .text) { .text(session.threads[ids[$0]].name) },
         Column("pid", "PID", .identifier) { Value(session.process(of: ids[$0]).pid) },
-        Column("process", "Process", .text) { .text(session.process(of: ids[$0]).name) },
+        Column("process", nil, .text) { .text(session.process(of: ids[$0]).name) },
+        Column(nil, "Process", .text) { .text(session.process(of: ids[$0]).title) },
         Column("run", session.runs.count > 1 ? "Run" : nil, .identifier) {
           Value(session.process(of: ids[$0]).run.index + 1)
         },

@@ -20,6 +20,9 @@ package struct View: Sendable {
     .faults, .waits, .trace, .timeline, .signposts, .counters, .totals, .heap, .allocations, .classes, .advice,
   ]
 
+  /// Whether, as text, it counts the standard library for its callers.
+  package var leadsWithOwnCode: Bool { [View.heavy, .tree, .callers].contains { $0.name == name } }
+
   /// Whether its rows are made of stacks, so that a config's mining steps apply.
   package var hasStacks: Bool { !showsCounters }
 

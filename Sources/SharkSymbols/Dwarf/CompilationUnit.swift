@@ -5,7 +5,12 @@ import SharkModel
 final class CompilationUnit {
   private typealias Span = (range: Range<UInt64>, entry: DebugEntry)
 
+  /// Whether its entries are in a file that was not found.
+  let isSkeleton: Bool
   private let root: DebugEntry
+  /// The entry that has the line table, which for a split unit is its skeleton.
+  private let lineOwner: DebugEntry
+  private var firstLines: [UInt: (file: String, number: UInt32)]?
   private lazy var functions = findFunctions(insideOthers: false)
   /// gcc puts the code of a local class's methods inside the function around it. That slower search runs on a miss.
   private lazy var allFunctions = findFunctions(insideOthers: true)
@@ -19,6 +24,8 @@ final class CompilationUnit {
       dwarf_cu_info(entry.die.cu, nil, &type, nil, &split, nil, nil, nil) == 0 && type == DW_UT_skeleton
       && split.addr != nil
     root = isSplit ? DebugEntry(die: split) : entry
+    lineOwner = entry
+    isSkeleton = type == DW_UT_skeleton && !isSplit
   }
 
   /// The function at `address`, and then each call inlined there.
@@ -36,6 +43,30 @@ final class CompilationUnit {
       chain.append(span.entry)
     }
     return chain
+  }
+
+  /// The earliest line that the unit is seen to have inlined from the function of which `call` is an instance. With
+  /// `-gline-tables-only`, nothing else says where that function is.
+  func firstLine(ofInlined call: DebugEntry, files: SourceFiles) -> (file: String, number: UInt32)? {
+    if firstLines == nil { firstLines = findFirstLines(files: files) }
+    return firstLines?[call.declaration.identity]
+  }
+
+  private func findFirstLines(files: SourceFiles) -> [UInt: (file: String, number: UInt32)] {
+    var found: [UInt: (file: String, number: UInt32)] = [:]
+    walk(root) { entry in
+      guard entry.tag == DW_TAG_inlined_subroutine else { return true }
+      let inner = entry.children.filter { $0.tag == DW_TAG_inlined_subroutine }
+      let covered = inner.flatMap(\.ranges)
+      let own = entry.ranges.map(\.lowerBound).filter { start in !covered.contains { $0.contains(start) } }
+      let lines =
+        own.compactMap { files.line(at: $0, in: lineOwner) }
+        + inner.map { (files.path(DW_AT_call_file, of: $0), UInt32(clamping: $0.number(DW_AT_call_line) ?? 0)) }
+      let key = entry.declaration.identity
+      for line in lines where line.number > 0 && line.number < found[key]?.number ?? .max { found[key] = line }
+      return true
+    }
+    return found
   }
 
   private func findFunctions(insideOthers: Bool) -> [Span] {

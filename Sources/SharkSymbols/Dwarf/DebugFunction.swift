@@ -27,15 +27,23 @@ extension DebugEntry {
     return function
   }
 
+  /// Whether it has neither a place nor a linkage name, as an inlined C++ function under `-gline-tables-only`.
+  var hasOnlyABareName: Bool {
+    isInCPlusPlus
+      && [DW_AT_decl_line, DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_artificial].allSatisfy {
+        attribute($0) == nil
+      }
+  }
+
+  /// A unit that dwz made has no language.
+  private var isInCPlusPlus: Bool {
+    [0, DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14].contains(
+      Int(clamping: unit?.number(DW_AT_language) ?? 0))
+  }
+
   /// gcc gives no linkage name to a C++ function that is local to its file, so the name is built from its scopes.
   private func qualified(_ name: String, shared: [UInt8]) -> String {
-    let declaration = declaration
-    let language = Int(clamping: unit?.number(DW_AT_language) ?? 0)
-    // A unit that dwz made has no language.
-    guard
-      [0, DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14].contains(
-        language)
-    else { return name }
+    guard isInCPlusPlus else { return name }
     let scopes = declaration.scopes
     var names: [String] = []
     for (depth, scope) in scopes.enumerated() where scope.tag != DW_TAG_lexical_block {

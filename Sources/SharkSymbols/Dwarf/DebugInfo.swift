@@ -11,16 +11,22 @@ final class DebugInfo {
     /// The line of the address itself.
     var file = ""
     var line: UInt32 = 0
+    var unit: CompilationUnit?
   }
 
   private let dwarf: DwarfFile
   private var unitRanges: [(range: Range<UInt64>, unit: DebugEntry)] = []
   private var units: [UInt: CompilationUnit] = [:]
   let files = SourceFiles()
+  /// Whether an address was in a unit whose `.dwo` file was not found.
+  private(set) var lacksSplitUnits = false
 
-  init?(_ elf: ElfFile, findShared: (String, [UInt8]) -> ElfFile?) {
+  init?(_ elf: ElfFile, findPackage: () -> ElfFile?, findShared: (String, [UInt8]) -> ElfFile?) {
     let parts: Set = ["info", "abbrev", "str", "str_offsets", "line", "line_str", "addr", "ranges", "rnglists"]
-    guard elf.hasDebugSection("info"), let dwarf = DwarfFile(elf.file, parts: parts) else { return nil }
+    guard elf.hasDebugSection("info") else { return nil }
+    // A skeleton's addresses are in a table of their own.
+    let package = elf.hasDebugSection("addr") ? findPackage() : nil
+    guard let dwarf = DwarfFile(elf.file, parts: parts, package: package) else { return nil }
     self.dwarf = dwarf
     dwarf.loadSharedEntries(parts: parts, find: findShared)
     files.sharedStrings = dwarf.sharedStrings
@@ -39,17 +45,20 @@ final class DebugInfo {
     guard let entry = unitRanges[max(0, end - 64)..<end].last(where: { $0.range.contains(address.value) })?.unit else {
       return nil
     }
+    if units[entry.identity] == nil { dwarf.prepareSplitUnit(of: entry.die) }
     let unit = units[entry.identity] ?? CompilationUnit(entry)
+    lacksSplitUnits = lacksSplitUnits || unit.isSkeleton
     units[entry.identity] = unit
 
     var place = Place()
     place.calls = unit.calls(at: address).map {
       ($0, files.path(DW_AT_call_file, of: $0), UInt32(clamping: $0.number(DW_AT_call_line) ?? 0))
     }
-    var (die, line) = (entry.die, Int32(0))
-    if let row = dwarf_getsrc_die(&die, address.value), dwarf_lineno(row, &line) == 0 {
-      (place.file, place.line) = (files.path(dwarf_linesrc(row, nil, nil), in: entry), UInt32(clamping: line))
+    if let line = files.line(at: address.value, in: entry) {
+      place.file = line.file
+      place.line = line.number
     }
+    place.unit = unit
     return place
   }
 }

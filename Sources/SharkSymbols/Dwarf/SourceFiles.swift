@@ -19,6 +19,14 @@ final class SourceFiles {
     return path
   }
 
+  /// From the unit's line table.
+  func line(at address: UInt64, in unit: DebugEntry) -> (file: String, number: UInt32)? {
+    var die = unit.die
+    var number: Int32 = 0
+    guard let row = dwarf_getsrc_die(&die, address), dwarf_lineno(row, &number) == 0 else { return nil }
+    return (path(dwarf_linesrc(row, nil, nil), in: unit), UInt32(clamping: number))
+  }
+
   /// The file that an attribute gives by number. The number counts in the unit of the entry that has the attribute.
   func path(_ name: Int, of entry: DebugEntry) -> String {
     var (number, unit): (Dwarf_Word, Dwarf_Die) = (0, Dwarf_Die())

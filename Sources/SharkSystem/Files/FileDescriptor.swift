@@ -135,6 +135,11 @@ package final class FileDescriptor: Sendable {
     }
   }
 
+  /// It leaves the position of other writes as it is.
+  package func overwriteStart(with bytes: [UInt8]) throws(SystemError) {
+    _ = try systemCall("pwrite") { pwrite(number, bytes, bytes.count, 0) }
+  }
+
   package func write(_ bytes: [UInt8]) throws(SystemError) {
     try bytes.withUnsafeBufferPointer { buffer throws(SystemError) in try write(UnsafeRawBufferPointer(buffer)) }
   }

@@ -61,7 +61,7 @@ extension Workbench {
       "lanes": .list(
         lanes.map {
           [
-            "thread": Value($0.thread.index), "title": .text(analysis.profile.session.title(of: $0.thread).printable),
+            "thread": Value($0.thread.index), "title": .text(analysis.profile.session.caption(of: $0.thread).printable),
             "activity": percents($0.busy),
             "marked": percents(isMarked.isEmpty ? [] : $0.marked), "depths": .list($0.deepest.map { Value($0) }),
           ]
@@ -105,9 +105,9 @@ extension Workbench {
     }
     close(to: 0)
     return [
-      "thread": Value(thread.index), "title": .text(analysis.profile.session.title(of: thread).printable),
+      "thread": Value(thread.index), "title": .text(analysis.profile.session.caption(of: thread).printable),
       "boxes": .list(boxes),
-      "labels": .list(used.values.map(analysis.labels.pageValue)), "height": Value(height),
+      "labels": .list(used.values.map(analysis.pageLabels.value)), "height": Value(height),
     ]
   }
 
@@ -137,8 +137,8 @@ extension Workbench {
           "text": .text(((describer?.sentence(for: event) ?? profile.series.noun) + weight).printable),
           "from": .integer(track.starts[index]), "to": .integer(track.ends[index]),
           "time": Value(profile.time(of: event)), "cpu": Value(profile.cpu(of: event)),
-          "thread": .text(profile.session.title(of: ThreadID(thread)).printable),
-          "stack": .list(labels.map(analysis.labels.pageValue)),
+          "thread": .text(profile.session.caption(of: ThreadID(thread)).printable),
+          "stack": .list(labels.map(analysis.pageLabels.value)),
         ]
       }
     }

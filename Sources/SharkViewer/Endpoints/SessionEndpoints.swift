@@ -33,16 +33,21 @@ extension Workbench {
       ["flag": .text(option.name), "takes": Value(option.placeholder), "help": .text(option.help)]
     }
     let last = session.series.compactMap { $0.events.times.max() }.max()
+    var start = question
+    start.flags = file.defaults + startingFlags
+    let flags = file.defaults + startingFlags + (stepToOwnCode(start).map { [[$0.flag, "true"]] } ?? [])
     return [
-      "files": Value(files.map(\.path.printable)), "flags": .list((file.defaults + startingFlags).map(Value.init)),
+      "files": Value(files.map(\.path.printable)), "flags": .list(flags.map(Value.init)),
       "steps": .list(steps), "series": .list(series),
       "processes": .list(
-        processes.prefix(Self.mostChoices).map { ["value": name($0), "title": .text(session.title(of: $0).printable)] }),
+        processes.prefix(Self.mostChoices).map {
+          ["value": name($0), "title": .text(session.caption(of: $0).printable)]
+        }),
       "threads": .list(
         threads.prefix(Self.mostChoices).map {
           [
             "value": key(session.threads[$0].tid, session.threads[$0].name),
-            "title": .text(session.title(of: $0).printable),
+            "title": .text(session.caption(of: $0).printable),
             "process": name(session.threads[$0].process),
           ]
         }),
@@ -53,6 +58,9 @@ extension Workbench {
       "isStatic": .boolean(session.series.contains(where: \.isStatic)),
     ]
   }
+
+  /// Nil also for flags that fail, which the page's next question is told.
+  private func stepToOwnCode(_ question: Question) -> MiningStep? { try? analysis(question).profile.stepToOwnCode() }
 
   func header(_ question: Question) throws(Failure) -> Value {
     let profile = try analysis(question).profile
@@ -84,6 +92,9 @@ extension Workbench {
         words += ["--sort", order.rawValue]
       }
       if name == "heavy" && question.search?.isEmpty == false { words.append("--all-branches") }
+      if name != "flame", try View.named(name).leadsWithOwnCode, stepToOwnCode(question) != nil {
+        words.append("--show-std")
+      }
       if name != "flame" { question = question.suiting(try View.named(name)) }
     }
     let places =

@@ -7,6 +7,7 @@ final class ComparedSides {
   let comparison: Comparison
   let layout: ViewOptions
   private(set) lazy var tree = LazyTree(comparison.profile, labels: comparison.labels)
+  private(set) lazy var pageLabels = PageLabels(comparison.labels)
   private lazy var changes = comparison.tree()
 
   init(_ before: Session, _ after: Session, _ settings: Settings) throws(Failure) {

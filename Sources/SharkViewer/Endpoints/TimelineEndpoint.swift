@@ -73,7 +73,7 @@ extension Workbench {
     }
     let lanes = tiers.threads[question.window.prefix(100).clamped(to: tiers.threads.indices)].map { thread -> Value in
       [
-        "thread": Value(thread.index), "title": .text(session.title(of: thread).printable),
+        "thread": Value(thread.index), "title": .text(session.caption(of: thread).printable),
         "parts": .list(
           tiers.parts.map { ["tier": .text($0.tier), "marks": marks(of: $0.tracks[thread.index], $0.describer)] }),
       ]

@@ -18,7 +18,7 @@ extension Workbench {
     )
     func row(_ branch: LazyTree.Branch) -> Value {
       [
-        "label": analysis.labels.pageValue(branch.row.label), "self": .integer(branch.row.selfWeight),
+        "label": analysis.pageLabels.value(of: branch.row.label), "self": .integer(branch.row.selfWeight),
         "total": .integer(branch.row.total),
         "weight": .integer(branch.weight), "opens": .boolean(tree.hasChildren(branch)),
         "matches": .boolean(matches?.labels[branch.row.label.index] ?? false),
@@ -57,7 +57,8 @@ extension Workbench {
   func flame(_ question: Question) throws(Failure) -> Value {
     let compared = question.view == "diff" ? try comparedSides(question) : nil
     let analysis = compared == nil ? try analysis(question) : nil
-    guard let tree = compared?.tree ?? analysis?.tree else { return .null }
+    guard let tree = compared?.tree ?? analysis?.tree, let labels = compared?.pageLabels ?? analysis?.pageLabels
+    else { return .null }
     let root = tree.root(question.view == "heavy" ? .bottomUp(allBranches: false) : .topDown)
     let above = [root] + tree.branches(along: question.labels, from: root)
     let least = max(1, above[above.count - 1].weight / Int64(question.pixels))
@@ -84,7 +85,7 @@ extension Workbench {
       }
     }
     return [
-      "boxes": .list(boxes), "labels": .list(used.values.map(tree.labels.pageValue)), "zoom": Value(above.count - 1),
+      "boxes": .list(boxes), "labels": .list(used.values.map(labels.value)), "zoom": Value(above.count - 1),
       "height": Value(height),
       "changes": .list(changes),
     ]

@@ -95,6 +95,36 @@ import Testing
       shares.count >= 2 && isNear(shares[0], 0.75, within: 0.05) && isNear(shares[1], 0.25, within: 0.05), "\(shares)")
   }
 
+  @Test func inlinedNamesakesWithOnlyLineTables() throws {
+    try work.run("clang++ -O2 -gline-tables-only $P/modern.cpp -o modern")
+    try work.record("./modern methods")
+    let report = try work.json("report a.shk")
+    let rows = report.rows.items.filter { $0.name.text == "run" }
+    try #require(rows.count == 2 && rows[0].line.number == rows[1].line.number + 4, "\(report.testDescription)")
+    #expect(isNear(rows[0]["self"].number / report.total.number, 0.75, within: 0.05))
+    #expect(try work.run("shark report a.shk").output.contains("run (modern.cpp:\(Int(rows[0].line.number)))"))
+  }
+
+  @Test(arguments: [("gcc -gdwarf-4", "dwp"), ("clang -gdwarf-4", "llvm-dwp"), ("clang -gdwarf-5", "llvm-dwp")])
+  func splitDwarfInAPackage(compiler: String, packer: String) throws {
+    // The unit that is sampled must not be the package's first.
+    try work.run(
+      """
+      echo 'int other(int x) { return 3 * x; }' >other.c
+      \(compiler) -O2 -g -gsplit-dwarf -c other.c $P/inlined.c; gcc other.o inlined.o -o job
+      \(packer) other.dwo inlined.dwo -o job.dwp; rm *.dwo
+      """)
+    expectWhole(try work.record("./job"), "main", "outer", "middle", "inner")
+    expectWhole(try work.stacks("--granularity line"), "outer (inlined.c:10)", "middle (inlined.c:7)")
+
+    try work.run("mkdir kept; mv job.dwp kept")
+    #expect(try work.record("./job").count("inner") == 0)
+    #expect(try work.run("shark report a.shk --width 0").output.contains("split DWARF was not found"))
+    try work.run("shark symbolicate a.shk --symbols kept")
+    expectWhole(try work.stacks(), "outer", "middle", "inner")
+    #expect(try !work.run("shark report a.shk").output.contains("split DWARF"))
+  }
+
   @Test(arguments: ["exe", "pie"]) func strippedGo(mode: String) throws {
     try work.run("GOCACHE='\(projectRoot)/.build/go' go build -buildmode=\(mode) -ldflags='-s -w' -o job $P/inlined.go")
     expectWhole(try work.record("./job"), "runtime.main", "main.main", "main.outer")

@@ -27,7 +27,7 @@ import Testing
     try work.run(
       #"""
       echo '__asm__(".text; bare: mov $500000000, %ecx; 1: dec %ecx; jnz 1b; ret"); void bare(void); int main(void) { bare(); }' >bare.c
-      gcc -g -Wl,--build-id bare.c -o sizeless
+      gcc -g -Wl,--build-id bare.c -o sizeless; objcopy --strip-symbol bare sizeless
       """#)
     try work.record("./sizeless")
     try #require(try work.json("report a.shk").rows[0].name.text.hasPrefix("sizeless+0x"))

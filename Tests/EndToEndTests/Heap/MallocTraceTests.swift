@@ -50,6 +50,32 @@ extension Workspace {
       """)
   }
 
+  @Test func whatTheRuntimesKeepIsNoLeak() throws {
+    try work.run(
+      """
+      g++ -O2 -g -pthread $P/runtime_buffers.cpp -o buffers
+      shark record --config malloc-trace -o a.shk -- ./buffers >said
+      shark record --config malloc-trace -o threaded.shk -- ./buffers thread >>said
+      """)
+    #expect(try work.read("said") == "hello\nbye root\nhello\nbye root\n")
+    func valgrind(_ flags: String) throws -> Double {
+      let summary = try work.run("valgrind \(flags) ./buffers").errors
+      return try #require(
+        summary.firstMatch(of: /in use at exit: ([\d,]+)/).flatMap { Double($0.1.filter(\.isNumber)) })
+    }
+    let leaks = try work.json("report a.shk --weight live-bytes")
+    let all = try work.json("report a.shk --weight live-bytes --runtime-buffers").total.number
+    #expect(try leaks.total.number == 1000 && valgrind("") == 1000 && leaks.set_aside.number == all - 1000)
+    #expect(try isNear(all, valgrind("--run-libc-freeres=no --run-cxx-freeres=no"), within: 1000))
+    #expect(try work.run("shark report a.shk --weight live-bytes").output.contains("Set aside: "))
+    try work.run("shark merge a.shk a.shk -o both.shk")
+    #expect(try work.json("report both.shk --weight live-bytes").total.number == 2000)
+
+    let threaded = try work.stacks("--weight live-bytes", of: "threaded.shk")
+    #expect(threaded.count("leak") == 1000 && threaded.count("_dl_init") == 0, "\(threaded.testDescription)")
+    #expect(try work.json("report threaded.shk --weight live-bytes").set_aside.number > 72_704)
+  }
+
   @Test func threeMillionPairsLeaveNothing() throws {
     try work.traceHeap("./heap pairs 750000 4")
     #expect(try work.heap("count", "pair") == [3e6] && work.heap("live-bytes", "pair") == [0])

@@ -1,4 +1,7 @@
+import Foundation
 import Testing
+
+private let newJDK = projectRoot + "/.build/jdk/bin"
 
 struct JavaProfileTests {
   let work: Workspace
@@ -36,6 +39,25 @@ struct JavaProfileTests {
     #expect(try work.stacks("--charge-system").count { $0 == ["demo.Native.main", "demo.Native.sort"] } > 50)
     let unwalked = try work.json("report a.shk").quality.anomalies["samples_that_the_JVM_could_not_walk"].number
     #expect(stacks.count { $0.contains { $0.hasPrefix("[not walked") } } == (unwalked.isNaN ? 0 : Int(unwalked)))
+  }
+
+  @Test func theInterpretersEntryCodeKeepsItsCallers() throws {
+    try work.record(try work.buildJava("Tiny", "-Xint -XX:+UseSerialGC"), "--config java-time-profile")
+    let stacks = try work.stacks("--thread worker")
+    #expect(stacks.total > 500 && stacks.share("demo.Tiny.calls") > 0.97, "\(stacks.testDescription)")
+    #expect(stacks.count("demo.Tiny.next") == stacks.count("demo.Tiny.calls", "demo.Tiny.next"))
+  }
+
+  @Test(.enabled(if: FileManager.default.fileExists(atPath: newJDK), "Java 21 comes from conda-forge, by micromamba"))
+  func aVirtualThreadHasAllItsCallersOrIsCut() throws {
+    let stacks = try work.record(newJDK + "/" + (try work.buildJava("Parked")), "--config java-time-profile")
+    let working = stacks.lines.filter { $0.frames.contains("demo.Parked.work") }
+    #expect(working.allSatisfy { $0.frames.contains("demo.Parked.request") != ($0.frames[0] == "[truncated]") })
+    let whole = stacks.count { $0.contains("demo.Parked.request") && $0.contains("demo.Parked.before") }
+    #expect(whole > 100 && whole * 10 > stacks.count("demo.Parked.before") * 9, "\(stacks.testDescription)")
+    let cut = stacks.count { $0[0] == "[truncated]" && $0.contains("demo.Parked.work") }
+    let report = try work.run("shark report a.shk --width 0").output
+    #expect(cut > 30 && report.contains("virtual threads that have parked"), "\(report)")
   }
 
   @Test func attachingLeavesTheJVMRunningAndSilent() throws {

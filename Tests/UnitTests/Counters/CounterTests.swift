@@ -66,6 +66,19 @@ import Testing
     #expect(failure { try session().report("folded", try query(where: "icp<1")) }.contains("'ipc'"))
   }
 
+  @Test func anEventOfOneKindOfCoreIsKeptThere() throws {
+    let catalog = EventCatalog(devices: projectRoot + "/Tests/Machines/hybrid")
+    var event = try #require(try catalog.event(named: "L1-dcache-load-misses"))
+    #expect(event.coverageNote(among: [0, 1, 2, 3]) == nil)
+    #expect(failure { try event.keepKindsOfCore { _ -> Int in throw Failure("refused") } } == "refused")
+    let kept = try event.keepKindsOfCore { encoding in
+      guard encoding.cpus == [0, 1] else { throw Failure("refused") }
+      return encoding
+    }
+    #expect(kept.count == 1 && event.encodings == kept)
+    #expect(event.coverageNote(among: [0, 1, 2, 3])?.has("only on CPUs 0-1, so what ran on CPUs 2-3 is not") == true)
+  }
+
   @Test func aHybridCPUHasAnEncodingForEachKindOfCore() throws {
     let catalog = EventCatalog(devices: projectRoot + "/Tests/Machines/hybrid")
     func encodings(_ name: String) throws -> [String] {

@@ -16,6 +16,14 @@ func imported(_ bytes: [UInt8]) throws -> Import {
   private static let frames =
     "\t  401136 leaf(int, char)+0x16 (/opt/my app/job (deleted))\n\t  401200 _ZN2ns4rootEv (/opt/my app/job)\n\n"
 
+  @Test func anEventOnTwoKindsOfCoreIsOneSeries() throws {
+    let events = ["cpu_atom/cycles/P", "cpu_core/cycles/P", "cpu_core/mem-loads/", "cpu_atom/cycles/P"]
+    let text = events.enumerated().map { "job 13 5.\($0): \(10 << $0) \($1):\n" + Self.frames }.joined()
+    let series = try imported(Array(text.utf8)).session.series
+    #expect(series.map(\.name) == ["cycles", "cpu_core/mem-loads/"])
+    #expect(series[0].events.weights.last == [10, 20, 80])
+  }
+
   @Test(arguments: [
     ("Web Content 2 12/13 [001] 5.000001:   1000 cycles:ppp: ", "Web Content 2", 13, "cycles", 1000),
     ("job 13 5.000000001: cpu-clock: ", "job", 13, "cpu-clock", 1), ("job 13 cycles:u:", "job", 13, "cycles", 1),

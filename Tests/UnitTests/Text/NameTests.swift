@@ -1,3 +1,4 @@
+import SharkAnalysis
 import SharkModel
 import SharkReport
 import SharkSymbols
@@ -43,8 +44,36 @@ import Testing
     ("std::operator<< <char const*, int>", 20, "std::operator<< <…>"),
     ("Some.Long.Type.calculate(first:second:third:)", 20, "….Type.calculate(…)"),
     ("ns::aVeryLongFunctionNameIndeed", 12, "aVeryLongFu…"),
+    ("renderPage /srv/app/node_modules/views/page.js:12:3", 30, "renderPage …/page.js:12:3"),
+    ("py::Basket.total:/srv/venv/lib/python3.12/site-packages/shop/cart.py", 30, "py::Basket.total:…/cart.py"),
+    ("py::Basket.total:/srv/venv/lib/python3.12/site-packages/shop/cart.py", 14, "….total"),
+    ("outer::inner::helper (/home/builder/work/project/src/a.c)", 24, "…::inner::helper (…/a.c)"),
+    ("outer::inner::helper (a_file_with_a_long_name.cpp:120)", 24, "outer::inner::helper"),
+    ("github.com/someone/project/internal/store.(*Table).Insert", 24, "….(*Table).Insert"),
+    ("Vector<double, 3, Aligned>::operator/", 24, "Vector<…>::operator/"),
   ])
   func shorteningKeepsTheFunctionsOwnName(name: String, width: Int, expected: String) {
     #expect(TextLayout.shorten(name: name, to: width) == expected)
+  }
+
+  @Test func namesThatDifferLookDifferent() throws {
+    let names = ["Alpha", "Beta", "Gamma"].map { "crunch<std::map<std::string, std::vector<shop::\($0)> >, 16ul>" }
+    let session = try Session(folded: names.map { "main;\($0) 1" }.joined(separator: "\n"))
+    for format in ["text", "markdown"] {
+      let text = try session.report(format, width: 50).replacing("\\", with: "")
+      #expect(["[Alpha]", "[Beta]", "[Gamma]"].allSatisfy(text.has), "\(text)")
+    }
+
+    var generator = SeededGenerator(state: 19)
+    for _ in 0..<200 {
+      func word() -> String {
+        ["a", "b", "b*", "aWordThatIsLongerThanAnyHintCanBe"].randomElement(using: &generator) ?? ""
+      }
+      let names = Set((0..<12).map { _ in "\(word())::f<\(word()), \(word())<\(word())>, \(word())>::\(word())" })
+      let width = Int.random(in: 12...60, using: &generator)
+      let shortened = ShortNames(names.map { ($0, width) })
+      let shown = Set(names.map { shortened($0, width: width) })
+      #expect(shown.count == names.count && shown.allSatisfy { $0.count <= width }, "\(shown)")
+    }
   }
 }

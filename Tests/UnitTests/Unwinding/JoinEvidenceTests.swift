@@ -28,7 +28,7 @@ import Testing
       pruned.forget([thread], in: builder.tree)
     }
     let joins = [whole, pruned].map {
-      JoinSolver.joins(in: builder.tree, cutFrame: cutFrame, evidence: $0).map { [$0.cut, $0.parent] }
+      JoinSolver.joins(in: builder.tree, cutFrames: [cutFrame], evidence: $0).map { [$0.cut, $0.parent] }
     }
     #expect(joins[0].count > 20 && joins[0] == joins[1] && pruned.count < whole.count / 4)
   }
