@@ -55,7 +55,7 @@ let package = Package(
     module("SharkSystem", ["CLinux", "CCompression"]),
     module("SharkSession", ["SharkSystem"]),
     module("SharkUnwind", []),
-    module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils"]),
+    module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils", "CCapstone"]),
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
     module("SharkCode", ["SharkBinary", "SharkSymbols", "CCapstone"]),
     module("SharkPerf", ["SharkSystem", "CLinux", "CPfm", "CTraceEvent"]),

@@ -11,10 +11,10 @@ import capstone
 from elftools.elf.elffile import ELFFile
 
 DECODER = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+NO_OP = 0x90
 DIRECT_CALL = 0xE8
 DIRECT_CALL_BYTES = 5
 LONGEST_CALL_BYTES = 9
-ENTRY_POINT_BYTES = 64
 # The first instructions of a signal's trampoline: mov $15,%rax; syscall.
 SIGNAL_RETURN = bytes.fromhex("48c7c00f0000000f05")
 # A version of 1, and a table of 32-bit offsets from the header: the Linux Standard Base, on .eh_frame_hdr.
@@ -35,8 +35,8 @@ class Binary:
         with open(path, "rb") as file:
             self.bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             elf = ELFFile(file)
-            self.entry: int = elf.header.e_entry
             headers = [segment.header for segment in elf.iter_segments()]
+            sections = {section.name: section.header.sh_addr for section in elf.iter_sections()}
         self.loads: list[Any] = [header for header in headers if header.p_type == "PT_LOAD"]
         self.functions = sorted(
             extent
@@ -44,6 +44,8 @@ class Binary:
             if header.p_type == "PT_GNU_EH_FRAME"
             for extent in self.described_functions(header.p_vaddr)
         )
+        if ".gopclntab" in sections:
+            self.functions = self.go_functions(sections[".gopclntab"], sections[".text"])
         self.starts = [start for start, _ in self.functions]
 
     def read(self, address: int, count: int) -> bytes:
@@ -60,11 +62,12 @@ class Binary:
     def is_code(self, address: int) -> bool:
         return any(load.p_flags & 1 and load.p_vaddr <= address < load.p_vaddr + load.p_filesz for load in self.loads)
 
-    def is_entry_point(self, address: int) -> bool:
-        return self.entry != 0 and 0 <= address - self.entry < ENTRY_POINT_BYTES
-
     def is_signal_return(self, address: int) -> bool:
         return self.read(address, len(SIGNAL_RETURN)) == SIGNAL_RETURN
+
+    def is_goroutine_exit(self, address: int) -> bool:
+        """Go plants a return address in `goexit`, between a no-op and a call, at the bottom of each stack."""
+        return self.read(address, 2) == bytes([NO_OP, DIRECT_CALL]) and self.function(address - 1) != self.function(address)
 
     def described_functions(self, header: int) -> Iterator[tuple[int, int]]:
         if self.read(header, 4) != FRAME_HEADER:
@@ -74,6 +77,12 @@ class Binary:
             # A description has its length, its CIE and its start before the function's size.
             (size,) = struct.unpack("<I", self.read(header + description + 12, 4))
             yield header + start, header + start + size
+
+    def go_functions(self, table: int, text: int) -> list[tuple[int, int]]:
+        """The layout is that of `pcHeader` and `functab`, from Go 1.18 on."""
+        count, *_, offset = struct.unpack("<8Q", self.read(table + 8, 64))
+        starts = [text + start for start, _ in struct.iter_unpack("<II", self.read(table + offset, 8 * count + 8))]
+        return list(zip(starts, starts[1:]))
 
     def function(self, address: int) -> Optional[tuple[int, int]]:
         index = bisect.bisect_right(self.starts, address) - 1

@@ -56,8 +56,8 @@ PROGRAMS = [
     Program("sqlite", 'sqlite3 :memory: <"$W/queries.sql"'),
     Program(
         "git",
-        "rm -rf .git; git init -q; git add parts; git -c user.name=a -c user.email=a@b commit -qm a;"
-        " git gc -q --aggressive; git grep -E 'a.*b.*c.*d' >/dev/null",
+        "cd parts; rm -rf .git; git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a;"
+        " git gc -q; git grep -E 'a.*b.*c.*d' >/dev/null",
         setup="mkdir parts; split -b 40k data parts/",
     ),
     Program("xz", "head -c 8M data | xz -T2 >out.xz; xz -dc out.xz >/dev/null"),
@@ -71,8 +71,8 @@ PROGRAMS = [
     Program("perl", "perl -ne '$c{lc $_}++ for /\\w+/g; END { @s = sort { $c{$a} <=> $c{$b} } keys %c }' data data"),
     Program(
         "php",
-        "php -d memory_limit=2G -r 'for ($i = 0; $i < 4; $i++) {"
-        ' $w = preg_split("/\\W+/", file_get_contents("data")); sort($w); json_encode($w); }\'',
+        "php -d memory_limit=2G -r"
+        ' \'$w = preg_split("/\\W+/", file_get_contents("data")); sort($w); json_encode($w);\'',
     ),
     Program("lua", 'for _ in 1 2 3 4 5 6 7 8; do lua5.4 "$W/mixed.lua"; done'),
     Program("python", '/usr/bin/python3 "$W/script.py"'),

@@ -1,5 +1,7 @@
 """Profiles programs that others wrote, and checks their callers. Arguments choose by name; see docs/survey.md."""
 
+import filecmp
+import itertools
 import json
 import os
 import re
@@ -22,6 +24,9 @@ PACKAGES = Path(os.environ.get("SURVEY_PACKAGES", Path(tempfile.gettempdir()) / 
 # PostgreSQL refuses to run as root.
 AS_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.getuid() == 0 else []
 PERF = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "100", "--call-graph", "dwarf,65528"]
+START_UP = ("__libc_start_call_main", "start_thread")
+MOST_FRAMES_BEFORE_START_UP = 2
+LONGEST_SECONDS = 180
 DATA_BYTES = 20 << 20
 LEAST_WHOLE = 0.99
 MOST_IMPOSSIBLE = 0.0001
@@ -51,7 +56,8 @@ class Folder:
 
     def run(self, command: list[str]) -> str:
         result = subprocess.run(
-            command, cwd=self.path, env=self.environment, capture_output=True, text=True, errors="replace")
+            command, cwd=self.path, env=self.environment, capture_output=True, text=True, errors="replace",
+            timeout=LONGEST_SECONDS)
         if result.returncode != 0:
             raise RuntimeError(f"{' '.join(command)} failed: {result.stderr[-2000:]}")
         return result.stdout
@@ -60,7 +66,7 @@ class Folder:
         return json.loads(self.run([SHARK, "report", file, "--format", "json", *flags]))
 
     def stacks(self, file: str) -> Counter[Stack]:
-        paths = {row["name"]: row["path"] or "" for row in self.report(file, "--view", "libraries")["rows"]}
+        paths = {row["name"]: one_file(row["path"] or "") for row in self.report(file, "--view", "libraries")["rows"]}
         tree = self.report(file, "--view", "tree", "--granularity", "address", "--no-inline", "--charge-kernel")
         found: Counter[Stack] = Counter()
         stack: list[Frame] = []
@@ -70,6 +76,12 @@ class Folder:
             if row["self"]:
                 found[tuple(stack)] += row["self"]
         return found
+
+
+def one_file(paths: str) -> str:
+    """Files of one name are listed together. Nothing is checked in them unless they are copies, as git's are."""
+    first, *others = paths.split(", ")
+    return first if all(filecmp.cmp(first, other, shallow=False) for other in others) else ""
 
 
 def install(packages: str) -> Path:
@@ -87,11 +99,11 @@ def shell(script: str) -> list[str]:
 
 
 def judge(caller: Frame, callee: Frame) -> Optional[Verdict]:
-    """None where either has no file, or where a signal led from one to the other."""
+    """None where either has no file, or where a signal or the start of a goroutine led from one to the other."""
     calling, called = binary(caller[0]), binary(callee[0])
     if not calling or not called or calling.is_signal_return(caller[1]) or called.is_signal_return(callee[1]):
         return None
-    return calling.judge(caller[1] + 1, called, callee[1])
+    return None if calling.is_goroutine_exit(caller[1]) else calling.judge(caller[1] + 1, called, callee[1])
 
 
 def verdicts(stacks: Counter[Stack], distance: int = 1) -> dict[Verdict, Counter[tuple[Frame, Frame]]]:
@@ -112,15 +124,14 @@ def share(found: dict[Verdict, Counter[tuple[Frame, Frame]]], verdict: Verdict) 
 
 
 def whole_stacks_of_perf(script: str) -> list[Stack]:
-    """Those that reach the start of a process or a thread. perf prints offsets in files."""
+    """Those that reach the caller of `main` or of a thread's function, from there on. perf prints offsets in files."""
     whole = []
     for sample in script.split("\n\n"):
         lines = re.findall(r"^\s*([0-9a-f]+) (.*) \((.*)\)$", sample, re.MULTILINE)[::-1]
-        files = [binary(path) for _, _, path in lines]
+        lines = list(itertools.dropwhile(lambda line: line[1] not in START_UP, lines))
         stack = tuple(
-            (path, file.address_of(int(offset, 16))) for (offset, _, path), file in zip(lines, files) if file)
-        root = files[0] if files else None
-        if root and len(stack) == len(lines) and (root.is_entry_point(stack[0][1]) or "clone" in lines[0][1]):
+            (Path(path).name, file.address_of(int(offset, 16))) for offset, _, path in lines if (file := binary(path)))
+        if len(stack) == len(lines) > 1:
             whole.append(stack)
     return whole
 
@@ -132,10 +143,12 @@ def compare_with_perf(folder: Folder, program: Program) -> tuple[int, int]:
     theirs = Counter(whole_stacks_of_perf(script))
     folder.run([SHARK, "import", "perf.data", "-o", "perf.shk"])
     (folder.path / "perf.data").unlink()
-    ours = Counter({stack: 0 for stack in theirs})
-    for stack, count in folder.stacks("perf.shk").items():
-        ours[stack] += count
-    return sum(count for stack, count in theirs.items() if ours[stack]), theirs.total()
+    ours = {
+        tuple((Path(path).name, address) for path, address in stack[start:])
+        for stack in folder.stacks("perf.shk")
+        for start in range(MOST_FRAMES_BEFORE_START_UP + 1)
+    }
+    return sum(count for stack, count in theirs.items() if stack in ours), theirs.total()
 
 
 @dataclass

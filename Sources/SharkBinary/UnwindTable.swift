@@ -32,6 +32,7 @@ package final class UnwindTable {
   private lazy var starts = elf.map(FunctionStarts.init)
   private lazy var goTable = elf.flatMap(GoTable.init)
   private lazy var branchTargets = findBranchTargets()
+  private lazy var deriver = makeDeriver()
   private lazy var debugFrames = elf.flatMap { elf in
     CallFrameInformation(debugFramesOf: elf)
       ?? finder.debugFile(for: binary, elf: elf).flatMap(CallFrameInformation.init(debugFramesOf:))
@@ -64,6 +65,22 @@ package final class UnwindTable {
       heads[block] = UInt32(rows.count - 1)
     }
     return rule
+  }
+
+  /// From the instructions between `counter`, which must be the start of one, and its function's return.
+  package func derivedRule(at counter: FileAddress) -> DerivedRule? {
+    isTrusted ? deriver?.rule(at: counter.value) : nil
+  }
+
+  package func isReturnAddress(_ address: FileAddress) -> Bool { call(before: address) != nil }
+
+  private func makeDeriver() -> RuleDeriver? {
+    guard let elf, let decoder = binary.image.architecture.makeStepDecoder() else { return nil }
+    let code = binary.codeRanges
+    return RuleDeriver(registers: registers) { address in
+      guard code.contains(where: { $0.contains(address) }), let bytes = elf.bytes(from: address) else { return nil }
+      return decoder.step(in: bytes, at: address)
+    }
   }
 
   private func firstRow(in block: Int, where isWanted: (Row) -> Bool) -> Int? {
@@ -106,6 +123,7 @@ package final class UnwindTable {
 
   private func undescribedRule(at address: FileAddress) -> UnwindRule {
     guard let elf, let patterns else { return .missing }
+    if let signal = patterns.signalRule(at: address, code: binary.code) { return .general(signal) }
     // lld describes no PLT.
     if let stubs = elf.stubSection(containing: address) {
       return .simple(patterns.stubRule(at: address.value - stubs.addresses.lowerBound, isLazy: stubs.name == ".plt"))
@@ -117,9 +135,16 @@ package final class UnwindTable {
     }
     let rule = debugFrames?.rule(at: address, registers: registers)?.rule ?? .missing
     guard elf.isGo else { return rule }
-    if patterns.isGoRoot(at: address, code: binary.code) { return .outermost }
+    if patterns.isGoRoot(at: address, code: binary.code) || leavesGoroutine(at: address) { return .outermost }
     if case .simple(let exact) = rule { return .linked(exact: exact) }
     return .linked(exact: goTable?.frameSize(at: address).map(patterns.goRule))
+  }
+
+  /// These two call the scheduler on the thread's own stack, and the goroutine may then run on elsewhere, or end. Since
+  /// Go 1.21 they clear the frame pointer; before, it leads to stale frames.
+  private func leavesGoroutine(at address: FileAddress) -> Bool {
+    guard let name = goTable?.places(at: address).first?.function else { return false }
+    return (name == "runtime.mcall" || name == "runtime.morestack") && isReturnAddress(FileAddress(address.value &+ 1))
   }
 
   /// Whether the instruction before `returnAddress` is a call that may have led straight to code with no rules.

@@ -110,7 +110,8 @@ package final class ImageNamer {
     // Assembly functions often have no size. Call frame information then tells where they end.
     if let start = starts?.start(of: address) { return tables.lazy.compactMap { $0.symbol(startingAt: start) }.first }
     // With neither, one reaches to the next symbol or function, within its section.
-    guard let symbol = tables.first?.unsizedSymbol(before: address),
+    // gcc's start-up code ends with `frame_dummy`, which is one jump, so what follows that is another object's.
+    guard let symbol = tables.first?.unsizedSymbol(before: address), symbol.name != "frame_dummy",
       starts?.hasStart(in: symbol.start.value...address.value) != true,
       elf?.sections.contains(where: {
         $0.addresses.contains(symbol.start.value) && $0.addresses.contains(address.value)

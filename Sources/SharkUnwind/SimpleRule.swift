@@ -50,6 +50,11 @@ package struct SimpleRule: Sendable {
     return registers[base].map { $0 &+ height } == registers[.framePointer]
   }
 
+  /// False only where the frame is known to be elsewhere than past the end of the copy.
+  func mayBePastCopy(from registers: Registers, stack: StackCopy) -> Bool {
+    registers[base].map { stack.endsBefore($0 &+ UInt64(bitPattern: Int64(offset) - 8)) } ?? true
+  }
+
   /// Turns `registers` into the caller's. Where the return address is out of reach, it changes nothing.
   @inline(__always) func unwind(_ registers: inout Registers, stack: StackCopy) -> Bool {
     guard let baseValue = registers[base], let stackPointer = registers[.stackPointer] else { return false }

@@ -9,6 +9,12 @@ package struct StackCopy {
     self.bytes = bytes
   }
 
+  /// A frame is taken to be smaller than this, so that a higher address is no part of the same stack.
+  private static let largestFrame: UInt64 = 1 << 28
+
+  /// Whether a longer copy would have had the word at `address`.
+  func endsBefore(_ address: UInt64) -> Bool { self[address] == nil && address &- start < Self.largestFrame }
+
   package subscript(address: UInt64) -> UInt64? {
     let offset = address &- start
     guard bytes.count >= 8, offset <= UInt64(bytes.count - 8) else { return nil }

@@ -21,6 +21,9 @@ package protocol UnwindPatterns: Sendable {
   func stubRule(at offset: UInt64, isLazy: Bool) -> SimpleRule
   /// Whether `address` is the return address that a library plants at the bottom of a new fiber's stack.
   func isFiberRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
+  /// The rule of the trampoline that a signal handler returns to, if one starts just after `address`. Those of Go and
+  /// musl have no call frame information.
+  func signalRule(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> FrameDescription?
   /// In a function that resumes at an exception's handler, the offsets at which it sets that up. Nil in any other.
   func handlerEntry(in code: [UInt8]) -> Range<Int>?
   /// The rule of Go code that has moved the stack pointer down by `frameSize` since its entry.

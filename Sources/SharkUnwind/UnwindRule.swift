@@ -43,6 +43,15 @@ package final class FrameDescription: Sendable {
     self.isSignalFrame = isSignalFrame
   }
 
+  /// False where the frame is known to be elsewhere than past the end of the copy, or is found through memory that is.
+  func mayBePastCopy(from current: Registers, stack: StackCopy) -> Bool {
+    let beforeLoad = Expression(Array(frameAddress.operations.prefix { $0 != .load }))
+    let place =
+      frameAddress.value(registers: current, frameAddress: nil, stack: stack)
+      ?? beforeLoad.value(registers: current, frameAddress: nil, stack: stack)
+    return isSignalFrame || place.map(stack.endsBefore) ?? true
+  }
+
   func caller(of current: Registers, stack: StackCopy) -> Registers? {
     guard let frame = frameAddress.value(registers: current, frameAddress: nil, stack: stack) else { return nil }
     var caller = current
@@ -61,6 +70,22 @@ package final class FrameDescription: Sendable {
 }
 
 extension UnwindRule {
+  @inline(__always) func givesWayToInstructions(isDoubted: Bool) -> Bool {
+    switch self {
+    case .missing: true
+    case .simple: isDoubted
+    case .general(let description): isDoubted && !description.isSignalFrame
+    default: false
+    }
+  }
+
+  /// Whether it is of a Go function that makes a call with no frame of its own, as `systemstack` did before Go 1.21. The
+  /// frame pointer then leads past its caller, whose return address is on another stack.
+  @inline(__always) var hidesCaller: Bool {
+    guard case .linked(let exact?) = self else { return false }
+    return exact.heightOfGoFramePointer == nil
+  }
+
   package var isOutermost: Bool {
     switch self {
     case .outermost, .fiberRoot: true

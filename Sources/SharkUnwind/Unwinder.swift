@@ -8,10 +8,18 @@ package protocol CodeMap: AnyObject {
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool
   /// How far above the stack pointer the frame pointer is at `address`, where the function's own code settles that.
   func framePointerHeight(at address: RuntimeAddress) -> UInt64?
+  /// What the instructions from `counter` on show, whatever the call frame information says.
+  func derivedRule(at counter: RuntimeAddress) -> DerivedRule?
+  /// Whether a call ends just before `address`.
+  func isReturnAddress(_ address: RuntimeAddress) -> Bool
 }
 
 extension CodeMap {
   package func framePointerHeight(at address: RuntimeAddress) -> UInt64? { nil }
+  package func derivedRule(at counter: RuntimeAddress) -> DerivedRule? { nil }
+  package func isReturnAddress(_ address: RuntimeAddress) -> Bool {
+    rule(at: RuntimeAddress(address.value &- 1)) != nil
+  }
 }
 
 package struct UnwoundFrame: Equatable, Sendable {
@@ -19,6 +27,9 @@ package struct UnwoundFrame: Equatable, Sendable {
   package var address: RuntimeAddress
   /// Zero where it is unknown, as for a frame from the kernel's chain.
   package var stackPointer: UInt64
+
+  /// In place of a caller that is known to be there, and not who it is.
+  static var unknown: UnwoundFrame { UnwoundFrame(address: RuntimeAddress(0), stackPointer: 0) }
 
   package init(address: RuntimeAddress, stackPointer: UInt64) {
     self.address = address
@@ -39,6 +50,8 @@ package struct Unwinder {
 
   /// A damaged stack could lead from one signal frame to another for ever.
   private static let mostSignalFrames = 64
+  /// Rules that were written by hand, and wrongly, are those of a stack's innermost frames.
+  private static let mostDoubtedFrames = 4
 
   package init() {}
 
@@ -47,6 +60,20 @@ package struct Unwinder {
   package mutating func unwind(
     _ start: Registers, stack: StackCopy, chain: UnsafeBufferPointer<UInt64> = .init(start: nil, count: 0),
     startsAtCaller: Bool = false, in code: some CodeMap
+  ) {
+    walk(start, stack: stack, chain: chain, startsAtCaller: startsAtCaller, doubtedFrames: 0, in: code)
+    guard !isWhole, registersAtCut == nil, !frames.isEmpty else { return }
+    var second = Unwinder()
+    second.walk(
+      start, stack: stack, chain: chain, startsAtCaller: startsAtCaller, doubtedFrames: Self.mostDoubtedFrames, in: code
+    )
+    if second.isWhole || (second.registersAtCut != nil && second.frames.count > frames.count) { self = second }
+  }
+
+  /// In the innermost `doubtedFrames`, the instructions count for more than the call frame information.
+  private mutating func walk(
+    _ start: Registers, stack: StackCopy, chain: UnsafeBufferPointer<UInt64>, startsAtCaller: Bool, doubtedFrames: Int,
+    in code: some CodeMap
   ) {
     frames.removeAll(keepingCapacity: true)
     isWhole = false
@@ -75,6 +102,19 @@ package struct Unwinder {
       let wasInterrupted = !isReturnAddress
       isReturnAddress = true
 
+      if rule?.givesWayToInstructions(isDoubted: frames.count <= doubtedFrames) == true,
+        let derived = code.derivedRule(at: RuntimeAddress(counter))
+      {
+        if let caller = derived.caller(of: registers, stack: stack), caller[.stackPointer] ?? 0 > stackPointer,
+          code.isReturnAddress(RuntimeAddress(caller[.programCounter] ?? 0))
+        {
+          registers = caller
+          continue
+        }
+        ranPastCopy = derived.isPastCopy(from: registers, stack: stack)
+        if ranPastCopy { break }
+      }
+
       var hasCaller = false
       switch rule {
       case nil, .unreliable: break
@@ -84,10 +124,10 @@ package struct Unwinder {
         isWhole = !wasInterrupted
       case .simple(let simple):
         hasCaller = simple.unwind(&registers, stack: stack)
-        ranPastCopy = !hasCaller
+        ranPastCopy = !hasCaller && simple.mayBePastCopy(from: registers, stack: stack)
       case .general(let description):
         guard let caller = description.caller(of: registers, stack: stack), caller[.programCounter] != nil else {
-          ranPastCopy = true
+          ranPastCopy = description.mayBePastCopy(from: registers, stack: stack)
           break
         }
         registers = caller
@@ -109,12 +149,16 @@ package struct Unwinder {
       case .linked where registers[.framePointer] == 0: isWhole = true
       case .linked, .missing:
         guard let base = registers[.framePointer], base >= stackPointer, base & 7 == 0 else { break }
-        ranPastCopy = !SimpleRule.framePointer.unwind(&registers, stack: stack)
-        hasCaller = !ranPastCopy && isLink(rule, from: address, to: registers[.programCounter] ?? 0, in: code)
+        guard SimpleRule.framePointer.unwind(&registers, stack: stack) else {
+          ranPastCopy = stack.endsBefore(base &+ 8)
+          break
+        }
+        hasCaller = isLink(rule, from: address, to: registers[.programCounter] ?? 0, in: code)
       }
       guard hasCaller, let next = registers[.stackPointer],
         next > stackPointer || (next == stackPointer && frames.count == 1)
       else { break }
+      if !wasInterrupted && rule?.hidesCaller == true { frames.append(.unknown) }
     }
     copiedFrameCount = frames.count
     registersAtCut = ranPastCopy ? registers : nil
@@ -146,8 +190,10 @@ package struct Unwinder {
     }
     for returnAddress in chain.dropFirst(entry) {
       guard isLink(code.rule(at: last.address), from: last.address, to: returnAddress, in: code) else { return }
+      let hidesCaller = frames.count > 1 && code.rule(at: last.address)?.hidesCaller == true
       last = UnwoundFrame(address: RuntimeAddress(returnAddress &- 1), stackPointer: 0)
       guard let rule = code.rule(at: last.address) else { return }
+      if hidesCaller { frames.append(.unknown) }
       frames.append(last)
       if rule.isOutermost { isWhole = true }
     }

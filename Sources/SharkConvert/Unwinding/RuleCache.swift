@@ -47,6 +47,18 @@ final class RuleCache: CodeMap {
     return entries[index].rule
   }
 
+  func derivedRule(at counter: RuntimeAddress) -> DerivedRule? {
+    space.image(at: counter).flatMap { image, place in image.withTable { $0.derivedRule(at: place) } }
+  }
+
+  func isReturnAddress(_ address: RuntimeAddress) -> Bool {
+    switch space[RuntimeAddress(address.value &- 1)] {
+    case .image(let image, let bias): image.withTable { $0.isReturnAddress(FileAddress(address.value &+ bias)) }
+    case .jit: true
+    case nil: false
+    }
+  }
+
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {
     switch space[RuntimeAddress(returnAddress.value &- 1)] {
     case .image(let image, let bias):

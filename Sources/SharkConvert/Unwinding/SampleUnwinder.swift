@@ -74,6 +74,8 @@ private final class MeasuredCode: CodeMap {
   }
 
   func rule(at address: RuntimeAddress) -> UnwindRule? { rules.rule(at: address) }
+  func derivedRule(at counter: RuntimeAddress) -> DerivedRule? { rules.derivedRule(at: counter) }
+  func isReturnAddress(_ address: RuntimeAddress) -> Bool { rules.isReturnAddress(address) }
 
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {
     rules.mayReturn(from: callee, to: returnAddress)

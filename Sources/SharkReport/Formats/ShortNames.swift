@@ -4,8 +4,7 @@ import SharkModel
 package struct ShortNames {
   /// For each name that would look like another, the words in which it differs.
   private var hints: [String: String] = [:]
-  /// Each such name's place among its lookalikes, for a column with no room for words.
-  private var ordinals: [String: Int] = [:]
+  private var numbered: Set<String> = []
 
   private static let longestHint = 24
   private static let mostWords = 3
@@ -14,25 +13,32 @@ package struct ShortNames {
 
   /// Each name comes with the columns that it has.
   package init(_ names: some Sequence<(name: String, width: Int)>) {
-    var lookalikes: [String: Set<String>] = [:]
-    for (name, width) in names where name.columns > width {
-      lookalikes[TextLayout.shorten(name: name, to: width), default: []].insert(name)
+    let long = names.filter { $0.name.columns > $0.width }
+    for group in lookalikes(among: long) {
+      for (name, words) in zip(group, Self.differences(among: group.map(Self.words))) {
+        hints[name] = TextLayout.cut(words.isEmpty ? "…" : words.joined(separator: " "), to: Self.longestHint)
+      }
     }
-    for group in lookalikes.values.map({ $0.sorted() }).sorted(by: { $0[0] < $1[0] }) where group.count > 1 {
-      let found = Self.differences(among: group.map(Self.words)).map {
-        TextLayout.cut($0.joined(separator: " "), to: Self.longestHint)
+    // Where the words do not fit, or do not tell them apart, a number does.
+    var number = 0
+    while case let rest = lookalikes(among: long).joined().filter({ !numbered.contains($0) }), !rest.isEmpty {
+      for name in rest where numbered.insert(name).inserted {
+        number += 1
+        hints[name] = "#\(number)"
       }
-      let counts = Dictionary(found.map { ($0, 1) }, uniquingKeysWith: +)
-      for (index, name) in group.enumerated() {
-        hints[name] = found[index].isEmpty || counts[found[index]] != 1 ? "#\(index + 1)" : found[index]
-      }
-      ordinals.merge(zip(group, 1...)) { _, latest in latest }
     }
   }
 
+  private func lookalikes(among names: [(name: String, width: Int)]) -> [[String]] {
+    var byLook: [String: Set<String>] = [:]
+    for (name, width) in names { byLook[self(name, width: width), default: []].insert(name) }
+    return byLook.values.filter { $0.count > 1 }.map { $0.sorted() }.sorted { $0.lexicographicallyPrecedes($1) }
+  }
+
   package func callAsFunction(_ name: String, width: Int) -> String {
-    guard name.columns > width, var hint = hints[name] else { return TextLayout.shorten(name: name, to: width) }
-    if hint.columns * 2 > width { hint = "#\(ordinals[name] ?? 0)" }
+    guard name.columns > width, let hint = hints[name], hint.columns * 2 <= width || numbered.contains(name) else {
+      return TextLayout.shorten(name: name, to: width)
+    }
     let mark = " [\(hint)]"
     return TextLayout.shorten(name: name, to: max(2, width - mark.columns)) + mark
   }

@@ -69,8 +69,8 @@ struct TruncationAdvice {
     if image?.size == 0 { return "most stop in \(place), whose file could not be read." }
     if isGo(truncation.function) { return "most stop in \(place), where Go switches stacks or keeps no frame pointer." }
     if truncation.library?.name.hasPrefix("ld-musl") == true { return "musl's C library has no unwind rules." }
-    return "most stop in \(place), which has no unwind rules there, or ones that lead to no caller. "
-      + "Assembly needs .cfi directives, and C -fasynchronous-unwind-tables or its debug file."
+    return "most stop in \(place), where neither unwind rules nor the instructions show a way to a caller. "
+      + "Such code never returns, as Haskell's, or moves the stack pointer in a way that it does not describe."
   }
 
   private func isGo(_ function: Function) -> Bool {

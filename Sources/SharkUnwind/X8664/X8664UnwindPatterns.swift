@@ -70,6 +70,24 @@ package struct X8664UnwindPatterns: UnwindPatterns {
     return SimpleRule(base: .stackPointer, offset: 8 + 8 * pushes)
   }
 
+  package func signalRule(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> FrameDescription? {
+    // Padding, and then `mov rax, 15; syscall`.
+    let signalReturn: [UInt8] = [0x48, 0xC7, 0xC0, 0x0F, 0, 0, 0, 0x0F, 0x05]
+    let breakpoint: UInt8 = 0xCC
+    let bytes = code(address, 1 + signalReturn.count)
+    guard bytes.first == breakpoint || bytes.first == Self.nop, bytes.dropFirst().elementsEqual(signalReturn) else {
+      return nil
+    }
+    // The stack pointer is at a `ucontext_t`, whose registers follow its flags, its link and its `stack_t`.
+    let registersOffset = 40
+    let saved = RegisterSet.amd64.signalContext.enumerated().map { index, register in
+      let place = Expression([.register(.stackPointer, plus: Int64(registersOffset + 8 * index))])
+      return (register: register, recovery: FrameDescription.Recovery.savedAt(place))
+    }
+    return FrameDescription(
+      frameAddress: Expression([.register(.stackPointer, plus: 0)]), registers: saved, isSignalFrame: true)
+  }
+
   package func isFiberRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool {
     let bytes = code(address, 16)
     let body = bytes.dropFirst(bytes.starts(with: Self.endBranch) ? Self.endBranch.count : 0)

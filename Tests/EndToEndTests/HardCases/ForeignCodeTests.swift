@@ -61,6 +61,30 @@ import Testing
     #expect(stacks.share("main", "aligned", "rounds") > 0.25, "\(stacks.testDescription)")
   }
 
+  @Test(arguments: ["", "-fno-omit-frame-pointer"]) func assemblyIsUnwoundByItsInstructions(flags: String) throws {
+    try work.build("undescribed", flags)
+    let stacks = try work.record("./undescribed")
+    #expect(stacks.count("main", "caller", "realigned", "counted") == stacks.count("counted"))
+    #expect(stacks.count("main", "caller", "misdescribed") == stacks.count("misdescribed"))
+    #expect(stacks.share("counted") > 0.15 && stacks.share("misdescribed") > 0.15, "\(stacks.testDescription)")
+    let certain = stacks.count("main", "caller", "descending") + stacks.count("[truncated]", "descending")
+    #expect(certain == stacks.count("descending"), "\(stacks.testDescription)")
+    try work.run("strip undescribed")
+    #expect(try work.record("./undescribed").share("[truncated]") < 0.5)
+  }
+
+  @Test func goFramesThatSwitchStacksHaveNoFalseCallers() throws {
+    try work.run("GOCACHE='\(projectRoot)/.build/go' go build -o job $P/switching.go")
+    let stacks = try work.record("./job", "--interval 200us")
+    let scheduling = stacks.lines.filter {
+      $0.frames.contains("runtime.schedule") && $0.frames.contains("runtime.mcall")
+    }
+    #expect(!scheduling.isEmpty && scheduling.allSatisfy { $0.frames[0] == "runtime.mcall" })
+    // The collector's worker, which `goexit` stands above, is what calls `systemstack`.
+    #expect(stacks.count("runtime.systemstack") > 20 && stacks.count("runtime.goexit", "runtime.systemstack") == 0)
+    #expect(stacks.count("runtime.cgoSigtramp", "runtime.sigtramp") == 0 && stacks.share("[truncated]") < 0.02)
+  }
+
   @Test(arguments: ["", "-DBOOST -l:libboost_context.so"]) func aFiberIsWholeFromItsEntry(flags: String) throws {
     try work.build("fiber", flags)
     expectWhole(try work.record("./fiber"), "body", "leaf")

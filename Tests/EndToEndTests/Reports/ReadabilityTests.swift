@@ -57,9 +57,10 @@ import Testing
     try work.build("two_callers")
     try work.record("./two_callers array 20")
     #expect(try truncationHint().contains(/outgrow .* in two_callers .*-fno-omit-frame-pointer/))
-    try work.build("inlined", "-g0 -fno-asynchronous-unwind-tables")
-    try work.record("./inlined")
-    #expect(try truncationHint().contains("stop in inlined (outer)") && !truncationHint().contains("frame-pointer"))
+    try work.build("undescribed")
+    try work.record("./undescribed")
+    #expect(
+      try truncationHint().contains("stop in undescribed (descending)") && !truncationHint().contains("frame-pointer"))
     try work.run(
       """
       echo 'package main

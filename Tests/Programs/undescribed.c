@@ -1,0 +1,39 @@
+// Assembly as codecs and BLAS libraries ship it: with no call frame information, or with directives that say nothing.
+#include "spin.h"
+
+void realigned(long rounds);
+void misdescribed(long rounds);
+void descending(long rounds);
+
+__asm__(
+    ".text\n"
+    ".type realigned, @function\n"
+    "realigned: push %rbx; mov %rsp, %rax; and $-64, %rsp; sub $128, %rsp; mov %rax, 64(%rsp)\n"
+    "call counted; mov 64(%rsp), %rsp; pop %rbx; ret\n"
+    // It uses the frame pointer for data. Its only return is behind an instruction that capstone 4 does not know.
+    ".type counted, @function\n"
+    "counted: push %rbp; mov %rdi, %rbp\n"
+    "1: dec %rbp; jnz 1b; vbroadcasti128 0x10(%rsp, %rbp), %ymm0; pop %rbp; ret\n"
+    ".type misdescribed, @function\n"
+    "misdescribed: .cfi_startproc; sub $40, %rsp; mov %rbx, 8(%rsp); movq $0, (%rsp); mov %rsp, %rbx; sub $4096, %rsp\n"
+    "and $-4096, %rsp; movq $0, (%rsp)\n"
+    "1: dec %rdi; jnz 1b; mov %rbx, %rsp; mov 8(%rbx), %rbx; add $40, %rsp; ret; .cfi_endproc\n"
+    // Where its return address is depends on the round, so it has no caller that is certain.
+    ".type descending, @function\n"
+    "descending: mov $8, %ecx\n"
+    "1: sub $8, %rsp; mov %rdi, %rax; shr $3, %rax\n"
+    "2: dec %rax; jnz 2b; dec %ecx; jnz 1b; add $64, %rsp; ret\n");
+
+NOINLINE void caller(void) {
+  for (double end = thread_milliseconds() + 600; thread_milliseconds() < end;) {
+    realigned(1000000);
+    misdescribed(1000000);
+    descending(1000000);
+  }
+}
+
+int main(void) {
+  caller();
+  KEEP_FRAME();
+  return 0;
+}
