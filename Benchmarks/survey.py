@@ -136,8 +136,8 @@ def whole_stacks_of_perf(script: str) -> list[Stack]:
     return whole
 
 
-def compare_with_perf(folder: Folder, program: Program) -> tuple[int, int]:
-    """Both unwind the same samples. Returns how many of perf's whole stacks Shark has too, and how many there are."""
+def compare_with_perf(folder: Folder, program: Program) -> str:
+    """Both unwind the same samples. perf follows frame pointers where there are no rules, and may so skip a caller."""
     folder.run(PERF + ["-o", "perf.data", "--"] + shell(program.job))
     script = folder.run(["perf", "script", "-i", "perf.data", "-F", "ip,sym,dso", "--no-inline", "--max-stack", "4096"])
     theirs = Counter(whole_stacks_of_perf(script))
@@ -148,7 +148,9 @@ def compare_with_perf(folder: Folder, program: Program) -> tuple[int, int]:
         for stack in folder.stacks("perf.shk")
         for start in range(MOST_FRAMES_BEFORE_START_UP + 1)
     }
-    return sum(count for stack, count in theirs.items() if stack in ours), theirs.total()
+    skipping = {stack[:-2] + stack[-1:] for stack in ours} - ours
+    same, skipped = (sum(count for stack, count in theirs.items() if stack in known) for known in (ours, skipping))
+    return f"{same}{f' + {skipped}' if skipped else ''} of {theirs.total()}"
 
 
 @dataclass
@@ -165,7 +167,6 @@ def survey(program: Program, parent: Path) -> Result:
     quality = folder.report("a.shk")["quality"]
     stacks = folder.stacks("a.shk")
     found = verdicts(stacks)
-    agreeing, compared = compare_with_perf(folder, program)
 
     whole = quality["whole"] / quality["samples"]
     impossible = share(found, Verdict.IMPOSSIBLE)
@@ -178,7 +179,7 @@ def survey(program: Program, parent: Path) -> Result:
         program.name, "conda-forge" if program.conda else "Debian", f"{quality['samples']:,}", f"{whole:.1%}",
         f"{quality['named'] / quality['samples']:.0%}", f"{quality['unseen']:.0%}",
         f"{share(found, Verdict.PROVEN):.0%}", f"{impossible:.4%}",
-        f"{share(verdicts(stacks, distance=2), Verdict.IMPOSSIBLE):.0%}", f"{agreeing} of {compared}",
+        f"{share(verdicts(stacks, distance=2), Verdict.IMPOSSIBLE):.0%}", compare_with_perf(folder, program),
     ]
     is_met = (whole >= LEAST_WHOLE or bool(explanations)) and impossible < MOST_IMPOSSIBLE
     return Result(row, [f"{program.name}: {note}" for note in notes], is_met)

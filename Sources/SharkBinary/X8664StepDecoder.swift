@@ -87,6 +87,7 @@ private final class X8664StepDecoder: StepDecoder {
     let target = operands.first.flatMap { $0.type == X86_OP_IMM ? UInt64(bitPattern: $0.imm) : nil }
     switch operation {
     case X86_INS_RET: return operands.isEmpty ? .return : .unknown
+    case X86_INS_NOP: return .padding
     case X86_INS_CALL: return .call(target)
     case X86_INS_JMP: return target.map(Step.Flow.jump) ?? .unknown
     case X86_INS_UD2, X86_INS_HLT, X86_INS_INT3, X86_INS_LJMP, X86_INS_LCALL, X86_INS_RETF, X86_INS_RETFQ,

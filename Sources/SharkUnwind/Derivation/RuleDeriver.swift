@@ -52,7 +52,7 @@ package final class RuleDeriver {
   /// The one to try first comes last.
   private static func successors(of step: Step, at address: UInt64) -> [UInt64] {
     switch step.flow {
-    case .next, .call: [address &+ step.size]
+    case .next, .padding, .call: [address &+ step.size]
     case .branch(let target): [target, address &+ step.size]
     case .jump(let target): [target]
     case .return, .unknown: []
@@ -77,7 +77,7 @@ package final class RuleDeriver {
     switch step.flow {
     // After a call that never returns, the next function starts.
     case .call(let target) where rule.hasNoFrame:
-      guard let target, depth < Self.deepestCallee else { return false }
+      guard let target, depth < Self.deepestCallee, decode(address &+ step.size)?.flow != .padding else { return false }
       return self.rule(at: target, depth: depth + 1) != nil
     case .branch(let target) where target <= address: return !movesStack(inLoop: target..<address)
     default: return true

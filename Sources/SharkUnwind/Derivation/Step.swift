@@ -29,6 +29,8 @@ package struct Term: Equatable, Sendable {
 package struct Step {
   package enum Flow: Equatable {
     case next
+    /// The same, for an instruction that does nothing.
+    case padding
     /// Nil where the target is in a register or in memory.
     case call(UInt64?)
     case branch(UInt64)
