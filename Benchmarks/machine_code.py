@@ -67,7 +67,8 @@ class Binary:
 
     def is_goroutine_exit(self, address: int) -> bool:
         """Go plants a return address in `goexit`, between a no-op and a call, at the bottom of each stack."""
-        return self.read(address, 2) == bytes([NO_OP, DIRECT_CALL]) and self.function(address - 1) != self.function(address)
+        has_shape = self.read(address, 2) == bytes([NO_OP, DIRECT_CALL])
+        return has_shape and self.function(address - 1) != self.function(address)
 
     def described_functions(self, header: int) -> Iterator[tuple[int, int]]:
         if self.read(header, 4) != FRAME_HEADER:

@@ -49,8 +49,8 @@ PROGRAMS = [
     ),
     Program(
         "openssl",
-        "for cipher in aes-128-gcm chacha20-poly1305 sha256 sha512; do openssl speed -seconds 1 -bytes 8192 -evp $cipher;"
-        " done; openssl speed -seconds 1 rsa2048 ecdsap256",
+        "for cipher in aes-128-gcm chacha20-poly1305 sha256 sha512; do"
+        " openssl speed -seconds 1 -bytes 8192 -evp $cipher; done; openssl speed -seconds 1 rsa2048 ecdsap256",
     ),
     Program("ffmpeg", "ffmpeg -nostdin -y -f lavfi -i testsrc2=duration=6:size=1280x720 -c:v libx264 out.mp4"),
     Program("sqlite", 'sqlite3 :memory: <"$W/queries.sql"'),

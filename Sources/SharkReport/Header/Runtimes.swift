@@ -36,6 +36,10 @@ struct Runtime: Sendable {
 
   private func owns(_ name: String) -> Bool { stems.contains(String(name.prefix(while: \.isLetter))) }
 
+  static func isAnyPresent(in session: Session) -> Bool {
+    session.images.contains { image in all.contains { $0.owns(image.path.baseName) } }
+  }
+
   /// The advice for a profile that is mostly an interpreter or JIT code, and has no names from a perf map.
   static func advice(for quality: Quality, series: Series, in session: Session) -> String? {
     guard quality.isSampled, !series.isAllocations, quality.samples >= 30,

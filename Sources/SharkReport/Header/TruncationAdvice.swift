@@ -51,10 +51,10 @@ struct TruncationAdvice {
     }
     let copy = series.traceKind == nil ? "the 64 KB that a sample copies" : "their copy"
     let finding = "they outgrow \(copy), most in \(place(of: truncation)), and no join was certain."
-    // Go and JIT code keep frame pointers already, and a runtime is not the user's to rebuild.
+    // Go and JIT code keep frame pointers already, and a runtime's frames, or those above an extension's, would still lack them.
     let function = truncation.function
     let isRebuildable = function.library?.kind != .jit && !isGo(function) && !SystemCode().contains(function)
-    guard isRebuildable, !truncation.outgrowsKernelChain else { return finding }
+    guard isRebuildable, !Runtime.isAnyPresent(in: session), !truncation.outgrowsKernelChain else { return finding }
     return finding + " If that has no frame pointers, building it with them (-fno-omit-frame-pointer) helps."
   }
 
