@@ -12,6 +12,7 @@ package struct FunctionStarts {
   package init(_ elf: ElfFile) {
     frames = CallFrameInformation(exceptionFramesOf: elf)
     for name in [".eh_frame", ElfFile.originalFramesName] { addStarts(in: name, of: elf) }
+    if starts.isEmpty { addIndexedStarts(of: elf) }
     starts.sort(byKey: { $0 })
   }
 
@@ -37,6 +38,20 @@ package struct FunctionStarts {
       let length = UnsafeRawPointer(field).loadUnaligned(fromByteOffset: 4, as: UInt32.self)
       starts.append(start)
       end = max(end, start &+ UInt64(length))
+    }
+  }
+
+  /// With no section headers, the search table of `.eh_frame_hdr` is still found through its segment.
+  private mutating func addIndexedStarts(of elf: ElfFile) {
+    // Version 1, a 32-bit count, and pairs of 32-bit offsets from the header's start.
+    let usualLayout: UInt32 = 0x3B03_1B01
+    guard let header = elf.programHeaders.first(where: { $0.p_type == PT_GNU_EH_FRAME })?.p_vaddr,
+      var reader = elf.bytes(from: header).map(ByteReader.init), (try? reader.read(UInt32.self)) == usualLayout,
+      (try? reader.skip(4)) != nil, let count = try? reader.read(UInt32.self),
+      let table = try? reader.take(count, of: 8)
+    else { return }
+    starts = (0..<Int(count)).map {
+      header &+ UInt64(bitPattern: Int64(table.loadUnaligned(fromByteOffset: 8 * $0, as: Int32.self)))
     }
   }
 

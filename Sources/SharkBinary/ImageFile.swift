@@ -14,6 +14,8 @@ package final class ImageFile: Sendable {
   /// Why a file could not be had.
   package enum Obstacle: Sendable {
     case goneOrDenied
+    /// A memfd of which the process holds no descriptor.
+    case noPath
     /// Shark had too many files open to hold one more.
     case descriptorLimit
   }

@@ -54,6 +54,8 @@ package final class ImageOpener {
     let process = LiveProcess(tid)
     let root = root(of: process)
     guard let (file, status) = open(region, at: path, in: process, root: root) else {
+      // The loader maps a library privately, and a JIT shares its memfd with a writable view.
+      if path.hasPrefix("/memfd:") && !region.isShared { return unreadable(key, obstacle: .noPath) }
       return ["/memfd:", "/dev/", "/SYSV", "/anon_hugepage"].contains(where: path.hasPrefix)
         && !path.hasPrefix("/dev/shm/") ? nil : unreadable(key)
     }

@@ -55,7 +55,7 @@ package final class UnwindTable {
     if let known = firstRow(in: block, where: { $0.start <= address.value && address.value < $0.end }) {
       return rows[known].rule
     }
-    let (rule, end) = isTrusted ? load(at: address) : (.missing, nil)
+    let (rule, end) = isTrusted ? load(at: address) : (.unreliable, nil)
     // After a DW_CFA_restore_state, libdw gives a row's start too early. So a row is known only from the lowest address
     // that was asked about.
     if let end, let same = firstRow(in: block, where: { $0.end == end.value && $0.start + 1 < $0.end }) {
@@ -122,7 +122,8 @@ package final class UnwindTable {
   }
 
   private func undescribedRule(at address: FileAddress) -> UnwindRule {
-    guard let elf, let patterns else { return .missing }
+    // Without its code, nothing shows whether a function keeps a frame pointer.
+    guard let elf, let patterns else { return .unreliable }
     if let signal = patterns.signalRule(at: address, code: binary.code) { return .general(signal) }
     // lld describes no PLT.
     if let stubs = elf.stubSection(containing: address) {

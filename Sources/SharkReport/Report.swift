@@ -59,7 +59,8 @@ package struct Report {
     base = options.percentOf == .session ? profile.sessionWeight : total
     header = Header(profile, notices: notices, coversAll: view.coversAllSeries)
     if let note = step?.noteOnOwnCode {
-      header.selection.append(note.sentenceCased + ". --show-std gives it rows of its own.")
+      let more = step == .chargeStandardLibrary ? "" : "; --charge-std charges the rest too"
+      header.selection.append(note.sentenceCased + ". --show-std shows it\(more).")
     }
     details = Self.details(of: profile)
 
@@ -134,8 +135,8 @@ package struct Report {
 extension MiningStep {
   var noteOnOwnCode: String? {
     switch self {
-    case .chargeStandardLibrary: "standard library code counts for the function that calls it"
-    case .chargeInlinedStandardLibrary: "inlined standard library code counts for the function that calls it"
+    case .chargeStandardLibrary: "standard library code counts for its caller"
+    case .chargeInlinedStandardLibrary: "inlined standard library code counts for its caller"
     default: nil
     }
   }

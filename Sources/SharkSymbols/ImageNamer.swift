@@ -24,6 +24,12 @@ package final class ImageNamer {
   private lazy var stubs = elf.flatMap(StubTable.init)
   private lazy var starts = elf.map(FunctionStarts.init)
   private lazy var goTable = elf.flatMap(GoTable.init)
+  private lazy var isHaskell = elf?.section(named: ".debug-ghc-link-info") != nil
+  /// A symbol leaves out the inner module that its function is in.
+  private lazy var ocamlNameCounts = Dictionary(
+    (tables.first?.extents ?? []).compactMap { extent in
+      symbol(at: FileAddress(extent.lowerBound)).flatMap { SourceSpelling.ocaml($0.name) }.map { ($0.name, 1) }
+    }, uniquingKeysWith: +)
   private var isGo: Bool { elf?.isGo == true || debugFile?.isGo == true }
 
   private var inlinedFunctions: [UInt: Function] = [:]
@@ -98,6 +104,9 @@ package final class ImageNamer {
       guard let function = inlinedFunction(call.entry, in: place.unit),
         call.line != 0 || function.name != chain[chain.count - 1].function.name
       else { continue }
+      // gcc's coroutine holds its body as an inlined function that is declared nowhere.
+      let holder = chain[chain.count - 1].function
+      if function.name == holder.name && function.file.isEmpty && !holder.parameters.isEmpty { continue }
       (chain[chain.count - 1].file, chain[chain.count - 1].line) = (call.file, call.line)
       chain.append(SourceLocation(function))
     }
@@ -136,11 +145,22 @@ package final class ImageNamer {
         function?.kind = .fileLocal
       }
     }
+    if let symbol, let spelt = spelling(of: symbol.name) {
+      function?.name = spelt.name
+      function?.module = spelt.module
+    }
     guard let named = function.map(withPackage) else {
       return .unnamed(in: library, at: starts?.start(of: address) ?? address)
     }
     if let symbol { compiledFunctions[symbol.start] = named }
     return named
+  }
+
+  /// Where the rest of the image says more than the symbol alone.
+  private func spelling(of symbol: String) -> SourceSpelling.Name? {
+    if isHaskell, let name = SourceSpelling.haskell(symbol, isCertain: true) { return name }
+    guard let name = SourceSpelling.ocaml(symbol), ocamlNameCounts[name.name] ?? 0 > 1 else { return nil }
+    return SourceSpelling.ocaml(symbol, keepingNumber: true)
   }
 
   private func inlinedFunction(_ entry: DebugEntry, in unit: CompilationUnit?) -> Function? {
@@ -151,7 +171,8 @@ package final class ImageNamer {
     if entry.hasOnlyABareName, let line = unit?.firstLine(ofInlined: entry, files: files) {
       function.file = line.file
       function.line = line.number
-      function.kind = .unqualified
+      // Lines move when a file is edited, so they tell functions apart only where nothing else does.
+      function.kind = line.hasNamesake ? .unqualified : .fileLocal
     }
     inlinedFunctions[key] = withPackage(function)
     return inlinedFunctions[key]

@@ -68,7 +68,11 @@ package final class SessionNamer {
       if image.kind != .vdso && !namer.hasDebugInfo && ranks.contains(where: { $0 < (isThorough ? 2 : 1) }) {
         outcome.unnamed.append(image)
       }
-      if better.isEmpty { outcome.mismatches += mismatches(for: image) }
+      if better.isEmpty && namer.lacksSplitDwarf { outcome.unnamed.append(image) }
+      guard better.isEmpty else { continue }
+      outcome.mismatches += mismatches(for: image).filter { file in
+        file.buildID.isEmpty || !session.images.contains { $0.buildID == file.buildID }
+      }
     }
     outcome.downloadProblems = server?.problems ?? []
     return outcome

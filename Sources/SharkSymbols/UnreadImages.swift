@@ -27,6 +27,8 @@ struct UnreadImages {
     switch obstacle {
     case nil: return "\(files) \(was) overwritten during the recording, \(effect)"
     case .goneOrDenied: return "\(files) could not be read, or \(was) gone or replaced by then, \(effect)"
+    case .noPath:
+      return "\(files) \(was) loaded from memory and closed, \(effect) Record with sudo, or keep the descriptor open."
     case .descriptorLimit:
       return "\(files) could not be opened within the limit of \(Machine.limit(of: .openFiles).grouped) open files, "
         + "\(effect) Raise it with: ulimit -n 65536"

@@ -6,7 +6,7 @@ package enum UnwindRule: Sendable {
   case outermost
   /// The same, where a fiber starts. No call led here, so the frame is at the return address itself.
   case fiberRoot
-  /// The code is overwriting what its rules point to, so the stack is cut here.
+  /// The code cannot be read, or is overwriting what its rules point to, so the stack is cut here.
   case unreliable
   /// Go code, whose frame pointers also lead from a system stack back to its goroutine's, and end in zero. The exact
   /// rule, where there is one, serves a function that was interrupted before it set up its frame pointer, or has none.

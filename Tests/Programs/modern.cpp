@@ -25,7 +25,10 @@ NOINLINE void recover() {
 }
 
 NOINLINE void lambdas() {
-  std::function<void()> both[] = {[] { SPIN(100); }, [] { SPIN(300); }};
+  std::function<void()> both[] = {
+      [] { SPIN(100); },
+      [] { SPIN(300); },
+  };
   __asm__ volatile("" : : "r"(both) : "memory");
   for (auto &one : both) one();
 }

@@ -1,6 +1,7 @@
 // moved_code HOW [FILE]: runs `outer` from code that is not mapped from a file of its own.
 //   copy       the program's text, replaced by an anonymous copy. With FILE, it creates that and works for longer
 //   memfd      the library FILE, loaded from a memfd
+//   closed     the same, for longer, and with that memfd closed
 //   inside     the library in FILE at 12 KB, mapped by hand; its `outer` is at the address in $ENTRY
 // With -DLIBRARY it is that library, which needs no relocations.
 #define _GNU_SOURCE
@@ -22,6 +23,7 @@ NOINLINE void outer(unsigned long rounds) {
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <unistd.h>
 
 enum { page = 4096, library_offset = 3 * page };
 
@@ -36,12 +38,14 @@ static void *copy_text(void) {
   return outer;
 }
 
-static void *load_from_memory(const char *library) {
+static void *load_from_memory(const char *library, int closes) {
   char path[32];
   int file = memfd_create("library", 0);
   sendfile(file, open(library, O_RDONLY), NULL, 1 << 24);
   snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-  return dlsym(dlopen(path, RTLD_NOW), "outer");
+  void *handle = dlopen(path, RTLD_NOW);
+  if (closes) close(file);
+  return dlsym(handle, "outer");
 }
 
 static void *map_from_archive(const char *archive) {
@@ -53,9 +57,11 @@ static void *map_from_archive(const char *archive) {
 int main(int count, char **arguments) {
   if (count < 2) return 2;
   int is_copy = strcmp(arguments[1], "copy") == 0;
-  int is_memfd = strcmp(arguments[1], "memfd") == 0;
-  void (*work)(unsigned long) = is_copy ? copy_text() : (is_memfd ? load_from_memory : map_from_archive)(arguments[2]);
-  int is_attached = is_copy && count > 2 && creat(arguments[2], 0600) >= 0;
+  int is_closed = strcmp(arguments[1], "closed") == 0;
+  int is_memfd = is_closed || strcmp(arguments[1], "memfd") == 0;
+  void (*work)(unsigned long) =
+      is_copy ? copy_text() : is_memfd ? load_from_memory(arguments[2], is_closed) : map_from_archive(arguments[2]);
+  int is_attached = is_closed || (is_copy && count > 2 && creat(arguments[2], 0600) >= 0);
   for (double end = thread_milliseconds() + (is_attached ? 30000 : 300); thread_milliseconds() < end;) work(1000000);
   return 0;
 }

@@ -20,6 +20,12 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
       found[id.index] = true
     }
     if found.contains(true) { return found }
+    // A report adds the words in which a shortened name differs from its lookalikes.
+    if text.hasSuffix("]"), let open = text.ranges(of: " [").last, text[..<open.lowerBound].contains("…") {
+      let words = text[open.upperBound...].dropLast().split(separator: " ")
+      let lookalikes = try FunctionPattern(String(text[..<open.lowerBound])).matches(in: catalog)
+      return zip(lookalikes, functions).map { $0 && Set(($1.name + $1.parameters).nameWords).isSuperset(of: words) }
+    }
     // A report shortens template arguments to `<…>`, and that spelling, or none, stands for every instance.
     let bare = text.withoutTemplateArguments(leaving: "")
     guard bare == text || text.contains("…") else { return found }
@@ -60,6 +66,9 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
 }
 
 extension String {
+  /// The identifiers and numbers in a function's name, with the marks of pointers and references.
+  package var nameWords: [Substring] { split { !$0.isLetter && !$0.isNumber && !"_*&-".contains($0) } }
+
   /// For a list in an error. A C++ name can be megabytes long.
   var abridged: String {
     let longest = 400

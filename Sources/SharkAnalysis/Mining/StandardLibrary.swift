@@ -5,8 +5,12 @@ extension Function {
   package var isStandardLibrary: Bool {
     if let library, ["libstdc++.", "libc++.", "libstd-"].contains(where: library.name.hasPrefix) { return true }
     // A program's own `std::hash` is known by its file. A symbol table gives only the name of a source file.
-    if file.has("/") { return file.isRustLibrarySource || file.hasPrefix("/rust/deps/") || file.has("/include/c++/") }
-    return module == "std" || module == "__gnu_cxx" || (module == "alloc" && name.has("alloc::raw_vec::"))
+    if file.has("/") {
+      return file.isRustLibrarySource || file.hasPrefix("/rust/deps/") || (file.has("/include/") && file.has("/c++/"))
+    }
+    // A C++ namespace may be called `core` too, but its functions have parameter lists.
+    return module == "std" || module == "__gnu_cxx"
+      || (["core", "alloc", "hashbrown"].contains(module) && parameters.isEmpty)
   }
 }
 

@@ -42,9 +42,6 @@ package struct FunctionCatalog: Sendable {
   private mutating func separate(_ others: [Int], from first: FunctionID, listed: [Function]) {
     let members = [functions[first]] + others.map { listed[$0] }
     let locals = members.filter { $0.kind == .fileLocal || $0.kind == .unqualified }
-    // Lines move when a file is edited, so they too count only where one binary has two.
-    let needsLines = Dictionary(grouping: locals.filter { $0.kind == .unqualified }) { [$0.library?.path, $0.file] }
-      .values.contains { Set($0.map(\.line)).count > 1 }
     // Builds in different folders give one file different paths, so folders count only where one binary has both.
     let needsFolders = Dictionary(grouping: locals) { [$0.library?.path, $0.file.baseName] }.values.contains {
       Set($0.map(\.file)).count > 1
@@ -57,7 +54,7 @@ package struct FunctionCatalog: Sendable {
       var variant = Variant(parameters: function.parameters, module: function.module, file: "")
       guard function.kind == .fileLocal || function.kind == .unqualified else { return variant }
       variant.file = needsFolders ? function.file : function.file.baseName
-      if needsLines && function.kind == .unqualified { variant.file += ":\(function.line)" }
+      if function.kind == .unqualified { variant.file += ":\(function.line)" }
       if variant.parameters.isEmpty {
         variant.parameters = parametersByPlace["\(function.file):\(function.line)"] ?? ""
       }

@@ -78,7 +78,9 @@ package struct Labels: Sendable {
     (label.function, label.file, label.line) = (function.name, file, site.line)
     switch granularity {
     case .function: break
-    case .line: label.name += file.isEmpty || site.line == 0 ? " (no line)" : " (\(file.baseName):\(site.line))"
+    case .line:
+      label.name += file.isEmpty || site.line == 0 ? " (no line)" : " (\(file.baseName):\(site.line))"
+      if label.name.hasSuffix(label.distinction) { label.distinction = "" }
     case .address:
       label.address =
         site.frame.exists && session.frames[site.frame].kind == .code ? session.frames[site.frame].address : nil

@@ -82,7 +82,7 @@ final class TaskReader {
       mapping = tasks.code.mapping(of: region, in: task, mappedAt: record.time)
     case .fork(let task, let parent):
       members?.insert(task.pid)
-      if task.pid != parent.pid && context.inspector.storesArguments { titles.add(task.pid, forkedAt: record.time) }
+      if task.pid != parent.pid && context.inspector.storesArguments { titles.add(task.pid, startedAt: record.time) }
       didFork(task, parent, record.time)
     case .exec(let task, _): noteExec(of: task.pid, at: record.time)
     case .rename: break
@@ -99,7 +99,7 @@ final class TaskReader {
 
   private func noteExec(of pid: Int32, at time: Nanoseconds) {
     tasks.code.forget(pid)
-    titles.remove(pid)
+    if context.inspector.storesArguments { titles.add(pid, startedAt: time) }
     context.inspector.quotas?.noteExec(of: pid)
     if let command = context.inspector.takeLaunchedCommand(of: pid) {
       setArguments(command, of: pid, at: time + Nanoseconds(1))
@@ -115,9 +115,8 @@ final class TaskReader {
   private func fetchArguments() {
     for pid in titles.takeDue(at: .now) {
       let time = Nanoseconds.now
-      if case let arguments = LiveProcess(pid).arguments, !arguments.isEmpty {
-        setArguments(arguments, of: pid, at: time)
-      }
+      let arguments = LiveProcess(pid).arguments
+      if arguments.first?.has(" ") == true { setArguments(arguments, of: pid, at: time) }
     }
     awaitingArguments = awaitingArguments.filter { pid in
       let time = Nanoseconds.now

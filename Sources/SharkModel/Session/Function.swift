@@ -30,7 +30,7 @@ package struct Function: Hashable, Sendable {
     case unnamed
     /// No code at all, such as `[truncated]`.
     case marker
-    /// Inlined, and known only by a name with no scope and by its place, as under `-gline-tables-only`.
+    /// Its name has no scope, and only its line tells it from a namesake, as under `-gline-tables-only`.
     case unqualified
   }
 

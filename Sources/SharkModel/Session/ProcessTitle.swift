@@ -3,6 +3,8 @@ extension RecordedProcess {
     "c", "cc", "cpp", "cxx", "C", "m", "mm", "rs", "swift", "go", "java", "d", "f", "f90", "hs", "ml", "s", "S",
     "py", "js", "mjs", "rb", "pl", "php", "lua", "sh", "jar",
   ]
+  /// What follows one of these is not the source, though it may look like one, as a `.d` file of dependencies does.
+  private static let outputFlags: Set = ["-o", "-MD", "-MMD", "-MF", "-dependency-file", "-include"]
   private static let longestTitle = 60
 
   /// What the program wrote over its arguments, as in `postgres: checkpointer`. Nil where they are still arguments.
@@ -17,7 +19,8 @@ extension RecordedProcess {
   private var sourceIndex: Int? {
     arguments.indices.dropFirst().first { index in
       let word = arguments[index]
-      guard let dot = word.lastIndex(of: "."), !word.hasPrefix("-"), !word.has(" "), arguments[index - 1] != "-o"
+      guard let dot = word.lastIndex(of: "."), !word.hasPrefix("-"), !word.has(" "),
+        !Self.outputFlags.contains(arguments[index - 1])
       else { return false }
       return Self.sourceExtensions.contains(word[dot...].dropFirst())
     }

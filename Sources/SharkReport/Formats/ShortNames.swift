@@ -1,3 +1,4 @@
+import SharkAnalysis
 import SharkModel
 
 /// Shortens the names of one table so that those which differ still look different.
@@ -15,7 +16,7 @@ package struct ShortNames {
   package init(_ names: some Sequence<(name: String, width: Int)>) {
     let long = names.filter { $0.name.columns > $0.width }
     for group in lookalikes(among: long) {
-      for (name, words) in zip(group, Self.differences(among: group.map(Self.words))) {
+      for (name, words) in zip(group, Self.differences(among: group.map(\.nameWords))) {
         hints[name] = TextLayout.cut(words.isEmpty ? "…" : words.joined(separator: " "), to: Self.longestHint)
       }
     }
@@ -41,10 +42,6 @@ package struct ShortNames {
     }
     let mark = " [\(hint)]"
     return TextLayout.shorten(name: name, to: max(2, width - mark.columns)) + mark
-  }
-
-  private static func words(of name: String) -> [Substring] {
-    name.split { !$0.isLetter && !$0.isNumber && !"_*&-".contains($0) }
   }
 
   /// For each list, its word at the first place where the lists differ, and so on among those that agree there.

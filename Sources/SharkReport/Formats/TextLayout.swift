@@ -64,6 +64,12 @@ package enum TextLayout {
     return "…" + scopes[(boundary?.lowerBound ?? scopes.endIndex)...] + own
   }
 
+  /// Without scopes and template arguments.
+  static func ownName(of name: String) -> String {
+    let bare = name.withoutTemplateArguments(leaving: "")
+    return String(bare.dropFirst(parts(of: bare).ownStart))
+  }
+
   /// How many characters precede the last part of the name, and where that part's parameter list is.
   private static func parts(of name: String) -> (ownStart: Int, list: Range<String.Index>?) {
     var (ownStart, list, depth) = (0, Range<String.Index>?.none, 0)

@@ -8,6 +8,7 @@ struct TextTable {
   private var times = Nanoseconds.zero..<Nanoseconds.zero
   private var widths: [Int] = []
   private var shortened = ShortNames()
+  private var stacks = ShortStacks()
   /// Columns of indentation for each level, and the most that any row gets. Deeper rows give their level as a number.
   private var indent = (step: 2, most: 0)
 
@@ -50,6 +51,10 @@ struct TextTable {
       }.filter { $0.name.columns > $0.width }
     }
     shortened = ShortNames(names)
+    if let last = columns.last, last.kind == .lines {
+      let width = widths[columns.count - 1]
+      stacks = ShortStacks(table.rows.flatMap { last.cell($0).paragraphs }.map { ($0, width) })
+    }
   }
 
   func write(to output: inout Output) throws(Failure) {
@@ -71,7 +76,7 @@ struct TextTable {
           $0.hasPrefix("→ ") ? [$0] : TextLayout.wrap($0, to: widths[cells.count - 1])
         }
         : columns.last?.kind == .lines
-          ? values[cells.count - 1].paragraphs.map { TextLayout.cut($0, to: widths[cells.count - 1]) }
+          ? values[cells.count - 1].paragraphs.map { stacks($0, width: widths[cells.count - 1]) }
           : [cells[cells.count - 1]]
       for line in lines {
         cells[cells.count - 1] = line

@@ -165,7 +165,10 @@ struct Remedies {
 
 extension Report {
   package static func adviceForNoSamples(in runs: [Run]) -> String {
-    if runs.contains(where: { $0.settings["trace"] == Tracing.malloc.rawValue }) { return HeapAdvice.noAllocations }
+    if runs.contains(where: { $0.settings["trace"] == Tracing.malloc.rawValue }) {
+      let isWhole = runs.allSatisfy { $0.ledger[.untracedCode] == 0 }
+      return isWhole ? HeapAdvice.noAllocations : "No allocations were seen in the part that was traced."
+    }
     if runs.contains(where: { $0.java == .allocations }) {
       return "No samples: the JVM allocated too little in this stretch. Choose a smaller --sample-bytes."
     }

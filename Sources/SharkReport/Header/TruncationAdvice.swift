@@ -67,6 +67,9 @@ struct TruncationAdvice {
       return "most stop in generated code that keeps no frame pointer, or runs on a stack of its own."
     }
     if image?.size == 0 { return "most stop in \(place), whose file could not be read." }
+    if truncation.function.name.hasPrefix("_Unwind_") || truncation.library?.name.hasPrefix("libgcc_s") == true {
+      return "most stop in \(place), which overwrites its own return address to enter an exception's handler."
+    }
     if isGo(truncation.function) { return "most stop in \(place), where Go switches stacks or keeps no frame pointer." }
     if truncation.library?.name.hasPrefix("ld-musl") == true { return "musl's C library has no unwind rules." }
     return "most stop in \(place), where neither unwind rules nor the instructions show a way to a caller. "

@@ -20,27 +20,38 @@ enum SourceSpelling {
   }
 
   /// `camlModule__name_123`, where OCaml 5.1 and later may have `.` or `$` for the last `__`. The number is the compiler's.
-  private static func ocaml(_ symbol: String) -> Name? {
+  static func ocaml(_ symbol: String, keepingNumber: Bool = false) -> Name? {
     guard symbol.hasPrefix("caml"), symbol.dropFirst(4).first?.isUppercase == true else { return nil }
     var path = symbol.dropFirst(4).replacing("__", with: ".")[...]
     if !path.contains("."), let mark = path.firstIndex(of: "$") { path.replaceSubrange(mark...mark, with: ".") }
     guard let dot = path.firstIndex(of: ".") else { return nil }
     let module = String(path[..<dot])
     // Anonymous functions differ in nothing else.
-    if let mark = path.lastIndex(of: "_"), Int(path[mark...].dropFirst()) != nil, !path[..<mark].hasSuffix(".fun") {
+    if let mark = path.lastIndex(of: "_"), Int(path[mark...].dropFirst()) != nil, !path[..<mark].hasSuffix(".fun"),
+      !keepingNumber
+    {
       path = path[..<mark]
     }
-    return (String(path), module)
+    return (decodeOCaml(path), module)
   }
 
-  /// `PACKAGE_Module_name_info`. The main package's name is left out.
-  private static func haskell(_ symbol: String) -> Name? {
+  /// Any character but a letter, a digit or `_` is written as `$` and two hexadecimal digits.
+  private static func decodeOCaml(_ encoded: Substring) -> String {
+    let parts = encoded.split(separator: "$", omittingEmptySubsequences: false)
+    return parts[0]
+      + parts.dropFirst().map { part in
+        UInt8(part.prefix(2), radix: 16).map { "\(UnicodeScalar($0))\(part.dropFirst(2))" } ?? "$\(part)"
+      }.joined()
+  }
+
+  /// `PACKAGE_Module_name_info`. The main package's name is left out. `isCertain` is for an image that GHC linked.
+  static func haskell(_ symbol: String, isCertain: Bool = false) -> Name? {
     guard symbol.hasSuffix("_info") else { return nil }
     let parts = symbol.split(separator: "_", omittingEmptySubsequences: false).dropLast()
     guard (2...3).contains(parts.count), case let encoded = parts.suffix(2),
       let module = encoded.first.flatMap(decodeHaskell), let name = encoded.last.flatMap(decodeHaskell), !name.isEmpty,
       // A C library's `Prefix_get_info` has the same shape, but for a dot in the module's name.
-      module == "Main" || module.contains("."),
+      isCertain || module == "Main" || module.contains("."),
       module.split(separator: ".").allSatisfy({ $0.first?.isUppercase == true })
     else { return nil }
     return ("\(module).\(name)", module)

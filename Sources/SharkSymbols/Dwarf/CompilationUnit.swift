@@ -5,12 +5,20 @@ import SharkModel
 final class CompilationUnit {
   private typealias Span = (range: Range<UInt64>, entry: DebugEntry)
 
+  struct FirstLine {
+    let name: String
+    let file: String
+    let number: UInt32
+    /// Whether the unit has another function of its name, elsewhere in its file.
+    var hasNamesake = false
+  }
+
   /// Whether its entries are in a file that was not found.
   let isSkeleton: Bool
   private let root: DebugEntry
   /// The entry that has the line table, which for a split unit is its skeleton.
   private let lineOwner: DebugEntry
-  private var firstLines: [UInt: (file: String, number: UInt32)]?
+  private var firstLines: [UInt: FirstLine]?
   private lazy var functions = findFunctions(insideOthers: false)
   /// gcc puts the code of a local class's methods inside the function around it. That slower search runs on a miss.
   private lazy var allFunctions = findFunctions(insideOthers: true)
@@ -47,13 +55,13 @@ final class CompilationUnit {
 
   /// The earliest line that the unit is seen to have inlined from the function of which `call` is an instance. With
   /// `-gline-tables-only`, nothing else says where that function is.
-  func firstLine(ofInlined call: DebugEntry, files: SourceFiles) -> (file: String, number: UInt32)? {
+  func firstLine(ofInlined call: DebugEntry, files: SourceFiles) -> FirstLine? {
     if firstLines == nil { firstLines = findFirstLines(files: files) }
     return firstLines?[call.declaration.identity]
   }
 
-  private func findFirstLines(files: SourceFiles) -> [UInt: (file: String, number: UInt32)] {
-    var found: [UInt: (file: String, number: UInt32)] = [:]
+  private func findFirstLines(files: SourceFiles) -> [UInt: FirstLine] {
+    var found: [UInt: FirstLine] = [:]
     walk(root) { entry in
       guard entry.tag == DW_TAG_inlined_subroutine else { return true }
       let inner = entry.children.filter { $0.tag == DW_TAG_inlined_subroutine }
@@ -63,9 +71,14 @@ final class CompilationUnit {
         own.compactMap { files.line(at: $0, in: lineOwner) }
         + inner.map { (files.path(DW_AT_call_file, of: $0), UInt32(clamping: $0.number(DW_AT_call_line) ?? 0)) }
       let key = entry.declaration.identity
-      for line in lines where line.number > 0 && line.number < found[key]?.number ?? .max { found[key] = line }
+      for line in lines where line.number > 0 && line.number < found[key]?.number ?? .max {
+        let name = entry.text(DW_AT_name, shared: files.sharedStrings) ?? ""
+        found[key] = FirstLine(name: name, file: line.file, number: line.number)
+      }
       return true
     }
+    let numbers = Dictionary(grouping: found.values) { [$0.name, $0.file] }.mapValues { Set($0.map(\.number)) }
+    for (key, line) in found { found[key]?.hasNamesake = numbers[[line.name, line.file]]?.count != 1 }
     return found
   }
 

@@ -19,6 +19,9 @@ extension DebugEntry {
     } else {
       return nil
     }
+    if function.name.has(Self.rustClosure) { function.name = numberingClosures(in: function.name, shared: shared) }
+    // gfortran's symbols outside modules are `MAIN__`, `name_` and `name.0`.
+    if isInFortran && function.module.isEmpty, let name = text(DW_AT_name, shared: shared) { function.name = name }
     function.file = files.path(DW_AT_decl_file, of: self)
     function.line = UInt32(clamping: number(DW_AT_decl_line) ?? 0)
     // Swift and Rust mark little as external, and their names say where they belong.
@@ -27,18 +30,40 @@ extension DebugEntry {
     return function
   }
 
-  /// Whether it has neither a place nor a linkage name, as an inlined C++ function under `-gline-tables-only`.
+  /// Whether it has no scope, place or linkage name: an inlined C++ function under clang's `-gline-tables-only`, or a
+  /// lambda under gcc's `-g1`.
   var hasOnlyABareName: Bool {
-    isInCPlusPlus
-      && [DW_AT_decl_line, DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_artificial].allSatisfy {
-        attribute($0) == nil
-      }
+    let isLambda = text(DW_AT_name, shared: [])?.hasPrefix("operator()") == true
+    guard [DW_AT_decl_line, DW_AT_linkage_name, DW_AT_MIPS_linkage_name].allSatisfy({ attribute($0) == nil }),
+      isLambda || attribute(DW_AT_artificial) == nil
+    else { return false }
+    return isInCPlusPlus && declaration.scopes.isEmpty
+  }
+
+  private static let rustClosure = "{{closure}}"
+
+  /// Rust's legacy symbols call all closures alike, and DWARF numbers them from 0. The first keeps its plain name.
+  private func numberingClosures(in name: String, shared: [UInt8]) -> String {
+    let opening = "{closure#"
+    var numbers = (declaration.scopes + [self]).compactMap { $0.text(DW_AT_name, shared: shared) }
+      .filter { $0.hasPrefix(opening) }.map { $0.dropFirst(opening.count).prefix(while: \.isNumber) }
+    var result = name
+    for place in name.ranges(of: Self.rustClosure).reversed() {
+      guard let number = numbers.popLast(), number != "0" else { continue }
+      result.replaceSubrange(place, with: "{{closure#\(number)}}")
+    }
+    return result
+  }
+
+  private var language: Int { Int(clamping: unit?.number(DW_AT_language) ?? 0) }
+
+  private var isInFortran: Bool {
+    [DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03, DW_LANG_Fortran08].contains(language)
   }
 
   /// A unit that dwz made has no language.
   private var isInCPlusPlus: Bool {
-    [0, DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14].contains(
-      Int(clamping: unit?.number(DW_AT_language) ?? 0))
+    [0, DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14].contains(language)
   }
 
   /// gcc gives no linkage name to a C++ function that is local to its file, so the name is built from its scopes.

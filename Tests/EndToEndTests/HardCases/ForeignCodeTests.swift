@@ -52,6 +52,10 @@ import Testing
       dd if=/dev/zero of=library.so bs=1 seek=60 count=4 conv=notrunc
       """)
     expectWhole(try work.record("./moved_code memfd library.so"), "main", "outer", "inner")
+    try work.build("inlined", "-s")
+    try work.run("llvm-objcopy --strip-sections inlined")
+    let report = try work.record("./inlined").lines.compactMap(\.frames.last).filter { $0.hasPrefix("inlined+") }
+    #expect(Set(report).count <= 2 && !report.isEmpty, "\(report)")
   }
 
   @Test func assemblyWithNoSizeOrItsFrameInAScratchRegister() throws {
@@ -117,6 +121,34 @@ import Testing
     }
     #expect(
       shares.count >= 2 && isNear(shares[0], 0.75, within: 0.05) && isNear(shares[1], 0.25, within: 0.05), "\(shares)")
+  }
+
+  @Test func closuresAreApartInRustAndWithLittleDebugInformation() throws {
+    try work.run("rustc -O -g $P/one_liners.rs")
+    let closures = Set(
+      try work.record("./one_liners").lines.compactMap {
+        $0.frames.drop { $0 != "one_liners::closures" }.dropFirst().first
+      })
+    #expect(closures.count == 2, "\(closures)")
+    try work.run("g++ -O2 -g1 $P/modern.cpp -o modern")
+    try work.record("./modern lambdas")
+    #expect(try work.json("report a.shk").rows.items.count { $0.name.text.hasSuffix("operator()") } == 2)
+  }
+
+  @Test(.enabled(if: isRoot, "only root can become another user"))
+  func aLibraryThatCannotBeReadGetsNoCallers() throws {
+    try work.build("moved_code")
+    try work.run(
+      """
+      gcc -O2 -g -DLIBRARY -shared -fPIC $P/moved_code.c -o library.so
+      \(asOrdinaryUser) ./moved_code closed library.so & await '! ls -l /proc/$!/fd | grep -q memfd && grep -q memfd /proc/$!/maps'
+      \(asOrdinaryUser) shark record -o a.shk --pid $! --limit 100
+      """)
+    let stacks = try work.stacks()
+    let inLibrary = stacks.lines.filter { $0.frames.last?.hasPrefix("memfd:") == true }
+    #expect(!inLibrary.isEmpty && inLibrary.allSatisfy { $0.frames.count == 2 && $0.frames[0] == "[truncated]" })
+    let report = try work.run("shark report a.shk --width 0").output
+    #expect(report.contains("keep the descriptor open") && !report.contains("JIT"), "\(report)")
   }
 
   @Test func inlinedNamesakesWithOnlyLineTables() throws {

@@ -31,6 +31,7 @@ import Testing
     try work.record("./queue_wait", "--config all-thread-states")
     let text = try work.run("shark report a.shk --view waits --width 130").output
     #expect(text.contains("← takeOrder ← main"), "\(text)")
+    #expect(try work.run("shark report a.shk --view waits --width 70").output.contains("get ← takeOrder"))
   }
 
   @Test func processesGoByTheirTitles() throws {
@@ -44,7 +45,7 @@ import Testing
       #expect(try isNear(Double(work.stacks("--process \(pattern)").count("serve")), count, within: count / 5))
     }
 
-    try work.record("g++ -O2 -c $P/queue_wait.cpp -o /dev/null")
+    try work.record("g++ -O2 -MMD -c $P/queue_wait.cpp -o queue_wait.o")
     #expect(try work.run("shark report a.shk --view processes").output.contains("cc1plus queue_wait.cpp"))
     #expect(try work.stacks("--process 'cc1plus queue_wait.cpp'").total == work.stacks("--process cc1plus").total)
   }

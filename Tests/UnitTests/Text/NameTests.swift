@@ -26,6 +26,7 @@ import Testing
     ("_D4shop4cart6Basket5totalMFlZl", "shop.cart.Basket.total", "(long)", "shop"),
     ("__grid_MOD_relax", "grid::relax", "", "grid"), ("camlStdlib__List__map_482", "Stdlib.List.map", "", "Stdlib"),
     ("camlShop.total_12", "Shop.total", "", "Shop"), ("camlShop__fun_77", "Shop.fun_77", "", "Shop"),
+    ("camlShop__fib$27_12", "Shop.fib'", "", "Shop"), ("camlShop__$2b$2b_7", "Shop.++", "", "Shop"),
     ("caml_alloc_small", "caml_alloc_small", "", ""), ("base_GHCziBase_zpzp_info", "GHC.Base.++", "", "GHC.Base"),
     ("Main_fib_info", "Main.fib", "", "Main"), ("X509_get_info", "X509_get_info", "", ""),
     ("memcpy@@GLIBC_2.14", "memcpy", "", ""),
@@ -63,6 +64,7 @@ import Testing
       let text = try session.report(format, width: 50).replacing("\\", with: "")
       #expect(["[Alpha]", "[Beta]", "[Gamma]"].allSatisfy(text.has), "\(text)")
     }
+    #expect(try session.folded(.only("crunch<…> [Beta]")) == ["main;\(names[1]) 1"])
 
     var generator = SeededGenerator(state: 19)
     for _ in 0..<200 {
