@@ -28,8 +28,8 @@ private final class Bench {
 
   func map(_ name: String, at address: UInt64, in pid: Int32, time: Int64) {
     let region = MappedRegion(
-      range: RuntimeAddress(address)..<RuntimeAddress(address + 0x1000), fileOffset: 0, path: name)
-    let mapping = pipeline.tasks.code.mapping(of: region, from: .image(ImageFile(unreadable: name)))
+      range: RuntimeAddress(address)..<RuntimeAddress(address + 0x1000), fileOffset: 0x1000, path: name)
+    let mapping = pipeline.tasks.code.mapping(of: region, from: .image(.withNoRules(name)))
     queue.add(.map(TaskID(pid: pid, tid: pid), region), mapping: mapping, at: Nanoseconds(time))
   }
 
@@ -157,8 +157,9 @@ private final class Bench {
     bench.map("leaf", at: 0x1000, in: 1, time: 0)
     // The forecast knows nothing of what an action does.
     bench.queue.add(at: Nanoseconds(1)) { [tasks = bench.pipeline.tasks] in
-      let region = MappedRegion(range: RuntimeAddress(0x2000)..<RuntimeAddress(0x3000), fileOffset: 0, path: "caller")
-      let mapping = tasks.code.mapping(of: region, from: .image(ImageFile(unreadable: "caller")))
+      let region = MappedRegion(
+        range: RuntimeAddress(0x2000)..<RuntimeAddress(0x3000), fileOffset: 0x1000, path: "caller")
+      let mapping = tasks.code.mapping(of: region, from: .image(.withNoRules("caller")))
       tasks.handle(.map(TaskID(pid: 1, tid: 1), region), at: .zero, mapping: mapping)
     }
     bench.run(RingLoad((2..<202).map { .sample(at: $0, stack: [0, 0x2008]) }))
