@@ -51,6 +51,9 @@ struct Question: Decodable {
   /// Without the flags that were chosen for another series than the view's.
   func suiting(_ view: View) -> Question {
     keepingFlags { name in
+      // Some advice is about the standard library, which the page starts by charging.
+      let charges = [MiningStep.chargeStandardLibrary, .chargeInlinedStandardLibrary]
+      if view.name == "advice" && charges.contains(where: { $0.flag == name }) { return false }
       guard view.hasStacks else { return ["from", "to", "where", "equation", "during", "slower-than"].contains(name) }
       return view.series == nil && !["trace", "timeline", "summary"].contains(view.name)
         || !["series", "weight"].contains(name)

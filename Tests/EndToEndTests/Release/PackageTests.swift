@@ -39,7 +39,8 @@ struct PackageTests {
     ).output.split(separator: "\n", omittingEmptySubsequences: false)
     #expect(
       offers.starts(with: [
-        "record", "malloc-trace", "--charge-system --charge-swift-runtime", "pprof perfetto", "start stop", "",
+        "record", "malloc-trace", "--charge-system --charge-swift-runtime --charge-std", "pprof perfetto", "start stop",
+        "",
         "text", "record",
         "syscalls", "shark record --config malloc-trace",
       ]))
