@@ -12,6 +12,8 @@ from pathlib import Path
 from harness import SHARK, WORK, WORKLOADS, build, print_table, run, shark_json
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "600"))
+# These follow no threads, and have no file until they end, so nothing here applies to them.
+WRITTEN_AT_THE_END = ["static-analysis", "instruction-count"]
 # For a config that counts exactly: the flags of a report, and its row that has one event for each call of `work`.
 EXACT = {
     "system-trace": (["--view", "syscalls"], "getpgrp", "count"),
@@ -103,7 +105,7 @@ def main() -> None:
     build(WORKLOADS / "churn.c")
     offers = shark_json("list", "configs")["rows"]
     configs = sys.argv[1:] or [offer["name"] for offer in offers if offer["available"] and offer["source"] == "built in"
-                               and offer["name"] != "static-analysis"]
+                               and offer["name"] not in WRITTEN_AT_THE_END]
     print("Left out:", ", ".join(offer["name"] for offer in offers if offer["name"] not in configs))
     if any(config.startswith("java") for config in configs):
         run(["javac", "-d", ".", str(WORKLOADS / "Churn.java")])
