@@ -19,7 +19,7 @@ package enum HeapAdvice {
     guard quality.allocatedBytes != nil, session.runs.allSatisfy({ $0.java == .none }) else { return nil }
     let names = session.processes.map(\.name) + session.images.map { String($0.path.baseName.trimmingPrefix("lib")) }
     return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, names: names)
-      ?? (quality.samples == 0 && quality.ledger[.untracedCode] == 0 ? noAllocations : nil)
+      ?? (quality.samples == 0 && quality.ledger.gaps(withSignposts: false).isEmpty ? noAllocations : nil)
   }
 
   /// For the end of a recording, which has no session at hand.

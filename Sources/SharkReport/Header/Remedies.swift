@@ -166,7 +166,7 @@ struct Remedies {
 extension Report {
   package static func adviceForNoSamples(in runs: [Run]) -> String {
     if runs.contains(where: { $0.settings["trace"] == Tracing.malloc.rawValue }) {
-      let isWhole = runs.allSatisfy { $0.ledger[.untracedCode] == 0 }
+      let isWhole = runs.allSatisfy { $0.ledger.gaps(withSignposts: false).isEmpty }
       return isWhole ? HeapAdvice.noAllocations : "No allocations were seen in the part that was traced."
     }
     if runs.contains(where: { $0.java == .allocations }) {

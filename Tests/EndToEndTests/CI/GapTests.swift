@@ -98,6 +98,18 @@ import Testing
     #expect(try work.json("info a.shk").quality.complete.number == (config == "malloc-trace" ? 0 : 1))
   }
 
+  @Test func aDaemonThatHadYetToAllocateIsNotTakenForAnotherAllocator() throws {
+    let outcome = try work.run(
+      """
+      echo '#include <unistd.h>
+      int main(void) { if (fork() == 0) while (access("end", F_OK)) usleep(10000); }' >daemon.c
+      gcc daemon.c -o daemon
+      shark record -o a.shk --config malloc-trace -- ./daemon; shark report a.shk >&2
+      touch end; await '! grep -qs "$PWD/daemon" /proc/[0-9]*/maps'
+      """)
+    #expect(outcome.errors.contains("in the background") && !outcome.errors.contains("of its own"), "\(outcome.errors)")
+  }
+
   @Test func aLowLimitOnOpenFilesIsNamedOnce() throws {
     try work.build("libraries")
     let outcome = try work.run(
