@@ -118,7 +118,7 @@ package final class UnwindTable {
     guard let (code, offset) = function(around: address), let stretch = patterns?.handlerEntry(in: code) else {
       return false
     }
-    return stretch.contains(offset) || call(before: FileAddress(address.value &+ 1)) == nil
+    return stretch.contains(offset) || !isReturnAddress(FileAddress(address.value &+ 1))
   }
 
   private func undescribedRule(at address: FileAddress) -> UnwindRule {

@@ -15,7 +15,7 @@ struct CopiedCode {
   private static let mostPlacements = 64
 
   mutating func note(_ placement: Placement, in pid: Int32) {
-    if placement.binary.file != nil && placements[pid]?.count ?? 0 < Self.mostPlacements {
+    if placements[pid]?.count ?? 0 < Self.mostPlacements {
       placements[pid, default: []].append(placement)
     }
   }

@@ -44,10 +44,9 @@ extension AddressSpace: CallGraph {
   private static let skidBytes: UInt64 = 128
 
   func isInOneFunction(_ first: RuntimeAddress, _ second: RuntimeAddress) -> Bool {
-    guard let start = functionStart(at: first) ?? functionStart(at: second) else {
-      return max(first, second).value - min(first, second).value < Self.skidBytes
-    }
-    return functionStart(at: first) == start && functionStart(at: second) == start
+    let start = functionStart(at: first)
+    guard start == functionStart(at: second) else { return false }
+    return start != nil || max(first, second).value - min(first, second).value < Self.skidBytes
   }
 
   func recentCall(before address: RuntimeAddress, to callee: RuntimeAddress) -> RuntimeAddress? {

@@ -1,3 +1,4 @@
+import SharkBinary
 import SharkModel
 import SharkUnwind
 
@@ -51,18 +52,16 @@ final class RuleCache: CodeMap {
     space.image(at: counter).flatMap { image, place in image.withTable { $0.derivedRule(at: place) } }
   }
 
-  func isReturnAddress(_ address: RuntimeAddress) -> Bool {
-    switch space[RuntimeAddress(address.value &- 1)] {
-    case .image(let image, let bias): image.withTable { $0.isReturnAddress(FileAddress(address.value &+ bias)) }
-    case .jit: true
-    case nil: false
-    }
-  }
+  func isReturnAddress(_ address: RuntimeAddress) -> Bool { checkCall(before: address) { $0.isReturnAddress($1) } }
 
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {
+    checkCall(before: returnAddress) { $0.mayCallCodeWithoutRules(before: $1) }
+  }
+
+  /// Generated code cannot be read, so any call may be there.
+  private func checkCall(before returnAddress: RuntimeAddress, with test: (UnwindTable, FileAddress) -> Bool) -> Bool {
     switch space[RuntimeAddress(returnAddress.value &- 1)] {
-    case .image(let image, let bias):
-      image.withTable { $0.mayCallCodeWithoutRules(before: FileAddress(returnAddress.value &+ bias)) }
+    case .image(let image, let bias): image.withTable { test($0, FileAddress(returnAddress.value &+ bias)) }
     case .jit: true
     case nil: false
     }

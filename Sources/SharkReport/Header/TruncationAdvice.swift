@@ -17,8 +17,9 @@ struct TruncationAdvice {
         : "they pass through code with no unwind rules, or are over 4,096 frames deep."
     }
     let all = Truncation.all(in: series, of: session)
-    func count(of cause: Frame.Cause) -> Int64 { all.reduce(0) { $0 + ($1.cause == cause ? $1.samples : 0) } }
-    guard let main = all.max(by: { (count(of: $0.cause), $0.samples) < (count(of: $1.cause), $1.samples) }) else {
+    let byCause = Dictionary(all.map { ($0.cause, $0.samples) }, uniquingKeysWith: +)
+    func rank(_ truncation: Truncation) -> (Int64, Int64) { (byCause[truncation.cause] ?? 0, truncation.samples) }
+    guard let main = all.max(by: { rank($0) < rank($1) }) else {
       return Self.unknownCause
     }
     switch main.cause {

@@ -26,6 +26,7 @@ package final class RuleDeriver {
   }
 
   private func rule(at start: UInt64, depth: Int) -> DerivedRule? {
+    if let known = rules[start] { return known }
     // Depth first, and straight ahead before any branch.
     var path: Path = []
     var pending = [(address: start, pathLength: 0)]
