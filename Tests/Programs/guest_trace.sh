@@ -4,7 +4,18 @@ as_user="/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
 set -x
 
 shark record -o calls.shk --config system-trace -- calls
-shark record -o all.shk --config system-trace --all -- sh -c 'calls 100; sleep 4'
+
+# On a slow host the recorder leaves the CPUs little rest, so the command waits until the kernel has counted a second.
+cat >rest.sh <<'SCRIPT'
+read -r _ _ _ _ first _ </proc/stat
+calls 100
+until read -r _ _ _ _ idle _ </proc/stat && [ $((idle - first)) -ge 100 ]; do sleep 2; done
+echo $((idle - first)) >idle-within.txt
+SCRIPT
+read -r _ _ _ _ before _ </proc/stat
+shark record -o all.shk --config system-trace --all -- sh rest.sh
+read -r _ _ _ _ after _ </proc/stat
+echo $((after - before)) >idle-around.txt
 
 shark record -o counted.shk --all --counters page-faults,rss --interval 50ms -- pages
 

@@ -48,7 +48,10 @@ import Testing
     #expect(try view("calls", "syscalls --only open_missing").row("openat").errors.number == 77)
 
     let all = try view("all", "summary")
-    #expect(all.cpus.items.count == 2 && all.cpus[0].idle.number + all.cpus[1].idle.number > 0.5e9)
+    func kernelIdleTime(_ file: String) throws -> Double { try #require(Double(work.read(file).dropLast())) * 1e7 }
+    let idle = all.cpus.items.reduce(0) { $0 + $1.idle.number }
+    #expect(all.cpus.items.count == 2)
+    #expect(try idle > kernelIdleTime("idle-within.txt") / 2 && idle < kernelIdleTime("idle-around.txt") * 2)
     #expect(all.row("kthreadd").blocked.number > 0.9 * all.row("kthreadd").lifetime.number)
     #expect(try view("all", "syscalls --process calls").row("getppid").count.number == 100)
 
