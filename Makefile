@@ -89,7 +89,8 @@ $(PLAYWRIGHT):
 lint:
 	@Scripts/install-packages test
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
-	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include Sources/CLinux/*.c Packaging/*.c $(TEST_PROGRAMS)
+	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include -ISources/CAllocation/include Sources/C*/*.c \
+		Packaging/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
 	javac -Xlint:all -Werror -d .build/java $(wildcard Tests/Programs/java/*/*.java Benchmarks/Workloads/*.java)
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable $(PAGE_SCRIPTS)

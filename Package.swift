@@ -7,6 +7,11 @@ let strict: [SwiftSetting] = [
   .unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release)),
 ]
 
+let strictC: [CSetting] = [.enableWarning("all"), .enableWarning("extra"), .treatAllWarnings(as: .error)]
+
+/// So that running out of memory is an error, and no abort.
+let checkedAllocators = ["malloc", "aligned_alloc", "posix_memalign"].flatMap { ["-Xlinker", "--wrap=" + $0] }
+
 /// A module of the product. The dependencies are the boundaries in docs/architecture.md.
 func module(
   _ name: String, _ dependencies: [Target.Dependency], embedding files: [String] = [],
@@ -24,6 +29,7 @@ let widgets = [
 let page = [
   "index.html", "app.css", "main.js", "state.js", "api.js", "toolbar.js", "steps.js", "menu.js", "keys.js", "stack.js",
   "trees.js", "axis.js", "chart.js", "flamechart.js", "timeline.js", "lanes.js", "table.js", "code.js", "tabs.js",
+  "query.js",
 ]
 
 let tests: [Target] = [
@@ -38,8 +44,8 @@ let fuzzer = Target.executableTarget(
 let package = Package(
   name: "Shark",
   targets: [
-    .target(
-      name: "CLinux", cSettings: [.enableWarning("all"), .enableWarning("extra"), .treatAllWarnings(as: .error)]),
+    .target(name: "CLinux", cSettings: strictC),
+    .target(name: "CAllocation", cSettings: strictC),
     .systemLibrary(name: "CCapstone"),
     .systemLibrary(name: "CCompression"),
     .systemLibrary(name: "CCurl"),
@@ -49,6 +55,7 @@ let package = Package(
     .systemLibrary(name: "CHTTPServer"),
     .systemLibrary(name: "CJavaProtocol", path: "Agents/java/protocol"),
     .systemLibrary(name: "CPfm"),
+    .systemLibrary(name: "CSQLite"),
     .systemLibrary(name: "CTraceEvent"),
 
     .target(name: "SharkModel", swiftSettings: strict),
@@ -69,19 +76,22 @@ let package = Package(
     .plugin(name: "EmbedConfigs", capability: .buildTool()),
     module("SharkConfig", ["SharkSystem", "SharkAnalysis"], plugins: ["EmbedConfigs"]),
     module("SharkAdvice", ["SharkAnalysis", "SharkCode"]),
+    module("SharkQuery", ["SharkSystem", "SharkAnalysis", "CSQLite"]),
     module(
-      "SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkSymbols", "SharkCode"],
+      "SharkReport", ["SharkAnalysis", "SharkAdvice", "SharkQuery", "SharkSymbols", "SharkCode"],
       embedding: ["Formats/flame_graph.js"] + widgets.map { "../../Page/widgets/\($0)" }),
     module(
-      "SharkViewer", ["SharkSystem", "SharkConfig", "SharkAnalysis", "SharkReport", "CHTTPServer"],
+      "SharkViewer", ["SharkSystem", "SharkConfig", "SharkAnalysis", "SharkQuery", "SharkReport", "CHTTPServer"],
       embedding: page.map { "../../Page/app/\($0)" }),
     module(
       "SharkCommands",
       [
         "SharkSystem", "SharkSession", "SharkSymbols", "SharkCollector", "SharkExchange", "SharkAnalysis",
-        "SharkAgents", "SharkAdvice", "SharkConfig", "SharkReport", "SharkViewer", "SharkRemote",
+        "SharkAgents", "SharkAdvice", "SharkConfig", "SharkQuery", "SharkReport", "SharkViewer", "SharkRemote",
       ]),
-    .executableTarget(name: "shark", dependencies: ["SharkCommands"], swiftSettings: strict),
+    .executableTarget(
+      name: "shark", dependencies: ["SharkCommands", "CAllocation"], swiftSettings: strict,
+      linkerSettings: [.unsafeFlags(checkedAllocators), .linkedLibrary("stdc++")]),
     .executableTarget(
       name: "replay", dependencies: ["SharkCollector"], path: "Benchmarks/Replay", swiftSettings: strict),
   ] + (Context.environment["SHARK_FUZZING"] == nil ? tests : [fuzzer])

@@ -25,7 +25,7 @@ function focusViews() {
 
 async function copyCommand() {
   try {
-    const { command } = await ask('command', { view: currentTab().view(), symbol: state.own.code, library: state.own.in, sort: state.own.order, search: state.own.search });
+    const { command } = await ask('command', { view: currentTab().view(), symbol: state.own.code, library: state.own.in, sort: state.own.order, search: state.own.search, statement: state.own.sql });
     const isCopied = await navigator.clipboard?.writeText(command).then(() => true, () => false);
     fill(toast, isCopied ? 'Copied ' : 'Copy this: ', el('code', '', command));
   } catch (error) {

@@ -15,7 +15,7 @@
  * @property {boolean} isStatic
  */
 
-const OWN_KEYS = ['tab', 'side', 'search', 'order', 'zoom', 'steps', 'heavy', 'tree', 'flame', 'invert', 'lane', 'color', 'mark', 'table', 'code', 'in'];
+const OWN_KEYS = ['tab', 'side', 'search', 'order', 'zoom', 'steps', 'heavy', 'tree', 'flame', 'invert', 'lane', 'color', 'mark', 'table', 'code', 'in', 'sql'];
 
 export const state = {
   /** @type {string[][]} */

@@ -41,9 +41,13 @@ function miniLane({ marks }) {
 const barClass = (/** @type {string} */ text) => (/^[█-▏]+$/.test(text) ? 'blocks' : '');
 
 export class Table {
-  /** @param {() => string} view */
-  constructor(view) {
+  /**
+   * @param {() => string} view
+   * @param {(() => string) | undefined} statement For a table of SQL
+   */
+  constructor(view, statement = undefined) {
     this.view = view;
+    this.statement = statement;
     this.data = { offset: 0, rows: /** @type {TableRow[]} */ ([]), columns: /** @type {Column[]} */ ([]), folding: -1, widest: 1 };
     this.shown = '';
     this.loaded = '';
@@ -62,7 +66,7 @@ export class Table {
     this.list = new List('Table', (first, end) => this.render(first, end), { choose: () => this.announce(), open: () => this.follow(), menu: showMenu });
     this.element = el('section', 'pane table', this.above, this.headings, el('div', 'pane', this.list.element, this.notice.element), this.detail, this.notes);
     this.fetch = coalesced(async () => {
-      const question = { view: this.view(), offset: Math.max(0, this.first - (this.first % PAGE) - PAGE / 2), count: 3 * PAGE, sort: this.sort, open: [...this.open], search: state.own.search };
+      const question = { view: this.view(), statement: this.statement?.(), offset: Math.max(0, this.first - (this.first % PAGE) - PAGE / 2), count: 3 * PAGE, sort: this.sort, open: [...this.open], search: state.own.search };
       if (queryKey(question) === this.loaded) return;
       this.loaded = queryKey(question);
       await this.notice.during(() => this.load(question));
@@ -73,8 +77,8 @@ export class Table {
   get chosen() { return this.data.rows[this.list.cursor - this.data.offset]; }
 
   refresh() {
-    if (this.shown !== queryKey(this.view(), state.own.search)) {
-      [this.shown, this.sort, this.open, this.widths] = [queryKey(this.view(), state.own.search), undefined, new Set(), []];
+    if (this.shown !== queryKey(this.view(), this.statement?.(), state.own.search)) {
+      [this.shown, this.sort, this.open, this.widths] = [queryKey(this.view(), this.statement?.(), state.own.search), undefined, new Set(), []];
       fill(this.detail);
       [this.first, this.list.cursor, this.list.element.scrollTop] = [0, -1, 0];
     }
@@ -83,7 +87,7 @@ export class Table {
 
   /** @param {{view: string, offset: number}} question */
   async load(question) {
-    const answer = await ask('table', question);
+    const answer = await ask(this.statement ? 'query' : 'table', question);
     /** @type {{rows: TableRow[], columns: Column[]}} */
     const { rows, columns } = answer;
     const widest = Math.max(this.widths.length > 0 ? this.data.widest : 1, ...rows.map(({ data }) => Math.max(Math.abs(data.low), Math.abs(data.high)) || 0));
@@ -129,7 +133,7 @@ export class Table {
   }
 
   announce() {
-    const label = labelOf(this.chosen);
+    const label = this.statement ? undefined : labelOf(this.chosen);
     if (label) select(label);
     // What is too long for its cell is spelled out below.
     const long = this.chosen?.data.rule ? [this.chosen.data.evidence, `Try: ${this.chosen.data.advice}`] : this.chosen?.cells.filter((cell) => String(cell).length > 60) ?? [];
@@ -138,7 +142,7 @@ export class Table {
 
   follow() {
     if (this.view() === 'trace' && this.chosen) revealInTimeline(this.chosen.data);
-    else if (labelOf(this.chosen)?.symbol) openCode(labelOf(this.chosen));
+    else if (!this.statement && labelOf(this.chosen)?.symbol) openCode(labelOf(this.chosen));
     else this.toggle(this.chosen, !this.open.has(this.chosen?.id));
   }
 

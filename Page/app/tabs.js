@@ -3,6 +3,7 @@ import { el, fill } from '../widgets/dom.js';
 import { CodeBrowser } from './code.js';
 import { FlameChart } from './flamechart.js';
 import { Plots } from './lanes.js';
+import { queryPart } from './query.js';
 import { change, state } from './state.js';
 import { Table } from './table.js';
 import { Timeline } from './timeline.js';
@@ -74,6 +75,7 @@ const TABS = [
   { key: 'tables', title: 'Tables', parts: once(() => [tablesPart()]), view: chosenTable },
   { key: 'advice', title: 'Advice', parts: once(() => [tableOf('advice')]), view: () => 'advice' },
   { key: 'info', title: 'Info', parts: once(() => [tableOf('info')]), view: () => 'info' },
+  { key: 'query', title: 'Query', parts: once(() => [queryPart()]), view: () => 'query' },
 ];
 
 export const tabs = () => TABS.filter((tab) => tab.when?.(state.session) ?? true);

@@ -56,7 +56,7 @@ export function button(text, title, action, classes = '') {
 export function onKeys(target, actions) {
   target.addEventListener('keydown', (general) => {
     const event = /** @type {KeyboardEvent} */ (general);
-    const isTyping = event.target !== target && event.target instanceof Element && event.target.matches('input[type=search], select');
+    const isTyping = event.target !== target && event.target instanceof Element && event.target.matches('input[type=search], select, textarea');
     if (event.ctrlKey || event.metaKey || event.altKey || isTyping || !Object.keys(actions).includes(event.key)) return;
     event.preventDefault();
     event.stopPropagation();

@@ -18,13 +18,13 @@ package struct Advice {
   package init(_ profile: Profile, search: SymbolSearch, least: Double = 0.02) throws(Failure) {
     (base, unit) = (profile.total, profile.column.unit)
     if profile.series.kind == .findings {
-      findings = StaticAnalysis.findings(in: profile)
+      findings = StaticAnalysis.findings(in: try profile.itemized())
     } else if let trace = try TraceFacts(profile) {
       (base, unit) = (trace.base, .nanoseconds)
-      findings = TraceRule.all.flatMap { $0.find(trace, $0.rule) }
+      for rule in TraceRule.all { findings += try rule.find(trace, rule.rule) }
     }
     if profile.series.isTime, case let stacks = try Stacks(profile) {
-      let typical = Double(profile.series.traceKind == nil ? profile.quantum : profile.column.unit == .count ? 1 : 1e6)
+      let typical = profile.series.traceKind == nil ? try profile.quantum() : profile.column.unit == .count ? 1 : 1e6
       let floor = Int64(max(Double(base) * least, typical * Double(Self.fewestSamples)))
       var code = HotCode(stacks, search: search, floor: floor)
       findings +=

@@ -1,59 +1,94 @@
 import SharkModel
 
 /// How `--by` splits a profile.
-package enum Grouping: String, CaseIterable, Sendable {
+package enum Grouping: Hashable, Sendable {
+  /// `name` is the name of a process.
   case process, name, thread, cpu
+  /// Any other field of the series. `event` stands for its `name`.
+  case field(String)
+
+  private static let named: [String: Grouping] = ["process": .process, "name": .name, "thread": .thread, "cpu": .cpu]
+  private static let eventName = "event"
+
+  /// Those that need no knowledge of the series.
+  package static let names = named.keys.sorted() + [eventName]
+
+  package init(_ text: String) { self = Self.named[text.fieldName] ?? .field(text.fieldName) }
+
+  /// Over a column of the groups' titles.
+  package var heading: String {
+    switch self {
+    case .process, .name: "Process"
+    case .thread: "Thread"
+    case .cpu: "CPU"
+    case .field(let name): name.sentenceCased
+    }
+  }
+
+  /// The same, looked up in a series.
+  package func splitter(for series: Series, in session: Session) throws(Failure) -> Splitter {
+    switch self {
+    case .process:
+      return Splitter(
+        key: .process, title: { session.title(of: ProcessID(Int($0))) },
+        caption: { session.caption(of: ProcessID(Int($0))) })
+    case .thread:
+      return Splitter(
+        key: .thread, title: { session.title(of: ThreadID(Int($0))) },
+        caption: { session.caption(of: ThreadID(Int($0))) })
+    case .name: return Splitter(EventField("process name", texts: session.processes.map(\.name), of: .process))
+    case .cpu: return Splitter(key: .cpu, title: { $0 == .unknown ? "unknown CPU" : "CPU \($0)" })
+    case .field(let name):
+      let fields = series.fields(in: session).filter { if case .stack = $0.kind { false } else { true } }
+      if let field = fields.first(where: { $0.name == (name == Self.eventName ? "name" : name) }) {
+        return Splitter(field)
+      }
+      let names = Set(fields.map { $0.name == "name" ? Self.eventName : $0.name } + Self.named.keys).sorted()
+      throw Failure(
+        "--by: the series \(series.name) has no column '\(name)'." + suggestion(for: name, among: names),
+        "Choose from: " + names.joined(separator: ", "))
+    }
+  }
 }
 
-/// The events of one process, name, thread or CPU.
-package struct EventGroup: Sendable {
-  package let title: String
+/// The key that tells the groups of `--by` apart, and what each of its values is called.
+package struct Splitter: Sendable {
+  package let key: EventKey
+  package let title: @Sendable (Int64) -> String
   /// The title for a reader, which has a process's own title in place of its name.
+  fileprivate var caption: (@Sendable (Int64) -> String)?
+}
+
+extension Splitter {
+  fileprivate init(_ field: EventField) { self.init(key: field.key, title: field.describe) }
+}
+
+/// The events that share one value of a key.
+package struct EventGroup: Sendable {
+  package let value: Int64
+  package let title: String
   package let caption: String
-  /// The process, thread or CPU's place in the session.
-  package let index: Int
   package var events: [Profile.Event] = []
   package var weight: Int64 = 0
 }
 
 extension Profile {
-  /// The groups that have events, heaviest first.
-  package func groups(by grouping: Grouping) -> [EventGroup] {
-    var names = Interner<String>()
-    let nameIndexes = session.processes.map { names.intern($0.name).index }
-    var groups: [Int: EventGroup] = [:]
+  /// The groups that have events, heaviest first. The profile must be summed by the splitter's key.
+  package func groups(by splitter: Splitter) -> [EventGroup] {
+    let values = values(of: splitter.key)
+    var places = IndexMap()
+    var groups: [EventGroup] = []
     for event in events {
-      let thread = thread(of: event)
-      let process = session.threads[thread].process
-      let index =
-        switch grouping {
-        case .process: process.index
-        case .name: nameIndexes[process.index]
-        case .thread: thread.index
-        case .cpu: cpu(of: event) ?? -1
-        }
-      func title() -> String {
-        switch grouping {
-        case .process: session.title(of: process)
-        case .name: session.processes[process].name
-        case .thread: session.title(of: thread)
-        case .cpu: index < 0 ? "unknown CPU" : "CPU \(index)"
-        }
+      let value = values[Int(event.row)]
+      let place = Int(places.number(UInt64(bitPattern: value)))
+      if place == groups.count {
+        let title = splitter.title(value)
+        groups.append(EventGroup(value: value, title: title, caption: splitter.caption?(value) ?? title))
       }
-      func caption() -> String {
-        grouping == .process
-          ? session.caption(of: process) : grouping == .thread ? session.caption(of: thread) : title()
-      }
-      groups[index, default: EventGroup(title: title(), caption: caption(), index: index)].add(event)
+      groups[place].events.append(event)
+      groups[place].weight += event.weight
     }
-    return groups.values.sorted { ($1.weight, $0.index) < ($0.weight, $1.index) }
-  }
-}
-
-extension EventGroup {
-  fileprivate mutating func add(_ event: Profile.Event) {
-    events.append(event)
-    weight += event.weight
+    return groups.sorted { ($1.weight, $0.value) < ($0.weight, $1.value) }
   }
 }
 

@@ -1,9 +1,12 @@
 import SharkModel
 
 /// The answer to a query: weighted events with their mined stacks. Every view is made from one.
+///
+/// Its events are sums, of all those that share a stack and the keys that its reader `Needs`. So its size follows the
+/// distinct stacks, and not the length of the recording. `stream` reads the events one by one.
 package struct Profile: Sendable {
   package struct Event: Sendable {
-    /// Its row in the series.
+    /// Its row in `series`.
     package let row: Int32
     package let stack: StackID
     package let weight: Int64
@@ -11,229 +14,188 @@ package struct Profile: Sendable {
 
   package let session: Session
   package let query: Query
-  package let series: Series
-  package private(set) var column: WeightColumn
+  /// The series as it was recorded, before any scope.
+  package let whole: Series
+  /// The same series, holding only the rows that `events` refer to.
+  package private(set) var series: Series
+  /// Nil where each row is one event.
+  private(set) var sums: Sums?
+  /// Whether `series` has rows for all that is in scope, even for what a step has dropped.
+  private var holdsWholeScope = true
+  /// For a part of a profile, the values of some keys that its events have.
+  var restrictions: [(key: EventKey, values: Set<Int64>)] = []
+  package internal(set) var column: WeightColumn
   package let sites: SiteTable
   package let selector: Selector
-  private let expansion: Expansion
-  package private(set) var tree: StackTree<Frame>
-  package private(set) var events: [Event]
-  package let steps: [StepOutcome]
-  package let warnings: [Failure]
+  let expansion: Expansion
+  package internal(set) var tree: StackTree<Frame>
+  package internal(set) var events: [Event] = []
+  package private(set) var steps: [StepOutcome] = []
+  package private(set) var warnings: [Failure] = []
   /// The weight of the whole series, and of the part in scope before mining.
-  package let sessionWeight: Int64
-  package let scopeWeight: Int64
+  package private(set) var sessionWeight: Int64 = 0
+  package private(set) var scopeWeight: Int64 = 0
 
   /// With no weight in the query, it takes `preferredWeight` if the series has that, and else its last column.
-  package init(_ session: Session, _ query: Query, preferredWeight: String? = nil) throws(Failure) {
+  package init(
+    _ session: Session, _ query: Query, preferredWeight: String? = nil, needs: Needs = Needs(),
+    splitBy grouping: Grouping? = nil
+  )
+    throws(Failure)
+  {
     let sites = SiteTable(session, showsInlined: query.showsInlined)
     let selector = try Selector(query.scope, in: session)
+    let series = try Self.series(named: query.series, in: session, selector)
+    let keys = [try grouping?.splitter(for: series, in: session).key].compactMap { $0 }
     try self.init(
-      session, query, series: try Self.series(named: query.series, in: session, selector),
-      preferredWeight: preferredWeight,
-      sites: sites, expansion: try sites.expand(session, isExact: query.isExact), selector: selector)
+      session, query, series: series, preferredWeight: preferredWeight, needs: needs + Needs(by: keys), sites: sites,
+      expansion: try sites.expand(session, isExact: query.isExact), selector: selector)
   }
 
   /// The answer to another query of the same session, which is quicker than starting afresh.
-  package func answering(_ other: Query) throws(Failure) -> Profile {
+  package func answering(_ other: Query, needs: Needs = Needs()) throws(Failure) -> Profile {
     guard other.showsInlined == query.showsInlined, other.isExact == query.isExact else {
-      return try Profile(session, other)
+      return try Profile(session, other, needs: needs)
     }
     let selector = try Selector(other.scope, in: session)
+    let series = try Self.series(named: other.series, in: session, selector)
+    var mining = other
+    mining.steps = query.steps
+    // Other steps need no other sums.
+    if mining == query, let sums, sums.needs + needs == sums.needs, series.name == whole.name, holdsWholeScope {
+      return try Profile(self, query: other, stacks: self.series.events.stacks)
+    }
     return try Profile(
-      session, other, series: try Self.series(named: other.series, in: session, selector), preferredWeight: nil,
-      sites: sites,
-      expansion: expansion, selector: selector)
+      session, other, series: series, preferredWeight: nil, needs: needs, sites: sites, expansion: expansion,
+      selector: selector)
   }
 
   /// The same scope and steps, on another series of the session; nil where it has none such.
-  package func of(_ kind: TraceSeries) throws(Failure) -> Profile? {
-    if series.traceKind == kind { return self }
+  package func of(_ kind: TraceSeries, needs: Needs = Needs()) throws(Failure) -> Profile? {
+    if series.traceKind == kind { return try meeting(needs) }
     guard let other = session[kind] else { return nil }
     var query = query
     query.series = other.name
     query.weight = nil
-    return try Profile(
-      session, query, series: other, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
+    return try sibling(other, query, needs: needs)
   }
 
   /// The same scope and steps on each other series that was sampled, where this is one.
-  package func companions() throws(Failure) -> [Profile] {
+  package func companions(needs: Needs = Needs()) throws(Failure) -> [Profile] {
     guard series.isSampled else { return [] }
     var query = query
     query.weight = nil
     return try session.series.filter { $0.isSampled && $0.name != series.name }.map { series throws(Failure) in
-      try Profile(
-        session, query, series: series, preferredWeight: nil, sites: sites, expansion: expansion, selector: selector)
+      try sibling(series, query, needs: needs)
     }
   }
 
-  /// The events with the stacks of a detail in place of their own. Those are carved alike, but no step drops them.
-  package func withStacks(of detail: DetailColumn) throws(Failure) -> Profile {
-    var (query, other) = (query, session.series(named: series.name) ?? series)
-    query.steps.removeAll(where: \.mayDropStacks)
-    other.events.stacks =
-      other[detail]?.map { $0 == .unknown ? .absent : StackID(Int($0)) } ?? other.events.stacks.map { _ in .absent }
-    return try Profile(
-      session, query, series: other, preferredWeight: column.name, sites: sites, expansion: expansion,
+  private func sibling(_ series: Series, _ query: Query, needs: Needs) throws(Failure) -> Profile {
+    try Profile(
+      session, query, series: series, preferredWeight: nil, needs: needs, sites: sites, expansion: expansion,
       selector: selector)
   }
 
-  private init(
-    _ session: Session, _ query: Query, series whole: Series, preferredWeight: String?, sites: SiteTable,
-    expansion: Expansion, selector: Selector
-  ) throws(Failure) {
-    self.expansion = expansion
-    (self.session, self.query, self.sites, self.selector) = (session, query, sites, selector)
-    let whole = try whole.addingHeapWeight(of: query, in: session)
-    let index = try Self.column(named: query.weight, preferring: preferredWeight, in: whole)
-    guard
-      !whole.isCounters
-        || (query.steps.isEmpty && query.scope.processes.isEmpty && query.scope.threads.isEmpty
-          && query.scope.cpus.isEmpty)
-    else {
-      throw Failure(
-        "the counters are of the whole target, so no mining step, --process, --thread or --cpu applies to them.",
-        "Use those with the heavy or tree view, which has a column for each counter.")
-    }
-    column = whole.columns[index]
-    var series = whole
-    let rows = try selector.select(from: &series, fromAnyTime: column == .peakBytes)
-    self.series = series
-    let (allWeights, allStacks) = (series.events.weights[index], series.events.stacks)
-    let weights = rows.map { allWeights[Int($0)] }
-    (sessionWeight, scopeWeight) = (whole.events.weights[index].reduce(0, +), weights.reduce(0, +))
+  /// The same rows with the stacks of a detail in place of their own. Those are carved alike, but no step drops them.
+  package func withStacks(of detail: DetailColumn) throws(Failure) -> Profile {
+    var query = query
+    query.steps.removeAll(where: \.mayDropStacks)
+    let stacks = values(of: .detail(detail)).map { $0 == .unknown ? StackID.absent : StackID(Int($0)) }
+    return try Profile(self, query: query, stacks: stacks)
+  }
 
+  private init(
+    _ session: Session, _ query: Query, series recorded: Series, preferredWeight: String?, needs: Needs,
+    sites: SiteTable, expansion: Expansion, selector: Selector
+  ) throws(Failure) {
+    self.session = session
+    self.query = query
+    self.sites = sites
+    self.selector = selector
+    self.expansion = expansion
+    tree = expansion.tree
+    whole = try recorded.addingHeapWeight(of: query, in: session)
+    column = whole.columns[try Self.column(named: query.weight, preferring: preferredWeight, in: whole)]
+    series = whole.emptied
+
+    let blocks = try selector.blocks(of: whole, fromAnyTime: column == .peakBytes)
+    if whole.isCounters {
+      try query.checkFitForCounters()
+      series.events = try blocks.joined(.all, onto: series.events)
+    } else {
+      let made = try Sums(of: blocks, series: whole, in: session, needs: needs.completed(for: whole, weight: column))
+      sums = made
+      series.events = made.table
+    }
+    scopeWeight = series.total(of: column)
+    sessionWeight = try weightOfWholeSeries()
+    try mine(series.events.stacks)
+  }
+
+  /// The rows of `other`, with these stacks and the steps of `query`.
+  private init(_ other: Profile, query: Query, stacks: [StackID]) throws(Failure) {
+    session = other.session
+    self.query = query
+    whole = other.whole
+    series = other.series
+    sums = other.sums
+    column = other.column
+    sites = other.sites
+    selector = other.selector
+    expansion = other.expansion
+    tree = other.tree
+    sessionWeight = other.sessionWeight
+    scopeWeight = other.scopeWeight
+    if whole.isCounters { try query.checkFitForCounters() }
+    try mine(stacks)
+  }
+
+  private mutating func mine(_ stacks: [StackID]) throws(Failure) {
+    let weights = series.weights(in: column) ?? []
     var miner = try Miner(sites, systemLibraries: query.systemLibraries)
-    var recorded = expansion.list(of: rows.map { allStacks[Int($0)] })
+    var recorded = expansion.list(of: stacks)
     if series.isAllocations { recorded.trimAllocators(sites: sites) }
     let (mined, outcomes) = try miner.apply(query.steps, to: recorded, weights: weights)
-    (tree, steps, warnings) = (mined.tree, outcomes, miner.warnings)
-    events = rows.indices.compactMap {
-      mined.leaves[$0].exists ? Event(row: rows[$0], stack: mined.leaves[$0], weight: weights[$0]) : nil
+    tree = mined.tree
+    steps = outcomes
+    warnings = miner.warnings
+    events = weights.indices.compactMap {
+      mined.leaves[$0].exists ? Event(row: Int32($0), stack: mined.leaves[$0], weight: weights[$0]) : nil
     }
   }
 
-  package var total: Int64 { events.reduce(0) { $0 + $1.weight } }
-
-  package func thread(of event: Event) -> ThreadID { series.events.threads[Int(event.row)] }
-  package func time(of event: Event) -> Nanoseconds? { series.events.time(at: Int(event.row)) }
-  package func cpu(of event: Event) -> Int? { series.events.cpu(at: Int(event.row)) }
-
-  /// One detail of each event, by its row.
-  package func detail(_ column: DetailColumn) -> (Event) -> Int64? {
-    let values = series[column]
-    return { event in values.flatMap { $0[Int(event.row)] == .unknown ? nil : $0[Int(event.row)] } }
+  /// A census has no sum of a weight that depends on a block's lifetime.
+  private func weightOfWholeSeries() throws(Failure) -> Int64 {
+    guard whole.isAllocations, [.temporary, .liveBytes, .peakBytes].contains(column) else {
+      return whole.total(of: column)
+    }
+    if query.scope.parts.isEmpty { return scopeWeight }
+    let sums = try Sums(of: whole.blocks, series: whole, in: session, needs: Needs(weights: [column], stacks: false))
+    return whole.holding(sums.table).total(of: column)
   }
 
-  package func text(_ column: DetailColumn) -> (Event) -> String? {
-    let value = detail(column)
-    return { [session] in value($0).flatMap(session.text) }
-  }
+  /// Whether some events in scope are not among its own.
+  var dropsEvents: Bool { !holdsWholeScope || events.count < series.events.count }
 
-  /// Each event's weight in another column; zero where the series lacks it.
-  package func weight(_ column: WeightColumn) -> (Event) -> Int64 {
-    let values = series.column(named: column.name).map { series.events.weights[$0] }
-    return { values?[Int($0.row)] ?? 0 }
-  }
-
-  /// The same events, with the weights of another column.
-  package func weighted(by column: WeightColumn) -> Profile {
-    let weight = weight(column)
+  /// The same profile with other rows of its events. `leaf` gives the node of a recorded stack.
+  func replacingRows(with table: EventTable, sums: Sums?, leaf: (StackID) -> StackID) -> Profile {
     var other = self
-    (other.column, other.events) = (column, events.map { Event(row: $0.row, stack: $0.stack, weight: weight($0)) })
+    other.series.events = table
+    other.sums = sums
+    other.holdsWholeScope = !dropsEvents && restrictions.isEmpty
+    let weights = other.series.weights(in: column) ?? []
+    other.events = table.stacks.indices.map {
+      Event(row: Int32($0), stack: leaf(table.stacks[$0]), weight: weights[$0])
+    }
     return other
   }
+}
 
-  /// The same profile after one more step, which is not listed among its own. An event that the step would leave with no
-  /// frame keeps its stack.
-  package func charging(_ step: MiningStep) throws(Failure) -> Profile {
-    var miner = try Miner(sites)
-    let list = StackList(tree: tree, leaves: events.map(\.stack))
-    var charged = try miner.apply([step], to: list, weights: events.map(\.weight)).0
-    if charged.leaves.contains(.absent) { charged = charged.filled(from: list) }
-    var result = self
-    result.tree = charged.tree
-    result.events = zip(events, charged.leaves).map { Event(row: $0.row, stack: $1, weight: $0.weight) }
-    return result
-  }
-
-  /// The same profile with only some of its events, and only their stacks.
-  package func keeping(_ kept: [Event]) -> Profile {
-    var (part, copies, path) = (self, IndexMap(), [StackID]())
-    part.tree = StackTree()
-    part.events = kept.map { event in
-      var node = event.stack
-      while node.exists && copies[UInt64(node.rawValue)] == nil {
-        path.append(node)
-        node = tree[node].parent
-      }
-      var copy = copies[UInt64(node.rawValue)].map(StackID.init(rawValue:)) ?? .absent
-      while let next = path.popLast() {
-        copy = part.tree.add(tree[next].label, under: copy)
-        _ = copies.insert(UInt64(next.rawValue), orUse: copy.rawValue)
-      }
-      return Event(row: event.row, stack: copy, weight: event.weight)
-    }
-    return part
-  }
-
-  /// Of all thread states, the running ones, which are the timer's samples. Any other profile stays whole.
-  package var runningPart: Profile {
-    guard series.traceKind == .threadStates else { return self }
-    let state = text(.name)
-    return keeping(events.filter { state($0) == ThreadState.running.rawValue })
-  }
-
-  /// The events that pass through a function: with the stacks of its callers, and with those of its callees.
-  package func split(at pattern: FunctionPattern) throws(Failure) -> (callers: Profile, callees: Profile) {
-    func profile(_ list: StackList) -> Profile {
-      var part = self
-      part.tree = list.tree
-      part.events = zip(events, list.leaves).compactMap {
-        $1.exists ? Event(row: $0.row, stack: $1, weight: $0.weight) : nil
-      }
-      return part
-    }
-    let (callers, callees) = try Miner(sites).split(StackList(tree: tree, leaves: events.map(\.stack)), at: pattern)
-    return (profile(callers), profile(callees))
-  }
-
-  private static func series(named name: String?, in session: Session, _ selector: Selector) throws(Failure) -> Series {
-    guard let name else { return session.series.first(where: selector.hasChosenEvents) ?? session.mainSeries }
-    guard
-      let series = session.series(named: name)
-        ?? session.series.first(where: { $0.name.lowercased() == name.lowercased() })
-    else {
-      if session.counters?.column(named: name) != nil {
-        throw Failure(
-          "--series: \(name) was counted, and has no stacks.", "See it with --view counters or --view totals.")
-      }
-      throw Failure(
-        "--series: the session has no series '\(name)'.",
-        "It has: " + session.series.map(\.name).joined(separator: ", "))
-    }
-    return series
-  }
-
-  private static func column(named name: String?, preferring preferred: String?, in series: Series) throws(Failure)
-    -> Int
-  {
-    // The events of all thread states differ in length, so their number means little.
-    guard let name else {
-      if series.isCounters { return 0 }
-      return (series.traceKind == .threadStates ? nil : preferred.flatMap(series.column)) ?? series.columns.count - 1
-    }
-    guard
-      let index = series.column(named: name) ?? series.columns.firstIndex(where: {
-        $0.name.quantityKey == name.quantityKey
-      })
-        ?? ["samples": "count", "instructions": "count", "cpu": "time"][name].flatMap(series.column)
-    else {
-      throw Failure(
-        "--weight: the session has no weight '\(name)'.",
-        "It has: " + series.offeredColumns.map(\.name).joined(separator: ", "))
-    }
-    return index
+extension Query {
+  fileprivate func checkFitForCounters() throws(Failure) {
+    guard !steps.isEmpty || !scope.processes.isEmpty || !scope.threads.isEmpty || !scope.cpus.isEmpty else { return }
+    throw Failure(
+      "the counters are of the whole target, so no mining step, --process, --thread or --cpu applies to them.",
+      "Use those with the heavy or tree view, which has a column for each counter.")
   }
 }

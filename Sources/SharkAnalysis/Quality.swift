@@ -42,35 +42,17 @@ package struct Quality: Equatable, Sendable {
 
   /// Of all the events of a trace together.
   package init(ofTrace session: Session) {
-    var all = Series(name: "", kind: .plain, columns: [])
+    var all = Census(columnCount: 0)
     for series in session.series where ![nil, .signposts, .threadStates].contains(series.traceKind) {
-      all.events.threads += series.events.threads
-      all.events.stacks += series.events.stacks
+      all.append(series.census)
     }
-    self.init(of: all, in: session)
+    countStacks(of: all, in: session)
+    ledger = session.ledger
   }
 
   package init(of series: Series, in session: Session) {
-    let events = series.events
-    let marks = Self.marks(in: session)
-    let counts = series.column(named: WeightColumn.count.name).map { events.weights[$0] }
-    var byLeaf = [Int64](repeating: 0, count: session.frames.count)
-    for row in 0..<events.count {
-      let count = counts?[row] ?? 1
-      let stack = events.stacks[row]
-      samples += count
-      guard stack.exists else {
-        withoutStack += count
-        continue
-      }
-      let mark = marks.isEmpty ? [] : marks[stack.index]
-      if mark.contains(.truncated) { truncated += count } else { whole += count }
-      if mark.contains(.joined) && !mark.contains(.truncated) { joined += count }
-      if mark.contains(.async) { async += count }
-      byLeaf[session.stacks[stack].label.index] += count
-    }
-    countUnnamed(byLeaf, in: session)
-
+    let census = series.census
+    countStacks(of: census, in: session)
     ledger = session.ledger
     if series.isAllocations {
       func sum(_ key: String) -> Int64? {
@@ -88,13 +70,12 @@ package struct Quality: Equatable, Sendable {
         sum.flatMap { sum in run.eventCounts[series.name].map { min(sum + $0, Limits.totalWeight) } }
       }
     }
-    guard let times = series.weights(in: .time) else { return }
+    guard series.columns.contains(.time) else { return }
     guard series.kind == .timeSamples else {
-      let hidden = zip(events.stacks, times).reduce(0) { $0 + ($1.0.exists ? 0 : $1.1) }
-      timeWithoutStack = share(hidden, of: times.reduce(0, +))
+      timeWithoutStack = share(census.timeWithoutStack, of: series.total(of: .time))
       return
     }
-    sampledTime = Nanoseconds(times.reduce(0, +))
+    sampledTime = Nanoseconds(series.total(of: .time))
     accountedTime = session.runs.reduce(.zero) { sum, run in
       sum.flatMap { sum in run.cpuTime.map { min(sum + $0, .never) } }
     }
@@ -111,6 +92,26 @@ package struct Quality: Equatable, Sendable {
 
   /// Whether Shark sampled it. An import says nothing of losses, nor whether its stacks reach their roots.
   package var isSampled: Bool { sampledTime != nil || sampledEvents != nil }
+
+  private mutating func countStacks(of census: Census, in session: Session) {
+    let marks = Self.marks(in: session)
+    var byLeaf = [Int64](repeating: 0, count: session.frames.count)
+    for (stack, recorded) in zip(census.stacks, census.stackSamples) {
+      // Each series of a trace may weigh up to the limit.
+      let count = min(recorded, Limits.totalWeight - samples)
+      samples += count
+      guard stack.exists else {
+        withoutStack += count
+        continue
+      }
+      let mark = marks.isEmpty ? [] : marks[stack.index]
+      if mark.contains(.truncated) { truncated += count } else { whole += count }
+      if mark.contains(.joined) && !mark.contains(.truncated) { joined += count }
+      if mark.contains(.async) { async += count }
+      byLeaf[session.stacks[stack].label.index] += count
+    }
+    countUnnamed(byLeaf, in: session)
+  }
 
   private mutating func countUnnamed(_ byLeaf: [Int64], in session: Session) {
     var byLibrary = [Library?: Int64]()

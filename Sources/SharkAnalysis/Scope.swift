@@ -36,6 +36,8 @@ package struct Scope: Equatable, Sendable {
     return parts + limits.compactMap { $0 }
   }
 
+  package var hasTimes: Bool { from != nil || to != nil }
+
   /// Whether it picks events by what they are, and not only by thread and time.
   package var picksEvents: Bool { picksKinds || minimumDuration != nil || !cpus.isEmpty || !conditions.isEmpty }
   /// Whether it leaves whole series of a trace empty.

@@ -35,12 +35,12 @@ package struct Truncation: Sendable {
     }
 
     var byPlace: [StackID: (samples: Int64, deep: Int64)] = [:]
-    let counts = series.weights(in: .count)
-    for (row, stack) in series.events.stacks.enumerated() where stack.exists {
+    let census = series.census
+    for (stack, count) in zip(census.stacks, census.stackSamples) where stack.exists {
       let top = tops[stack.index]
       guard top.second.exists, session.frames[session.stacks[top.root].label].kind == .cut else { continue }
-      byPlace[top.second, default: (0, 0)].samples += counts?[row] ?? 1
-      if top.depth >= kernelChainLength { byPlace[top.second, default: (0, 0)].deep += counts?[row] ?? 1 }
+      byPlace[top.second, default: (0, 0)].samples += count
+      if top.depth >= kernelChainLength { byPlace[top.second, default: (0, 0)].deep += count }
     }
 
     var found: [Key: Truncation] = [:]

@@ -38,6 +38,7 @@ final class Recording {
     run.configName = plan.configName
     run.settings = plan.settings
     run.reportDefaults = plan.reportDefaults
+    run.reportQuery = plan.reportQuery
     run.sharkVersion = sharkVersion
     agenda.listener = self
   }

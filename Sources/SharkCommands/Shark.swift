@@ -7,7 +7,8 @@ import SharkSystem
 /// The `shark` program.
 package enum Shark {
   static let commands: [any Command.Type] = [
-    RecordCommand.self, ReportCommand.self, ViewCommand.self, AnnotateCommand.self, TopCommand.self, DiffCommand.self,
+    RecordCommand.self, ReportCommand.self, QueryCommand.self, ViewCommand.self, AnnotateCommand.self, TopCommand.self,
+    DiffCommand.self,
     BenchCommand.self,
     ControlCommand.self,
     InfoCommand.self, SymbolicateCommand.self,
@@ -21,6 +22,8 @@ package enum Shark {
     let words = UnsafeBufferPointer(start: CommandLine.unsafeArgv, count: Int(CommandLine.argc)).compactMap { $0 }
     return run(words.dropFirst().map { String(argument: Array(UnsafeRawBufferPointer(start: $0, count: strlen($0)))) })
   }
+
+  package static func endForLackOfMemory() -> Never { Memory.exhausted() }
 
   private static func run(_ arguments: [String]) -> Int32 {
     var status: Int32 = 2
@@ -36,7 +39,16 @@ package enum Shark {
         let command = try command(named: name)
         status = command.failureStatus
         // A launched command must get the signal mask that Shark got, so the recorder sees to its own.
-        if !command.takesCommandLine { SignalQueue.silenceWriteSignals() }
+        if !command.takesCommandLine {
+          SignalQueue.silenceWriteSignals()
+          OutputFile.removeUncommittedOnSignals()
+        }
+        Memory.setExitStatus(status)
+        if command.readsSessions {
+          // A session stays open for as long as its events may be read.
+          Machine.raiseLimit(of: .openFiles)
+          Memory.startWatching()
+        }
         return try command.run(Array(arguments.dropFirst()))
       }
       return 0

@@ -85,6 +85,12 @@ package enum Parse {
       "The keys: \(names.sorted().joined(separator: ", "))")
   }
 
+  /// A number of rows, where 0 means all.
+  package static func top(_ text: String) throws(Failure) -> Int {
+    let count = try integer(text, in: 0...Int.max)
+    return count == 0 ? .max : count
+  }
+
   package static func name(_ text: String) throws(Failure) -> String {
     guard !text.isEmpty else {
       throw Failure("the value is empty.", "If it comes from a shell variable, check that it is set.")

@@ -8,12 +8,11 @@ extension ViewOptions {
       options, text throws(Failure) in
       options.granularity = try Parse.choice(text)
     },
-    Option("by", "WHAT", "Split the report by process, name, thread or cpu") { options, text throws(Failure) in
-      options.grouping = try Parse.choice(text) as Grouping
+    Option("by", "WHAT", "Split the report by process, name, thread, cpu, event, or any column of the series") {
+      options, text throws(Failure) in options.grouping = Grouping(try Parse.name(text).trimmed)
     },
     Option("top", "N", "Show N rows at each level; 0 shows all") { options, text throws(Failure) in
-      let count = try Parse.integer(text, in: 0...Int.max)
-      options.top = count == 0 ? .max : count
+      options.top = try Parse.top(text)
     },
     Option("depth", "N", "Open N levels under the top one") { options, text throws(Failure) in
       options.depth = try Parse.integer(text, in: 0...Int.max)

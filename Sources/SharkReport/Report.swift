@@ -40,24 +40,39 @@ package struct Report {
   var footnotes: [String] = []
   /// The top finding, for the end of a default report.
   var advice: String?
+  /// Whether its total is the number of its rows, which only writing them tells.
+  var countsRows = false
   package var showsFootnotes = true
   /// Further members of the JSON object.
   var details: [(key: String, value: Value)] = []
 
   /// A screen holds this many groups of `--by`, with a few rows each.
   private static let groupsOnScreen = 4
+  private static let mostStreamedSections = 16
 
   /// `notices` are warnings about the session's file, which belong with its quality.
-  package init(_ mined: Profile, _ options: ViewOptions, format: Format, display: Display, notices: [String] = [])
+  package init(_ given: Profile, _ options: ViewOptions, format: Format, display: Display, notices: [String] = [])
     throws(Failure)
   {
     let view = try View.named(options.view)
-    let leadsWithOwnCode = format.name == Format.text.name && view.leadsWithOwnCode && !options.showsStandardLibrary
+    if view.has(.refusesGrouping) && options.grouping != nil {
+      throw Failure(
+        "--by does not apply to the \(view.name) view.",
+        "Use it with one of: " + View.all.filter { !$0.has(.refusesGrouping) }.map(\.name).joined(separator: ", "))
+    }
+    let splitter = view.has(.groupsByItself) ? nil : try options.grouping?.splitter(for: given.whole, in: given.session)
+    let splitting = Needs(by: [splitter?.key].compactMap { $0 })
+    var mined = try given.meeting(view.needs + splitting)
+    // Reading the events again for each of many sections would take longer than holding them all.
+    if view.has(.listsEvents), let splitter, mined.groups(by: splitter).count > Self.mostStreamedSections {
+      mined = try mined.itemized()
+    }
+    let leadsWithOwnCode = format.name == Format.text.name && view.has(.isOutline) && !options.showsStandardLibrary
     let step = leadsWithOwnCode ? try mined.stepToOwnCode(subject: options.function) : nil
     let profile = try step.map(mined.charging) ?? mined
     (self.view, column, total) = (view.name, profile.column, profile.total)
     base = options.percentOf == .session ? profile.sessionWeight : total
-    header = Header(profile, notices: notices, coversAll: view.coversAllSeries)
+    header = Header(profile, notices: notices, coversAll: view.has(.coversAllSeries))
     if let note = step?.noteOnOwnCode {
       let more = step == .chargeStandardLibrary ? "" : "; --charge-std charges the rest too"
       header.selection.append(note.sentenceCased + ". --show-std shows it\(more).")
@@ -65,11 +80,11 @@ package struct Report {
     details = Self.details(of: profile)
 
     let fitsScreen = format.medium == .reader && !options.hasLimits
-    if fitsScreen && ["heavy", "summary"].contains(view.name) {
+    if fitsScreen && view.has(.endsWithAdvice) {
       advice = try mined.topAdvice(search: options.search)
     }
     let adviceHeight = advice.map { TextLayout.wrap($0, to: display.width - 2).count } ?? 0
-    var groups = options.grouping.flatMap { view.groupsByItself ? nil : profile.groups(by: $0) }
+    var groups = splitter.map(profile.groups)
     if fitsScreen, let all = groups, all.count > Self.groupsOnScreen {
       let rest = all.dropFirst(Self.groupsOnScreen)
       footnotes.append(
@@ -86,23 +101,34 @@ package struct Report {
       options: options, medium: format.medium, base: base,
       minimumWeight: try options.minimumWeight?.weight(of: base, in: column.unit) ?? 0,
       lineBudget: fitsScreen ? max(groups == nil ? 8 : 3, room) : nil, width: display.width)
-    if ["heavy", "tree"].contains(view.name) && format.contents.contains(.table) {
-      context.companions = try mined.companions().map { other throws(Failure) in try step.map(other.charging) ?? other }
+    if view.has(.showsCompanions) && format.contents.contains(.table) {
+      context.companions = try mined.companions(needs: splitting).map { other throws(Failure) in
+        try step.map(other.charging) ?? other
+      }
     }
 
-    guard let groups, !groups.isEmpty else {
+    context.spreads = try view.spreads.map { needs throws(Failure) in try mined.meeting(needs + splitting) }
+
+    guard let splitter, let groups, !groups.isEmpty else {
       sections = [Section(title: nil, weight: total, result: try view.make(profile, nil, context))]
       details += sections[0].result.details
       return
     }
     let labels = Labels(profile.sites, of: profile.session, by: options.granularity)
-    let others = context.companions.map { other in (other, options.grouping.map(other.groups) ?? []) }
+    func parts(of whole: Profile) -> (EventGroup) -> Profile {
+      let byValue = Dictionary(uniqueKeysWithValues: whole.groups(by: splitter).map { ($0.value, $0.events) })
+      return { whole.keeping(byValue[$0.value] ?? []) }
+    }
+    let companions = context.companions.map(parts)
+    let spreads = context.spreads.map(parts)
     for group in groups {
-      context.companions = others.map { $0.keeping($1.first { $0.index == group.index }?.events ?? []) }
+      context.companions = companions.map { $0(group) }
+      context.spreads = spreads?(group)
+      let part = profile.restricted(to: [group.value], of: splitter.key, events: group.events)
       sections.append(
         Section(
-          title: group.title, caption: group.caption, weight: group.weight,
-          result: try view.make(profile.keeping(group.events), labels, context)))
+          title: group.title, caption: group.caption, weight: group.weight, result: try view.make(part, labels, context)
+        ))
     }
     details.append(
       ("groups", .list(groups.map { .object([("name", .text($0.title)), ("total", .integer($0.weight))]) })))

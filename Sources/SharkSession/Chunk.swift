@@ -26,6 +26,7 @@ package struct ChunkKind: Hashable, Sendable {
   static let stacks = ChunkKind("STAK")
   static let events = ChunkKind("EVNT")
   static let openEvents = ChunkKind("OPEN")
+  static let index = ChunkKind("INDX")
   static let joins = ChunkKind("JOIN")
   static let names = ChunkKind("NAME")
   static let code = ChunkKind("CODE")
@@ -44,6 +45,8 @@ package struct Chunk {
   let payload: [UInt8]
 
   static let headerSize = 20
+  /// The part of the header before the checksum, which that covers.
+  static let checkedHeaderSize = 16
 
   package init(_ kind: ChunkKind, _ payload: [UInt8] = [], isRequired: Bool = true) {
     self.kind = kind
@@ -52,8 +55,8 @@ package struct Chunk {
   }
 
   package func encoded(with zstd: Zstandard) throws(Failure) -> [UInt8] {
-    // Names are most of a session, and repay the slower level. Bulk tables from an import do not.
-    let level: Int32 = kind != .names && payload.count > 1 << 18 ? 1 : 5
+    // Names are most of a session, and repay the slower level. Bulk tables and floods of events do not.
+    let level: Int32 = kind != .names && payload.count > (kind == .events ? 1 << 15 : 1 << 18) ? 1 : 5
     guard payload.count <= Limits.chunkBytes, var stored = payload.isEmpty ? [] : zstd.compress(payload, level: level)
     else {
       throw Failure("cannot compress \(WeightUnit.bytes.describe(Int64(payload.count))) of session data at once.")

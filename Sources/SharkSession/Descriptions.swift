@@ -134,6 +134,7 @@ extension Run: Described {
       }
     }
     message.put(21, counts: eventCounts.map { ($0, $1) })
+    message.put(22, text: reportQuery)
   }
 
   mutating func decode(_ field: MessageField) throws(MalformedData) {
@@ -165,6 +166,7 @@ extension Run: Described {
     case 21:
       let (name, count) = try field.pair()
       eventCounts[name] = try count.amount()
+    case 22: reportQuery = field.text
     default: break
     }
   }

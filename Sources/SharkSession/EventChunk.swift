@@ -23,73 +23,118 @@ enum EventChunk {
     return message.bytes
   }
 
-  /// `totals` holds the sum of each weight column of each series so far.
-  static func decode(
-    _ payload: ByteReader, _ session: Session, _ segment: Segment, totals: inout [Int: [Int64]]
-  ) throws(MalformedData) -> (series: Int, events: EventTable) {
-    let columns = try Columns(payload)
-    guard let series = Int(exactly: columns.number(1)), series < session.series.count else { throw .danglingID }
-    var events = EventTable(columnCount: 0)
-    events.threads = try column(columns[2], 0..<Int64(session.threads.count)) { ThreadID(Int($0)) }
-    events.stacks = try column(columns[3], -1..<Int64(segment.stackCount)) {
-      $0 < 0 ? .absent : StackID(segment.firstStack + Int($0))
-    }
-    events.times = try column(columns[4], -1..<Limits.totalWeight) { $0 }
-    events.cpus = try column(columns[5], -1..<Int64(Int32.max)) { Int32($0) }
-    events.durations = try column(columns[6], EventTable.keptUntilExit..<Limits.totalWeight) { $0 }
-    for field in columns.all(7) { events.weights.append(try column(field.contents, 0..<Limits.totalWeight + 1) { $0 }) }
+  /// What a chunk's events may refer to: all that the file had described before it.
+  struct Context: Sendable {
+    let seriesCount: Int
+    let threadCount: Int
+    let textCount: Int
+    /// The stacks of its segment, as IDs of the whole session.
+    let stacks: Range<Int>
 
-    for (field, detail) in zip(columns.all(8), session.series[series].details) {
-      let values = try column(field.contents, nil) { $0 }
-      let (first, limit) = detail.kind == .stack ? (segment.firstStack, segment.stackCount) : (0, session.texts.count)
-      guard detail.kind == .number || values.allSatisfy({ $0 == .unknown || (0..<Int64(limit)).contains($0) }) else {
-        throw .danglingID
-      }
-      events.details.append(first == 0 ? values : values.map { $0 == .unknown ? $0 : $0 + Int64(first) })
-    }
-    let count = events.count
-    guard events.stacks.count == count, events.weights.count == session.series[series].columns.count,
-      (events.weights + events.details).allSatisfy({ $0.count == count }),
-      events.details.count == session.series[series].details.count,
-      [events.times.count, events.cpus.count, events.durations.count].allSatisfy({ $0 == 0 || $0 == count })
-    else { throw MalformedData("the columns of some events differ in length") }
-    guard session.series[series].events.count + count <= Limits.tableEntries else { throw .tooManyEntries }
-
-    var sums = totals[series] ?? events.weights.map { _ in 0 }
-    for (index, weights) in events.weights.enumerated() {
-      sums[index] = weights.reduce(sums[index]) { min($0 + $1, Limits.totalWeight + 1) }
-      guard sums[index] <= Limits.totalWeight else { throw MalformedData("its weights add up to more than 2^61") }
-    }
-    totals[series] = sums
-    return (series, events)
+    /// For a payload that this process made, whose IDs need no check.
+    static let trusting = Context(seriesCount: 1, threadCount: 1 << 32, textCount: .max, stacks: 0..<1 << 32)
   }
 
-  /// Of a payload that this process made, whose IDs need no check.
-  static func decodeOwn(_ payload: ByteReader) throws(MalformedData) -> EventTable {
+  static func series(of payload: ByteReader, in context: Context) throws(MalformedData) -> Int {
+    guard let series = Int(exactly: try Columns(payload).number(1)), series < context.seriesCount else {
+      throw .danglingID
+    }
+    return series
+  }
+
+  /// Decodes the chosen columns of events of `series`. With `checksAll` it finds any fault in the others too.
+  static func decode(
+    _ payload: ByteReader, of series: Series, _ choice: ColumnChoice, in context: Context, checksAll: Bool = false
+  ) throws(MalformedData) -> EventTable {
     let columns = try Columns(payload)
+    let weights = columns.all(7).map(\.contents)
+    let details = columns.all(8).map(\.contents)
+    guard weights.count == series.columns.count, details.count >= series.details.count else { throw .unevenColumns }
+    let count = entryCount(of: columns[2])
+    let firstStack = Int64(context.stacks.lowerBound)
+
+    func numbers(_ packed: ByteReader, in range: ClosedRange<Int64>, isChosen: Bool) throws(MalformedData) -> [Int64] {
+      guard isChosen || checksAll else { return [] }
+      let values = try column(packed, count: count, in: range) { $0 }
+      return isChosen ? values : []
+    }
+    func optional(_ packed: ByteReader, from least: Int64, isChosen: Bool) throws(MalformedData) -> [Int64] {
+      packed.isAtEnd ? [] : try numbers(packed, in: least...Limits.totalWeight - 1, isChosen: isChosen)
+    }
+
     var events = EventTable(columnCount: 0)
-    events.threads = try column(columns[2], nil) { ThreadID(Int($0)) }
-    events.stacks = try column(columns[3], nil) { $0 < 0 ? .absent : StackID(Int($0)) }
-    events.times = try column(columns[4], nil) { $0 }
-    events.cpus = try column(columns[5], nil) { Int32($0) }
-    events.durations = try column(columns[6], nil) { $0 }
-    for field in columns.all(7) { events.weights.append(try column(field.contents, nil) { $0 }) }
-    for field in columns.all(8) { events.details.append(try column(field.contents, nil) { $0 }) }
+    guard context.threadCount > 0 || count == 0 else { throw .valueOutOfRange }
+    events.threads = try column(columns[2], count: count, in: 0...Int64(max(0, context.threadCount - 1))) {
+      ThreadID(Int($0))
+    }
+    events.stacks = try column(columns[3], count: count, in: -1...Int64(context.stacks.count - 1)) {
+      $0 < 0 ? .absent : StackID(Int(firstStack &+ $0))
+    }
+    events.times = try optional(columns[4], from: -1, isChosen: choice.times)
+    if (choice.cpus || checksAll) && !columns[5].isAtEnd {
+      events.cpus = try column(columns[5], count: count, in: -1...Int64(Int32.max - 1)) {
+        Int32(truncatingIfNeeded: $0)
+      }
+    }
+    events.durations = try optional(columns[6], from: EventTable.keptUntilExit, isChosen: choice.durations)
+    for (packed, column) in zip(weights, series.columns) {
+      events.weights.append(try numbers(packed, in: 0...Limits.totalWeight, isChosen: choice.has(column)))
+    }
+    for (packed, detail) in zip(details, series.details) {
+      let isDecoded = choice.has(detail) || (checksAll && detail.kind != .number)
+      guard isDecoded || !checksAll || entryCount(of: packed) == count else { throw .unevenColumns }
+      let values = isDecoded ? try self.detail(packed, count: count, kind: detail.kind, in: context) : []
+      events.details.append(choice.has(detail) ? values : [])
+    }
     return events
   }
 
-  private static func column<Value>(_ packed: ByteReader, _ range: Range<Int64>?, _ make: (Int64) -> Value)
-    throws(MalformedData) -> [Value]
+  private static func detail(_ packed: ByteReader, count: Int, kind: DetailColumn.Kind, in context: Context)
+    throws(MalformedData) -> [Int64]
   {
-    var reader = packed
-    var values = [Value]()
-    var value = Int64(0)
-    values.reserveCapacity(packed.remaining)
-    while !reader.isAtEnd {
-      value &+= try reader.signedVarint()
-      guard range?.contains(value) != false else { throw MalformedData("an event holds a value out of range") }
-      values.append(make(value))
+    let values = try column(packed, count: count, in: .min ... .max) { $0 }
+    if kind == .number { return values }
+    let limit = Int64(kind == .stack ? context.stacks.count : context.textCount)
+    guard values.allSatisfy({ $0 == .unknown || ($0 >= 0 && $0 < limit) }) else { throw .danglingID }
+    let first = kind == .stack ? Int64(context.stacks.lowerBound) : 0
+    return first == 0 ? values : values.map { $0 == .unknown ? $0 : $0 + first }
+  }
+
+  /// Each varint has one byte without the high bit.
+  private static func entryCount(of packed: ByteReader) -> Int {
+    packed.rest.reduce(packed.remaining) { $0 &- Int($1 >> 7) }
+  }
+
+  @inline(__always)
+  private static func column<Value: BitwiseCopyable>(
+    _ packed: ByteReader, count: Int, in range: ClosedRange<Int64>, _ make: (Int64) -> Value
+  ) throws(MalformedData) -> [Value] {
+    var isEven = true
+    var isInRange = true
+    let values = [Value](unsafeUninitializedCapacity: count) { buffer, filled in
+      var reader = packed
+      var value: Int64 = 0
+      var (least, most) = (range.upperBound, range.lowerBound)
+      var row = 0
+      while row < count, let difference = try? reader.signedVarint() {
+        value &+= difference
+        least = min(least, value)
+        most = max(most, value)
+        buffer[row] = make(value)
+        row &+= 1
+      }
+      filled = row
+      isEven = row == count && reader.isAtEnd
+      isInRange = least >= range.lowerBound && most <= range.upperBound
     }
+    guard isInRange else { throw .valueOutOfRange }
+    guard isEven else { throw .unevenColumns }
     return values
   }
+}
+
+extension MalformedData {
+  static let unevenColumns = MalformedData("the columns of some events differ in length")
+  static let valueOutOfRange = MalformedData("an event holds a value out of range")
+  static let tooMuchWeight = MalformedData("its weights add up to more than 2^61")
 }

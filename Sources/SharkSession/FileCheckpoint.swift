@@ -9,8 +9,6 @@ package final class FileCheckpoint: Sendable {
   /// The start of the file, and the later chunks that name its frames.
   private let ranges: Mutex<[Range<Int>]>
 
-  private static let blockSize = 1 << 20
-
   init(byteCount: Int, lastSegment: Int) {
     self.lastSegment = lastSegment
     ranges = Mutex([0..<byteCount])
@@ -21,15 +19,7 @@ package final class FileCheckpoint: Sendable {
   /// Call it once its last segment is complete.
   package func copy(from source: OutputFile, to output: OutputFile, endingWith run: Run) throws(Failure) {
     let file = try Files.openInput(source.ownPath)
-    for range in ranges.withLock({ $0 }) {
-      for start in stride(from: range.lowerBound, to: range.upperBound, by: Self.blockSize) {
-        let count = min(Self.blockSize, range.upperBound - start)
-        let bytes = try attempt("read \(source.name)") { () throws(SystemError) in try file.read(upTo: count, at: start)
-        }
-        guard bytes.count == count else { throw Failure("cannot take a snapshot: \(source.name) has been cut short.") }
-        try output.write(bytes)
-      }
-    }
+    for range in ranges.withLock({ $0 }) { try output.copy(range, of: file, named: source.name) }
     var update = SessionUpdate()
     update.runs = [(RunID(0), run)]
     let zstd = Zstandard()

@@ -15,8 +15,7 @@ extension SessionFile {
     }
     let (input, output, zstd) = (try Files.openInput(path), try OutputFile(path), Zstandard())
     // The last chunk marks the end, and has no payload.
-    try output.write(
-      try attempt("read \(path)") { () throws(SystemError) in try input.read(upTo: file.byteCount - Chunk.headerSize) })
+    try output.copy(0..<file.byteCount - Chunk.headerSize, of: input, named: path)
     for chunk in SessionWriter.closingChunks(notes: notes) { try output.write(try chunk.encoded(with: zstd)) }
     try output.commit()
   }

@@ -4,7 +4,7 @@ import SharkSystem
 /// Events as a file would hold them, at a few bytes each, for keeping many in memory.
 package struct PackedEvents: Sendable {
   private enum Storage {
-    case compressed([UInt8], size: Int)
+    case compressed([UInt8], size: Int, weightCount: Int, detailCount: Int)
     case plain(EventTable)
   }
 
@@ -21,15 +21,20 @@ package struct PackedEvents: Sendable {
       return
     }
     // The compressor's buffer has room for the worst case.
-    storage = .compressed(bytes.withUnsafeBufferPointer { Array($0) }, size: payload.count)
+    storage = .compressed(
+      bytes.withUnsafeBufferPointer { Array($0) }, size: payload.count, weightCount: table.weights.count,
+      detailCount: table.details.count)
   }
 
   package var unpacked: EventTable {
     switch storage {
     case .plain(let table): return table
-    case .compressed(let bytes, let size):
+    case .compressed(let bytes, let size, let weightCount, let detailCount):
+      let shape = Series(
+        name: "", kind: .plain, columns: Array(repeating: .count, count: weightCount),
+        details: Array(repeating: .size, count: detailCount))
       guard let payload = Zstandard().decompress(bytes, size: size),
-        let table = try? payload.reading(EventChunk.decodeOwn)
+        let table = try? payload.reading({ try EventChunk.decode($0, of: shape, .all, in: .trusting) })
       else { preconditionFailure("events that were packed in memory do not unpack") }
       return table
     }

@@ -1,8 +1,17 @@
 import SharkModel
 import SharkSystem
 
-/// A session file that has been read.
+/// A session file that has been opened. Its events stay in it until they are asked for.
 package struct SessionFile: Sendable {
+  package enum Use: Sendable {
+    case whole
+    /// Most events will not be read. So those of a large file are not checked beforehand, and damage among them is an
+    /// error if it is met.
+    case part
+    /// The session outlives the file, so its bytes are held in memory.
+    case keeping
+  }
+
   /// The name to show the user.
   package let name: String
   package var session = Session()
@@ -19,9 +28,12 @@ package struct SessionFile: Sendable {
 
   /// Another tool's file, as the session that it was made into.
   package init(imported session: Session, name: String, byteCount: Int, damage: String?) {
-    (self.session, self.name, formatVersion, self.byteCount, self.damage) = (
-      session, name, Int(SessionFormat.version), byteCount, damage
-    )
+    self.session = session
+    self.name = name
+    self.byteCount = byteCount
+    self.damage = damage
+    formatVersion = Int(SessionFormat.version)
+    for index in session.series.indices { self.session.series[index].seal() }
   }
 
   /// Reads as much as tells a session from any other file.
@@ -34,38 +46,23 @@ package struct SessionFile: Sendable {
   }
 
   /// `start` is what `start(of:name:)` has read.
-  package init(_ file: FileDescriptor, name: String, after start: [UInt8]? = nil) throws(Failure) {
+  package init(_ file: FileDescriptor, name: String, after start: [UInt8]? = nil, for use: Use = .whole)
+    throws(Failure)
+  {
     self.name = name
     let preamble = if let start { start } else { try Self.start(of: file, name: name) }
     formatVersion = try Self.version(in: preamble, name: name)
+    let chunks = try ChunkReader(file, name: name, after: preamble, holdsAll: use == .keeping)
 
-    if let size = try? file.status().size, size > 2 << 20 {
-      Heap.prepareForBulkWork(size: Int(min(size, 1 << 30)) * 16)
+    // Damage among the events is found last, and then the file is read again up to there.
+    var end: Damage?
+    while true {
+      var decoder = try decode(chunks, upTo: end)
+      do {
+        session = try decoder.finish(checksAll: use != .part || damage != nil || chunks.size < Self.largeFileBytes)
+        break
+      } catch { end = error }
     }
-
-    var chunks = ChunkReader(file)
-    var decoder = SessionDecoder()
-    var isFinished = false
-    reading: while damage == nil {
-      byteCount = chunks.offset
-      switch try attempt("read \(name)", { () throws(SystemError) in try chunks.next() }) {
-      case .endOfFile:
-        if isFinished { break reading }
-        damage = "is unfinished: it is still being recorded, its recorder was killed, or it was cut short"
-      case .cut: damage = "is cut short after byte \(byteCount.grouped)"
-      case .damaged(let reason): damage = "is damaged after byte \(byteCount.grouped): \(reason)"
-      case .chunk(let chunk):
-        isFinished = chunk.kind == .end
-        var isKnown = true
-        do { isKnown = try decoder.decode(chunk) } catch {
-          damage = "is damaged after byte \(byteCount.grouped): \(error.reason)"
-        }
-        if !isKnown && chunk.isRequired {
-          throw Failure("\(name) holds data ('\(chunk.kind.letters)') that this Shark cannot read.", Self.upgrade)
-        }
-      }
-    }
-    session = decoder.finish()
     OlderFiles.inferArchitectures(in: &session)
     if session.runs.isEmpty {
       throw Failure(
@@ -73,6 +70,35 @@ package struct SessionFile: Sendable {
         "Copy the file again, or record again.")
     }
   }
+
+  /// The checksums of a smaller file take a few milliseconds.
+  private static let largeFileBytes = 8 << 20
+
+  private mutating func decode(_ chunks: ChunkReader, upTo end: Damage?) throws(Failure) -> SessionDecoder {
+    var decoder = SessionDecoder(chunks)
+    var last: ChunkPlace?
+    var isKnown = true
+    byteCount = SessionFormat.preamble.count
+    do throws(Damage) {
+      while isKnown || last?.isRequired != true, let place = try chunks.place(at: byteCount) {
+        if let end, place.offset >= end.offset { throw end }
+        isKnown = try decoder.decode(place)
+        last = place
+        byteCount = place.end
+      }
+      damage = last?.kind == .end ? nil : Self.unfinished
+    } catch {
+      if case .unreadable(let cause) = error.kind { throw cause.failure(to: "read \(name)") }
+      damage = error.description
+    }
+    if let last, !isKnown, last.isRequired {
+      throw Failure("\(name) holds data ('\(last.kind.letters)') that this Shark cannot read.", Self.upgrade)
+    }
+    return decoder
+  }
+
+  private static let unfinished =
+    "is unfinished: it is still being recorded, its recorder was killed, or it was cut short"
 
   /// What to tell the user about a file that is not whole.
   package var warning: String? {

@@ -10,18 +10,7 @@ final class Analysis {
   let labels: Labels
   let pageLabels: PageLabels
   private(set) lazy var tree = LazyTree(profile, labels: labels)
-  private(set) lazy var tracks = profile.tracks
-  /// The threads that have events, the heaviest first.
-  private(set) lazy var threads = tracks.indices.filter { !tracks[$0].events.isEmpty }
-    .map { (weight: -tracks[$0].events.reduce(0) { $0 + (isRunning($1) ? $1.weight : 0) }, index: $0) }.sorted(by: <)
-    .map { ThreadID($0.index) }
-  private(set) lazy var depths = profile.tree.scan(Int32(0)) { above, _ in above + 1 }
-  /// Of all thread states, only those that run are activity.
-  private(set) lazy var isRunning: (Profile.Event) -> Bool = {
-    guard profile.series.traceKind == .threadStates else { return { _ in true } }
-    let (name, running) = (profile.detail(.name), profile.session.texts.map { $0 == ThreadState.running.rawValue })
-    return { name($0).map { running[Int($0)] } ?? false }
-  }()
+  private var ownTracks: TrackSource?
   var timeline: TraceTiers?
   private var searches = RecentResults<String, (labels: [Bool], stacks: [Bool])>(capacity: 1)
   private var highlights = RecentResults<[String?], [Bool]>(capacity: 1)
@@ -38,6 +27,12 @@ final class Analysis {
         Labels(profile.sites, of: session, by: settings.layout.granularity)
       }
     pageLabels = if let earlier, isAlike { earlier.pageLabels } else { PageLabels(labels) }
+  }
+
+  func tracks() throws(Failure) -> TrackSource {
+    let tracks = if let ownTracks { ownTracks } else { try TrackSource(profile) }
+    ownTracks = tracks
+    return tracks
   }
 
   /// Which labels have the text, in any letter case, and which stacks lead to one.

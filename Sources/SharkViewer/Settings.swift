@@ -3,7 +3,7 @@ import SharkConfig
 import SharkModel
 import SharkReport
 
-/// The flags of a question, read by the same tables as the command line's. None of them names a file.
+/// The flags of a subject, read by the same tables as the command line's. None of them names a file.
 struct Settings {
   var query = Query()
   var layout = ViewOptions()
@@ -15,8 +15,8 @@ struct Settings {
     + ComparisonOptions.table.map { $0.within(\.comparison) }
     + ViewOptions.table.filter { ["granularity", "all-branches"].contains($0.name) }.map { $0.within(\.layout) }
 
-  init(_ question: Question) throws(Failure) {
-    for flag in question.flags ?? [] {
+  init(_ subject: Subject) throws(Failure) {
+    for flag in subject.flags ?? [] {
       guard flag.count == 2, let option = Self.options.first(where: { $0.name == flag[0] }) else {
         throw Failure("the page has no flag --\(flag.first ?? "").", "Take it out of the address.")
       }
@@ -25,8 +25,8 @@ struct Settings {
   }
 
   /// The flags as they are typed.
-  static func words(of question: Question) -> [String] {
-    (question.flags ?? []).filter { $0.count == 2 }.flatMap { flag in
+  static func words(of subject: Subject) -> [String] {
+    (subject.flags ?? []).filter { $0.count == 2 }.flatMap { flag in
       let isSwitch = options.first { $0.name == flag[0] }?.placeholder == nil
       return isSwitch && flag[1] == "true"
         ? ["--" + flag[0]]

@@ -13,9 +13,6 @@ package final class Workbench {
     /// The flags that its config gave, each as its name and its value.
     let defaults: [[String]]
 
-    /// Its stacks and events, which its analyses grow with.
-    package var size: Int { session.series.reduce(session.stacks.count) { $0 + $1.events.count } }
-
     package init(path: String, session: Session, notices: [String], information: Report, defaults: [[String]]) {
       (self.path, self.session, self.notices, self.information, self.defaults) = (
         path, session, notices, information, defaults
@@ -23,24 +20,41 @@ package final class Workbench {
     }
   }
 
-  private typealias Endpoint = (Workbench) -> (Question) throws(Failure) -> Value
+  /// It takes the body of a request; it gives nil where it cannot read that.
+  private typealias Endpoint = (Workbench, Data) throws(Failure) -> Value?
+
+  /// What tells one remembered result from another.
+  struct Key: Equatable {
+    let side: Int
+    let flags: [[String]]
+    let topic: [String]
+  }
 
   let files: [File]
   let search: SymbolSearch
   /// The flags of `shark view` itself, which the page starts with.
   let startingFlags: [[String]]
-  private var analyses = RecentResults<[[String]], Analysis>(capacity: 3)
-  var sheets = RecentResults<[[String]], Sheet>(capacity: 3)
-  var comparisons = RecentResults<[[String]], ComparedSides>(capacity: 1)
+  private var analyses = RecentResults<Key, Analysis>(capacity: 3)
+  var sheets = RecentResults<Key, Sheet>(capacity: 3)
+  var comparisons = RecentResults<Key, ComparedSides>(capacity: 1)
+  /// When the SQL statement that is running must end.
+  var statementDeadline = Nanoseconds.zero
 
   private static var endpoints: [String: Endpoint] {
     [
-      "session": Workbench.session, "header": Workbench.header, "command": Workbench.command,
-      "outline": Workbench.outline,
-      "flame": Workbench.flame, "chart": Workbench.chart, "flame-chart": Workbench.flameChart,
-      "timeline": Workbench.timeline,
-      "event": Workbench.event, "table": Workbench.table, "lanes": Workbench.lanes, "code": Workbench.code,
+      "session": endpoint(session), "header": endpoint(header), "command": endpoint(command),
+      "outline": endpoint(outline), "flame": endpoint(flame), "chart": endpoint(chart),
+      "flame-chart": endpoint(flameChart), "timeline": endpoint(timeline), "event": endpoint(event),
+      "table": endpoint(table), "lanes": endpoint(lanes), "code": endpoint(code), "query": endpoint(query),
     ]
+  }
+
+  private static func endpoint<Details>(_ method: @escaping (Workbench) -> (Request<Details>) throws(Failure) -> Value)
+    -> Endpoint
+  {
+    { workbench, body throws(Failure) in
+      try (try? JSONDecoder().decode(Request<Details>.self, from: body)).map(method(workbench))
+    }
   }
 
   package init(_ files: [File], search: SymbolSearch, flags: [[String]]) {
@@ -50,13 +64,11 @@ package final class Workbench {
   /// Takes JSON, and gives the answer or the failure as JSON.
   package func answer(_ name: String, _ body: [UInt8]) -> (isAnswered: Bool, json: [UInt8]) {
     do throws(Failure) {
-      guard let endpoint = Self.endpoints[name],
-        let question = try? JSONDecoder().decode(Question.self, from: Data(body))
-      else {
+      guard let answer = try Self.endpoints[name]?(self, Data(body)) else {
         throw Failure(
           "the server cannot read this request.", "Reload the page, or take the last change out of its address.")
       }
-      return (true, try endpoint(self)(question).json)
+      return (true, answer.json)
     } catch {
       return (
         false,
@@ -65,22 +77,22 @@ package final class Workbench {
     }
   }
 
-  func side(of question: Question) -> Int { min(max(question.side ?? 0, 0), files.count - 1) }
-  func file(of question: Question) -> File { files[side(of: question)] }
-  func key(of question: Question, _ more: String...) -> [[String]] {
-    [["\(side(of: question))"] + more] + (question.flags ?? [])
+  func side(of subject: Subject) -> Int { min(max(subject.side ?? 0, 0), files.count - 1) }
+  func file(of subject: Subject) -> File { files[side(of: subject)] }
+  func key(of subject: Subject, _ topic: String...) -> Key {
+    Key(side: side(of: subject), flags: subject.flags ?? [], topic: topic)
   }
 
-  func analysis(_ question: Question, for view: View? = nil) throws(Failure) -> Analysis {
-    let question = view.map(question.suiting) ?? question
-    let key = key(of: question, view.flatMap { $0.series != nil || !$0.hasStacks ? $0.name : nil } ?? "")
+  func analysis(of asked: Subject, for view: View? = nil) throws(Failure) -> Analysis {
+    let subject = view.map(asked.suiting) ?? asked
+    let key = key(of: subject, view.flatMap { $0.subject == .chosenSeries ? nil : $0.name } ?? "")
     if let known = analyses[key] { return known }
-    var settings = try Settings(question)
-    if let view { settings.query = try view.adapt(settings.query, to: file(of: question).session) }
-    (settings.layout.search, settings.annotation.search) = (search, search)
-    let made = try Analysis(
-      of: file(of: question).session, side: side(of: question), settings,
-      after: analyses.values.first { $0.side == side(of: question) })
+    let session = file(of: subject).session
+    var settings = try Settings(subject)
+    if let view { settings.query = try view.adapt(settings.query, to: session) }
+    settings.layout.search = search
+    settings.annotation.search = search
+    let made = try Analysis(of: session, side: key.side, settings, after: analyses.values.first { $0.side == key.side })
     analyses[key] = made
     return made
   }

@@ -34,7 +34,7 @@ package struct Budget: Sendable {
     self.limit = limit
   }
 
-  func check(in profile: Profile, pairing: Pairing, runs: WeighedRuns, judge: Judge) throws(Failure) -> Outcome {
+  func check(in profile: Profile, runs: WeighedRuns, judge: Judge) throws(Failure) -> Outcome {
     try checkUnit(against: profile.series)
     let isKnown = try function.matches(in: profile.sites.catalog).contains(true)
     // A function that allocates nothing is in no malloc trace.
@@ -51,9 +51,9 @@ package struct Budget: Sendable {
       outcome = Outcome(budget: self, before: change.before, after: change.after, growth: change, isMatched: isKnown)
     case .count:
       let count = profile.weight(.count)
-      let runOfThread = pairing.session.runOfThread
+      let runOfRow = profile.values(of: .run)
       var counts = runs.shares.map { _ in 0.0 }
-      for event in events { counts[runOfThread[profile.thread(of: event).index]] += Double(count(event)) }
+      for event in events { counts[Int(runOfRow[Int(event.row)])] += Double(count(event)) }
       let tally = runs.experiment.tally { Reading(value: counts[$0] * runs.shares[$0]) }
       outcome = Outcome(
         budget: self, before: tally.before.mean, after: tally.after.mean, growth: nil, isMatched: isKnown)

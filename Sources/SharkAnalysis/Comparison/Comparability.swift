@@ -5,13 +5,19 @@ extension Comparison {
   /// A scope that misses a side, as by naming only the baseline's program, would pass for an improvement.
   static func checkBothSidesAreInScope(_ pairing: Pairing, _ profile: Profile) throws(Failure) {
     let (session, scope) = (profile.session, profile.query.scope)
-    var (series, place) = (session.series(named: profile.series.name) ?? profile.series, Scope())
+    let series = profile.whole
+    var place = Scope()
     (place.processes, place.threads, place.cpus) = (scope.processes, scope.threads, scope.cpus)
     (place.from, place.to, place.during) = (scope.from, scope.to, scope.during)
     let isBefore = session.runOfThread.map { $0 < pairing.beforeRunCount }
-    let rows = try Selector(place, in: session).select(from: &series)
-    for side in [true, false] where series.events.threads.contains(where: { isBefore[$0.index] == side }) {
-      guard !rows.contains(where: { isBefore[series.events.threads[Int($0)].index] == side }) else { continue }
+    let recorded = Set(series.census.threads.map { isBefore[$0.thread.index] })
+    var inScope = recorded
+    if !place.parts.isEmpty {
+      let blocks = try Selector(place, in: session).blocks(of: series)
+      let sums = try Sums(of: blocks, series: series, in: session, needs: Needs(by: [.run], stacks: false))
+      inScope = Set(sums.table.threads.map { isBefore[$0.index] })
+    }
+    for side in [true, false] where recorded.contains(side) && !inScope.contains(side) {
       throw Failure(
         "cannot gate: the scope (\(place.parts.joined(separator: ", "))) leaves nothing of the \(side ? "baseline" : "second side").",
         "Widen it. Where the two programs have different names, give --process for each.")

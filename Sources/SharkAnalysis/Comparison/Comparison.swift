@@ -26,11 +26,11 @@ package struct Comparison {
 
   package init(_ pairing: Pairing, query: Query, granularity: Granularity, options: ComparisonOptions) throws(Failure) {
     try pairing.check(query.scope)
-    var profile = try Profile(pairing.session, query)
+    var profile = try Profile(pairing.session, query, needs: WeighedRuns.needs)
     // Which events got a stack differs from run to run, so their functions would seem to change.
     hasFewStacks = profile.series.traceKind.map { $0 != .threadStates } == true && profile.shareWithoutStack > 0.01
     if hasFewStacks && query.steps.isEmpty {
-      profile = try Profile(pairing.session.namingEvents(of: profile.series.name), query)
+      profile = try Profile(try pairing.session.namingEvents(of: profile.series.name), query, needs: WeighedRuns.needs)
     }
     try Self.checkComparable(pairing, profile, options)
     let labels = Labels(profile.sites, of: profile.session, by: granularity)
@@ -59,7 +59,7 @@ package struct Comparison {
     let totals = runs.tallies(count: labels.all.count) { HeavyTree(profile.keeping($0), labels: labels).totals }
     totalChanges = Self.changes(of: totals, quantum: quantum, threshold: threshold, options: options)
     budgets = try options.budgets.map { budget throws(Failure) in
-      try budget.check(in: profile, pairing: pairing, runs: runs, judge: judge)
+      try budget.check(in: profile, runs: runs, judge: judge)
     }
 
     let all = pairing.session.runs
@@ -75,6 +75,8 @@ package struct Comparison {
     peakMemory = memory.map { ($0.before.mean, $0.after.mean) }
   }
 
+  /// Whether every occurrence was counted, so that there is no sampling noise.
+  package var isExact: Bool { runs.quantum == 0 }
   /// Whether the intervals are from the differences within rounds.
   package var isPaired: Bool { runs.experiment.isPaired }
   /// Whether functions are compared at equal machine speed.

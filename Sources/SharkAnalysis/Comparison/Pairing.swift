@@ -2,7 +2,7 @@ import SharkModel
 
 /// Two sessions as one, in which the same function has the same identity on both sides, whatever the builds.
 package struct Pairing: Sendable {
-  package private(set) var session: Session
+  package let session: Session
   /// The runs below this number are the baseline's.
   package let beforeRunCount: Int
   private let checkouts: Checkouts
@@ -13,8 +13,8 @@ package struct Pairing: Sendable {
     Self.alignLibraries(&before, &after)
     checkouts = Self.alignFiles(&before, to: after)
     Self.alignFunctions(&before, &after)
-    (session, beforeRunCount) = (before, before.runs.count)
-    do { try session.merge(after) } catch {
+    beforeRunCount = before.runs.count
+    do { session = try Session(merging: [before, after]) } catch {
       let configs = [before, after].map { $0.runs.first?.configName ?? "" }
       let isByConfig = configs[0] != configs[1] && !configs.contains("")
       throw Failure(
@@ -140,11 +140,10 @@ extension Session {
         image.exists && images[image].kind == .executable
           ? image : node.parent.exists ? programs[node.parent.index] : .absent)
     }
-    let series = mainSeries
-    let weights = series.weights(in: .count)
+    let census = mainSeries.census
     var counts = [Int64](repeating: 0, count: images.count)
-    for (row, stack) in series.events.stacks.enumerated() where stack.exists && programs[stack.index].exists {
-      counts[programs[stack.index].index] += weights?[row] ?? 1
+    for (stack, samples) in zip(census.stacks, census.stackSamples) where stack.exists && programs[stack.index].exists {
+      counts[programs[stack.index].index] += samples
     }
     let byPath = Dictionary(zip(images.map(\.path), counts), uniquingKeysWith: +).filter { $0.value > 0 }
     return byPath.max { ($0.value, $0.key) < ($1.value, $1.key) }?.key.baseName

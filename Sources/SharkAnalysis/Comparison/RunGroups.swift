@@ -50,18 +50,18 @@ package struct RunGroups {
   /// The runs of one benchmark.
   package func sessions(at index: Int) throws(Failure) -> (before: Session, after: Session) {
     let merged = try sides.indices.map { side throws(Failure) in
-      var merged = Session()
+      var merger = SessionMerger()
       let chosen = Dictionary(grouping: groups[index].places[side], by: \.session).sorted { $0.key < $1.key }
       for (session, places) in chosen {
-        let part = sides[side][session].keeping(runs: places.map(\.run))
+        let part = try sides[side][session].keeping(runs: places.map(\.run))
         if chosen.count == 1 { return part }
-        do throws(Failure) { try merged.merge(part) } catch {
+        do throws(Failure) { try merger.add(part) } catch {
           throw Failure(
             "cannot merge the run of \(part.runs[0].subject) with those before it: \(error.message)",
             advice: error.advice)
         }
       }
-      return merged
+      return merger.session
     }
     return (merged[0], merged[1])
   }
@@ -119,7 +119,7 @@ extension Run {
 
 extension Session {
   /// With only the processes, threads and events of these runs.
-  fileprivate func keeping(runs kept: [Int]) -> Session {
+  fileprivate func keeping(runs kept: [Int]) throws(Failure) -> Session {
     guard kept.count < runs.count else { return self }
     var part = self
     part.runs = kept.map { runs[$0] }
@@ -140,10 +140,17 @@ extension Session {
       copy.process = processIDs[thread.process.index]
       return copy.process.exists ? part.threads.add(copy) : .absent
     }
-    for (index, events) in series.map(\.events).enumerated() {
-      part.series[index].events = events.selecting(
-        events.threads.indices.filter { threadIDs[events.threads[$0].index].exists })
-      part.series[index].events.threads = part.series[index].events.threads.map { threadIDs[$0.index] }
+    part.series = try series.map { series throws(Failure) in
+      let blocks = series.blocks.filter {
+        threadIDs[$0.bounds.threads.lowerBound.index...$0.bounds.threads.upperBound.index].contains(where: \.exists)
+      }
+      return try series.counting(
+        blocks.map { block in
+          block.changing { table in
+            table.threads = table.threads.map { threadIDs[$0.index] }
+            table.keepRows { [threads = table.threads] in threads[$0].exists }
+          }
+        })
     }
     return part
   }

@@ -14,6 +14,9 @@ struct WeighedRuns {
   private let profile: Profile
   private let labels: Labels
 
+  /// What it needs of its profile.
+  static let needs = Needs(by: [.run])
+
   init(_ pairing: Pairing, profile: Profile, labels: Labels, options: ComparisonOptions) throws(Failure) {
     self.profile = profile
     self.labels = labels
@@ -22,11 +25,11 @@ struct WeighedRuns {
       try options.per.map { name throws(Failure) in try Self.shares(per: name, in: profile) }
       ?? pairing.session.runs.map { _ in 1 }
     self.shares = shares
-    quantum = profile.quantum * (shares.max() ?? 1)
+    quantum = try profile.quantum() * (shares.max() ?? 1)
 
     var events = pairing.session.runs.map { _ in [Profile.Event]() }
-    let runOfThread = profile.session.runOfThread
-    for event in profile.events { events[runOfThread[profile.thread(of: event).index]].append(event) }
+    let runs = profile.values(of: .run)
+    for event in profile.events { events[Int(runs[Int(event.row)])].append(event) }
     self.events = events
     let sums = events.map { Double($0.reduce(0) { $0 + $1.weight }) }
     let baseline = experiment.tally { Reading(value: sums[$0] * shares[$0]) }.before.mean
@@ -72,16 +75,19 @@ struct WeighedRuns {
   /// For each run, one over the number of its signposts with this name. An interval that was cut short is not counted.
   private static func shares(per name: String, in profile: Profile) throws(Failure) -> [Double] {
     let session = profile.session
-    var (series, rows) = try session.signposts(named: [name], flag: "--per")
+    let named = try session.signposts(named: [name], flag: "--per")
     var times = Scope()
     let scope = profile.query.scope
     (times.processes, times.from, times.to, times.during, times.slowerThan) = (
       scope.processes, scope.from, scope.to, scope.during, scope.slowerThan
     )
-    let (inScope, cuts) = (Set(try Selector(times, in: session).select(from: &series)), series[.cut])
-    rows.removeAll { !inScope.contains(Int32($0)) || cuts?[$0] == 1 }
+    let blocks = try Selector(times, in: session).blocks(of: try named.series.counting(named.blocks))
+    let sums = try Sums(
+      of: blocks, series: named.series, in: session, needs: Needs(by: [.run, .detail(.cut)], stacks: false))
     var counts = session.runs.map { _ in 0.0 }
-    for row in rows { counts[session.process(of: series.events.threads[row]).run.index] += 1 }
+    for (row, count) in sums.eventCounts.enumerated() where sums.keyValues[1][row] != 1 {
+      counts[Int(sums.keyValues[0][row])] += Double(count)
+    }
     if let empty = counts.firstIndex(of: 0) {
       throw Failure(
         "--per: a run of \(session.runs[empty].subject) has no signpost '\(name)'.", "Every run needs at least one.")

@@ -12,10 +12,10 @@ struct ConditionScope: Sendable {
     if !scope.equations.isEmpty { try scope.equations.check(against: session.series.counterNames) }
     runOfThread = scope.conditions.isEmpty ? [] : session.runOfThread
     if scope.conditions.isEmpty { return }
-    let counters = session.counters
+    let counters = try session.counters?.loaded()
     var rows = Array(0..<(counters?.events.count ?? 0))
     let sheet = counters.map { CounterSheet($0, rows: rows, equations: scope.equations).quantities } ?? Quantities()
-    let own = session.series.map(Self.columns)
+    let own = session.series.map { Self.quantities(of: $0, census: $0.census) }
     for condition in scope.conditions {
       func knowsAll(_ quantities: Quantities) -> Bool { condition.names.allSatisfy { quantities[$0] != nil } }
       if counters != nil && knowsAll(sheet) {
@@ -45,10 +45,11 @@ struct ConditionScope: Sendable {
     return Failure("\(place): no one kind of event has all those columns.", "Give --where once for each.")
   }
 
-  private static func columns(of series: Series) -> Quantities {
+  /// The columns of the events in memory. With a `census`, only those that any event of the series has.
+  private static func quantities(of series: Series, census: Census? = nil) -> Quantities {
     var quantities = Quantities()
     let events = series.events
-    if !events.durations.isEmpty {
+    if census?.hasDurations != false {
       quantities.add("duration", in: .nanoseconds) { events.duration(at: $0).map { Double($0.count) } }
     }
     if series.isCounters { return quantities }
@@ -56,7 +57,7 @@ struct ConditionScope: Sendable {
     if series.isAllocations {
       quantities.add("lifetime", in: .nanoseconds) { Double((events.duration(at: $0) ?? .never).count) }
     }
-    if !events.cpus.isEmpty { quantities.add("cpu", in: .count) { events.cpu(at: $0).map(Double.init) } }
+    if census?.hasCPUs != false { quantities.add("cpu", in: .count) { events.cpu(at: $0).map(Double.init) } }
     for (column, values) in zip(series.columns, events.weights) {
       quantities.add(column.name, in: column.unit) { Double(values[$0]) }
     }
@@ -66,9 +67,19 @@ struct ConditionScope: Sendable {
     return quantities
   }
 
+  /// What the tests read of each event.
+  func columns(of series: Series) -> ColumnChoice {
+    let names = Set(ofEvents.flatMap(\.names).map(\.quantityKey))
+    return ColumnChoice(
+      times: intervals != nil, cpus: names.contains("cpu"),
+      durations: !names.isDisjoint(with: ["duration", "lifetime"]),
+      weights: series.columns.filter { names.contains($0.name.quantityKey) },
+      details: series.details.filter { names.contains($0.name.quantityKey) })
+  }
+
   /// What a row of `series` must pass.
   func tests(for series: Series) -> [(Int) -> Bool] {
-    let (own, events) = (ofEvents.isEmpty ? Quantities() : Self.columns(of: series), series.events)
+    let (own, events) = (ofEvents.isEmpty ? Quantities() : Self.quantities(of: series), series.events)
     let tests = ofEvents.map { $0.test { own[$0] } }
     guard let intervals else { return tests }
     return tests + [

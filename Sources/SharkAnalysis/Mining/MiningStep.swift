@@ -23,6 +23,18 @@ package enum MiningStep: Hashable, Sendable {
   case chargeKernel
   case removeKernel
 
+  /// One of each kind.
+  package static func all(with argument: String) -> [MiningStep] {
+    let ofFunctions = [charge, hide, remove, retain, only, focus, focusCallers].map { $0(FunctionPattern(argument)) }
+    let ofLibraries = [chargeLibrary, flattenLibrary, focusLibrary, focusCallersLibrary].map {
+      $0(LibraryPattern(argument))
+    }
+    return ofFunctions + ofLibraries + [
+      .flattenRecursion, .chargeSystem, .flattenSystem, .chargeNoDebugInfo, .chargeSwiftRuntime, .chargeStandardLibrary,
+      .chargeInlinedStandardLibrary, .chargeKernel, .removeKernel,
+    ]
+  }
+
   /// Which frames a step is about.
   enum Selector {
     case function(FunctionPattern)

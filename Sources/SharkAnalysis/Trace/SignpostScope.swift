@@ -6,7 +6,9 @@ package struct SignpostScope: Sendable {
   /// Those that share some of their time on a thread with another of their name, so that its work may be the other's.
   package let overlappingCount: Int
   let byThread: [ThreadID: Stretches]
-  let rows: Set<Int>
+  /// For each text, whether it is one of the names; nil for any name.
+  private let isWanted: [Bool]?
+  private let shortest: Nanoseconds
 
   /// Summed over the threads.
   package var length: Nanoseconds { byThread.values.flatMap(\.ranges).reduce(.zero) { $0 + $1.length } }
@@ -15,8 +17,12 @@ package struct SignpostScope: Sendable {
   init?(_ scope: Scope, in session: Session) throws(Failure) {
     if scope.during.isEmpty && scope.slowerThan == nil { return nil }
     let flag = scope.during.isEmpty ? "--slower-than" : "--during"
-    let (series, named) = try session.signposts(named: scope.during, flag: flag)
-    let intervals = named.filter { series.events.duration(at: $0) != nil }
+    let named = try session.signposts(named: scope.during, flag: flag)
+    isWanted = named.isWanted
+    shortest = scope.slowerThan ?? .zero
+    let columns = ColumnChoice.extents + ColumnChoice(details: [.name, .endTID])
+    let series = named.series.holding(try named.blocks.joined(columns, onto: named.series.emptied.events))
+    let intervals = (0..<series.events.count).filter { series.events.duration(at: $0) != nil }
     guard !intervals.isEmpty else {
       throw Failure("\(flag): those signposts are points, which take no time.", "Use shark_begin() and shark_end().")
     }
@@ -47,27 +53,43 @@ package struct SignpostScope: Sendable {
         if times.upperBound > latest[name]?.end ?? .zero { latest[name] = (times.upperBound, row) }
       }
     }
-    (count, overlappingCount, rows) = (chosen.count, overlapping.intersection(chosen).count, chosen)
+    count = chosen.count
+    overlappingCount = overlapping.intersection(chosen).count
     byThread = placed.mapValues { Stretches($0.filter { chosen.contains($0.row) }.map(\.times)) }
+  }
+
+  func covers(_ time: Nanoseconds, on thread: ThreadID) -> Bool { byThread[thread]?.contains(time) == true }
+
+  /// Whether a signpost interval is one of those that make the scope.
+  func isChosen(name: Int64?, length: Nanoseconds) -> Bool {
+    guard let isWanted else { return length >= shortest }
+    return length >= shortest && name.map { $0 != .unknown && isWanted[Int($0)] } == true
   }
 }
 
 extension Session {
-  /// The signposts, and the rows of those that have one of these names; with no name, all.
-  func signposts(named names: [String], flag: String) throws(Failure) -> (series: Series, rows: [Int]) {
-    guard let series = self[.signposts], let column = series[.name] else {
+  /// The signposts that have one of these names; with no name, all. `isWanted` says which texts those are.
+  func signposts(named names: [String], flag: String) throws(Failure) -> (
+    series: Series, blocks: [EventBlock], isWanted: [Bool]?
+  ) {
+    guard let series = self[.signposts], let nameDetail = series.details.firstIndex(of: .name) else {
       throw Failure(
         "\(flag): the session has no signposts.", "Mark intervals with shark_begin() and shark_end() from shark.h.")
     }
-    let isWanted = try textFilter(names, among: [column], flag: flag, noun: "signpost")
-    return (series, column.indices.filter { names.isEmpty || (column[$0] != .unknown && isWanted[Int(column[$0])]) })
+    guard !names.isEmpty else { return (series, series.blocks, nil) }
+    let isWanted = try textFilter(names, among: [series.census.names], flag: flag, noun: "signpost")
+    let blocks = series.blocks.map { block in
+      block.changing(needs: ColumnChoice(details: [.name])) { table in
+        table.keepRows { [own = table.details[nameDetail]] in own[$0] != .unknown && isWanted[Int(own[$0])] }
+      }
+    }
+    return (series, blocks, isWanted)
   }
 
-  /// For each text, whether one of the names or `/expressions/` matches it. Each must match some value of `columns`.
-  func textFilter(_ names: [String], among columns: [[Int64]], flag: String, noun: String) throws(Failure) -> [Bool] {
-    var (isUsed, isWanted) = (texts.map { _ in false }, texts.map { _ in false })
-    for value in columns.joined() where value != .unknown { isUsed[Int(value)] = true }
-    let used = texts.indices.filter { isUsed[$0] }
+  /// For each text, whether one of the names or `/expressions/` matches it. Each must match one that is `inUse`.
+  func textFilter(_ names: [String], among inUse: [Set<Int64>], flag: String, noun: String) throws(Failure) -> [Bool] {
+    var isWanted = texts.map { _ in false }
+    let used = Set(inUse.joined()).sorted().map(Int.init)
     for name in names {
       let expression = try RegularExpression(between: name)
       var found = used.filter { expression?.isFound(in: texts[$0]) ?? (texts[$0] == name) }

@@ -27,14 +27,17 @@ extension Profile {
       (.running, \.running, .cpuTime), (.syscalls, \.syscalls, .cpuTime), (.faults, \.faults, .cpuTime),
       (.interrupts, \.interrupts, .cpuTime), (.runnable, \.runnable, .time), (.waits, \.blocked, .time),
     ]
+    let hasIdleThreads = session.threads.contains { $0.tid == 0 }
     for (kind, part, column) in parts {
-      guard let profile = try of(kind) else { continue }
+      let needs = Needs(by: hasIdleThreads ? [.thread, .cpu] : [.thread], weights: [column])
+      guard let profile = try of(kind, needs: needs) else { continue }
       let weight = profile.weight(column)
+      let cpu = hasIdleThreads ? profile.value(of: .cpu) : { _ in nil }
       var sums = all.map { _ in Int64(0) }
       for event in profile.events {
         let thread = profile.thread(of: event)
         sums[thread.index] += weight(event)
-        guard session.threads[thread].tid == 0, let cpu = profile.cpu(of: event) else { continue }
+        guard session.threads[thread].tid == 0, let cpu = cpu(event).map(Int.init) else { continue }
         idle[cpu, default: 0] += kind == .running ? weight(event) : -weight(event)
       }
       for index in all.indices { all[index][keyPath: part] = sums[index] }
@@ -55,10 +58,8 @@ extension Profile {
   private var traceStarts: [Nanoseconds] {
     var starts = session.runs.map { _ in Nanoseconds.never }
     let runs = session.runOfThread
-    for events in [session[.running], session[.runnable], session[.waits]].compactMap({ $0?.events }) {
-      for (thread, time) in zip(events.threads, events.times) where time >= 0 {
-        starts[runs[thread.index]] = min(starts[runs[thread.index]], Nanoseconds(time))
-      }
+    for entry in [session[.running], session[.runnable], session[.waits]].compactMap({ $0?.census.threads }).joined() {
+      starts[runs[entry.thread.index]] = min(starts[runs[entry.thread.index]], Nanoseconds(entry.firstTime))
     }
     return starts
   }

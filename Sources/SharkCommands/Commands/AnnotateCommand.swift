@@ -12,6 +12,7 @@ struct AnnotateCommand: Command {
 
   static let name = "annotate"
   static let summary = "Show a function's source or instructions, with the weight of each line"
+  static let readsSessions = true
   static let usage = ["[FILE] SYM [FLAGS]", "BEFORE AFTER SYM [FLAGS]"]
   static let examples: [Example] = [
     ("shark annotate session_001.shk parse", "Its source, with the hot lines marked"),

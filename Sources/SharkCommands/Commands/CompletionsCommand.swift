@@ -46,7 +46,7 @@ struct CompletionsCommand: Command {
       case "view": command.name == ReportCommand.name ? View.all.map(\.name) : listed
       case "format": listed
       case "granularity": Granularity.allCases.map(\.rawValue)
-      case "by": Grouping.allCases.map(\.rawValue)
+      case "by": Grouping.names
       default: []
       }
     return values.joined(separator: " ")

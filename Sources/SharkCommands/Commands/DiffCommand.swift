@@ -12,6 +12,7 @@ struct DiffCommand: Command {
 
   static let name = "diff"
   static let summary = "Compare two sessions, with a verdict for each function"
+  static let readsSessions = true
   static let usage = ["BEFORE AFTER [FLAGS]"]
   static let examples: [Example] = [
     ("shark diff before.shk after.shk", "What changed"),

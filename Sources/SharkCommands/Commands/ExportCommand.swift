@@ -16,6 +16,7 @@ struct ExportCommand: Command {
 
   static let name = "export"
   static let summary = "Write a session in another tool's format"
+  static let readsSessions = true
   static let usage = ["[FILE] --format pprof|firefox|perfetto -o FILE [FLAGS]"]
   static let examples: [Example] = [
     ("shark export session_001.shk --format pprof -o cpu.pb.gz", "For go tool pprof"),
@@ -54,37 +55,46 @@ struct ExportCommand: Command {
       Console.say("this has only \(profile.series.name). For \(others.joined(separator: " or ")), give --series.")
     }
     switch kind ?? (output.hasSuffix("trace") ? .perfetto : .pprof) {
-    case .pprof: try file.write(try PprofExport.encode(profile.minedSession))
+    case .pprof: try file.write(try PprofExport.encode(try profile.summedSession()))
     case .firefox:
-      let text = FirefoxExport.encode(profile.minedSession, weight: profile.column)
-      try file.write(output.hasSuffix(".gz") ? Compression.gzip(text) ?? text : text)
-    case .perfetto: try file.write(try perfetto(profile))
+      try firefox(profile, to: file, isCompressed: output.hasSuffix(".gz"))
+    case .perfetto: try perfetto(profile, to: file)
     }
     try file.commit()
     let steps = profile.steps.isEmpty ? "" : ", after " + profile.steps.map(\.step.commandLine).joined(separator: " ")
     let count =
-      profile.series.columns.contains(.count) ? profile.weighted(by: .count).total : Int64(profile.events.count)
+      profile.series.columns.contains(.count) ? profile.weighted(by: .count).total : profile.count(of: profile.events)
     Console.say("wrote \(file.name): \(count.counting(profile.series.noun))\(steps).")
     return 0
   }
 
-  private func perfetto(_ profile: Profile) throws(Failure) -> [UInt8] {
-    guard !profile.series.events.times.isEmpty || profile.events.isEmpty else {
+  private func firefox(_ profile: Profile, to file: OutputFile, isCompressed: Bool) throws(Failure) {
+    let deflater = isCompressed ? Deflater() : nil
+    if isCompressed && deflater == nil { Memory.exhausted() }
+    let (session, blocks) = try profile.minedEvents()
+    try FirefoxExport.write(session, events: blocks, weight: profile.column) { bytes throws(Failure) in
+      try file.write(deflater?.compress(bytes, isLast: false) ?? bytes)
+    }
+    try file.write(deflater?.compress([], isLast: true) ?? [])
+  }
+
+  private func perfetto(_ profile: Profile, to file: OutputFile) throws(Failure) {
+    guard profile.hasTimes || profile.events.isEmpty else {
       throw Failure("Perfetto needs times, and this session has none.", "Export it with --format pprof or firefox.")
     }
-    var others = try TraceSeries.allCases.filter { $0 != .threadStates }.map { kind throws(Failure) in
-      try profile.of(kind)?.keptSeries
-    }.compactMap { $0 }
+    var others = try profile.profiles(of: TraceSeries.allCases.filter { $0 != .threadStates })
     if let counters = profile.session.counters {
       var counted = Query()
       counted.series = counters.name
       counted.scope.from = query.scope.from
       counted.scope.to = query.scope.to
-      others.append(try profile.answering(counted).keptSeries)
+      others.append(try profile.answering(counted))
     }
     let hasSamples = profile.series.traceKind.map { $0 == .threadStates } ?? !profile.series.isCounters
-    return PerfettoExport.encode(
-      profile.runningPart.minedSession, withSamples: hasSamples,
-      others: others)
+    let (session, samples) = try profile.runningPart.minedEvents()
+    let series = try others.map { other throws(Failure) in
+      (series: other.series.emptied, blocks: try other.stream().blocks)
+    }
+    try PerfettoExport.write(session, samples: hasSamples ? samples : nil, others: series, to: file.write)
   }
 }

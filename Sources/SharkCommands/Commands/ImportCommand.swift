@@ -8,6 +8,7 @@ struct ImportCommand: Command {
 
   static let name = "import"
   static let summary = "Make a session from perf.data, perf script text, pprof or folded stacks"
+  static let readsSessions = true
   static let usage = ["FILE -o FILE [--symbols DIR]"]
   static let examples: [Example] = [
     ("shark import perf.data -o a.shk --symbols build/", "With the binaries of another machine"),

@@ -8,6 +8,7 @@ struct InfoCommand: Command {
 
   static let name = "info"
   static let summary = "Describe a session, or add a note to it"
+  static let readsSessions = true
   static let usage = ["[FILE] [FLAGS]"]
   static let examples: [Example] = [
     ("shark info session_001.shk", "What was recorded, where, when and how well"),

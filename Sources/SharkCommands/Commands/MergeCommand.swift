@@ -9,6 +9,7 @@ struct MergeCommand: Command {
 
   static let name = "merge"
   static let summary = "Join sessions into one"
+  static let readsSessions = true
   static let usage = ["FILE… -o FILE [--combine]"]
   static let examples: [Example] = [
     ("shark merge web1.shk web2.shk -o both.shk", "Two machines in one session, with their processes apart"),

@@ -82,6 +82,7 @@ struct RecordCommand: Command {
     }
     for name in given { configured.options.forgetList(named: name) }
     var options = try invocation.applied(to: configured).options
+    try options.settleReportDefaults()
     if configName == nil && options.measure.replacesTimer { options.configName = "custom" }
     if case .samples(let count) = options.keeping.window, count < 100 {
       Console.warn(
@@ -124,7 +125,7 @@ struct RecordCommand: Command {
     let files = try RecordingFiles(output: output, retention: plan.retention, deliver: pusher?.add)
     try pusher?.start()
     defer { if let pusher { Console.say(pusher.finish()) } }
-    let equations = try ReportCommand(defaults: options.reportDefaults).query.scope.equations
+    let equations = try ReportDefaults(flags: options.reportDefaults).query.scope.equations
     do throws(Failure) {
       if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: plan.measure)) }
       try recorder.start(files: files, search: search) { Console.say($0) }

@@ -5,14 +5,15 @@ import SharkReport
 import SharkSystem
 
 struct ReportCommand: Command {
-  var query = Query()
-  private(set) var layout = ViewOptions()
+  private var query = Query()
+  private var layout = ViewOptions()
   private var destination = Destination(for: nil)
   private var search = SymbolSearch()
   private var configName: String?
 
   static let name = "report"
   static let summary = "Show where the time went"
+  static let readsSessions = true
   static let usage = ["[FILE] [FLAGS]"]
   static let examples: [Example] = [
     ("shark report", "The hottest functions of the newest session in this folder"),
@@ -30,12 +31,15 @@ struct ReportCommand: Command {
     "flame": "-o flame.svg", "flamegraph": "-o flame.svg", "leaks": "--weight live-bytes",
   ]
 
-  static let viewOption = Option<Self>("view", "VIEW", "One of the views below (heavy)") {
-    command, text throws(Failure) in
+  static func view(named text: String) throws(Failure) -> String {
     if let flags = viewsByOtherMeans[text.lowercased()] {
       throw Failure("there is no view '\(text)'.", "For that, give: \(flags)")
     }
-    command.layout.view = try Parse.choice(text, among: View.all.map(\.name))
+    return try Parse.choice(text, among: View.all.map(\.name))
+  }
+
+  private static let viewOption = Option<Self>("view", "VIEW", "One of the views below (heavy)") {
+    command, text throws(Failure) in command.layout.view = try view(named: text)
   }
 
   static let groups: [OptionGroup<Self>] = [
@@ -50,65 +54,64 @@ struct ReportCommand: Command {
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     var words = invocation.words
-    let function = layout.view == "callers" ? Self.takeFunction(from: &words) : nil
+    let function = try View.named(layout.view).has(.takesFunction) ? Self.takeFunction(from: &words) : nil
     guard words.count <= 1 else {
       throw Failure(
         "report takes one session, and got \(words.count): \(words.shellCommand)",
         "Join sessions first with: shark merge FILE… -o FILE")
     }
     try destination.check()
-    let opened = try OpenedSession(words.first, search: search)
-    let defaults = try opened.session.reportDefaults(orOf: configName)
+    let opened = try OpenedSession(words.first, search: search, for: query.scope.hasTimes ? .part : .whole)
+    let defaults = try ReportDefaults(of: opened.session, orOf: configName)
     do {
       for one in destination.each {
         try report(on: opened, invocation, defaults: defaults, function: function, to: one)
       }
       return 0
     } catch {
-      let stored = try Self(defaults: defaults)
-      guard
-        (try? Profile(opened.session, try View.named(stored.layout.view).adapt(stored.query, to: opened.session)))
-          == nil
+      let view = try View.named(defaults.view ?? View.heavy.name)
+      guard !defaults.flags.isEmpty, (try? view.profile(of: opened.session, defaults.query, ViewOptions())) == nil
       else { throw error }
       throw Failure(
         error.message,
         advice: error.advice + [
-          "The config gave these flags: \(defaults.shellCommand)", "Leave them out with: --config time-profile",
+          "The config gave these flags: \(defaults.flags.shellCommand)", "Leave them out with: --config time-profile",
         ])
     }
   }
 
   private func report(
-    on opened: OpenedSession, _ invocation: Invocation<Self>, defaults: [String], function: String?,
+    on opened: OpenedSession, _ invocation: Invocation<Self>, defaults: ReportDefaults, function: String?,
     to destination: Destination
   ) throws(Failure) {
     let format = try destination.format()
-    var command = try invocation.applied(to: try Self(defaults: defaults))
+    var start = Self()
+    start.query = defaults.query
+    start.layout.view = defaults.view ?? start.layout.view
+    var command = try invocation.applied(to: start)
     command.layout.function = function.map { FunctionPattern($0) }
     command.layout.search = search
-    // A config's view gives way to flags that ask for stacks.
-    let asksForStacks =
-      query.series != nil || query.weight != nil || !format.contents.contains(.table)
-      || layout.grouping != nil || (command.layout.view == "summary" && query.scope.picksKinds)
-    let isOwnView = invocation.flags.contains { $0.option.name == "view" }
-    let isChart = command.layout.view == "counters" && format.isPicture && format.contents.contains(.timeline)
-    if ["summary", "counters", "totals", "advice"].contains(command.layout.view) && asksForStacks && !isOwnView
-      && !isChart
+    if !invocation.flags.contains(where: { $0.option.name == "view" }),
+      asksForStacks(over: try View.named(command.layout.view), in: format)
     {
       command.layout.view = layout.view
     }
     let view = try View.named(command.layout.view)
-    // Nor do its steps, series and weight get in the way of a view or a series that they were not meant for.
+    // A config's steps, series and weight do not get in the way of a view or a series that they were not meant for.
     if !view.hasStacks { command.query.steps = query.steps }
-    if !view.hasStacks || view.series != nil { command.query.series = query.series }
-    if !view.hasStacks || view.series != nil || query.series != nil { command.query.weight = query.weight }
-    command.query = try view.adapt(command.query, to: opened.session)
+    if view.subject != .chosenSeries { command.query.series = query.series }
+    if view.subject != .chosenSeries || query.series != nil { command.query.weight = query.weight }
 
     let profile: Profile
-    do { profile = try Profile(opened.session, command.query, preferredWeight: format.preferredWeight) } catch {
+    do {
+      profile = try view.profile(
+        of: opened.session, command.query, command.layout, preferredWeight: format.preferredWeight)
+    } catch {
       var inlining = command.query
       inlining.showsInlined = true
-      guard !command.query.showsInlined, (try? Profile(opened.session, inlining)) != nil else { throw error }
+      guard !command.query.showsInlined, (try? view.profile(of: opened.session, inlining, command.layout)) != nil else {
+        throw error
+      }
       throw Failure(error.message, "It exists only inlined, so leave out --no-inline.")
     }
     Console.warn(about: profile)
@@ -117,6 +120,14 @@ struct ReportCommand: Command {
       try Report(
         profile, command.layout, format: format, display: display, notices: display.isTerminal ? [] : opened.notices)
     }
+  }
+
+  /// Whether the flags ask for what a config's view cannot show.
+  private func asksForStacks(over view: View, in format: Format) -> Bool {
+    let isChart = view.name == View.counters.name && format.isPicture && format.contents.contains(.timeline)
+    guard view.has(.givesWayToStacks), !isChart else { return false }
+    return query.series != nil || query.weight != nil || !format.contents.contains(.table) || layout.grouping != nil
+      || (view.has(.givesWayToKinds) && query.scope.picksKinds)
   }
 
   /// The function of `--view callers SYM`, which may stand before or after the file.

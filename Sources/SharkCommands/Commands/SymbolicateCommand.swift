@@ -13,6 +13,7 @@ struct SymbolicateCommand: Command {
 
   static let name = "symbolicate"
   static let summary = "Add names to a session that was recorded from stripped binaries"
+  static let readsSessions = true
   static let usage = ["[FILE] [--symbols DIR] [FLAGS]"]
   static let examples: [Example] = [
     ("shark symbolicate prod.shk --symbols build/", "From the unstripped binaries or debug files of the same build"),

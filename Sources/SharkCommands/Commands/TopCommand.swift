@@ -67,6 +67,7 @@ struct TopCommand: Command {
     options.reportDefaults = invocation.flags.filter { flag in
       Query.miningTable.contains { $0.name == flag.option.name }
     }.map { "--\($0.option.name)=\($0.value)" }
+    try options.settleReportDefaults()
     for step in query.steps { try step.validate() }
     let chosen = try target.resolve(command: invocation.words, for: Self.self) ?? .machine(cgroup: nil, while: [])
     let plan = try options.plan(isLaunched: chosen.isLaunched)

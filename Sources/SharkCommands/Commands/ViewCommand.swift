@@ -14,6 +14,7 @@ struct ViewCommand: Command {
 
   static let name = "view"
   static let summary = "Explore sessions in a browser"
+  static let readsSessions = true
   static let usage = ["[FILE] [FLAGS]", "BEFORE AFTER… [FLAGS]"]
   static let examples: [Example] = [
     ("shark view", "The newest session in this folder"), ("shark view old.shk new.shk", "Two sessions, and their diff"),
@@ -43,7 +44,6 @@ struct ViewCommand: Command {
     let files = try paths.map { path throws(Failure) in
       try Workbench.File(try OpenedSession(path, search: search), config: configName)
     }
-    Heap.prepareForBulkWork(size: files.reduce(0) { $0 + 300 * $1.size })
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
     let signals = try SignalQueue([SIGINT, SIGTERM])
     let viewer = try Viewer(Workbench(files, search: search, flags: flags), port: port)
@@ -59,7 +59,7 @@ struct ViewCommand: Command {
     return 0
   }
 
-  fileprivate static func isOfQuery(_ flag: [String]) -> Bool {
+  private static func isOfQuery(_ flag: [String]) -> Bool {
     (Query.scopeTable + Query.miningTable).contains { $0.name == flag[0] }
   }
 
@@ -76,11 +76,9 @@ struct ViewCommand: Command {
 
 extension Workbench.File {
   init(_ opened: OpenedSession, config: String? = nil) throws(Failure) {
-    let defaults = try Invocation<ReportCommand>(try opened.session.reportDefaults(orOf: config)).flags.map {
-      [$0.option.name, $0.value]
-    }
     self.init(
       path: opened.path, session: opened.session, notices: opened.notices,
-      information: opened.information(withNotices: true), defaults: defaults.filter(ViewCommand.isOfQuery))
+      information: opened.information(withNotices: true),
+      defaults: try ReportDefaults(of: opened.session, orOf: config).queryFlags)
   }
 }

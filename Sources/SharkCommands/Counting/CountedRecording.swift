@@ -46,6 +46,7 @@ struct CountedRecording {
     run.configName = options.configName
     run.settings[Run.countInstructions] = "true"
     run.reportDefaults = options.reportDefaults
+    run.reportQuery = options.reportQuery
     run.sharkVersion = sharkVersion
     run.exitStatus = Int(status)
     run.ledger = callgrind.ledger

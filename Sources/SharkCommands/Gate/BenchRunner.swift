@@ -8,7 +8,9 @@ import SharkSystem
 /// Every run has a recorder process of its own, so that none starts warmer than another.
 struct BenchRunner {
   /// The runs of each side, from the rounds that were finished.
-  private(set) var sessions: [Session]
+  private var mergers: [SessionMerger]
+  /// Each side's runs so far.
+  var sessions: [Session] { mergers.map(\.session) }
   private(set) var roundCount = 0
   private(set) var isInterrupted = false
 
@@ -44,7 +46,7 @@ struct BenchRunner {
     self.recordFlags = recordFlags
     self.picksInterval = picksInterval
     self.signals = signals
-    sessions = sides.map { _ in Session() }
+    mergers = sides.map { _ in SessionMerger() }
   }
 
   var notices: [String] {
@@ -93,7 +95,7 @@ struct BenchRunner {
       }
       tries = 0
       roundCount += 1
-      for index in sides.indices { try sessions[index].merge(round[index]) }
+      for index in sides.indices { try mergers[index].add(round[index]) }
     }
   }
 
@@ -118,8 +120,10 @@ struct BenchRunner {
       + (needsShell ? ["sh", "-c", side.command] : side.command.split(separator: " ").map(String.init))
     guard let errand = try run(words, for: side, called: side.command.shellQuoted, status: status) else { return nil }
     defer { withExtendedLifetime(errand) {} }
-    var session = try SessionFile(try Files.openInput("/proc/self/fd/\(errand.output.number)"), name: "the recording")
-      .session
+    var session = try SessionFile(
+      try Files.openInput("/proc/self/fd/\(errand.output.number)"), name: "the recording", for: .keeping
+    )
+    .session
     session.runs[0].subject = side.command
     session.runs[0].label = name
     if sides.count > 1 { session.runs[0].settings[Run.round] = "\(identity)-\(roundCount + 1)" }

@@ -15,6 +15,8 @@ protocol Command: Sendable {
   static var failureStatus: Int32 { get }
   /// Whether the first word that is no flag begins another program's command line.
   static var takesCommandLine: Bool { get }
+  /// Whether it reads sessions, which may take all the memory that there is.
+  static var readsSessions: Bool { get }
 
   init()
   /// Returns the exit status.
@@ -61,6 +63,7 @@ extension Command {
   static var notes: [String] { [] }
   static var failureStatus: Int32 { 2 }
   static var takesCommandLine: Bool { false }
+  static var readsSessions: Bool { false }
 
   static func run(_ arguments: [String]) throws(Failure) -> Int32 {
     let invocation = try Invocation<Self>(arguments)

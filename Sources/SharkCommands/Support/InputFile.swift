@@ -6,7 +6,9 @@ import SharkSystem
 enum InputFile {
   /// Reads a session, or another tool's file. With `trustsName`, a `.shk` that is neither compressed nor a session is
   /// taken to be a damaged one.
-  static func read(_ path: String, search: SymbolSearch, trustsName: Bool = true) throws(Failure) -> SessionFile {
+  static func read(_ path: String, search: SymbolSearch, trustsName: Bool = true, for use: SessionFile.Use = .whole)
+    throws(Failure) -> SessionFile
+  {
     let name = path == "-" ? "standard input" : path
     if FileStatus(path: path)?.isDirectory == true && FileStatus(path: path + "/data.0") != nil {
       throw Failure(
@@ -19,7 +21,7 @@ enum InputFile {
     if start.isEmpty
       ? trustsName : SessionFile.isSession(start) || (trustsName && path.hasSuffix(".shk") && !isCompressed)
     {
-      return try SessionFile(file, name: name, after: start)
+      return try SessionFile(file, name: name, after: start, for: use)
     }
     let stream = ByteStream(file, after: start).decompressed
     if !stream.peek(8).isEmpty && SessionFile.isSession(stream.peek(8)) {

@@ -10,7 +10,8 @@ struct Invocation<Subject: Command> {
   init(_ arguments: [String], options: [Option<Subject>] = Subject.groups.flatMap(\.options)) throws(Failure) {
     var rest = arguments[...]
     while let word = rest.popFirst() {
-      if word == "--" || !word.hasPrefix("-") || word == "-" {
+      // A statement of SQL may begin with a comment.
+      if word == "--" || !word.hasPrefix("-") || word == "-" || word.hasPrefix("-- ") {
         if word != "--" { words.append(word) }
         guard word == "--" || Subject.takesCommandLine else { continue }
         words += rest

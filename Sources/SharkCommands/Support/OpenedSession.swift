@@ -12,9 +12,9 @@ struct OpenedSession {
   private(set) var notices: [String] = []
 
   /// With no `path`, it is the newest session in the folder.
-  init(_ path: String?, search: SymbolSearch = SymbolSearch()) throws(Failure) {
+  init(_ path: String?, search: SymbolSearch = SymbolSearch(), for use: SessionFile.Use = .whole) throws(Failure) {
     self.path = try SessionFiles.path(given: path)
-    var file = try InputFile.read(self.path, search: search)
+    var file = try InputFile.read(self.path, search: search, for: use)
     let hasPlaces = !search.places.isEmpty || search.sysroot != nil
     let outcome = SessionNamer(search).name(&file.session, isThorough: hasPlaces)
     for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
@@ -45,15 +45,19 @@ struct OpenedSession {
   }
 
   static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> Session {
-    var merged = Session()
+    let zstd = Zstandard()
+    var merger = SessionMerger { table in
+      let packed = PackedEvents(table, zstd: zstd)
+      return { packed.unpacked }
+    }
     for path in paths {
       let opened = try OpenedSession(path, search: search)
       let session = opened.detachedSession
       if paths.count == 1 { return session }
-      do { try merged.merge(session) } catch {
+      do { try merger.add(session) } catch {
         throw error.about("cannot merge \(opened.file.name) with the sessions before it")
       }
     }
-    return merged
+    return merger.session
   }
 }

@@ -53,12 +53,12 @@ extension Recorder {
     }
     var options = ViewOptions()
     options.top = 5
-    options.view = run.settings["trace"] == Tracing.system.rawValue ? "summary" : options.view
+    options.view = run.settings["trace"] == Tracing.system.rawValue ? View.summary.name : options.view
     let session = try SessionFile(path: name).session
     let view = try View.named(options.view)
     // A config's step may name a function that this run never met.
-    let configured = try? Profile(session, try view.adapt(try Query().withDefaults(of: session), to: session))
-    let profile = if let configured { configured } else { try Profile(session, try view.adapt(Query(), to: session)) }
+    let configured = try? view.profile(of: session, try Query().withDefaults(of: session), options)
+    let profile = if let configured { configured } else { try view.profile(of: session, Query(), options) }
     let display = Display(terminal: terminal)
     var report = try Report(profile, options, format: .text, display: display)
     report.showsFootnotes = false

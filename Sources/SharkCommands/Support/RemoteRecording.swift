@@ -128,17 +128,19 @@ final class RemoteRecording {
     if hasOwnConfig {
       session.runs[0].configName = options.configName
       session.runs[0].reportDefaults = options.reportDefaults
+      session.runs[0].reportQuery = options.reportQuery
     }
     return session
   }
 
   private func finish(into file: OutputFile, isInPlace: Bool) throws(Failure) {
-    var merged = Session()
+    var sessions: [Session] = []
     for (host, path) in hosts.compactMap({ host in host.path.map { (host, $0) } }) {
       var session = try completed(path)
       if hosts.count > 1 { session.runs[0].subject = "\(host.link.host): \(session.runs[0].subject)" }
-      if merged.runs.isEmpty { merged = session } else { try merged.merge(session) }
+      sessions.append(session)
     }
+    let merged = sessions.count == 1 ? sessions[0] : try Session(merging: sessions)
     if !isInPlace || needsCompleting {
       try SessionFiles.write(merged, to: file, commits: false)
       try file.commit(keepingOld: !isInPlace)

@@ -19,7 +19,10 @@ enum StaticRecording {
     )
     var run = Run()
     (run.host, run.subject, run.date) = (HostID(0), subject, .since1970)
-    (run.configName, run.sharkVersion, run.reportDefaults) = (options.configName, sharkVersion, options.reportDefaults)
+    run.configName = options.configName
+    run.sharkVersion = sharkVersion
+    run.reportDefaults = options.reportDefaults
+    run.reportQuery = options.reportQuery
     let readers = binaries.map { CodeReader($0, as: $0.image, finder: finder) }
     let analysis = StaticAnalysis(run: run, host: Machine.host, readers: readers)
     var session = analysis.session

@@ -7,15 +7,20 @@ package struct FirefoxExport {
   private let series: Series
   private let column: WeightColumn
   private let threadCounts: [Int32?: Int]
+  private let emit: ([UInt8]) throws(Failure) -> Void
 
   /// Every frame of `session` must have a name, as in a mined session. The format has room for one `weight`.
-  package static func encode(_ session: Session, weight: WeightColumn) -> [UInt8] {
+  package static func write(
+    _ session: Session, events: [EventBlock], weight: WeightColumn, to emit: @escaping ([UInt8]) throws(Failure) -> Void
+  ) throws(Failure) {
     let counts = Dictionary(session.threads.map { ($0.tid, 1) }, uniquingKeysWith: +)
     let series = session.mainSeries
     // A timer's samples are counted, as the profiler's own are.
     let column = series.kind == .timeSamples ? .count : weight
-    return Array(FirefoxExport(session: session, series: series, column: column, threadCounts: counts).profile.utf8)
+    try FirefoxExport(session: session, series: series, column: column, threadCounts: counts, emit: emit).write(events)
   }
+
+  private func put(_ text: String) throws(Failure) { try emit(Array(text.utf8)) }
 
   private static func quoted(_ text: String) -> String {
     (try? JSONEncoder().encode(text)).map { String(decoding: $0, as: UTF8.self) } ?? "null"
@@ -30,7 +35,7 @@ package struct FirefoxExport {
     time.map { String(Double($0.count) / 1e6) } ?? "null"
   }
 
-  private var profile: String {
+  private func write(_ events: [EventBlock]) throws(Failure) {
     let categories = [("Other", "grey"), ("User", "yellow"), ("Kernel", "orange")].map {
       Self.object(["name": Self.quoted($0), "color": Self.quoted($1), "subcategories": #"["Other"]"#])
     }
@@ -42,23 +47,27 @@ package struct FirefoxExport {
       "categories": Self.list(categories), "markerSchema": "[]", "usesOnlyOneStackType": "true",
       "doesNotUseFrameImplementation": "true", "sourceCodeIsNotOnSearchfox": "true",
     ])
-    let rows = Dictionary(grouping: 0..<series.events.count) { series.events.threads[$0] }.sorted { $0.key < $1.key }
-    return Self.object([
-      "meta": meta, "libs": "[]", "pages": "[]", "threads": Self.list(rows.map { thread($0, rows: $1) }),
-    ]) + "\n"
+    try put(Self.object(["meta": meta, "libs": "[]", "pages": "[]"]).dropLast() + #","threads":["#)
+    var isFirst = true
+    try events.forEachThread(of: series, columns: ColumnChoice(times: true, weights: [column]), in: session) {
+      thread, pages throws(Failure) in
+      if !exchange(&isFirst, with: false) { try put(",") }
+      try write(thread, pages)
+    }
+    try put("]}\n")
   }
 
   /// Each thread has tables of its own.
-  private func thread(_ id: ThreadID, rows: [Int]) -> String {
-    let (events, thread, process) = (series.events, session.threads[id], session.process(of: id))
-    let rows = events.times.isEmpty ? rows : rows.sorted { (events.times[$0], $0) < (events.times[$1], $1) }
+  private func write(_ id: ThreadID, _ pages: ThreadPages) throws(Failure) {
+    let (thread, process) = (session.threads[id], session.process(of: id))
     var (strings, libraries, functions, frames) = (
       Interner<String>(), Interner<String>(), Interner<FunctionID>(), Interner<FrameID>()
     )
     var used: Set<StackID> = []
-    for row in rows {
-      var node = events.stacks[row]
-      while node.exists && used.insert(node).inserted { node = session.stacks[node].parent }
+    try pages { events in
+      for var node in events.stacks {
+        while node.exists && used.insert(node).inserted { node = session.stacks[node].parent }
+      }
     }
     let stacks = used.sorted()
     func place(of stack: StackID) -> String { stack.exists ? String(stacks.partitionPoint { $0 >= stack }) : "null" }
@@ -99,19 +108,9 @@ package struct FirefoxExport {
       "lib": all("null", libraries.values.count),
       "host": all("null", libraries.values.count), "type": all("0", libraries.values.count),
     ])
-    // The format has counts, milliseconds and bytes.
-    let unit = column.unit
-    let weights = series.weights(in: column) ?? events.threads.map { _ in 1 }
-    let samples = Self.object([
-      "length": String(rows.count), "stack": Self.list(rows.map { place(of: events.stacks[$0]) }),
-      "time": Self.list(rows.map { Self.milliseconds(events.time(at: $0) ?? .milliseconds(Int64($0))) }),
-      "weight": Self.list(
-        rows.map { unit == .nanoseconds ? Self.milliseconds(Nanoseconds(weights[$0])) : String(weights[$0]) }),
-      "weightType": Self.quoted(unit == .nanoseconds ? "tracing-ms" : unit == .bytes ? "bytes" : "samples"),
-    ])
     // IDs repeat between runs and are reused within one, and the profiler takes text for those.
     let isShared = threadCounts[thread.tid] != 1 || thread.tid == nil
-    return Self.object([
+    let tables = Self.object([
       "name": Self.quoted(thread.name.isEmpty ? process.name : thread.name), "processName": Self.quoted(process.name),
       "processType": #""default""#,
       "pid": Self.quoted(
@@ -122,11 +121,41 @@ package struct FirefoxExport {
       "processShutdownTime": Self.milliseconds(process.end),
       "registerTime": Self.milliseconds(thread.start ?? .zero), "unregisterTime": Self.milliseconds(thread.end),
       "pausedRanges": "[]",
-      "samples": samples, "stackTable": stackTable, "frameTable": frameTable, "funcTable": funcTable,
+      "stackTable": stackTable, "frameTable": frameTable, "funcTable": funcTable,
       "resourceTable": resourceTable,
       "markers": #"{"length":0,"name":[],"startTime":[],"endTime":[],"phase":[],"category":[],"data":[]}"#,
       "nativeSymbols": #"{"length":0,"libIndex":[],"address":[],"name":[],"functionSize":[]}"#,
       "stringArray": Self.list(strings.values.map(Self.quoted)),
     ])
+    try put(String(tables.dropLast()))
+    try writeSamples(pages, place: place)
+    try put("}")
+  }
+
+  /// A column at a time, each a page at a time. Samples with no times stand a millisecond apart.
+  private func writeSamples(_ pages: ThreadPages, place: @escaping (StackID) -> String) throws(Failure) {
+    var count = 0
+    func putColumn(_ name: String, _ cell: @escaping (EventTable, _ row: Int) -> String) throws(Failure) {
+      count = 0
+      try put("\"\(name)\":[")
+      try pages { events throws(Failure) in
+        guard events.count > 0 else { return }
+        try put((count == 0 ? "" : ",") + (0..<events.count).map { cell(events, $0) }.joined(separator: ","))
+        count += events.count
+      }
+      try put("],")
+    }
+    // The format has counts, milliseconds and bytes.
+    let unit = column.unit
+    let weights = series.columns.firstIndex(of: column)
+    try put(#","samples":{"#)
+    try putColumn("stack") { place($0.stacks[$1]) }
+    try putColumn("time") { Self.milliseconds($0.time(at: $1) ?? .milliseconds(Int64(count + $1))) }
+    try putColumn("weight") { events, row in
+      let weight = weights.map { events.weights[$0][row] } ?? 1
+      return unit == .nanoseconds ? Self.milliseconds(Nanoseconds(weight)) : String(weight)
+    }
+    let type = Self.quoted(unit == .nanoseconds ? "tracing-ms" : unit == .bytes ? "bytes" : "samples")
+    try put(String(Self.object(["length": String(count), "weightType": type]).dropFirst()))
   }
 }

@@ -7,13 +7,35 @@ package struct PerfettoExport {
   private var trace = MessageWriter()
   private var tracks = Interner<[Int]>()
 
-  /// `samples` is a mined session. `others` are the series of its trace, signposts and counters.
-  package static func encode(_ samples: Session, withSamples: Bool, others: [Series]) -> [UInt8] {
-    var export = PerfettoExport(session: samples)
+  /// `session` has the mined stacks of `samples`. `others` are the series of its trace, signposts and counters.
+  package static func write(
+    _ session: Session, samples: [EventBlock]?, others: [(series: Series, blocks: [EventBlock])],
+    to emit: ([UInt8]) throws(Failure) -> Void
+  ) throws(Failure) {
+    var export = PerfettoExport(session: session)
+    func flush() throws(Failure) { try emit(exchange(&export.trace, with: MessageWriter()).bytes) }
     export.packet(flags: 1) { _ in }
-    if withSamples { export.putSamples(of: samples.mainSeries) }
-    for series in others { if series.isCounters { export.putCounters(series) } else { export.putSlices(of: series) } }
-    return export.trace.bytes
+    if let samples {
+      export.putFrames()
+      var known = [Bool](repeating: false, count: session.stacks.count)
+      try samples.forEachTable(of: ColumnChoice(times: true, cpus: true)) { events throws(Failure) in
+        export.putSamples(events, known: &known)
+        try flush()
+      }
+    }
+    for (series, blocks) in others {
+      guard !series.isCounters else {
+        export.putCounters(series.holding(try blocks.joined(.all, onto: series.events)))
+        continue
+      }
+      var ends: [ThreadID: [Int64]] = [:]
+      let order = TimeOrder([blocks], columns: .extents + .allDetails, runOfThread: session.runOfThread)
+      while let page = try order.next() {
+        export.putSlices(of: series.holding(page.joined(onto: series.events)), ends: &ends)
+        try flush()
+      }
+    }
+    try flush()
   }
 
   /// A sequence's flags are 1 where it starts, and 2 where a packet uses what was interned.
@@ -69,8 +91,8 @@ package struct PerfettoExport {
     }
   }
 
-  private mutating func putSamples(of series: Series) {
-    let (session, events) = (session, series.events)
+  private mutating func putFrames() {
+    let session = session
     var libraries = Interner<String>()
     func putText(_ text: String, id: Int, as field: Int, in data: inout MessageWriter) {
       data.putMessage(field) {
@@ -98,10 +120,13 @@ package struct PerfettoExport {
         }
       }
     }
-    var known: Set<StackID> = []
+  }
+
+  /// `known` says which stacks have been described.
+  private mutating func putSamples(_ events: EventTable, known: inout [Bool]) {
     for row in 0..<events.count where events.stacks[row].exists {
       let (stack, (pid, tid)) = (events.stacks[row], ids(of: events.threads[row]))
-      let path = known.insert(stack).inserted ? session.stacks.path(to: stack) : []
+      let path = exchange(&known[stack.index], with: true) ? [] : session.stacks.path(to: stack)
       let isInKernel = session.frames[session.stacks[stack].label].kind == .kernel
       _ = track(of: events.threads[row])
       packet(at: events.time(at: row)?.count, flags: 2) { packet in
@@ -135,14 +160,12 @@ package struct PerfettoExport {
     }
   }
 
-  /// Slices that overlap go on tracks of their own, since those of one track must nest.
-  private mutating func putSlices(of series: Series) {
+  /// Slices that overlap go on tracks of their own, since those of one track must nest. The events are in time order,
+  /// and `ends` has the end of each thread's tracks so far.
+  private mutating func putSlices(of series: Series, ends: inout [ThreadID: [Int64]]) {
     let (session, events, names, state) = (session, series.events, series[.name], series.traceKind?.state)
     let kind = state == nil ? TraceSeries.allCases.firstIndex { $0 == series.traceKind } ?? 0 : -1
-    var ends: [ThreadID: [Int64]] = [:]
-    for row in events.times.indices.filter({ events.times[$0] >= 0 }).sorted(by: {
-      (events.times[$0], $0) < (events.times[$1], $1)
-    }) {
+    for row in events.times.indices where events.times[row] >= 0 {
       let (thread, start, length) = (events.threads[row], events.times[row], events.duration(at: row)?.count ?? 0)
       guard state == nil || length > 0 else { continue }
       let lane = ends[thread]?.firstIndex { $0 <= start } ?? ends[thread]?.count ?? 0

@@ -54,37 +54,72 @@ extension Run {
 extension Session {
   package var allocations: Series? { series.first(where: \.isAllocations) }
 
-  /// Gives each block the lifetime that its release says, and drops the releases. Those of blocks from before a window
-  /// or a region have no effect.
+  /// The places of the allocations and of their releases, where it has releases to apply.
+  package var pendingReleases: (blocks: Int, releases: Int)? {
+    guard let blocks = series.firstIndex(where: \.isAllocations), series[blocks].details.contains(.serial),
+      let releases = series.firstIndex(where: { $0.kind == .releases })
+    else { return nil }
+    return (blocks, releases)
+  }
+
+  /// In a session in memory: gives each block the lifetime that its release says, and drops the releases and the serial
+  /// numbers, which have no other use. Releases of blocks from before a window or a region have no effect.
   package mutating func applyReleases() {
-    guard let blocksIndex = series.firstIndex(where: \.isAllocations),
-      let releasesIndex = series.firstIndex(where: { $0.kind == .releases }),
-      series[blocksIndex].details.contains(.serial)
-    else { return }
-    let releases = series[releasesIndex]
-    series[blocksIndex].apply(releases)
-    series.remove(at: releasesIndex)
+    guard let (blocks, releases) = pendingReleases, let serial = series[blocks].details.firstIndex(of: .serial) else {
+      return
+    }
+    series[blocks].apply(series[releases].releaseRows)
+    series[blocks].details.remove(at: serial)
+    series[blocks].events.details.remove(at: serial)
+    series.remove(at: releases)
+  }
+}
+
+/// The end of a block.
+package struct Release: Sendable {
+  package let serial: Int64
+  package let time: Int64
+  package let wasTemporary: Bool
+  package let isRuntimeBuffer: Bool
+
+  package init(serial: Int64, time: Int64, wasTemporary: Bool, isRuntimeBuffer: Bool) {
+    self.serial = serial
+    self.time = time
+    self.wasTemporary = wasTemporary
+    self.isRuntimeBuffer = isRuntimeBuffer
   }
 }
 
 extension Series {
-  /// Ends the blocks that `releases` name, and drops the serial numbers, which have no other use.
-  fileprivate mutating func apply(_ releases: Series) {
-    guard let serialDetail = details.firstIndex(of: .serial) else { return }
-    details.remove(at: serialDetail)
-    let serials = events.details.remove(at: serialDetail)
-    guard !events.durations.isEmpty, let counts = weights(in: .count),
-      let temporaryColumn = columns.firstIndex(of: .temporary),
-      let releasedSerials = releases[.serial], let wasTemporary = releases.weights(in: .temporary)
+  /// Of a series of releases: those in memory.
+  package var releaseRows: [Release] {
+    guard let serials = self[.serial], let wasTemporary = weights(in: .temporary) else { return [] }
+    let areRuntimeBuffers = self[.runtimeBuffer]
+    return serials.indices.compactMap { row in
+      events.time(at: row).map {
+        Release(
+          serial: serials[row], time: $0.count, wasTemporary: wasTemporary[row] > 0,
+          isRuntimeBuffer: areRuntimeBuffers?[row] == 1)
+      }
+    }
+  }
+
+  /// The columns of the allocations that `apply` reads and changes.
+  package static let releasedColumns = ColumnChoice(
+    times: true, durations: true, weights: [.count, .temporary], details: [.serial])
+
+  /// Ends the blocks in memory that `releases` name.
+  package mutating func apply(_ releases: [Release]) {
+    guard !events.durations.isEmpty, let serials = self[.serial], let counts = weights(in: .count),
+      let temporaryColumn = columns.firstIndex(of: .temporary)
     else { return }
-    let areRuntimeBuffers = releases[.runtimeBuffer]
-    for (row, serial) in releasedSerials.enumerated() {
-      let block = serials.partitionPoint { $0 >= serial }
-      guard block < serials.count, serials[block] == serial, let start = events.time(at: block),
-        let end = releases.events.time(at: row)
-      else { continue }
-      events.durations[block] = areRuntimeBuffers?[row] == 1 ? EventTable.keptUntilExit : max(0, (end - start).count)
-      events.weights[temporaryColumn][block] = wasTemporary[row] > 0 ? counts[block] : 0
+    for release in releases {
+      let block = serials.partitionPoint { $0 >= release.serial }
+      guard block < serials.count, serials[block] == release.serial, let start = events.time(at: block) else {
+        continue
+      }
+      events.durations[block] = release.isRuntimeBuffer ? EventTable.keptUntilExit : max(0, release.time - start.count)
+      events.weights[temporaryColumn][block] = release.wasTemporary ? counts[block] : 0
     }
   }
 }

@@ -4,6 +4,8 @@ package struct RecordingOptions: Equatable, Sendable {
   package var configName = ""
   /// The flags that a report of the recording starts from.
   package var reportDefaults: [String] = []
+  /// The same in its typed form, once the flags are all known.
+  package var reportQuery = ""
   package var embedded: Set<Embedding> = []
   package var measure = MeasureOptions()
   package var span = Span()
@@ -31,7 +33,8 @@ package struct RecordingOptions: Equatable, Sendable {
       span.duration = span.duration ?? Span.attachedDuration
     }
     return RecordingPlan(
-      configName: configName, reportDefaults: reportDefaults, measure: measure, span: span, retention: retention,
+      configName: configName, reportDefaults: reportDefaults, reportQuery: reportQuery, measure: measure, span: span,
+      retention: retention,
       launch: launch)
   }
 }

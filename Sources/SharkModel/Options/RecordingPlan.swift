@@ -2,6 +2,7 @@
 package struct RecordingPlan: Sendable {
   package let configName: String
   package let reportDefaults: [String]
+  package let reportQuery: String
   package let measure: Measure
   package let span: Span
   package let retention: Retention

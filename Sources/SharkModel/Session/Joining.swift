@@ -34,8 +34,6 @@ extension Session {
       }
     }
     stacks = ordered
-    for index in series.indices {
-      series[index].mapStacks { renumbered[$0.index] }
-    }
+    for index in series.indices { series[index].renumber(by: Renumbering(stacks: renumbered)) }
   }
 }

@@ -8,7 +8,9 @@ package struct Run: Equatable, Sendable {
   package var configName = ""
   /// The settings in force, by config key.
   package var settings: [String: String] = [:]
-  /// The flags that its config gave as the starting point of a report.
+  /// The view and the query that its config gave as the starting point of a report, as JSON.
+  package var reportQuery = ""
+  /// The same as flags, for people and for older releases, whose files have only these.
   package var reportDefaults: [String] = []
   package var sharkVersion = ""
   /// The origin, as a time since 1970.

@@ -4,10 +4,14 @@ package struct Series: Sendable {
   package var kind: Kind
   /// Nil where the events are not samples, or no one period describes them.
   package var period: Period?
-  package var columns: [WeightColumn]
+  package var columns: [WeightColumn] {
+    didSet { if stored.blocks.isEmpty { stored = StoredEvents(columnCount: columns.count) } }
+  }
   /// What else each event says, such as a system call's name and result.
   package var details: [DetailColumn]
+  /// The events in memory: those that a recorder or an import has made. `blocks` reads these after the stored ones.
   package var events: EventTable
+  package var stored: StoredEvents
 
   package init(name: String, kind: Kind, period: Period? = nil, columns: [WeightColumn], details: [DetailColumn] = []) {
     self.name = name
@@ -17,6 +21,7 @@ package struct Series: Sendable {
     self.details = details
     events = EventTable(columnCount: columns.count)
     events.details = details.map { _ in [] }
+    stored = StoredEvents(columnCount: columns.count)
   }
 
   package static let cpuClockName = "cpu-clock"
@@ -38,13 +43,15 @@ package struct Series: Sendable {
   /// The weight that is shown unless another is asked for. A series declares it by listing it last.
   package var defaultColumn: WeightColumn { columns.last ?? .count }
 
-  /// The weights of one column, by row; nil where the series does not have it.
+  /// The weights in memory of one column, by row; nil where the series does not have it.
   package func weights(in column: WeightColumn) -> [Int64]? {
     columns.firstIndex(of: column).map { events.weights[$0] }
   }
 
   /// The sum of one column; zero where the series does not have it.
-  package func total(of column: WeightColumn) -> Int64 { weights(in: column)?.reduce(0, +) ?? 0 }
+  package func total(of column: WeightColumn) -> Int64 { columns.firstIndex(of: column).map(total) ?? 0 }
+
+  private func total(at index: Int) -> Int64 { events.weights[index].reduce(stored.census.weights[index], +) }
 
   /// Adds a weight to the end of one column, if the series has it.
   package mutating func append(_ weight: Int64, to column: WeightColumn) {
@@ -60,10 +67,10 @@ package struct Series: Sendable {
 
   package func column(named name: String) -> Int? { columns.firstIndex { $0.name == name } }
 
-  /// The values of one detail, by row; nil where the series does not have it.
+  /// The values in memory of one detail, by row; nil where the series does not have it.
   package subscript(detail: DetailColumn) -> [Int64]? { details.firstIndex(of: detail).map { events.details[$0] } }
 
-  /// Replaces each known value in the details of one kind, as when the table that they refer to is renumbered.
+  /// Replaces each known value in memory in the details of one kind, as when the table that they refer to is renumbered.
   package mutating func mapDetails(of kind: DetailColumn.Kind, _ transform: (Int) -> Int?) {
     for index in details.indices where details[index].kind == kind {
       events.details[index] = events.details[index].map {
@@ -72,7 +79,7 @@ package struct Series: Sendable {
     }
   }
 
-  /// Renumbers the stacks of the events, and those in their details.
+  /// Renumbers the stacks of the events in memory, and those in their details.
   package mutating func mapStacks(_ transform: (StackID) -> StackID) {
     events.stacks = events.stacks.map { $0.exists ? transform($0) : $0 }
     mapDetails(of: .stack) { index in
@@ -84,7 +91,7 @@ package struct Series: Sendable {
   /// How many samples the events stand for. One imported event may stand for many.
   package var sampleCount: Int64 {
     if isCounters { return 0 }
-    return column(named: WeightColumn.count.name).map { events.weights[$0].reduce(0, +) } ?? Int64(events.count)
+    return column(named: WeightColumn.count.name).map(total) ?? Int64(eventCount)
   }
 }
 

@@ -21,7 +21,7 @@ package struct Session: Sendable {
   /// That of all its runs.
   package var ledger: Ledger { runs.reduce(into: Ledger()) { $0.merge($1.ledger) } }
 
-  package var eventCount: Int { series.reduce(0) { $0 + $1.events.count } }
+  package var eventCount: Int { series.reduce(0) { $0 + $1.eventCount } }
 
   package var sampleCount: Int64 { series.reduce(0) { min($0 + $1.sampleCount, Limits.totalWeight) } }
 

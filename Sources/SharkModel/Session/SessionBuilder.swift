@@ -1,4 +1,4 @@
-/// Puts a session together from its segments. Files, windows and imports all become sessions through it.
+/// Puts a session together in memory from its segments, as for a window or an import.
 package struct SessionBuilder: Sendable {
   /// Where a segment's own IDs start in the session's tables.
   private struct Base {
@@ -6,8 +6,7 @@ package struct SessionBuilder: Sendable {
     let stack: Int
   }
 
-  /// The tables so far, without the joins, the releases and the events that are under way. A decoder appends to them
-  /// directly.
+  /// The tables so far, without the joins, the releases and the events that are under way.
   package var session = Session()
   private var bases: [Base] = []
   private var joins: [Join] = []
@@ -32,9 +31,9 @@ package struct SessionBuilder: Sendable {
       add(shifted(table, of: series, by: base), to: series)
     }
     for (series, table) in update.openEvents {
-      add(open: shifted(table, of: series, by: base), to: series)
+      openEvents.append((series, shifted(table, of: series, by: base)))
     }
-    add(update.joins.map { Join(cut: $0.cut.shifted(by: base.stack), parent: $0.parent.shifted(by: base.stack)) })
+    joins += update.joins.map { Join(cut: $0.cut.shifted(by: base.stack), parent: $0.parent.shifted(by: base.stack)) }
   }
 
   package mutating func add(_ names: [FrameName], segment: Int) {
@@ -42,15 +41,11 @@ package struct SessionBuilder: Sendable {
     session.names.assign(names.map { FrameName(frame: $0.frame.shifted(by: first), locations: $0.locations) })
   }
 
-  /// These three take IDs of the whole session. Events that have ended replace all that were under way.
-  package mutating func add(_ table: EventTable, to series: SeriesID) {
+  /// Events that have ended replace all that were under way.
+  private mutating func add(_ table: EventTable, to series: SeriesID) {
     if table.count > 0 { session.series[series].events.append(contentsOf: table) }
-    discardOpenEvents()
+    openEvents = []
   }
-
-  package mutating func add(open table: EventTable, to series: SeriesID) { openEvents.append((series, table)) }
-  package mutating func add(_ joins: [Join]) { self.joins += joins }
-  package mutating func discardOpenEvents() { openEvents = [] }
 
   package consuming func finish() -> Session {
     for (series, table) in openEvents { session.series[series].events.append(contentsOf: table) }

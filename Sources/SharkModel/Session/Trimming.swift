@@ -1,5 +1,5 @@
 extension Session {
-  /// The part of a session of one run from `start` on, with times that count from there. What the kernel accounted
+  /// The part of a session in memory, of one run, from `start` on, with times that count from there. What the kernel accounted
   /// covers more than that part, so it becomes unknown.
   package func dropping(before start: Nanoseconds) -> Session {
     var part = self
@@ -34,11 +34,11 @@ extension Series {
 
   /// Keeps only `overlap` of an event's duration, and as much of its times. It still counts once.
   package mutating func shorten(row: Int, to overlap: Nanoseconds) {
-    for column in columns.indices where columns[column].unit == .nanoseconds {
+    for column in columns.indices where columns[column].unit == .nanoseconds && !events.weights[column].isEmpty {
       events.weights[column][row] = events.weights[column][row].scaled(by: overlap.count, over: events.durations[row])
     }
     events.durations[row] = overlap.count
-    if let cut = details.firstIndex(of: .cut) { events.details[cut][row] = 1 }
+    if let cut = details.firstIndex(of: .cut), !events.details[cut].isEmpty { events.details[cut][row] = 1 }
   }
 
   /// Drops the events from before `start`, and has times count from there.

@@ -2,7 +2,7 @@
 ///
 /// This and the other small types of the hot paths are marked `@inlinable`, because other modules neither inline nor
 /// specialise plain `package` code.
-@usableFromInline package struct ID<Element>: Hashable, Strideable, Sendable {
+@usableFromInline package struct ID<Element>: Hashable, Strideable, Sendable, BitwiseCopyable {
   @usableFromInline package var rawValue: UInt32
 
   @inlinable package init(rawValue: UInt32) { self.rawValue = rawValue }

@@ -43,6 +43,11 @@
     return candidate
   }
 
+  /// Numbers the keys from zero, in the order in which they first come.
+  @inlinable package mutating func number(_ key: UInt64) -> UInt32 {
+    insert(key, orUse: UInt32(truncatingIfNeeded: used))
+  }
+
   @inlinable func position(of key: UInt64) -> Int {
     let mask = slots.count &- 1
     let mixed = (key ^ (key >> 29)) &* 0x9E37_79B9_7F4A_7C15

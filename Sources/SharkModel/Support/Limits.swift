@@ -1,6 +1,6 @@
 /// The bounds on what Shark reads. Each is far above real use; past it, input is refused at once.
 package enum Limits {
-  /// Entries in any one table of a session: stacks, frames, functions, or the events of a series.
+  /// Entries in any one table of a session: stacks, frames, functions, or events that must be in memory together.
   package static let tableEntries = 500_000_000
   /// Bytes in one chunk of a session file, once decompressed.
   package static let chunkBytes = 256 << 20
@@ -41,8 +41,8 @@ package enum Limits {
   package static let copyBytes = 64 << 30
   /// Bytes in a request to the viewer.
   package static let requestBytes = 4 << 20
-  /// Bytes in a config file.
   /// The callers that an instruction count keeps of each function.
   package static let countedCallers = 100
+  /// Bytes in a config file, or in a file of SQL.
   package static let configBytes = 1 << 20
 }

@@ -45,3 +45,9 @@ extension Nanoseconds {
     self.init(Int64((value * scale).rounded()))
   }
 }
+
+/// As a plain number.
+extension Nanoseconds: Codable {
+  @usableFromInline package init(from decoder: any Decoder) throws { self.init(try Int64(from: decoder)) }
+  @usableFromInline package func encode(to encoder: any Encoder) throws { try count.encode(to: encoder) }
+}

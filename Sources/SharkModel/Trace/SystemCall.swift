@@ -3,6 +3,7 @@ package struct SystemCall: Sendable {
   package let name: String
   /// A letter for each argument: `i` a 32-bit and `l` a 64-bit number, `f` 32 bits of flags, `x` an address.
   private let signature: [UInt8]
+  private let givesAddress: Bool
 
   package var argumentCount: Int { signature.count }
 
@@ -11,12 +12,14 @@ package struct SystemCall: Sendable {
     let parts = entry.split(separator: ":")
     name = String(parts[0])
     signature = parts.dropFirst().flatMap(\.utf8)
+    givesAddress = Self.givingAddresses.contains(name)
   }
 
   /// A call that no table has keeps all six registers.
   package init(unlisted name: String) {
     self.name = name
     signature = Array("xxxxxx".utf8)
+    givesAddress = Self.givingAddresses.contains(name)
   }
 
   /// The register's value as the call takes it.
@@ -29,20 +32,28 @@ package struct SystemCall: Sendable {
     }
   }
 
-  package func describe(arguments: [Int64]) -> [String] {
-    zip(signature, arguments).map { kind, value in
-      value == 0 || "il".utf8.contains(kind) ? String(value) : UInt64(bitPattern: value).hexadecimal
+  /// It adds to `text`, since a long trace describes millions.
+  package func describe(arguments: [Int64], onto text: inout String) {
+    for (index, (kind, value)) in zip(signature, arguments).enumerated() {
+      if index > 0 { text += ", " }
+      let isDecimal = value == 0 || kind == UInt8(ascii: "i") || kind == UInt8(ascii: "l")
+      if !isDecimal { text += "0x" }
+      text += isDecimal ? String(value) : String(UInt64(bitPattern: value), radix: 16)
     }
   }
 
   package func describe(result: Int64) -> String {
     Self.errorName(result, of: name).map { "-1 " + $0 }
-      ?? (["mmap", "mremap", "brk", "shmat"].contains(name) ? UInt64(bitPattern: result).hexadecimal : String(result))
+      ?? (givesAddress ? UInt64(bitPattern: result).hexadecimal : String(result))
   }
+
+  private static let givingAddresses: Set = ["mmap", "mremap", "brk", "shmat"]
+
+  package static let largestError: Int64 = 4095
 
   /// The kernel returns an error as a small negative number. `rt_sigreturn` returns whatever it restores.
   package static func isError(_ result: Int64, of name: @autoclosure () -> String) -> Bool {
-    (-4095...(-1)).contains(result) && name() != "rt_sigreturn"
+    result < 0 && result >= -largestError && name() != "rt_sigreturn"
   }
 
   package static func errorName(_ result: Int64, of name: String) -> String? {

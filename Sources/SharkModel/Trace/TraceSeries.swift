@@ -63,7 +63,7 @@ extension DetailColumn {
   package static let values = (1...4).map { DetailColumn("value\($0)") }
 }
 
-package enum ThreadState: String, CaseIterable, Sendable { case running, runnable, blocked }
+package enum ThreadState: String, CaseIterable, Codable, Sendable { case running, runnable, blocked }
 
 extension Session {
   package subscript(kind: TraceSeries) -> Series? { series(of: .trace(kind)) }

@@ -4,11 +4,10 @@ import SharkModel
 
 extension View {
   static let advice = View(
-    name: "advice", summary: "What to try, by the weight that each could save", groupsByItself: true,
-    coversAllSeries: true
+    name: "advice", summary: "What to try, by the weight that each could save",
+    traits: [.refusesGrouping, .coversAllSeries, .givesWayToStacks, .readsStandardLibrary]
   ) {
     profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "advice")
     let advice = try Advice(
       profile, search: context.options.search, least: context.options.minimumWeight == nil ? 0.02 : 0)
     let rows = advice.findings

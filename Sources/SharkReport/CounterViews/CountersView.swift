@@ -2,11 +2,10 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let counters = View(
-    name: "counters", summary: "The counters and equations, a row an interval; as SVG, a chart", groupsByItself: true,
-    showsCounters: true
+  package static let counters = View(
+    name: "counters", summary: "The counters and equations, a row an interval; as SVG, a chart", subject: .counters,
+    traits: [.refusesGrouping, .givesWayToStacks]
   ) { profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "counters")
     let view = CountersView(profile: profile, context: context)
     var result = ViewResult(.timeline(profile.times)) { () throws(Failure) in
       context.medium == .picture ? view.chart() : try view.table()

@@ -2,10 +2,9 @@ import SharkModel
 
 extension View {
   static let totals = View(
-    name: "totals", summary: "Each counter's total and rate, and each equation of those totals", groupsByItself: true,
-    showsCounters: true
+    name: "totals", summary: "Each counter's total and rate, and each equation of those totals", subject: .counters,
+    traits: [.refusesGrouping, .givesWayToStacks]
   ) { profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "totals")
     let totals = profile.counterTotals
     let (rows, elapsed, equations) = (totals.columns, totals.duration(0), profile.query.scope.equations)
     func rate(_ row: Int) -> Value {

@@ -47,7 +47,7 @@ struct DiffSummary {
   /// The warnings, and what one run a side cannot show.
   var cautions: [String] {
     var found = warnings
-    if counts == (1, 1) && comparison.profile.quantum == 0 {
+    if counts == (1, 1) && comparison.isExact {
       found.append("These are exact counts. One run a side does not show how much they vary between runs.")
     } else if counts == (1, 1) {
       found.append(

@@ -12,34 +12,31 @@ extension Format {
       ]
       + [("subject", .text(report.header.subject)), ("quality", report.header.qualityValue)] + report.details
     try output.line("{")
-    for (key, value) in members {
+    for (key, value) in members where key != "total" || !report.countsRows {
       output.add("  \"\(key)\": ")
       output.add(json: value)
       try output.line(",")
     }
     output.add("  \"rows\": [")
-    var isFirst = true
+    var count = 0
     for (section, table) in zip(report.sections, tables) {
-      let group =
-        section.title.map { title in [(key: "group", column: Column(nil, nil, .text) { _ in .text(title) })] } ?? []
-      let columns = (table.dataColumns + group).enumerated().map {
-        index, entry in
-        var opening = Output { _ in }
-        opening.add(index == 0 ? "    {" : ", ")
-        opening.add(json: .text(entry.key))
-        return (opening: opening.bytes + ": ".utf8, cell: entry.column.cell)
+      let keys = table.dataColumns.map(\.key) + (section.title == nil ? [] : ["group"])
+      let openings = keys.enumerated().map { index, key in
+        Array((index == 0 ? "    {" : ", ").utf8) + Value.text(key).json + ": ".utf8
       }
-      for row in table.rows {
-        try output.line(isFirst ? "" : ",")
-        isFirst = false
-        for (opening, cell) in columns {
-          output.bytes += opening
-          output.add(json: cell(row))
+      count += try output.write(table) { [count, title = section.title] page, firstRow, output throws(Failure) in
+        let cells = page.dataColumns.map(\.column.cell) + [{ _ in title.map(Value.text) ?? .null }]
+        for (index, row) in page.rows.enumerated() {
+          try output.line(count + firstRow + index == 0 ? "" : ",")
+          for (opening, cell) in zip(openings, cells) {
+            output.bytes += opening
+            output.add(json: cell(row))
+          }
+          output.add("}")
         }
-        output.add("}")
       }
     }
-    try output.line(isFirst ? "]\n}" : "\n  ]\n}")
+    try output.line((count == 0 ? "]" : "\n  ]") + (report.countsRows ? ",\n  \"total\": \(count)" : "") + "\n}")
   }
 }
 
@@ -55,7 +52,8 @@ extension Output {
   fileprivate mutating func add(json value: Value) {
     switch value {
     case .null, .lane: add("null")
-    case .boolean, .integer: add(value.plainText)
+    case .boolean: add(value.plainText)
+    case .integer(let number): add(number)
     case .number(let number): add(number.isFinite ? String(number) : "null")
     case .text(let text), .name(let text, _, _): add(quoted: text)
     case .list(let items):

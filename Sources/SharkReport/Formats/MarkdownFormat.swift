@@ -39,9 +39,12 @@ extension Output {
       columns.filter { $0.kind == .name }.flatMap { column in
         table.rows.map { (name: column.cell($0).described(as: .name), width: width) }
       })
-    for index in table.rows {
-      try line(
-        row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: width, shortened: shortened) }))
+    try table.forEachPage { page throws(Failure) in
+      let columns = page.shownColumns
+      for index in page.rows {
+        try line(
+          row(columns.map { cell($0.cell(index), kind: $0.kind, times: times, width: width, shortened: shortened) }))
+      }
     }
   }
 }

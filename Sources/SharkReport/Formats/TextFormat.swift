@@ -47,10 +47,10 @@ extension Report {
     for line in header.selection { try paragraph(line) }
     for section in sections {
       let table = try section.result.makeTable()
-      if table.rows.isEmpty && table.whenEmpty == nil && header.quality?.samples == 0 { continue }
+      if table.isEmpty && table.whenEmpty == nil && header.quality?.samples == 0 { continue }
       try output.line()
       if let heading = heading(of: section) { try paragraph(heading, .bold) }
-      if table.rows.isEmpty {
+      if table.isEmpty {
         try paragraph(
           table.whenEmpty
             ?? (section.weight == 0

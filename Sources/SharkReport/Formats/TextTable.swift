@@ -16,7 +16,7 @@ struct TextTable {
   /// A cell with just this marks its row as hot.
   static let hotMark = "▶"
 
-  init(_ table: Table, shape: ViewResult.Shape, display: Display) {
+  init(_ table: Table, shape: ViewResult.Shape, display: Display) throws(Failure) {
     (self.table, self.display, columns) = (table, display, table.shownColumns)
     if case .timeline(let range) = shape { times = range }
     var deepest = 0
@@ -26,13 +26,15 @@ struct TextTable {
     indent.most = min(display.width / 4, 120)
     indent.step = deepest * 2 > indent.most ? 1 : 2
 
-    widths = columns.map { column in
-      column.kind == .lane
-        ? min(display.width, 200)
-        : table.rows.reduce(column.title?.columns ?? 0) {
+    var needed = columns.map { $0.kind == .lane ? min(display.width, 200) : $0.title?.columns ?? 0 }
+    try table.forEachPage { [self] page in
+      for (index, column) in page.shownColumns.enumerated() where column.kind != .lane {
+        needed[index] = page.rows.reduce(needed[index]) {
           max($0, text(column.cell($1), in: column, width: .max).columns)
         }
+      }
     }
+    widths = needed
     // The widest flexible column gives way first. A name keeps more room than a lane, and that more than other text.
     let flexible = columns.indices.filter { !columns[$0].kind.isNumeric }
     func strain(_ index: Int) -> Int {
@@ -64,7 +66,11 @@ struct TextTable {
       }
       try output.line(display.paint(join(titles) { $1 }, .bold))
     }
-    for row in table.rows {
+    try table.forEachPage { page throws(Failure) in try write(page.rows, of: page.shownColumns, to: &output) }
+  }
+
+  private func write(_ rows: [Int], of columns: [Column], to output: inout Output) throws(Failure) {
+    for row in rows {
       let values = columns.map { $0.cell(row) }
       var cells = columns.indices.map { text(values[$0], in: columns[$0], width: widths[$0]) }
       let isSecondary = values.contains { if case .name(_, _, let mark) = $0 { mark == "← " } else { false } }

@@ -46,8 +46,8 @@ struct Runtime: Sendable {
       session.runs.allSatisfy({ $0.java == .none }),
       !session.names.functions.contains(where: { $0.isNamed && $0.library?.kind == .jit })
     else { return nil }
-    var byProcess = [Int](repeating: 0, count: session.processes.count)
-    for thread in series.events.threads { byProcess[session.threads[thread].process.index] += 1 }
+    var byProcess = [Int64](repeating: 0, count: session.processes.count)
+    for entry in series.census.threads { byProcess[session.threads[entry.thread].process.index] += entry.eventCount }
     let unnamedJIT = quality.unnamedLibraries.filter { $0.library?.kind == .jit }.reduce(0) { $0 + $1.samples }
 
     for runtime in all {
@@ -58,7 +58,7 @@ struct Runtime: Sendable {
       let libraries = quality.libraries.filter { runtime.owns($0.library?.name ?? "") }
       let isPresent = session.images.contains { runtime.owns($0.path.baseName) }
       guard
-        Int64(inProcesses) * 2 > quality.samples
+        inProcesses * 2 > quality.samples
           || (isPresent && (libraries.reduce(0) { $0 + $1.samples } + unnamedJIT) * 2 > quality.samples)
       else { continue }
       return runtime.advice(libraries.first?.library?.name.split { !$0.isNumber }.compactMap { Int($0) } ?? [])

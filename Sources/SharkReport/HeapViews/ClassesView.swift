@@ -3,7 +3,8 @@ import SharkModel
 
 extension View {
   static let classes = View(
-    name: "classes", summary: "Of a Java allocation trace: bytes and objects by class, with who made them"
+    name: "classes", summary: "Of a Java allocation trace: bytes and objects by class, with who made them",
+    needs: Needs(by: [.detail(.name)], weights: [.bytes], weightless: true)
   ) {
     profile, labels, context throws(Failure) in
     guard profile.series.isObjects else {
@@ -13,7 +14,7 @@ extension View {
     let (labels, count, bytes) = (
       labels ?? context.labels(for: profile), profile.weight(.count), profile.weight(.bytes)
     )
-    let counted = profile.keeping(profile.events.filter { $0.weight > 0 || profile.column == .count })
+    let counted = profile.column == .count ? profile : profile.withoutWeightless
     let breakdown = Breakdown(
       profile: counted, labels: labels, context: context, keys: [.name], title: "Class", noun: "class"
     ) { rows in

@@ -3,7 +3,7 @@ import SharkModel
 
 extension View {
   static let heap = View(
-    name: "heap", summary: "Of a malloc trace: live bytes over time; as SVG, a chart", groupsByItself: true
+    name: "heap", summary: "Of a malloc trace: live bytes over time; as SVG, a chart", traits: [.groupsByItself]
   ) {
     profile, _, context throws(Failure) in
     try profile.requireAllocations(for: "heap")
@@ -49,18 +49,21 @@ private struct HeapView {
     // Blocks from before the scope's start still take memory within it.
     var query = scoped.query
     (query.scope.from, query.weight) = (nil, WeightColumn.liveBytes.name)
-    let (profile, session) = (try Profile(scoped.session, query), scoped.session)
-    let groups =
-      context.options.grouping.map { profile.groups(by: $0).map { ($0.title, $0.events) } } ?? [("All", profile.events)]
-    for (title, events) in groups {
-      let byRun =
-        session.runs.count == 1
-        ? [RunID(0): events] : Dictionary(grouping: events) { session.process(of: profile.thread(of: $0)).run }
+    let session = scoped.session
+    let splitter = try context.options.grouping?.splitter(for: scoped.whole, in: session)
+    let profile = try scoped.answering(query, needs: Needs(by: [.run] + [splitter?.key].compactMap { $0 }))
+    let histories = try profile.whole.histories(
+      of: try profile.stream().blocks, by: splitter?.key, over: stretches, in: session)
+    let byPlace = Dictionary(uniqueKeysWithValues: histories.map { ([Int64($0.run.rawValue), $0.value], $0.history) })
+    let groups = splitter.map { profile.groups(by: $0).map { ($0.title, $0.value, $0.events) } }
+    let run = profile.value(of: .run)
+    for (title, value, events) in groups ?? [("All", 0, profile.events)] {
+      let byRun = session.runs.count == 1 ? [0: events] : Dictionary(grouping: events) { run($0) ?? 0 }
       for (run, events) in byRun.sorted(by: { $0.key < $1.key }) {
         strips.append(
           Strip(
-            title: title + (byRun.count > 1 ? ", run \(run.index + 1)" : ""),
-            levels: HeapHistory(events.map(\.row), of: profile.series, in: session).levels(in: stretches),
+            title: title + (byRun.count > 1 ? ", run \(run + 1)" : ""),
+            levels: (byPlace[[run, value]] ?? HeapHistory(over: stretches)).levels,
             live: events.reduce(0) { $0 + $1.weight }))
       }
     }

@@ -3,31 +3,59 @@ import SharkModel
 /// A report's table, for a page that shows a few of its rows at a time. Rows with a depth fold under those above.
 package final class Sheet {
   package let report: Report
-  private let table: Table
-  private let columns: [Column]
+  private var table: Table
+  private var columns: [Column] { table.shownColumns }
+  /// Where the whole is too long to hold: `table` is then its rows from `offset` on.
+  private let long: LongTable?
+  private var offset = 0
   /// Each top-level row with those under it, as places in `table.rows`.
   private var groups: [Range<Int>] = []
   private var sortedBy: Int?
   private var searched = ""
-  private let depth: (Int) -> Int
+  private var depths: ((Int) -> Value)?
+
+  /// A longer table is read again for each stretch of it that is shown.
+  private static let mostHeldRows = 200_000
+  private static let stretchRows = LongTable.mostCopiedRows
 
   package init(_ report: Report) throws(Failure) {
     guard let section = report.sections.first else { throw Failure("this view has no table.") }
-    let table = try section.result.makeTable()
-    let depths = table.columns.first { $0.key == "depth" }?.cell
-    (self.report, self.table, columns) = (report, table, table.shownColumns)
-    depth = { place in
-      depths.flatMap { if case .integer(let depth) = $0(table.rows[place]) { Int(depth) } else { nil } } ?? 0
-    }
+    self.report = report
+    table = try section.result.makeTable()
+    let given = table.long
+    let isShort = given?.rowCount ?? .max <= Self.mostHeldRows
+    if let given { table = try given.rows(0..<(isShort ? Self.mostHeldRows : Self.stretchRows)) }
+    long = isShort || table.rows.count < Self.stretchRows ? nil : given
+    depths = table.columns.first { $0.key == "depth" && $0.title == nil }?.cell
     arrange()
+  }
+
+  private func depth(_ place: Int) -> Int {
+    if case .integer(let depth) = depths?(table.rows[place]) { Int(depth) } else { 0 }
+  }
+
+  private var isInOwnOrder: Bool { sortedBy == nil && searched.isEmpty }
+
+  private func isFound(_ row: Int, in columns: [Column]) -> Bool {
+    columns.contains { !$0.kind.isNumeric && $0.cell(row).plainText.lowercased().has(searched.lowercased()) }
+  }
+
+  /// Reads the stretch of a long table that has `wanted`. Of a sort or a search, only the first stretch is shown.
+  private func read(_ long: LongTable, around wanted: Range<Int>) throws(Failure) {
+    let shown = long.blank.columns.indices.filter { long.blank.columns[$0].title != nil }
+    let found = searched.isEmpty ? long : long.filtered { [self] in isFound($1, in: $0.shownColumns) }
+    offset =
+      isInOwnOrder && long.rowCount != nil ? max(0, wanted.lowerBound - (Self.stretchRows - wanted.count) / 2) : 0
+    table = try found.rows(
+      offset..<offset + Self.stretchRows, sortedBy: sortedBy.flatMap { shown.indices.contains($0) ? shown[$0] : nil })
+    groups = table.rows.indices.map { $0..<$0 + 1 }
   }
 
   private func arrange() {
     let starts = table.rows.indices.filter { $0 == 0 || depth($0) == 0 }
-    let (wanted, texts) = (searched.lowercased(), columns.filter { !$0.kind.isNumeric })
+    let columns = columns
     groups = zip(starts, starts.dropFirst() + [table.rows.count]).map { $0..<$1 }.filter { group in
-      wanted.isEmpty
-        || table.rows[group].contains { row in texts.contains { $0.cell(row).plainText.lowercased().has(wanted) } }
+      searched.isEmpty || table.rows[group].contains { isFound($0, in: columns) }
     }
     guard let index = sortedBy, columns.indices.contains(index) else { return }
     let keys = groups.map { columns[index].sortKey(of: table.rows[$0.lowerBound]) }
@@ -35,11 +63,20 @@ package final class Sheet {
   }
 
   /// `open` has the IDs of the rows that show those under them.
-  package func window(_ wanted: Range<Int>, sortedBy column: Int?, open: Set<Int>, search: String) -> Value {
-    if column != sortedBy || search != searched {
-      (searched, sortedBy) = (search, column)
+  package func window(_ wanted: Range<Int>, sortedBy column: Int?, open: Set<Int>, search: String) throws(Failure)
+    -> Value
+  {
+    let isRearranged = column != sortedBy || search != searched
+    searched = search
+    sortedBy = column
+    if let long {
+      let isHeld =
+        wanted.lowerBound >= offset && min(wanted.upperBound, long.rowCount ?? 0) <= offset + table.rows.count
+      if isRearranged || (isInOwnOrder && !isHeld) { try read(long, around: wanted) }
+    } else if isRearranged {
       arrange()
     }
+    let columns = columns
     var visible: [Int] = []
     for group in groups {
       var deepest = 0
@@ -49,10 +86,11 @@ package final class Sheet {
         deepest = depth(place) + (open.contains(place) ? 1 : 0)
       }
     }
-    let rows = visible[wanted.clamped(to: visible.indices)].map { place -> Value in
+    let rows = visible[(wanted.lowerBound - offset..<wanted.upperBound - offset).clamped(to: visible.indices)].map {
+      place -> Value in
       let row = table.rows[place]
       return [
-        "id": Value(place), "depth": Value(depth(place)),
+        "id": Value(offset + place), "depth": Value(depth(place)),
         "opens": .boolean(place + 1 < table.rows.count && depth(place + 1) > depth(place)),
         "cells": .list(columns.map { Self.shown($0.cell(row), as: $0.kind) }),
         "data": .object(table.dataColumns.filter { !$0.key.hasSuffix("stack") }.map { ($0.key, $0.column.cell(row)) }),
@@ -65,12 +103,16 @@ package final class Sheet {
         "rows": .list(part.rows.map { row in .list(shown.map { Self.shown($0.cell(row), as: $0.kind) }) }),
       ]
     }
+    let count = isInOwnOrder ? long?.rowCount ?? visible.count : visible.count
+    let isCut = long != nil && count == Self.stretchRows
     return [
-      "header": report.pageHeader, "columns": Self.headings(columns), "count": Value(visible.count),
+      "header": report.pageHeader, "columns": Self.headings(columns), "count": Value(count),
       "rows": .list(rows),
       "folding": Value(folding), "prefaces": .list(prefaces), "empty": Value(table.whenEmpty),
       // A footnote that offers a flag is for the command line.
-      "notes": Value(table.footnotes.filter { !$0.has("--") && !$0.has("shark ") }),
+      "notes": Value(
+        table.footnotes.filter { !$0.has("--") && !$0.has("shark ") }
+          + (isCut ? ["These are the first \(count.grouped) rows."] : [])),
     ]
   }
 

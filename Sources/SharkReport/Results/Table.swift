@@ -11,10 +11,23 @@ package struct Table {
   var whenEmpty: String?
   /// Tables that a reader sees before this one.
   var prefaces: [Table] = []
+  /// Where the rows are made as they are written. `rows` is then empty, and the columns have no cells.
+  var long: LongTable?
 
   init(rowCount: Int, columns: [Column]) {
     self.columns = columns
     rows = Array(0..<rowCount)
+  }
+
+  var isEmpty: Bool { rows.isEmpty && long == nil }
+
+  /// Each page has the same columns. A table that is not long is its own one page.
+  func forEachPage(_ visit: (Table) throws(Failure) -> Void) throws(Failure) {
+    guard let long else { return try visit(self) }
+    try long.forEachPage { page throws(Failure) in
+      try visit(page)
+      return true
+    }
   }
 
   var dataColumns: [(key: String, column: Column)] { columns.compactMap { column in column.key.map { ($0, column) } } }
@@ -44,14 +57,20 @@ package struct Table {
   }
 
   private func sorted(_ rows: [Int], by key: String) throws(Failure) -> [Int] {
+    let column = columns[try place(ofColumn: key)]
+    return rows.map { (key: column.sortKey(of: $0), row: $0) }.sorted { $0.key < $1.key }.map(\.row)
+  }
+
+  /// The column that `--sort` names.
+  func place(ofColumn key: String) throws(Failure) -> Int {
     let wanted =
       ["self", "total"].contains(key) && !columns.contains { $0.key == key } ? "weight" : key.replacing("-", with: "_")
-    let byKey = columns.first { $0.key == wanted || $0.key?.lowercased() == key }
-    guard let column = byKey ?? columns.first(where: { $0.kind != .lane && $0.title?.lowercased() == key }) else {
+    let byKey = columns.firstIndex { $0.key == wanted || $0.key?.lowercased() == key }
+    guard let place = byKey ?? columns.firstIndex(where: { $0.kind != .lane && $0.title?.lowercased() == key }) else {
       throw Failure(
         "--sort: this view has no column '\(key)'.", "Choose from: " + dataColumns.map(\.key).joined(separator: ", "))
     }
-    return rows.map { (key: column.sortKey(of: $0), row: $0) }.sorted { $0.key < $1.key }.map(\.row)
+    return place
   }
 }
 

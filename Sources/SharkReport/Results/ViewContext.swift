@@ -13,6 +13,8 @@ struct ViewContext {
   let width: Int
   /// The other sampled series, as far as they are in this section.
   var companions: [Profile] = []
+  /// The section's events as the view's `spreads` sum them.
+  var spreads: Profile?
 
   /// The weight's columns: as a share for people, and as a number for everyone.
   func weightColumns(_ profile: Profile, weight: @escaping (Int) -> Int64) -> [Column] {
@@ -39,14 +41,6 @@ struct ViewContext {
   }
 
   var rowNoun: Noun { Noun(stringLiteral: options.granularity.rawValue) }
-
-  func refuseGrouping(in view: String) throws(Failure) {
-    guard options.grouping == nil else {
-      throw Failure(
-        "--by does not apply to the \(view) view.",
-        "Use it with the heavy, tree, callers, libraries, samples or chart view.")
-    }
-  }
 }
 
 /// Who or what reads a format.

@@ -8,6 +8,7 @@ struct Breakdown {
     let depth: Int
     /// The events of a group; none for a caller, which has only a weight.
     var events: [Profile.Event] = []
+    var count: Int64 = 0
     let weight: Int64
     var label: Label?
     var isCaller: Bool { events.isEmpty }
@@ -48,9 +49,9 @@ struct Breakdown {
     let value = profile.detail(keys[depth])
     return Dictionary(grouping: events, by: value).map { key, events in
       Row(
-        name: key.flatMap(profile.session.text) ?? "[unknown]", depth: depth, events: events,
-        weight: events.reduce(0) { $0 + $1.weight })
-    }.sorted { ($1.weight, $1.events.count, $0.name) < ($0.weight, $0.events.count, $1.name) }
+        name: key.flatMap(profile.session.text) ?? Latencies.unknownName, depth: depth, events: events,
+        count: profile.count(of: events), weight: events.reduce(0) { $0 + $1.weight })
+    }.sorted { ($1.weight, $1.count, $0.name) < ($0.weight, $0.count, $1.name) }
   }
 
   private func open(_ group: Row) throws(Failure) -> [Row] {

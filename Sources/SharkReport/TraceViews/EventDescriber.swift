@@ -1,51 +1,84 @@
 import SharkAnalysis
 import SharkModel
 
-/// Says what the events of one series of a trace are, for a list or a tooltip.
-package struct EventDescriber {
+extension Profile {
+  /// The series of `kinds` that the session has, with the profile's scope and steps.
+  package func profiles(of kinds: [TraceSeries]) throws(Failure) -> [Profile] {
+    try kinds.map { kind throws(Failure) in try of(kind) }.compactMap { $0 }
+  }
+}
+
+/// Says what a batch of a trace's events are, for a list or a tooltip.
+package final class EventDescriber {
   package let profile: Profile
   package let kind: TraceSeries
-  package let name: (Profile.Event) -> String?
-  private let numbers: [DetailColumn: (Profile.Event) -> Int64?]
+  /// Those that each row of a long list reads. A series that lacks one has none.
+  private let names: [Int64]
+  private let results: [Int64]
+  private let cuts: [Int64]
+  private let arguments: [[Int64]]
+  /// By thread and name.
+  private var calls: [UInt64: SystemCall] = [:]
 
-  package init(_ profile: Profile, kind: TraceSeries) {
-    (self.profile, self.kind, name) = (profile, kind, profile.text(.name))
-    numbers = Dictionary(profile.series.details.map { ($0, profile.detail($0)) }) { first, _ in first }
+  /// What it reads of a batch.
+  package static let columns = ColumnChoice.allDetails + ColumnChoice(times: true, cpus: true, durations: true)
+
+  private static let usualSentenceBytes = 100
+
+  package init(_ batch: Profile) {
+    let series = batch.series
+    profile = batch
+    kind = series.traceKind ?? .threadStates
+    names = series[.name] ?? []
+    results = series[.result] ?? []
+    cuts = series[.cut] ?? []
+    arguments = (kind == .syscalls ? DetailColumn.arguments : DetailColumn.values).map { series[$0] ?? [] }
   }
 
-  /// The series of `kinds` that the session has, with the profile's scope and steps.
-  package static func all(_ kinds: [TraceSeries], like profile: Profile) throws(Failure) -> [EventDescriber] {
-    try kinds.map { kind throws(Failure) in try profile.of(kind).map { EventDescriber($0, kind: kind) } }.compactMap {
-      $0
-    }
+  private func known(_ values: [Int64], _ event: Profile.Event) -> Int64? {
+    values.isEmpty || values[Int(event.row)] == .unknown ? nil : values[Int(event.row)]
   }
 
-  package func number(_ column: DetailColumn, of event: Profile.Event) -> Int64? { numbers[column]?(event) }
-  func text(_ column: DetailColumn, of event: Profile.Event) -> String? {
-    number(column, of: event).flatMap(profile.session.text)
+  package func name(of event: Profile.Event) -> String? { known(names, event).flatMap { profile.session.text($0) } }
+  func result(of event: Profile.Event) -> Int64? { known(results, event) }
+  func isCut(_ event: Profile.Event) -> Bool { known(cuts, event) == 1 }
+
+  private func number(_ column: DetailColumn, of event: Profile.Event) -> Int64? {
+    known(profile.series[column] ?? [], event)
+  }
+
+  private func text(_ column: DetailColumn, of event: Profile.Event) -> String? {
+    number(column, of: event).flatMap { profile.session.text($0) }
   }
 
   /// The call as the host that recorded it defines it.
   private func systemCall(of event: Profile.Event) -> SystemCall {
-    let name = name(event) ?? ""
-    let table = profile.session.architecture(of: profile.thread(of: event)).systemCalls
-    return table?.call(named: name) ?? SystemCall(unlisted: name)
+    let thread = profile.thread(of: event)
+    let key = IndexMap.key(thread.rawValue, UInt32(truncatingIfNeeded: known(names, event) ?? -1))
+    if let call = calls[key] { return call }
+    let name = name(of: event) ?? ""
+    let call = profile.session.architecture(of: thread).systemCalls?.call(named: name) ?? SystemCall(unlisted: name)
+    calls[key] = call
+    return call
   }
 
   /// A system call's arguments, or a signpost's values.
   func arguments(of event: Profile.Event) -> [Int64] {
     let count = kind == .syscalls ? systemCall(of: event).argumentCount : DetailColumn.values.count
-    return (kind == .syscalls ? DetailColumn.arguments : DetailColumn.values).prefix(count).compactMap {
-      number($0, of: event)
+    var values: [Int64] = []
+    values.reserveCapacity(count)
+    for index in arguments.indices.prefix(count) {
+      if let value = known(arguments[index], event) { values.append(value) }
     }
+    return values
   }
 
   func error(of event: Profile.Event) -> String? {
-    number(.result, of: event).flatMap { SystemCall.errorName($0, of: name(event) ?? "") }
+    result(of: event).flatMap { $0 < 0 ? SystemCall.errorName($0, of: name(of: event) ?? "") : nil }
   }
 
   package func sentence(for event: Profile.Event) -> String {
-    let name = name(event) ?? "unknown"
+    let name = name(of: event) ?? "unknown"
     func task(_ name: String, _ column: DetailColumn) -> String {
       name + (number(column, of: event).map { " (\($0))" } ?? "")
     }
@@ -53,15 +86,24 @@ package struct EventDescriber {
     case .syscalls:
       let call = systemCall(of: event)
       let values = arguments(of: event)
-      let list = values.count < call.argumentCount ? "…" : call.describe(arguments: values).joined(separator: ", ")
-      return "\(name)(\(list)) = \(number(.result, of: event).map(call.describe) ?? "?")"
+      var sentence = name
+      sentence.reserveCapacity(Self.usualSentenceBytes)
+      sentence += "("
+      if values.count < call.argumentCount {
+        sentence += "…"
+      } else {
+        call.describe(arguments: values, onto: &sentence)
+      }
+      sentence += ") = "
+      sentence += result(of: event).map(call.describe) ?? "?"
+      return sentence
     case .faults:
       return "\(name) fault" + (number(.address, of: event).map { " at \($0.hexadecimal)" } ?? "")
         + (text(.mapping, of: event).map { " in \($0)" } ?? "")
     case .waits:
       return "blocked (\(name))" + (text(.call, of: event).map { " in \($0)" } ?? "")
         + (text(.waker, of: event).map { ", woken by " + task($0, .wakerTID) } ?? "")
-    case .running: return "running" + (self.name(event).map { ", until: \($0)" } ?? "")
+    case .running: return "running" + (self.name(of: event).map { ", until: \($0)" } ?? "")
     case .runnable: return "runnable (\(name))"
     case .wakeups: return "wakes " + task(name, .wokenTID)
     case .interrupts: return "interrupt: \(name)"
@@ -70,7 +112,7 @@ package struct EventDescriber {
       let (values, id) = (arguments(of: event), number(.identifier, of: event) ?? 0)
       return "signpost \(name)" + (id == 0 ? "" : " #\(UInt64(bitPattern: id))")
         + (values.isEmpty ? "" : " (\(values.map(String.init).joined(separator: ", ")))")
-        + (number(.cut, of: event) == 1 ? ", cut short" : "")
+        + (isCut(event) ? ", cut short" : "")
     }
   }
 }

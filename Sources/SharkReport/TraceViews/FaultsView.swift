@@ -1,10 +1,11 @@
 import SharkAnalysis
+import SharkModel
 
 extension View {
   static let faults = View(
     name: "faults",
     summary: "Of a trace: page faults by kind, by the library or memory that they are in, and by caller",
-    series: .faults
+    subject: .series(.faults), needs: Needs(by: [.detail(.name), .detail(.mapping)], weights: Profile.summedWeights)
   ) { profile, labels, context in
     let labels = labels ?? context.labels(for: profile)
     let breakdown = Breakdown(

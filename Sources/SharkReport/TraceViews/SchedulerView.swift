@@ -4,9 +4,8 @@ import SharkModel
 extension View {
   static let scheduler = View(
     name: "scheduler", summary: "Of a trace: each thread's run intervals, why they ended and who woke it",
-    groupsByItself: true, series: .running
+    subject: .series(.running), traits: [.refusesGrouping]
   ) { profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "scheduler")
     return ViewResult { () throws(Failure) in try SchedulerView(profile: profile, context: context).table() }
   }
 }
@@ -14,43 +13,73 @@ extension View {
 private struct SchedulerView {
   /// Why an interval ended, and who ended the wait after it.
   private struct Ending: Hashable {
-    let reason: String?
-    let waker: String?
+    /// These two are texts of the session.
+    let reason: Int64?
+    let waker: Int64?
     let wakerTID: Int64?
+  }
+
+  private struct Place: Hashable {
+    let thread: ThreadID
+    let ending: Ending?
   }
 
   /// All of a thread's intervals, or under that those with one ending.
   private struct Row {
     let thread: ThreadID
     let ending: Ending?
-    let events: [Profile.Event]
-    let lengths: Distribution
-    let blocked: Int64
-    let delays: Distribution
+    var weight: Int64 = 0
+    var lengths = Extremes()
+    var blocked: Int64 = 0
+    var delays = Extremes()
+    var migrations = 0
+    /// The last that is known.
+    var priority: Int64?
   }
 
   let profile: Profile
   let context: ViewContext
 
-  private func row(_ events: [Profile.Event], ending: Ending?) -> Row {
-    Row(
-      thread: profile.thread(of: events[0]), ending: ending, events: events,
-      lengths: Distribution(events.map(profile.weight(.time))),
-      blocked: events.compactMap(profile.detail(.blocked)).reduce(0, &+),
-      delays: Distribution(events.compactMap(profile.detail(.runnable))))
-  }
+  private static let columns = ColumnChoice(
+    weights: [.time], details: [.name, .waker, .wakerTID, .blocked, .runnable, .priority, .migrated])
 
-  private func endings(of thread: Row) -> [Row] {
-    let (reason, waker, tid) = (profile.text(.name), profile.text(.waker), profile.detail(.wakerTID))
-    return Dictionary(grouping: thread.events) { Ending(reason: reason($0), waker: waker($0), wakerTID: tid($0)) }
-      .map { row($1, ending: $0) }
-      .sorted { ($1.blocked &+ $1.delays.sum, $0.events[0].row) < ($0.blocked &+ $0.delays.sum, $1.events[0].row) }
+  /// Each thread's row and those of its endings, in the order in which they first came.
+  private func tally() throws(Failure) -> [Row] {
+    var rows: [Row] = []
+    var places: [Place: Int] = [:]
+    try profile.stream().forEachBatch(of: Self.columns) { batch in
+      let (reason, waker, tid) = (batch.detail(.name), batch.detail(.waker), batch.detail(.wakerTID))
+      let (time, blocked, runnable) = (batch.weight(.time), batch.detail(.blocked), batch.detail(.runnable))
+      let (priority, migrated) = (batch.detail(.priority), batch.detail(.migrated))
+      for event in batch.events {
+        let ending = Ending(reason: reason(event), waker: waker(event), wakerTID: tid(event))
+        for place in [nil, ending].lazy.map({ Place(thread: batch.thread(of: event), ending: $0) }) {
+          let index = places[place] ?? rows.count
+          if index == rows.count {
+            places[place] = index
+            rows.append(Row(thread: place.thread, ending: place.ending))
+          }
+          rows[index].weight += event.weight
+          rows[index].lengths.add(time(event))
+          rows[index].blocked &+= blocked(event) ?? 0
+          if let delay = runnable(event) { rows[index].delays.add(delay) }
+          if migrated(event) == 1 { rows[index].migrations += 1 }
+          rows[index].priority = priority(event) ?? rows[index].priority
+        }
+      }
+    }
+    return rows
   }
 
   func table() throws(Failure) -> Table {
-    let threads = profile.groups(by: .thread).map { row($0.events, ending: nil) }
+    let all = try tally()
+    let threads = all.filter { $0.ending == nil }.sorted { ($1.weight, $0.thread) < ($0.weight, $1.thread) }
+    let byThread = Dictionary(grouping: all.filter { $0.ending != nil }, by: \.thread)
+    func endings(of thread: Row) -> [Row] {
+      (byThread[thread.thread] ?? []).sorted { $0.blocked &+ $0.delays.sum > $1.blocked &+ $1.delays.sum }
+    }
     var top = try Table(rowCount: threads.count, columns: columns(for: threads)).arranged(
-      for: context, noun: "thread", measure: { .integer(threads[$0].events.reduce(0) { $0 + $1.weight }) })
+      for: context, noun: "thread", measure: { .integer(threads[$0].weight) })
     let chosen = context.lineBudget.map { top.rows.prefix(max(1, $0 / 3)) } ?? top.rows[...]
     if chosen.count < top.rows.count {
       top.footnotes = ["Not shown: \(Noun("thread").more(threads.count - chosen.count)). --top 0 shows all."]
@@ -74,29 +103,30 @@ private struct SchedulerView {
     func time(_ key: String, _ title: String?, _ value: @escaping (Row) -> Int64?) -> Column {
       Column(key, title, .quantity(.nanoseconds)) { Value(value(rows[$0])) }
     }
-    let (priority, migrated) = (profile.detail(.priority), profile.detail(.migrated))
-    func isWait(_ ending: Ending) -> Bool { ending.reason.flatMap(WaitCause.init(rawValue:)) != nil }
+    func reason(_ ending: Ending) -> String? { ending.reason.flatMap(session.text) }
+    func waker(_ ending: Ending) -> String? { ending.waker.flatMap(session.text) }
+    func isWait(_ ending: Ending) -> Bool { reason(ending).flatMap(WaitCause.init(rawValue:)) != nil }
     func title(_ row: Row) -> Value {
       guard let ending = row.ending else { return .name(session.caption(of: row.thread)) }
-      let waker = ending.waker.map { $0 + (ending.wakerTID.map { " (\($0))" } ?? "") } ?? "unknown"
-      return .name((ending.reason ?? "still running") + (isWait(ending) ? ", woken by \(waker)" : ""), level: 1)
+      let waker = waker(ending).map { $0 + (ending.wakerTID.map { " (\($0))" } ?? "") } ?? "unknown"
+      return .name((reason(ending) ?? "still running") + (isWait(ending) ? ", woken by \(waker)" : ""), level: 1)
     }
     return [
       Column("depth", nil, .identifier) { Value(rows[$0].ending == nil ? 0 : 1) },
-      Column("count", "Runs", .quantity(.count)) { Value(rows[$0].events.count) },
+      Column("count", "Runs", .quantity(.count)) { Value(rows[$0].lengths.count) },
       time("time", "Time", \.lengths.sum), time("minimum", "Min", \.lengths.minimum),
       time("mean", "Mean", \.lengths.mean),
       time("maximum", "Max", \.lengths.maximum), time("blocked", "Blocked", \.blocked),
       time("runnable", "Runnable", \.delays.sum), time("longest_runnable", nil, \.delays.maximum),
       Column("migrations", "Migrations", .quantity(.count)) {
-        rows[$0].ending == nil ? Value(rows[$0].events.count { migrated($0) == 1 }) : .null
+        rows[$0].ending == nil ? Value(rows[$0].migrations) : .null
       },
       Column("priority", "Prio", .identifier) {
-        rows[$0].ending == nil ? Value(rows[$0].events.reversed().lazy.compactMap(priority).first) : .null
+        rows[$0].ending == nil ? Value(rows[$0].priority) : .null
       },
       Column(nil, "Thread, and why it left the CPU", .text) { title(rows[$0]) },
-      Column("reason", nil, .text) { Value(rows[$0].ending?.reason) },
-      Column("waker", nil, .text) { Value(rows[$0].ending.flatMap { $0.waker ?? (isWait($0) ? "unknown" : nil) }) },
+      Column("reason", nil, .text) { Value(rows[$0].ending.flatMap(reason)) },
+      Column("waker", nil, .text) { Value(rows[$0].ending.flatMap { waker($0) ?? (isWait($0) ? "unknown" : nil) }) },
       Column("waker_tid", nil, .identifier) { Value(rows[$0].ending?.wakerTID) },
     ] + session.threadColumns { rows[$0].thread }.map { Column($0.key, nil, $0.kind, cell: $0.cell) }
   }

@@ -1,24 +1,25 @@
+import SharkAnalysis
 import SharkModel
 
 extension View {
   static let signposts = View(
     name: "signposts", summary: "The program's own points and intervals, with their counts and durations",
-    series: .signposts
+    subject: .series(.signposts), needs: Needs(by: [.detail(.name), .detail(.cut)], weights: Profile.summedWeights),
+    spreads: Latencies.needs
   ) { profile, _, context in
-    let (isCut, events) = (profile.detail(.cut), profile.series.events)
+    let isCut = profile.detail(.cut)
+    let latencies = Latencies(context.spreads)
     let rows = Dictionary(grouping: profile.events, by: profile.text(.name))
-      .map { (name: $0 ?? "", events: $1, weight: $1.reduce(0) { $0 + $1.weight }) }
-      .sorted { ($1.weight, $1.events.count, $0.name) < ($0.weight, $0.events.count, $1.name) }
-    func kind(_ row: Int) -> String {
-      rows[row].events.contains { events.duration(at: Int($0.row)) != nil } ? "interval" : "point"
-    }
+      .map { (name: $0 ?? "", events: $1, count: profile.count(of: $1), weight: $1.reduce(0) { $0 + $1.weight }) }
+      .sorted { ($1.weight, $1.count, $0.name) < ($0.weight, $0.count, $1.name) }
+    func kind(_ row: Int) -> String { latencies.intervals.contains(rows[row].name) ? "interval" : "point" }
     let columns =
       [
         Column("name", nil, .text) { .text(rows[$0].name) },
         Column("weight", nil, .quantity(profile.column.unit)) { .integer(rows[$0].weight) },
-      ] + profile.sumColumns { rows[$0].events } + profile.latencyColumns(rows.map(\.events)) + [
+      ] + profile.sumColumns { rows[$0].events } + latencies.columns { rows[$0].name } + [
         Column("unfinished", profile.events.contains { isCut($0) == 1 } ? "Unfinished" : nil, .quantity(.count)) {
-          Value(rows[$0].events.count { isCut($0) == 1 })
+          Value(profile.count(of: rows[$0].events.filter { isCut($0) == 1 }))
         },
         Column("kind", "Kind", .text) { .text(kind($0)) }, Column(nil, "Signpost", .text) { .text(rows[$0].name) },
       ]

@@ -2,11 +2,12 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let summary = View(
-    name: "summary", summary: "Of a trace: each thread's time, by what it was doing", groupsByItself: true,
-    coversAllSeries: true, series: .running
+  package static let summary = View(
+    name: "summary", summary: "Of a trace: each thread's time, by what it was doing", subject: .series(.running),
+    traits: [
+      .refusesGrouping, .coversAllSeries, .choosesItsWeights, .endsWithAdvice, .givesWayToStacks, .givesWayToKinds,
+    ]
   ) { profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "summary")
     let session = profile.session
     let (all, idle) = try profile.threadTimes(of: try profile.threadsInScope())
     let rows = all.sorted { ($1.running, $1.lifetime, $0.thread) < ($0.running, $0.lifetime, $1.thread) }

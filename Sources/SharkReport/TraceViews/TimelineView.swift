@@ -2,13 +2,12 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let timeline = View(
+  package static let timeline = View(
     name: "timeline",
     summary: "Each thread's states over time, with its system calls, faults and signposts; best as SVG",
-    groupsByItself: true, coversAllSeries: true
+    traits: [.refusesGrouping, .coversAllSeries, .choosesItsWeights]
   ) { profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "timeline")
-    guard !profile.series.events.times.isEmpty || profile.series.events.count == 0 else {
+    guard profile.hasTimes else {
       throw Failure(
         "the timeline needs times, and this session has none.", profile.series.whyItHasNoTimes + ".")
     }
@@ -20,32 +19,31 @@ extension View {
 }
 
 private struct TimelineView {
-  /// One event on a thread. `source` is nil for a sample, which stands for the period before it if that is a time, and
-  /// else for an instant.
-  private struct Span {
-    let times: Range<Nanoseconds>
-    let source: Int?
-    let event: Profile.Event
-  }
-
   /// Spans that share a pixel.
   private struct Group {
-    let first: Span
     var times: Range<Nanoseconds>
+    /// What its first span is; nil for a sample.
+    let sentence: String?
     var count = 0
     /// The sums of their lengths, and of their weights.
     var busy: Int64 = 0
     var weight: Int64 = 0
   }
 
+  /// The groups of one thread: by the place of their kind, and those of signposts by their lane.
+  private struct Strips {
+    var byKind = TimelineSpans.kinds.map { _ in [Group]() }
+    var signposts: [(name: String, groups: [Group])] = []
+  }
+
   private let profile: Profile
   private let context: ViewContext
-  private let sources: [EventDescriber]
+  private let spans: TimelineSpans
   private let pixel: Nanoseconds
   /// Whether the time that threads ran is known. Samples of page faults, say, tell nothing of it.
   private let knowsRunningTime: Bool
   /// The heaviest first. A thread's weight is the time that it ran, or else that of its events.
-  private let threads: [(id: ThreadID, spans: [Span], weight: Int64)]
+  private let threads: [(id: ThreadID, weight: Int64)]
 
   /// Signposts of one thread share this many lanes at most.
   private static let signpostLanes = 6
@@ -56,65 +54,69 @@ private struct TimelineView {
     self.profile = profile
     self.context = context
     pixel = Nanoseconds(max(1, profile.times.length.count / Self.pixels))
-    // Later ones are drawn over earlier ones.
-    let sources = try EventDescriber.all(
-      [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .signposts], like: profile)
-    self.sources = sources
-    var spans = profile.session.threads.map { _ in [Span]() }
-    for (index, source) in sources.enumerated() {
-      let recorded = profile.session[source.kind]?.events
-      for event in source.profile.events {
-        guard let times = recorded?.extent(at: Int(event.row)) else { continue }
-        let thread = source.profile.thread(of: event)
-        for part in times.isEmpty ? [times] : profile.selector.parts(of: times, on: thread) {
-          spans[thread.index].append(Span(times: part, source: index, event: event))
-        }
-      }
-    }
-    let sampleLength = profile.series.period?.time
-    let knowsRunningTime = sampleLength != nil || profile.series.traceKind != nil || profile.session[.running] != nil
+    spans = try TimelineSpans(of: profile)
+    let session = profile.session
+    let knowsRunningTime =
+      profile.series.period?.time != nil || profile.series.traceKind != nil || session[.running] != nil
     self.knowsRunningTime = knowsRunningTime
-    for event in profile.series.traceKind == nil ? profile.events : [] {
-      guard let time = profile.time(of: event) else { continue }
-      let start = max(.zero, time - (sampleLength ?? .zero))
-      spans[profile.thread(of: event).index].append(Span(times: start..<time, source: nil, event: event))
+    var weights = [Int64?](repeating: nil, count: session.threads.count)
+    try spans.forEach { span in
+      let added = span.kind != .running ? 0 : knowsRunningTime ? span.times.length.count : span.event.weight
+      weights[span.thread.index] = (weights[span.thread.index] ?? 0) &+ added
     }
-    threads = profile.session.threads.ids.filter { !spans[$0.index].isEmpty && profile.session.threads[$0].tid != 0 }
-      .map { id in
-        let running = spans[id.index].lazy.filter { $0.source.map { sources[$0].kind == .running } ?? true }
-        return (
-          id, spans[id.index], running.reduce(0) { $0 + (knowsRunningTime ? $1.times.length.count : $1.event.weight) }
-        )
-      }.sorted { ($1.2, $0.0) < ($0.2, $1.0) }
+    threads = session.threads.ids.filter { session.threads[$0].tid != 0 }
+      .compactMap { id in weights[id.index].map { (id, $0) } }.sorted { ($1.1, $0.0) < ($0.1, $1.0) }
   }
 
-  private func kind(of span: Span) -> TraceSeries { span.source.map { sources[$0].kind } ?? .running }
+  /// For each of the session's threads, its place among those that are shown.
+  private func places(of shown: [ThreadID]) -> [Int?] {
+    var places = [Int?](repeating: nil, count: profile.session.threads.count)
+    for (place, thread) in shown.enumerated() { places[thread.index] = place }
+    return places
+  }
+
+  private func strips(of shown: [ThreadID]) throws(Failure) -> [Strips] {
+    let places = places(of: shown)
+    var strips = shown.map { _ in Strips() }
+    try spans.forEach(describes: true) { span in
+      guard let place = places[span.thread.index] else { return }
+      guard span.kind == .signposts else {
+        return add(span, to: &strips[place].byKind[TimelineSpans.kinds.firstIndex(of: span.kind) ?? 0])
+      }
+      let name = span.describer?.name(of: span.event) ?? ""
+      let count = strips[place].signposts.count
+      let lane = strips[place].signposts.firstIndex { $0.name == name } ?? min(count, Self.signpostLanes)
+      if lane == count { strips[place].signposts.append((lane < Self.signpostLanes ? name : "other signposts", [])) }
+      add(span, to: &strips[place].signposts[lane].groups)
+    }
+    return strips
+  }
 
   /// Events of one kind that share a pixel become one mark, so that a million of them make a small picture.
-  private func marks(for spans: [Span], kind: TraceSeries) -> [Lane.Mark] {
-    var groups: [Group] = []
-    for span in spans.sorted(by: { $0.times.lowerBound < $1.times.lowerBound }) {
-      if let last = groups.last, span.times.upperBound - last.times.lowerBound <= pixel {
-        let times = last.times.lowerBound..<max(last.times.upperBound, span.times.upperBound)
-        groups[groups.count - 1].times = times
-      } else {
-        groups.append(Group(first: span, times: span.times))
-      }
-      groups[groups.count - 1].count += 1
-      groups[groups.count - 1].busy += span.times.length.count
-      groups[groups.count - 1].weight &+= span.event.weight
+  private func add(_ span: TimelineSpans.Span, to groups: inout [Group]) {
+    if let last = groups.last?.times, span.times.lowerBound >= last.lowerBound,
+      span.times.upperBound - last.lowerBound <= pixel
+    {
+      groups[groups.count - 1].times = last.lowerBound..<max(last.upperBound, span.times.upperBound)
+    } else {
+      groups.append(Group(times: span.times, sentence: span.describer?.sentence(for: span.event)))
     }
+    groups[groups.count - 1].count += 1
+    groups[groups.count - 1].busy &+= span.times.length.count
+    groups[groups.count - 1].weight &+= span.event.weight
+  }
+
+  private func marks(for groups: [Group], kind: TraceSeries) -> [Lane.Mark] {
     let state = kind.state
     let hasEvents = profile.session[.syscalls] != nil
     return groups.map { group in
-      let first = group.first
-      if first.source == nil && profile.series.period?.time == nil { return mark(forInstants: group) }
+      if group.sentence == nil && profile.series.period?.time == nil { return mark(forInstants: group) }
       let times = group.times
       let busy = group.busy
       let what =
         group.count > 1
-        ? group.count.counting(first.source == nil ? "sample" : kind.noun)
-        : first.source.map { sources[$0].sentence(for: first.event) } ?? "sample"
+        ? group.count.counting(group.sentence == nil ? "sample" : kind.noun)
+        : group.sentence ?? "sample"
       var mark = Lane.Mark(
         times: times, colorKey: state?.rawValue ?? kind.noun,
         tooltip: "\(times.lowerBound) · \(what) · \(Nanoseconds(busy))")
@@ -153,22 +155,12 @@ private struct TimelineView {
   func laneTable() throws(Failure) -> Table {
     let top = try arrangedThreads()
     var rows: [(lane: Lane, weight: Int64?)] = []
-    for thread in top.rows.map({ threads[$0] }) {
-      let byKind = Dictionary(grouping: thread.spans, by: kind)
-      let drawn = (sources.map(\.kind) + (sources.contains { $0.kind == .running } ? [] : [.running])).filter {
-        $0 != .signposts
-      }
-      let all = drawn.flatMap { marks(for: byKind[$0] ?? [], kind: $0) }
+    let shown = top.rows.map { threads[$0] }
+    for (thread, strips) in zip(shown, try strips(of: shown.map(\.id))) {
+      let all = zip(strips.byKind, TimelineSpans.kinds).flatMap(marks)
       rows.append((Lane(title: profile.session.caption(of: thread.id), marks: all), thread.weight))
-      let named = Dictionary(grouping: byKind[.signposts] ?? []) { span in
-        span.source.flatMap { sources[$0].name(span.event) } ?? ""
-      }
-      .sorted { ($0.value[0].times.lowerBound, $0.key) < ($1.value[0].times.lowerBound, $1.key) }
-      let rest = named.dropFirst(Self.signpostLanes).flatMap(\.value)
-      for (name, spans) in named.prefix(Self.signpostLanes)
-        + (rest.isEmpty ? [] : [(key: "other signposts", value: rest)])
-      {
-        rows.append((Lane(title: name, level: 1, marks: marks(for: spans, kind: .signposts)), nil))
+      for (name, groups) in strips.signposts {
+        rows.append((Lane(title: name, level: 1, marks: marks(for: groups, kind: .signposts)), nil))
       }
     }
     var table = Table(
@@ -191,19 +183,22 @@ private struct TimelineView {
 
   /// A row for each state and each signpost. The events on them are in the trace view.
   func dataTable() throws(Failure) -> Table {
-    let rows = try arrangedThreads().rows.flatMap { index in
-      threads[index].spans.filter { kind(of: $0).state != nil || kind(of: $0) == .signposts }
-        .sorted { $0.times.lowerBound < $1.times.lowerBound }.map { (thread: threads[index].id, span: $0) }
+    typealias Row = (thread: ThreadID, kind: TraceSeries, name: String?, times: Range<Nanoseconds>)
+    let shown = try arrangedThreads().rows.map { threads[$0].id }
+    let places = places(of: shown)
+    var byThread = shown.map { _ in [Row]() }
+    try spans.forEach(where: { $0.state != nil || $0 == .signposts }) { span in
+      guard let place = places[span.thread.index] else { return }
+      byThread[place].append((span.thread, span.kind, span.describer?.name(of: span.event), span.times))
     }
+    let rows = byThread.flatMap { $0.sorted { $0.times.lowerBound < $1.times.lowerBound } }
     return Table(
       rowCount: rows.count,
       columns: profile.session.threadColumns(nameKey: "thread") { rows[$0].thread } + [
-        Column("state", nil, .text) { .text(kind(of: rows[$0].span).state?.rawValue ?? "signpost") },
-        Column("name", nil, .text) { row in
-          Value(rows[row].span.source.flatMap { sources[$0].name(rows[row].span.event) })
-        },
-        Column("start", nil, .instant) { Value(rows[$0].span.times.lowerBound) },
-        Column("end", nil, .instant) { Value(rows[$0].span.times.upperBound) },
+        Column("state", nil, .text) { .text(rows[$0].kind.state?.rawValue ?? "signpost") },
+        Column("name", nil, .text) { Value(rows[$0].name) },
+        Column("start", nil, .instant) { Value(rows[$0].times.lowerBound) },
+        Column("end", nil, .instant) { Value(rows[$0].times.upperBound) },
       ])
   }
 }

@@ -44,6 +44,9 @@ extension Profile {
   private static let longestLine = 40
   private static let widestName = 40
 
+  /// What `sumColumns` needs.
+  static let summedWeights: [WeightColumn] = [.count, .time, .cpuTime, .waitTime]
+
   /// The count of some events, and the sums of their times.
   func sumColumns(_ events: @escaping (Int) -> [Event]) -> [Column] {
     let sums: [(String, String, WeightColumn)] = [
@@ -54,21 +57,5 @@ extension Profile {
       let weight = weight(column)
       return Column(key, title, .quantity(column.unit)) { .integer(events($0).reduce(0) { $0 + weight($1) }) }
     }
-  }
-
-  /// The percentiles of the events' durations. Those that were cut short have no known one.
-  func latencyColumns(_ groups: [[Event]]) -> [Column] {
-    let isCut = detail(.cut)
-    let spreads = groups.map { events in
-      Distribution(events.compactMap { isCut($0) == 1 ? nil : series.events.duration(at: Int($0.row))?.count })
-    }
-    func column(_ key: String, _ title: String?, _ value: @escaping (Distribution) -> Int64?) -> Column {
-      Column(key, title, .quantity(.nanoseconds)) { Value(value(spreads[$0])) }
-    }
-    return [column("minimum", nil, \.minimum), column("mean", nil, \.mean)]
-      + [50, 90, 99].map { rank in
-        column("p\(rank)", rank == 90 && series.traceKind != .signposts ? nil : "p\(rank)") { $0.percentile(rank) }
-      }
-      + [column("maximum", "Max", \.maximum)]
   }
 }

@@ -4,7 +4,10 @@ import SharkModel
 extension View {
   static let waits = View(
     name: "waits", summary: "Of a trace: blocked time by stack and cause, with the stack that ended the wait",
-    series: .waits
+    subject: .series(.waits),
+    needs: Needs(
+      by: [.thread] + [.name, .call, .waker, .wakerStack, .cut].map(EventKey.detail), weights: Profile.summedWeights,
+      longest: true, weightless: true)
   ) { profile, labels, context in
     let labels = labels ?? context.labels(for: profile)
     return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
@@ -46,7 +49,7 @@ private struct WaitsView {
   }
 
   func table() throws(Failure) -> Table {
-    let (session, time, isCut) = (profile.session, profile.weight(.time), profile.detail(.cut))
+    let (session, isCut) = (profile.session, profile.detail(.cut))
     func stack(_ row: Int) -> StackID { rows[row].events[0].stack }
     func wakerStack(_ row: Int) -> StackID? { wakerStacks[rows[row].events[0].row] }
     func threads(_ row: Int) -> [String] { Set(rows[row].events.map(profile.thread)).sorted().map(session.title) }
@@ -67,7 +70,7 @@ private struct WaitsView {
     let columns =
       context.weightColumns(profile) { rows[$0].weight }
       + sums.map { Column($0.key, $0.key == profile.column.name ? nil : $0.title, $0.kind, cell: $0.cell) } + [
-        Column("maximum", "Max", .quantity(.nanoseconds)) { Value(rows[$0].events.map(time).max()) },
+        Column("maximum", "Max", .quantity(.nanoseconds)) { Value(rows[$0].events.map(profile.longest).max()) },
         Column("cause", "Cause", .identifier) { Value(rows[$0].key.cause) },
         Column("call", nil, .text) { Value(rows[$0].key.call) },
         Column("name", nil, .text) { Value(profile.names(of: stack($0), labels: labels).last) },

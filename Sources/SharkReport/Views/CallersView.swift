@@ -3,7 +3,8 @@ import SharkModel
 
 extension View {
   static let callers = View(
-    name: "callers", summary: "With SYM after it: one function, its callers above and its callees below"
+    name: "callers", summary: "With SYM after it: one function, its callers above and its callees below",
+    traits: [.isOutline, .takesFunction]
   ) { profile, labels, context throws(Failure) in
     guard let function = context.options.function else {
       throw Failure("--view callers needs a function.", "For example: shark report --view callers malloc")

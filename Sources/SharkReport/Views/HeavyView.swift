@@ -2,8 +2,10 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let heavy = View(name: "heavy", summary: "Functions by their own weight, each opening to its callers") {
-    profile, labels, context in
+  package static let heavy = View(
+    name: "heavy", summary: "Functions by their own weight, each opening to its callers",
+    traits: [.isOutline, .showsCompanions, .endsWithAdvice]
+  ) { profile, labels, context in
     let labels = labels ?? context.labels(for: profile)
     return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
       try HeavyView(profile: profile, labels: labels, context: context).table()

@@ -21,7 +21,7 @@ extension Report {
     facts += session.series.map { series in
       (
         "Series",
-        "\(series.name): \((series.isCounters ? Int64(series.events.count) : series.sampleCount).counting(series.noun))"
+        "\(series.name): \((series.isCounters ? Int64(series.eventCount) : series.sampleCount).counting(series.noun))"
           + (series.period.map { ", one every \($0)" } ?? "")
       )
     }

@@ -3,9 +3,9 @@ import SharkModel
 
 extension View {
   static let processes = View(
-    name: "processes", summary: "The process tree, with arguments, times and a timeline", groupsByItself: true
+    name: "processes", summary: "The process tree, with arguments, times and a timeline", traits: [.refusesGrouping],
+    needs: Needs(by: [.process])
   ) { profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "processes")
     let view = try ProcessesView(profile: profile, context: context)
     return ViewResult(.timeline(view.times), makeTable: view.table)
   }
@@ -26,7 +26,8 @@ private struct ProcessesView {
     (self.profile, self.context, times) = (profile, context, profile.times)
     let session = profile.session
     weights = session.processes.map { _ in 0 }
-    for event in profile.events { weights[session.threads[profile.thread(of: event)].process.index] += event.weight }
+    let processes = profile.values(of: .process)
+    for event in profile.events { weights[Int(processes[Int(event.row)])] += event.weight }
     subtreeWeights = weights
     for id in session.processes.ids.reversed() where session.processes[id].parent.exists {
       subtreeWeights[session.processes[id].parent.index] += subtreeWeights[id.index]

@@ -1,10 +1,11 @@
+import SharkAnalysis
 import SharkModel
 
 extension View {
   static let threads = View(
-    name: "threads", summary: "Each thread with its weight, times and CPU time", groupsByItself: true
+    name: "threads", summary: "Each thread with its weight, times and CPU time", traits: [.refusesGrouping],
+    needs: Needs(by: [.thread])
   ) { profile, _, context throws(Failure) in
-    try context.refuseGrouping(in: "threads")
     let session = profile.session
     var sums = session.threads.map { _ in Int64(0) }
     for event in profile.events { sums[profile.thread(of: event).index] += event.weight }

@@ -2,7 +2,9 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let tree = View(name: "tree", summary: "The call tree, top down") { profile, labels, context in
+  package static let tree = View(
+    name: "tree", summary: "The call tree, top down", traits: [.isOutline, .showsCompanions]
+  ) { profile, labels, context in
     let labels = labels ?? context.labels(for: profile)
     return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
       let limits = try context.limits(order: .total)

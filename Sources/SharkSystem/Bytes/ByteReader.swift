@@ -84,6 +84,27 @@ extension [UInt8] {
     append(UInt8(truncatingIfNeeded: rest))
   }
 
+  /// A varint for each of `values`.
+  @inlinable package mutating func append<Values: Collection>(
+    varints values: Values, _ code: (Values.Element) -> UInt64
+  ) {
+    let packed = [UInt8](unsafeUninitializedCapacity: 10 * values.count) { buffer, length in
+      var count = 0
+      for value in values {
+        var rest = code(value)
+        while rest >= 0x80 {
+          buffer[count] = UInt8(truncatingIfNeeded: rest) | 0x80
+          rest >>= 7
+          count &+= 1
+        }
+        buffer[count] = UInt8(truncatingIfNeeded: rest)
+        count &+= 1
+      }
+      length = count
+    }
+    if capacity == 0 { self = packed } else { self += packed }
+  }
+
   @inlinable package mutating func append(littleEndian value: some FixedWidthInteger) {
     Swift.withUnsafeBytes(of: value.littleEndian) { append(contentsOf: $0) }
   }

@@ -32,11 +32,13 @@ package final class ByteStream {
   /// `start` has been read from the file already.
   package convenience init(_ file: FileDescriptor, after start: [UInt8] = []) {
     var start = start[...]
-    let isFromStart = lseek(file.number, 0, SEEK_CUR) == start.count && (try? file.status().isRegular) == true
+    let isFromStart = file.isRegular(andAt: start.count)
     self.init { buffer throws(MalformedData) in
       guard start.isEmpty else {
-        buffer.copyBytes(from: start)
-        return exchange(&start, with: []).count
+        let piece = start.prefix(buffer.count)
+        buffer.copyBytes(from: piece)
+        start = start.dropFirst(piece.count)
+        return piece.count
       }
       do throws(SystemError) { return try file.read(into: buffer) } catch {
         throw MalformedData("it cannot be read: \(error.reason)")
@@ -104,7 +106,7 @@ package final class ByteStream {
   /// All of it as a file that can be read at any place: a nameless copy, unless it is such a file. Call it before `skip`.
   package func seekable(name: String, limit: Int) throws(Failure) -> FileDescriptor {
     if let file { return file }
-    let folder = Machine.environment("TMPDIR") ?? "/tmp"
+    let folder = Files.temporaryFolder
     let (copy, fits) = try attempt("copy \(name) into \(folder)") { () throws(SystemError) in
       let copy = try FileDescriptor(namelessIn: folder)
       return (copy, try drain(limit: limit) { piece throws(SystemError) in try copy.write(piece) })

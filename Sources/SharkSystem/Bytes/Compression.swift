@@ -8,33 +8,7 @@ package enum Compression {
 
   /// Nil only where memory ran out.
   package static func gzip(_ bytes: [UInt8]) -> [UInt8]? {
-    var stream = z_stream()
-    // 16 added to the window size asks for gzip's framing.
-    guard
-      deflateInit2_(
-        &stream, 4, Z_DEFLATED, 15 + 16, 8, Z_DEFAULT_STRATEGY, ZLIB_VERSION, Int32(MemoryLayout<z_stream>.size))
-        == Z_OK
-    else { return nil }
-    defer { deflateEnd(&stream) }
-    var (input, result, block) = (bytes, [UInt8](), [UInt8](repeating: 0, count: 1 << 20))
-    let status = input.withUnsafeMutableBufferPointer { input in
-      var (status, offered) = (Z_OK, 0)
-      while status == Z_OK {
-        if stream.avail_in == 0 {
-          (stream.next_in, stream.avail_in) = (
-            input.baseAddress?.advanced(by: offered), UInt32(min(input.count - offered, 1 << 30))
-          )
-          offered += Int(stream.avail_in)
-        }
-        block.withUnsafeMutableBufferPointer { block in
-          (stream.next_out, stream.avail_out) = (block.baseAddress, UInt32(block.count))
-          status = deflate(&stream, offered == input.count ? Z_FINISH : Z_NO_FLUSH)
-        }
-        result += block.dropLast(Int(stream.avail_out))
-      }
-      return status
-    }
-    return status == Z_STREAM_END ? result : nil
+    Deflater()?.compress(bytes, isLast: true)
   }
 
   /// Nil where `bytes` are not xz, or hold more than `limit` bytes.

@@ -42,17 +42,8 @@ import SharkModel
   @inlinable package mutating func putPacked<Values: Collection>(
     _ field: Int, _ values: Values, _ code: (Values.Element) -> UInt64
   ) {
-    let packed = [UInt8](unsafeUninitializedCapacity: 10 * values.count) { buffer, length in
-      var count = 0
-      for value in values {
-        var rest = code(value)
-        while rest >= 0x80 {
-          (buffer[count], rest, count) = (UInt8(truncatingIfNeeded: rest) | 0x80, rest >> 7, count &+ 1)
-        }
-        (buffer[count], count) = (UInt8(truncatingIfNeeded: rest), count &+ 1)
-      }
-      length = count
-    }
+    var packed: [UInt8] = []
+    packed.append(varints: values, code)
     put(field, bytes: packed)
   }
 }

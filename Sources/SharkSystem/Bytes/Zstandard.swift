@@ -16,6 +16,7 @@ package final class Zstandard {
   /// Nil only where memory ran out.
   package func compress(_ bytes: [UInt8], level: Int32) -> [UInt8]? {
     hasCompressed = true
+    guard compressor != nil else { Memory.exhausted() }
     let result = [UInt8](unsafeUninitializedCapacity: ZSTD_compressBound(bytes.count)) { buffer, count in
       let size = ZSTD_compressCCtx(compressor, buffer.baseAddress, buffer.count, bytes, bytes.count, level)
       count = ZSTD_isError(size) == 0 ? size : 0
@@ -25,6 +26,7 @@ package final class Zstandard {
 
   /// Nil unless `bytes` decompress to exactly `size` bytes.
   package func decompress(_ bytes: [UInt8], size: Int) -> [UInt8]? {
+    guard decompressor != nil else { Memory.exhausted() }
     var produced = 0
     let result = [UInt8](unsafeUninitializedCapacity: size) { buffer, count in
       produced = ZSTD_decompressDCtx(decompressor, buffer.baseAddress, size, bytes, bytes.count)

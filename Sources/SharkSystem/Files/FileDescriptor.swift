@@ -78,6 +78,11 @@ package final class FileDescriptor: Sendable {
     return FileStatus(status)
   }
 
+  /// Whether it is a regular file whose next read starts at `position`.
+  package func isRegular(andAt position: Int) -> Bool {
+    lseek(number, 0, SEEK_CUR) == position && (try? status().isRegular) == true
+  }
+
   /// Tells apart files that had the same inode number in turn; nil where the file system does not count them.
   package var inodeGeneration: UInt32? {
     var generation = 0
@@ -114,7 +119,7 @@ package final class FileDescriptor: Sendable {
     var bytes: [UInt8] = []
     while bytes.count < limit {
       let start = bytes.count
-      let wanted = min(limit - start, max(4096, start))
+      let wanted = min(limit - start, max(offset == nil ? 4096 : 1 << 20, start))
       bytes += repeatElement(0, count: wanted)
       let count = try bytes.withUnsafeMutableBufferPointer { buffer throws(SystemError) in
         try read(

@@ -9,7 +9,8 @@ package final class OutputFile: Sendable {
   package let name: String
   private let file: FileDescriptor
   private let move: (from: String, to: String)?
-  private static let temporaries = Mutex(Set<String>())
+  /// Each with its path as a C string, so that removing them allocates nothing.
+  private static let temporaries = Mutex([String: [CChar]]())
 
   /// A session is private: for its owner alone, who under sudo is the user who ran that.
   package init(_ path: String, isPrivate: Bool = true) throws(Failure) {
@@ -30,7 +31,7 @@ package final class OutputFile: Sendable {
         let temporary = "\(destination.directoryName)/.shark-\(String(UInt64.random(in: 0 ... .max), radix: 36))"
         file = try FileDescriptor(path: temporary, flags: O_WRONLY | O_CREAT | O_EXCL, mode: isPrivate ? 0o600 : 0o644)
         move = (temporary, destination)
-        Self.temporaries.withLock { _ = $0.insert(temporary) }
+        Self.temporaries.withLock { $0[temporary] = temporary.systemText }
         let sudoUser = geteuid() == 0 ? Machine.environment("SUDO_UID").flatMap { uid_t($0) } : nil
         if isPrivate, let sudoUser { _ = fchown(file.number, sudoUser, .max) }
         if let existing, [geteuid(), sudoUser].contains(existing.owner) { fchmod(file.number, existing.mode & 0o777) }
@@ -43,12 +44,24 @@ package final class OutputFile: Sendable {
   deinit {
     guard let move else { return }
     unlink(move.from.systemText)
-    Self.temporaries.withLock { _ = $0.remove(move.from) }
+    Self.temporaries.withLock { $0[move.from] = nil }
   }
 
-  /// For the program's end, when another thread may still hold a file that will never be committed.
+  /// For the program's end, when another thread may still hold a file that will never be committed. It is safe
+  /// in a signal handler.
   package static func removeUncommitted() {
-    temporaries.withLock { for path in $0 { unlink(path.systemText) } }
+    _ = temporaries.withLockIfAvailable { for path in $0.values { unlink(path) } }
+  }
+
+  /// Has Ctrl-C and SIGTERM remove the files that are half written, and then end the process as they would have.
+  package static func removeUncommittedOnSignals() {
+    for number in [SIGINT, SIGTERM] where !SignalQueue.isIgnored(number) {
+      signal(number) { number in
+        OutputFile.removeUncommitted()
+        signal(number, SIG_DFL)
+        raise(number)
+      }
+    }
   }
 
   /// Beside `-`, these are links to whatever the shell redirected to, which must be written and never replaced.
@@ -70,6 +83,17 @@ package final class OutputFile: Sendable {
 
   package func write(_ bytes: [UInt8]) throws(Failure) {
     try attempt("write \(name)") { () throws(SystemError) in try file.write(bytes) }
+  }
+
+  /// Writes a part of another file, a block at a time.
+  package func copy(_ range: Range<Int>, of source: FileDescriptor, named name: String) throws(Failure) {
+    let blockSize = 1 << 20
+    for start in stride(from: range.lowerBound, to: range.upperBound, by: blockSize) {
+      let count = min(blockSize, range.upperBound - start)
+      let bytes = try attempt("read \(name)") { () throws(SystemError) in try source.read(upTo: count, at: start) }
+      guard bytes.count == count else { throw Failure("cannot copy \(name): it has been cut short.") }
+      try write(bytes)
+    }
   }
 
   /// Puts the file in its place, where later writes go on. With `keepingOld`, a file that is there becomes `FILE.old`.

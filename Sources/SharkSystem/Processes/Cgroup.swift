@@ -1,3 +1,4 @@
+import Glibc
 import SharkModel
 
 /// A control group in the hierarchy that perf events use: version 2, or version 1's `perf_event`.
@@ -69,6 +70,14 @@ package struct Cgroup: Sendable {
       // With no quota, version 1 says "-1" and version 2 "max".
       Files.text(at: $0 + (mount.isVersion1 ? "/cpu.cfs_quota_us" : "/cpu.max"))?.first?.isNumber == true
     }
+  }
+
+  /// Shark's own cgroup and those above it, where they limit memory.
+  static var memoryLimits: [MemoryLimit] {
+    guard let mount = mount(of: "memory"), let own = folder(of: LiveProcess(getpid()), in: mount, controller: "memory")
+    else { return [] }
+    return sequence(first: own) { $0.count > mount.point.count ? $0.directoryName : nil }
+      .map { MemoryLimit(folder: $0, isVersion1: mount.isVersion1) }.filter { $0.limit != nil }
   }
 
   /// The processes in it and in the cgroups below it.

@@ -11,7 +11,8 @@ package final class WorkerThread {
 
   private var handle: pthread_t?
 
-  package init(name: String, _ body: @escaping @Sendable () -> Void) throws(SystemError) {
+  /// The demanglers recurse, and use stack in proportion to a name's length, so the usual stack is large.
+  package init(name: String, stackBytes: Int = 16 << 20, _ body: @escaping @Sendable () -> Void) throws(SystemError) {
     let job = Unmanaged.passRetained(
       Job {
         shark_name_thread(name)
@@ -20,8 +21,7 @@ package final class WorkerThread {
     var attributes = pthread_attr_t()
     pthread_attr_init(&attributes)
     defer { pthread_attr_destroy(&attributes) }
-    // The demanglers recurse, and use stack in proportion to a name's length.
-    pthread_attr_setstacksize(&attributes, 16 << 20)
+    pthread_attr_setstacksize(&attributes, stackBytes)
     var created = pthread_t()
     let code = pthread_create(
       &created, &attributes,

@@ -2,17 +2,17 @@ import SharkAnalysis
 import SharkModel
 import SharkReport
 
-extension Question {
-  /// As `shark annotate` takes it.
-  var function: String { (library.map { $0 + "`" } ?? "") + (symbol ?? "") }
+struct CodeRequest: Decodable, AboutFunction {
+  let symbol: String?
+  let library: String?
 }
 
 extension Workbench {
   /// A function's source and instructions, with what each line calls and the advice on it.
-  func code(_ question: Question) throws(Failure) -> Value {
-    let analysis = try analysis(question)
+  func code(_ request: Request<CodeRequest>) throws(Failure) -> Value {
+    let analysis = try analysis(of: request.subject)
     let (profile, catalog) = (analysis.profile, analysis.profile.sites.catalog)
-    let code = try CodePage(question.function, in: profile, options: analysis.settings.annotation)
+    let code = try CodePage(request.function, in: profile, options: analysis.settings.annotation)
     var (calls, weights) = ([[UInt32]: Int64](), [Int64](repeating: 0, count: profile.tree.count))
     for event in profile.events { weights[event.stack.index] += event.weight }
     for (index, node) in profile.tree.nodes.enumerated().reversed() where weights[index] > 0 && node.parent.exists {

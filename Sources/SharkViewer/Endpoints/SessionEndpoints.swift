@@ -3,16 +3,26 @@ import SharkConfig
 import SharkModel
 import SharkReport
 
+struct CommandRequest: Decodable, AboutFunction {
+  /// A view's name, or one of the workbench's own pages.
+  let view: String?
+  let symbol: String?
+  let library: String?
+  let sort: String?
+  let search: String?
+  let statement: String?
+}
+
 extension Workbench {
   private static let mostChoices = 1000
 
   /// What the page's pickers, menus and tabs offer.
-  func session(_ question: Question) throws(Failure) -> Value {
-    let (file, session) = (file(of: question), file(of: question).session)
-    var counts = session.threads.map { _ in 0 }
-    for series in session.series where !series.isCounters {
-      for thread in series.events.threads { counts[thread.index] += 1 }
-    }
+  func session(_ request: Request<NoDetails>) throws(Failure) -> Value {
+    let file = file(of: request.subject)
+    let session = file.session
+    var all = Census(columnCount: 0)
+    for series in session.series where !series.isCounters { all.threads += series.census.threads }
+    let counts = all.eventCounts(ofThreads: session.threads.count)
     let threads = session.threads.ids.filter { counts[$0.index] > 0 }.sorted {
       (counts[$1.index], $0) < (counts[$0.index], $1)
     }
@@ -32,8 +42,8 @@ extension Workbench {
     let steps = Query.miningTable.filter { $0.name != "system-library" }.map { option -> Value in
       ["flag": .text(option.name), "takes": Value(option.placeholder), "help": .text(option.help)]
     }
-    let last = session.series.compactMap { $0.events.times.max() }.max()
-    var start = question
+    let last = session.series.map(\.census).filter(\.hasTimes).map(\.lastTime).max()
+    var start = request.subject
     start.flags = file.defaults + startingFlags
     let flags = file.defaults + startingFlags + (stepToOwnCode(start).map { [[$0.flag, "true"]] } ?? [])
     return [
@@ -60,12 +70,12 @@ extension Workbench {
   }
 
   /// Nil also for flags that fail, which the page's next question is told.
-  private func stepToOwnCode(_ question: Question) -> MiningStep? { try? analysis(question).profile.stepToOwnCode() }
+  private func stepToOwnCode(_ subject: Subject) -> MiningStep? { try? analysis(of: subject).profile.stepToOwnCode() }
 
-  func header(_ question: Question) throws(Failure) -> Value {
-    let profile = try analysis(question).profile
+  func header(_ request: Request<NoDetails>) throws(Failure) -> Value {
+    let profile = try analysis(of: request.subject).profile
     return [
-      "header": Report(headerOf: profile, notices: file(of: question).notices + profile.warnings.map(\.message))
+      "header": Report(headerOf: profile, notices: file(of: request.subject).notices + profile.warnings.map(\.message))
         .pageHeader,
       "dropped": .list(profile.steps.map { .integer($0.droppedWeight) }), "series": .text(profile.series.name),
       "whole": .integer(profile.sessionWeight), "isCPUTime": .boolean(profile.series.timerPeriod != nil),
@@ -73,37 +83,44 @@ extension Workbench {
   }
 
   /// The command line that gives the same numbers.
-  func command(_ question: Question) throws(Failure) -> Value {
-    let (file, name) = (file(of: question), question.view ?? "heavy")
-    var (words, question) = (["shark"], question.keepingFlags { $0 != "all-branches" || name == "heavy" })
+  func command(_ request: Request<CommandRequest>) throws(Failure) -> Value {
+    let file = file(of: request.subject)
+    let name = request.view ?? View.heavy.name
+    var subject = request.subject.keepingFlags { $0 != "all-branches" || name == View.heavy.name }
+    // The config's own flags are among the page's, and must not apply twice.
+    let plain = file.session.runs.first?.reportDefaults.isEmpty == false ? ["--config", "time-profile"] : []
+    let words: [String]
     switch name {
-    case "info": (words, question.flags) = (["shark", "info", file.path], [])
-    case "diff": words += ["diff", files[0].path, files[comparedSide(of: question)].path]
-    case "code":
-      words += ["annotate", file.path, question.function]
-      question = question.keepingFlags { $0 != "granularity" }
+    case Self.infoPage: return ["command": .text(["shark", "info", file.path].shellCommand)]
+    case Self.diffPage:
+      let sides = [files[0].path, files[comparedSide(of: subject)].path]
+      return ["command": .text((["shark", "diff"] + sides + Settings.words(of: subject)).shellCommand)]
+    case Self.codePage:
+      words = ["annotate", file.path, request.function]
+      subject = subject.keepingFlags { $0 != "granularity" }
+    case Self.queryPage:
+      words = ["query", file.path] + [request.statement ?? ""].filter { !$0.isEmpty } + plain
+      subject = subject.keepingFlags { $0 != "granularity" }
+    case Self.flamePage: words = ["report", file.path] + plain + ["-o", "flame.svg"]
     default:
-      // The config's own flags are among the page's, and must not apply twice.
-      words +=
-        ["report", file.path]
-        + (file.session.runs.first?.reportDefaults.isEmpty == false ? ["--config", "time-profile"] : [])
-      words += name == "flame" ? ["-o", "flame.svg"] : name == "heavy" ? [] : ["--view", name]
-      if ["heavy", "tree"].contains(name), let order = question.sort.flatMap(Outline.Order.init) {
-        words += ["--sort", order.rawValue]
-      }
-      if name == "heavy" && question.search?.isEmpty == false { words.append("--all-branches") }
-      if name != "flame", try View.named(name).leadsWithOwnCode, stepToOwnCode(question) != nil {
-        words.append("--show-std")
-      }
-      if name != "flame" { question = question.suiting(try View.named(name)) }
+      let view = try View.named(name)
+      words = ["report", file.path] + plain + self.words(for: view, request, subject: subject)
+      subject = subject.suiting(view)
     }
     let places =
       search.places.flatMap { ["--symbols", $0] }
       + search.sourceMap.flatMap { ["--source-map", $0.joined(separator: "=")] }
       + (search.sysroot.map { ["--sysroot", $0] } ?? [])
-    return [
-      "command": .text(
-        (words + Settings.words(of: question) + (["info", "diff"].contains(name) ? [] : places)).shellCommand)
-    ]
+    return ["command": .text((["shark"] + words + Settings.words(of: subject) + places).shellCommand)]
+  }
+
+  private func words(for view: View, _ request: Request<CommandRequest>, subject: Subject) -> [String] {
+    let isHeavy = view.name == View.heavy.name
+    var words = isHeavy ? [] : ["--view", view.name]
+    guard view.has(.isOutline) else { return words }
+    if let order = request.sort.flatMap(Outline.Order.init) { words += ["--sort", order.rawValue] }
+    if isHeavy && request.search?.isEmpty == false { words.append("--all-branches") }
+    if stepToOwnCode(subject) != nil { words.append("--show-std") }
+    return words
   }
 }

@@ -1,6 +1,8 @@
 import SharkAnalysis
 import SharkModel
+import SharkQuery
 import SharkReport
+import SharkSystem
 
 /// Two of the files, compared.
 final class ComparedSides {
@@ -27,57 +29,121 @@ final class ComparedSides {
   }
 }
 
-extension Workbench {
-  /// The first file is the baseline.
-  func comparedSide(of question: Question) -> Int { side(of: question) == 0 ? files.count - 1 : side(of: question) }
+struct TableRequest: Decodable, Paged {
+  /// A view's name, or one of the workbench's own pages.
+  let view: String?
+  let offset: Int?
+  let count: Int?
+  /// The place of a column.
+  let sort: String?
+  let search: String?
+  /// The IDs of the rows that show those under them.
+  let open: [Int]?
+}
 
-  func comparedSides(_ question: Question) throws(Failure) -> ComparedSides {
+struct QueryRequest: Decodable, Paged {
+  let statement: String?
+  let offset: Int?
+  let count: Int?
+  let sort: String?
+  let search: String?
+}
+
+struct LanesRequest: Decodable, Timed {
+  let view: String?
+  let from: Int64?
+  let to: Int64?
+}
+
+extension Workbench {
+  /// The page's tabs that are no views.
+  static let infoPage = "info"
+  static let diffPage = "diff"
+  static let codePage = "code"
+  static let flamePage = "flame"
+  static let queryPage = "query"
+
+  /// The server answers nothing else while a statement runs.
+  private static let longestStatement = Nanoseconds.seconds(30)
+  private static let display = Display(width: 200)
+
+  /// The first file is the baseline.
+  func comparedSide(of subject: Subject) -> Int { side(of: subject) == 0 ? files.count - 1 : side(of: subject) }
+
+  func comparedSides(of subject: Subject) throws(Failure) -> ComparedSides {
     guard files.count > 1 else { throw Failure("a diff needs two files.", "Run: shark view BEFORE AFTER") }
-    if let known = comparisons[key(of: question)] { return known }
-    let made = try ComparedSides(files[0].session, files[comparedSide(of: question)].session, try Settings(question))
-    comparisons[key(of: question)] = made
+    if let known = comparisons[key(of: subject)] { return known }
+    let made = try ComparedSides(files[0].session, files[comparedSide(of: subject)].session, try Settings(subject))
+    comparisons[key(of: subject)] = made
     return made
   }
 
-  private func report(_ question: Question, as format: Format) throws(Failure) -> Report {
-    let (name, display) = (question.view ?? "", Display(width: 200))
-    if name == "info" { return file(of: question).information }
-    if name == "diff" {
-      let sides = try comparedSides(question)
-      let names = (files[0].path, files[comparedSide(of: question)].path)
+  private func report(_ name: String, of subject: Subject, as format: Format) throws(Failure) -> Report {
+    if name == Self.infoPage { return file(of: subject).information }
+    if name == Self.diffPage {
+      let sides = try comparedSides(of: subject)
+      let names = (files[0].path, files[comparedSide(of: subject)].path)
       var result = BenchmarkResult(name: "", sides: names, outcome: .success(sides.comparison))
       result.layout = sides.layout
       result.layout.top = .max
-      return try Report(comparing: [result], notices: [], format: format, display: display)
+      return try Report(comparing: [result], notices: [], format: format, display: Self.display)
     }
-    let analysis = try analysis(question, for: try View.named(name))
+    let view = try View.named(name)
+    guard !view.has(.isOutline) else { throw Failure("the \(name) view is an outline, not a table.") }
+    let analysis = try analysis(of: subject, for: view)
     var layout = analysis.settings.layout
-    (layout.view, layout.top, layout.depth) = (name, .max, 6)
-    guard !["heavy", "tree", "callers"].contains(name) else {
-      throw Failure("the \(name) view is an outline, not a table.")
-    }
-    return try Report(analysis.profile, layout, format: format, display: display)
+    layout.view = name
+    layout.top = .max
+    layout.depth = 6
+    return try Report(analysis.profile, layout, format: format, display: Self.display)
   }
 
-  private func sheet(_ question: Question, as format: Format) throws(Failure) -> Sheet {
-    let key = key(of: question, question.view ?? "", format.name)
+  private func sheet(for key: Key, make: () throws(Failure) -> Report) throws(Failure) -> Sheet {
     if let known = sheets[key] { return known }
-    let made = try Sheet(try report(question, as: format))
+    let made = try Sheet(try make())
     sheets[key] = made
     return made
   }
 
-  func table(_ question: Question) throws(Failure) -> Value {
-    try sheet(question, as: .text).window(
-      question.window, sortedBy: question.sort.flatMap { Int($0) }, open: Set(question.open ?? []),
-      search: question.search ?? "")
+  private func sheet(_ name: String, of subject: Subject, as format: Format) throws(Failure) -> Sheet {
+    try sheet(for: key(of: subject, name, format.name)) { () throws(Failure) in
+      try report(name, of: subject, as: format)
+    }
+  }
+
+  func table(_ request: Request<TableRequest>) throws(Failure) -> Value {
+    try sheet(request.view ?? "", of: request.subject, as: .text).window(
+      request.window, sortedBy: request.sort.flatMap { Int($0) }, open: Set(request.open ?? []),
+      search: request.search ?? "")
+  }
+
+  /// The rows of a statement, or with none the list of tables.
+  func query(_ request: Request<QueryRequest>) throws(Failure) -> Value {
+    let (file, text) = (file(of: request.subject), request.statement ?? "")
+    statementDeadline = .now + Self.longestStatement
+    let sheet = try sheet(for: key(of: request.subject, Self.queryPage, "", text)) { () throws(Failure) in
+      let database = try Database(file.session, try Settings(request.subject).query) { [unowned self] in interruption }
+      guard let statement = try Statement(text, in: database) else {
+        return try Report(tablesOf: database, format: .text, notices: [])
+      }
+      return try Report(answering: statement, top: .max, format: .text, display: Self.display, notices: [])
+    }
+    return try sheet.window(
+      request.window, sortedBy: request.sort.flatMap { Int($0) }, open: [], search: request.search ?? "")
+  }
+
+  private var interruption: Failure? {
+    if SignalQueue.isEndingPending { return Failure("the server is ending.") }
+    guard .now > statementDeadline else { return nil }
+    return Failure(
+      "the statement was stopped after \(Self.longestStatement).", "Run it with 'shark query', which has no limit.")
   }
 
   /// The chart of the heap or the counters, over the times that are in sight.
-  func lanes(_ question: Question) throws(Failure) -> Value {
-    var zoomed = question.keepingFlags { $0 != "from" && $0 != "to" }
+  func lanes(_ request: Request<LanesRequest>) throws(Failure) -> Value {
+    var zoomed = request.subject.timeless
     zoomed.flags =
-      (zoomed.flags ?? []) + [["from", "\(question.times.lowerBound)ns"], ["to", "\(question.times.upperBound)ns"]]
-    return try sheet(zoomed, as: .svg).lanes
+      (zoomed.flags ?? []) + [["from", "\(request.times.lowerBound)ns"], ["to", "\(request.times.upperBound)ns"]]
+    return try sheet(request.view ?? "", of: zoomed, as: .svg).lanes
   }
 }

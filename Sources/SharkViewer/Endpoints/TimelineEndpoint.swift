@@ -2,31 +2,44 @@ import SharkAnalysis
 import SharkModel
 import SharkReport
 
+struct TimelineRequest: Decodable, Paged, Drawn, Timed {
+  let offset: Int?
+  let count: Int?
+  let width: Int?
+  let from: Int64?
+  let to: Int64?
+  /// A TID whose lane is asked for.
+  let thread: Int?
+  /// What the colour of a run interval shows: `cpu`, `reason`, or else its state.
+  let color: String?
+}
+
 /// A trace's series, each by thread and in time order.
 struct TraceTiers {
-  /// The three states share a tier, and later parts are drawn over earlier ones.
-  let parts: [(tier: String, describer: EventDescriber, tracks: [Track])]
+  /// Later parts are drawn over earlier ones.
+  let parts: [TrackSource]
   /// Those that ran most come first.
   let threads: [ThreadID]
 
   init(_ profile: Profile) throws(Failure) {
-    let parts = try EventDescriber.all(
-      [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .wakeups, .signposts], like: profile
-    ).map {
-      (tier: $0.kind.state == nil ? $0.kind.rawValue : "states", describer: $0, tracks: $0.profile.tracks)
-    }
-    let running = parts.first { $0.describer.kind == .running }?.tracks.map { $0.length(of: $0.events.indices) }
+    let kinds: [TraceSeries] = [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .wakeups, .signposts]
+    let parts = try profile.profiles(of: kinds).map(TrackSource.init)
+    let running = parts.first { $0.kind == .running }
     self.parts = parts
-    threads = profile.session.threads.ids.filter { id in
-      profile.session.threads[id].tid != 0 && parts.contains { !$0.tracks[id.index].events.isEmpty }
-    }
-    .sorted { (running?[$1.index] ?? 0, $0) < (running?[$0.index] ?? 0, $1) }
+    threads = Set(parts.flatMap(\.weights.keys)).filter { profile.session.threads[$0].tid != 0 }
+      .sorted { (running?.length(of: $1) ?? 0, $0) < (running?.length(of: $0) ?? 0, $1) }
   }
 }
 
+extension TrackSource {
+  fileprivate var kind: TraceSeries { profile.series.traceKind ?? .threadStates }
+  /// The three states share one.
+  var tier: String { kind.state == nil ? kind.rawValue : "states" }
+}
+
 extension Workbench {
-  func traceAnalysis(_ question: Question) throws(Failure) -> Analysis {
-    try timelessAnalysis(question.suiting(try View.named("timeline")))
+  func traceAnalysis(of subject: Subject) throws(Failure) -> Analysis {
+    try analysis(of: subject.suiting(.timeline).timeless)
   }
 
   func tiers(of analysis: Analysis) throws(Failure) -> TraceTiers {
@@ -35,53 +48,51 @@ extension Workbench {
     return tiers
   }
 
-  /// The marks of some threads. Events that share a column are one mark. `thread` is a TID whose lane is asked for.
-  func timeline(_ question: Question) throws(Failure) -> Value {
-    let analysis = try traceAnalysis(question)
-    let (tiers, session, columns) = (
-      try tiers(of: analysis), analysis.profile.session, Columns(times: question.times, count: question.pixels)
-    )
+  /// The marks of some threads. Events that share a column are one mark.
+  func timeline(_ request: Request<TimelineRequest>) throws(Failure) -> Value {
+    let analysis = try traceAnalysis(of: request.subject)
+    let (tiers, session, columns) = (try tiers(of: analysis), analysis.profile.session, request.columns)
     let laneOfTID = Dictionary(
       tiers.threads.enumerated().compactMap { lane, id in session.threads[id].tid.map { (Int64($0), lane) } }
     ) { first, _ in first }
     var texts = Interner<String>()
-    func marks(of track: Track, _ describer: EventDescriber) -> Value {
-      var (marks, rest) = ([Value](), track.indices(from: columns.times.lowerBound, to: columns.times.upperBound))
-      let state = describer.kind.state
+    func marks(of track: Track, kind: TraceSeries) -> Value {
+      var (marks, rest) = ([Value](), track.indices(in: columns.times))
+      let spans = track.spans
       while let first = rest.first {
-        let edge = columns.start(of: columns.index(of: track.starts[first]) + 1)
-        var last = max(first, track.starts[rest].partitionPoint { $0 >= edge } - 1)
-        if last > first && track.ends[last] - track.starts[last] > Int64(columns.length) { last -= 1 }
+        var last = track.lastInColumn(of: rest, among: columns)
+        if last > first && spans[last].end - spans[last].start > Int64(columns.length) { last -= 1 }
         rest = (last + 1)..<rest.upperBound
-        let (event, end) = (track.events[(first + last) / 2], track.ends[first...last].suffix(8).max() ?? 0)
-        let name = describer.name(event) ?? "unknown"
-        var key = state?.rawValue ?? describer.kind.noun
-        if question.color == "cpu" && state == .running {
-          key = describer.profile.cpu(of: event).map { "CPU \($0)" } ?? "unknown CPU"
-        }
-        if question.color == "reason" && state == .running { key = "until: " + name }
-        let fill = min(
-          1, Double(track.length(of: first..<last + 1)) / max(columns.length, Double(end - track.starts[first])))
+        let shown = spans[(first + last) / 2]
+        let start = spans[first].start
+        let end = spans[first...last].suffix(8).map(\.end).max() ?? 0
+        let name = shown.name < 0 ? "unknown" : session.texts[Int(shown.name)]
+        var key = kind.state?.rawValue ?? kind.noun
+        if request.color == "cpu" && kind == .running { key = shown.cpu < 0 ? "unknown CPU" : "CPU \(shown.cpu)" }
+        if request.color == "reason" && kind == .running { key = "until: " + name }
+        let fill = min(1, Double(track.length(of: first..<last + 1)) / max(columns.length, Double(end - start)))
+        let isSingle = first == last && shown.isSingle
         marks += [
-          .integer(track.starts[first]), .integer(max(end, track.ends[first])), Value(Int(max(0, fill) * 100)),
-          Value(texts.intern(key.printable).index),
-          Value(first == last ? texts.intern(name.printable).index : -1),
-          Value(first == last ? describer.number(.wokenTID, of: event).flatMap { laneOfTID[$0] } ?? -1 : -1),
+          .integer(start), .integer(max(end, spans[first].end)), Value(Int(max(0, fill) * 100)),
+          Value(texts.intern(key.printable).index), Value(isSingle ? texts.intern(name.printable).index : -1),
+          Value(isSingle ? laneOfTID[Int64(shown.wokenTID)] ?? -1 : -1),
         ]
       }
       return .list(marks)
     }
-    let lanes = tiers.threads[question.window.prefix(100).clamped(to: tiers.threads.indices)].map { thread -> Value in
+    let shown = Array(tiers.threads[request.window.prefix(100).clamped(to: tiers.threads.indices)])
+    let tracks = try tiers.parts.map { part throws(Failure) in try part.tracks(of: shown, in: columns) }
+    let lanes = shown.enumerated().map { lane, thread -> Value in
       [
         "thread": Value(thread.index), "title": .text(session.caption(of: thread).printable),
         "parts": .list(
-          tiers.parts.map { ["tier": .text($0.tier), "marks": marks(of: $0.tracks[thread.index], $0.describer)] }),
+          zip(tiers.parts, tracks).map { ["tier": .text($0.tier), "marks": marks(of: $1[lane], kind: $0.kind)] }),
       ]
     }
     return [
       "count": Value(tiers.threads.count), "lanes": .list(lanes), "texts": Value(texts.values),
-      "tiers": Value(tiers.parts.filter { $0.tracks.contains { !$0.events.isEmpty } }.map(\.tier)),
-      "found": Value(question.thread.flatMap { laneOfTID[Int64($0)] }),
+      "tiers": Value(tiers.parts.filter { !$0.weights.isEmpty }.map(\.tier)),
+      "found": Value(request.thread.flatMap { laneOfTID[Int64($0)] }),
     ]
   }
 }

@@ -6,9 +6,7 @@ import Testing
 @Suite struct ComparisonTests {
   /// A session with a run for each entry of `runs`, which gives each function's samples.
   func side(_ runs: [[String: Int]]) throws -> Session {
-    var merged = Session()
-    for run in runs { try merged.merge(try Session(folded: run.map { "main;\($0) \($1)" }.joined(separator: "\n"))) }
-    return merged
+    try Session(merging: runs.map { try Session(folded: $0.map { "main;\($0) \($1)" }.joined(separator: "\n")) })
   }
 
   func compare(

@@ -21,7 +21,7 @@ import Testing
       (-2 * log(.random(in: 1e-12...1, using: &generator))).squareRoot()
         * cos(.random(in: 0..<2 * .pi, using: &generator))
     }
-    var sides = [Session(), Session()]
+    var sides = [[Session](), []]
     for round in 0..<20 {
       let drift = exp(0.2 * normal())
       for (side, program) in [before, after].enumerated() {
@@ -29,13 +29,14 @@ import Testing
         let lines = program.sorted(by: <).map { "main;\($0) \(Int($1 * speed + ($1 * speed).squareRoot() * normal()))" }
         var run = try Session(folded: lines.joined(separator: "\n"))
         if isPaired { run.runs[0].settings[Run.round] = String(round) }
-        try sides[side].merge(run)
+        sides[side].append(run)
       }
     }
     var options = ComparisonOptions()
     adjust(&options)
     return try Comparison(
-      try Pairing(before: sides[0], after: sides[1]), query: Query(), granularity: .function, options: options)
+      try Pairing(before: Session(merging: sides[0]), after: Session(merging: sides[1])), query: Query(),
+      granularity: .function, options: options)
   }
 
   func count(

@@ -3,13 +3,25 @@ import SharkModel
 import Testing
 
 @Suite struct MergeTests {
+  private func weightsByProcess(of session: Session) throws -> [Int64] {
+    let splitter = try Grouping.process.splitter(for: session.mainSeries, in: session)
+    return try Profile(session, Query(), splitBy: .process).groups(by: splitter).map(\.weight)
+  }
+
+  @Test func whatSessionsHaveAlikeIsKeptOnce() throws {
+    let one = try Session(folded: "main;a 1\nmain;b;c 2")
+    let merged = try Session(merging: Array(repeating: one, count: 50) + [try Session(folded: "main;b;d 4")])
+    #expect(merged.names.functions.count == 5 && merged.frames.count == 5 && merged.stacks.count == 5)
+    #expect(try merged.folded() == ["main;a 50", "main;b;c 100", "main;b;d 4"])
+  }
+
   @Test func mergingAddsWeightsAndKeepsProcessesApart() throws {
     var session = try Session(folded: "main;a 1\nmain;b 2")
     try session.merge(try Session(folded: "main;b 4\nmain;c 8"))
     #expect(try session.folded() == ["main;a 1", "main;b 6", "main;c 8"])
-    #expect(try Profile(session, Query()).groups(by: .process).map(\.weight) == [12, 3])
+    #expect(try weightsByProcess(of: session) == [12, 3])
     session.combineProcessesByName()
-    #expect(try Profile(session, Query()).groups(by: .process).map(\.weight) == [15])
+    #expect(try weightsByProcess(of: session) == [15])
   }
 
   @Test func differentUnitsAreRefused() throws {

@@ -25,6 +25,7 @@ extension FuzzTarget {
       "report @ --from 1ms --to 50ms --weight live-bytes", "report @ --weight peak-bytes", "report @ --where size>8",
       "report @ --equation e=count/2 --where count>0", "report @ --slower-than 1us", "report @ --errors --by name",
       "annotate @ main", "annotate @ main --asm", "diff @ @ --view tree --normalize", "diff @ @ --format svg",
+      "report @ --by event", "query @",
     ]
 
   static func imported(_ name: String) -> FuzzTarget {
@@ -36,14 +37,16 @@ extension FuzzTarget {
     name: "session",
     uses: sessionCommands.map { line -> Use in { try FuzzInput(framed($0.bytes)).run(line) } }
       + [{ try FuzzInput(SessionFormat.preamble + $0.bytes).run("info @") } as Use]
+      + statements.map { sql -> Use in { try FuzzInput(framed($0.bytes)).run(["query", "@", sql]) } }
       + viewerRequests.map { request -> Use in { try ask(request, ofSessionIn: FuzzInput(framed($0.bytes))) } },
     seeds: {
       try sampleSessions.map { path in
         let file = try FileDescriptor(path: path)
-        _ = try SessionFile.start(of: file, name: path)
-        var (reader, bytes) = (ChunkReader(file), [UInt8]())
-        while case .chunk(let chunk) = try reader.next() {
-          bytes += separator + chunk.kind.letters.utf8 + chunk.payload
+        let reader = try ChunkReader(file, name: path, after: [], holdsAll: true)
+        var (offset, bytes) = (SessionFormat.preamble.count, [UInt8]())
+        while let place = try reader.place(at: offset) {
+          bytes += try separator + place.kind.letters.utf8 + reader.decode(place) { Array($0.rest) }
+          offset = place.end
         }
         return bytes
       }

@@ -1,6 +1,8 @@
 import SharkAnalysis
 import SharkConfig
 import SharkModel
+import SharkQuery
+import SharkSession
 import SharkSystem
 import SharkViewer
 
@@ -44,6 +46,28 @@ extension FuzzTarget {
       "--from\n1ms\n--to\n2.5s\n--cpu\n0-3,8\n--thread\n/./\n--by\ncpu\n--charge-library\nmodule:std",
       "--view\nsyscalls\n--min-duration\n1us\n--sort\ncount\n--min-weight\n5ms", "--view\nheap\n--to\n10ms"))
 
+  static let statements = [
+    "SELECT * FROM events WHERE start BETWEEN 1e3 AND 9000000 OR name = 'read' ORDER BY start",
+    "select name, tid, count(*), avg(weight) /* all */ from \"events\" where stack_has(stack, '/ma/') group by 1, 2;",
+    "SELECT stack_text(stack), percentile(weight, 99.9) FROM events JOIN threads t ON t.id = thread_id GROUP BY stack",
+    "SELECT * FROM stacks JOIN functions ON functions.id = function_id, processes WHERE depth < 3",
+  ]
+
+  /// A statement may run for ever, as one that recurses does, so it is stopped.
+  static let sql = FuzzTarget(
+    name: "sql",
+    uses: sampleSessions.map { path in
+      { input in
+        let deadline = Nanoseconds.now + .milliseconds(200)
+        let database = try Database(try SessionFile(path: path).session, Query()) {
+          .now > deadline ? Failure("stopped") : nil
+        }
+        let statement = try Statement(input.text, in: database)
+        while try statement?.nextRow() != nil {}
+      }
+    },
+    seeds: { statements.map { Array($0.utf8) } })
+
   /// An endpoint's name, and then its question.
   static let viewerRequests = [
     #"session {}"#, #"header {"flags":[["charge-system","true"]]}"#, #"command {"view":"tree","flags":[["to","1s"]]}"#,
@@ -53,6 +77,7 @@ extension FuzzTarget {
     #"timeline {"width":200,"offset":0,"count":5,"color":"cpu"}"#, #"event {"thread":0,"from":2000000,"to":3000000}"#,
     #"table {"view":"syscalls","open":[0],"sort":"count"}"#, #"table {"view":"diff","side":1}"#,
     #"lanes {"view":"heap","width":100}"#, #"code {"symbol":"main","view":"asm"}"#,
+    #"query {"statement":"SELECT * FROM events","sort":"1"}"#, #"table {"view":"trace","offset":5,"search":"re"}"#,
   ]
 
   static let viewer = FuzzTarget(

@@ -58,7 +58,8 @@ private final class Segments {
     for session in [window.session, file.session] {
       #expect(try session.folded() == ["f7 30", "f8 100", "f9 100"])
       #expect(session.threads.map(\.name) == ["thread 7", "thread 8", "thread 9"])
-      #expect(session.series[0].events.times == Array(0..<230) && session.runs[0].duration == Nanoseconds(230))
+      #expect(try session.series[0].loaded().events.times == Array(0..<230))
+      #expect(session.runs[0].duration == Nanoseconds(230))
     }
   }
 

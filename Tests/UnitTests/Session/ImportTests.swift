@@ -71,7 +71,7 @@ func imported(_ bytes: [UInt8]) throws -> Import {
     var session = try Session(folded: "main;libc.so.6`read 3\nmain;parse 4")
     session.series[0].columns.append(WeightColumn(name: "alloc_space", unit: .bytes))
     session.series[0].events.weights.append([300, 4000])
-    let back = try imported(try PprofExport.encode(try Profile(session, Query()).minedSession)).session
+    let back = try imported(try PprofExport.encode(try Profile(session, Query()).summedSession())).session
     #expect(try back.folded(.chargeLibrary("libc")) == ["main 3", "main;parse 4"])
     #expect(try back.series[0].columns == session.series[0].columns && Profile(back, Query()).total == 4300)
   }

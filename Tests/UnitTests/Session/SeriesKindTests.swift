@@ -78,7 +78,7 @@ import Testing
 
   /// Every view, on each series of the sample sessions under each kind.
   @Test(arguments: ["version-1-counters", "version-1-heap"]) func aWrongKindCrashesNoView(name: String) throws {
-    let whole = try SessionFile(path: "\(projectRoot)/Sessions/\(name).shk").session
+    let whole = try SessionFile(path: "\(projectRoot)/Sessions/\(name).shk").session.loaded()
     for series in whole.series {
       for kind in Set(Self.everyKind.map(\.kind)) {
         var session = whole
@@ -97,7 +97,7 @@ import Testing
 
   @Test func columnsAreFoundInAnyOrder() throws {
     let session = try SessionFile(path: projectRoot + "/Sessions/version-1-heap.shk").session
-    var reordered = session
+    var reordered = try session.loaded()
     reordered.series[0].columns.reverse()
     reordered.series[0].events.weights.reverse()
     reordered = try SessionFile(bytes: try reordered.encoded).session

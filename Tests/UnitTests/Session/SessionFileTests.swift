@@ -21,7 +21,7 @@ import Testing
     #expect(
       file.session.runs == session.runs && file.session.processes == session.processes
         && file.session.notes == session.notes)
-    #expect(file.session.series[0].events == session.series[0].events)
+    #expect(try file.session.series[0].loaded().events == session.series[0].events)
     #expect(try file.session.report("json") == session.report("json"))
   }
 
@@ -60,26 +60,15 @@ import Testing
   /// Damage with a right checksum, as a hostile or buggy writer would make it.
   @Test(arguments: Files.entries(in: projectRoot + "/Sessions").filter { $0.hasSuffix(".shk") }.sorted())
   func malformedPayloadsNeverCrashAReport(name: String) throws {
-    let (zstd, bytes) = (Zstandard(), try #require(Files.bytes(at: projectRoot + "/Sessions/" + name)))
-    var (chunks, offset) = ([(kind: String, payload: [UInt8])](), 12)
-    while offset < bytes.count {
-      let sizes = [8, 12].map { field in
-        bytes.withUnsafeBytes { Int($0.loadUnaligned(fromByteOffset: offset + field, as: UInt32.self)) }
-      }
-      let payload = zstd.decompress(Array(bytes[(offset + 20)...].prefix(sizes[0])), size: sizes[1]) ?? []
-      chunks.append((String(decoding: bytes[offset..<offset + 4], as: UTF8.self), payload))
-      offset += 20 + sizes[0]
-    }
+    let whole = Chunks(try #require(Files.bytes(at: projectRoot + "/Sessions/" + name)))
+    let chunks = whole.all
     var (generator, damaged) = (SeededGenerator(state: 4), 0)
     for round in 0..<300 {
-      var mutated = chunks
+      var mutated = whole
       let target = try #require(chunks.indices.filter { !chunks[$0].payload.isEmpty }.randomElement(using: &generator))
-      mutated[target].payload[.random(in: chunks[target].payload.indices, using: &generator)] = .random(
+      mutated.all[target].payload[.random(in: chunks[target].payload.indices, using: &generator)] = .random(
         in: 0...255, using: &generator)
-      let rebuilt = try mutated.reduce(Array(bytes[..<12])) {
-        try $0 + Chunk(ChunkKind($1.kind), $1.payload).encoded(with: zstd)
-      }
-      guard let file = try? SessionFile(bytes: rebuilt) else { continue }
+      guard let file = try? SessionFile(bytes: try mutated.bytes) else { continue }
       damaged += file.damage == nil ? 0 : 1
       let view = View.all[round % View.all.count]
       _ = try? file.session.report("text", try view.adapt(Query(), to: file.session)) { $0.view = view.name }

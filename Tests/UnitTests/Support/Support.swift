@@ -23,6 +23,15 @@ extension Session {
     self = try FoldedImport(Array(text.utf8), name: "test").session
   }
 
+  /// With every event in memory.
+  func loaded() throws -> Session {
+    var whole = self
+    whole.series = try series.map { try $0.loaded() }
+    return whole
+  }
+
+  mutating func merge(_ other: Session) throws { self = try Session(merging: [self, other]) }
+
   /// The stacks after `steps`, as folded lines.
   func folded(_ steps: MiningStep...) throws -> [String] { try folded(steps) }
 
@@ -44,12 +53,15 @@ extension Session {
   }
 
   var encoded: [UInt8] { get throws { try sessionBytes { try $0.write(whole: self) } } }
+
+  /// As a file with an index, whose chunks have a few events each.
+  var indexed: [UInt8] { get throws { try sessionBytes(eventsPerChunk: 7) { try $0.write(whole: self) } } }
 }
 
-func sessionBytes(_ write: (SessionWriter) throws -> Void) throws -> [UInt8] {
+func sessionBytes(eventsPerChunk: Int? = nil, _ write: (SessionWriter) throws -> Void) throws -> [UInt8] {
   final class Buffer: Sendable { let bytes = Mutex<[UInt8]>([]) }
   let buffer = Buffer()
-  try write(try SessionWriter { piece in buffer.bytes.withLock { $0 += piece } })
+  try write(try SessionWriter(eventsPerChunk: eventsPerChunk) { piece in buffer.bytes.withLock { $0 += piece } })
   return buffer.bytes.withLock { $0 }
 }
 

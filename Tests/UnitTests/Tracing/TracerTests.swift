@@ -58,7 +58,7 @@ private final class Script {
     }
     let file = try SessionFile(bytes: bytes)
     #expect(file.damage == nil)
-    return file.session
+    return try file.session.loaded()
   }
 }
 

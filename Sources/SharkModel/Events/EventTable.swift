@@ -1,4 +1,5 @@
-/// Events as columns. A column that no event has is empty; otherwise it has an entry for each, and -1 means unknown.
+/// Events as columns. A column that no event has, or that was not read, is empty; otherwise it has an entry for each
+/// event, and -1 means unknown.
 package struct EventTable: Equatable, Sendable {
   package var threads: [ThreadID] = []
   /// `absent` where an event has no stack.
@@ -38,15 +39,35 @@ package struct EventTable: Equatable, Sendable {
   }
 
   /// The events in `rows`.
-  package func selecting(_ rows: [Int]) -> EventTable { cut(to: rows) }
-  package func selecting(_ rows: Range<Int>) -> EventTable { rows.count == count ? self : cut(to: rows) }
+  package func selecting(_ rows: [Int]) -> EventTable { cut(to: .list(rows)) }
+  package func selecting(_ rows: Range<Int>) -> EventTable { rows.count == count ? self : cut(to: .range(rows)) }
 
-  /// Private, so that it is specialised: another module would call a generic one through witness tables.
-  private func cut(to rows: some Collection<Int>) -> EventTable {
-    func cut<Value>(_ column: [Value]) -> [Value] { column.isEmpty ? [] : rows.map { column[$0] } }
+  /// Drops the events that `isKept` refuses, by row.
+  package mutating func keepRows(where isKept: (Int) -> Bool) {
+    let rows = (0..<count).filter(isKept)
+    if rows.count < count { self = selecting(rows) }
+  }
+
+  private enum Rows {
+    case list([Int])
+    case range(Range<Int>)
+  }
+
+  private func cut(to rows: Rows) -> EventTable {
+    func cut<Value>(_ column: [Value]) -> [Value] {
+      if column.isEmpty { return [] }
+      switch rows {
+      case .list(let list): return list.map { column[$0] }
+      case .range(let range): return Array(column[range])
+      }
+    }
     var part = EventTable(columnCount: 0)
-    (part.threads, part.stacks, part.weights) = (cut(threads), cut(stacks), weights.map(cut))
-    (part.times, part.cpus, part.durations) = (cut(times), cut(cpus), cut(durations))
+    part.threads = cut(threads)
+    part.stacks = cut(stacks)
+    part.times = cut(times)
+    part.cpus = cut(cpus)
+    part.durations = cut(durations)
+    part.weights = weights.map(cut)
     part.details = details.map(cut)
     return part
   }
