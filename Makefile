@@ -57,8 +57,8 @@ deb bundle: build
 # Whatever can share the cores does. The other end-to-end tests measure shares of CPU time, so they run alone.
 SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel -debug-info-format none
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2 --output-sync
-LANE_1 := Manual|Viewer|PerfData|Export|CommandLine|Gap|Instruction
-LANE_2 := Package|PerfScript|MallocTrace|Untrusted|Symbolicate|Untraced|Confined|Suite
+LANE_1 := Manual|Viewer|PerfData|Export|CommandLine|Gap|Instruction|LargeSession
+LANE_2 := Package|PerfScript|MallocTrace|Untrusted|Symbolicate|Untraced|Confined|Suite|Query
 test: $(PLAYWRIGHT) $(NEW_JDK)
 	@Scripts/install-packages build
 	@Scripts/install-packages test

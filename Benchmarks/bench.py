@@ -14,6 +14,7 @@ import java
 import naming
 import recording
 import scaling
+import sessions
 import stacks
 import tracing
 import viewer
@@ -29,6 +30,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "memory": recording.memory,
     "mining": analysis.mining,
     "scaling": scaling.scaling,
+    "sessions": sessions.sessions,
+    "merging": sessions.merging,
     "whole": stacks.whole,
     "joins": stacks.joins,
     "naming": naming.naming,

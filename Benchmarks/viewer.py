@@ -6,8 +6,7 @@ from statistics import median
 from harness import ROOT, ROUNDS, SHARK, WORKLOADS, build, print_table, run, shark_json, verdict
 from tracing import JOB
 
-TIMER = [str(ROOT / ".build" / "playwright" / "bin" / "python"),
-         str(ROOT / "Tests" / "Browser" / "stopwatch.py"), SHARK]
+STOPWATCH = [str(ROOT / ".build" / "playwright" / "bin" / "python"), str(ROOT / "Tests" / "Browser" / "stopwatch.py")]
 
 
 def viewer() -> None:
@@ -19,7 +18,8 @@ def viewer() -> None:
         stacks = run([SHARK, "report", file, "--format", "folded"], keeps_output=True).output.count("\n")
         name = f"{shark_json('info', file)['samples']:,} events, {stacks:,} stacks"
         report = median(run([SHARK, "report", file]).wall for _ in range(ROUNDS))
-        rounds = [json.loads(run(TIMER + [file], keeps_output=True).output) for _ in range(ROUNDS)]
+        rounds = [json.loads(run(STOPWATCH + [SHARK, file], keeps_output=True).output)["seconds"]
+                  for _ in range(ROUNDS)]
         for action in rounds[0]:
             time, target = median(times[action] for times in rounds), 3 if action == "First view" else 1
             rows.append([name, action, f"{time:.3f} s", f"{report:.3f} s",

@@ -159,8 +159,9 @@ package struct Profile: Sendable {
     tree = mined.tree
     steps = outcomes
     warnings = miner.warnings
-    events = weights.indices.compactMap {
-      mined.leaves[$0].exists ? Event(row: Int32($0), stack: mined.leaves[$0], weight: weights[$0]) : nil
+    events.reserveCapacity(weights.count)
+    for row in weights.indices where mined.leaves[row].exists {
+      events.append(Event(row: Int32(row), stack: mined.leaves[row], weight: weights[row]))
     }
   }
 

@@ -25,18 +25,20 @@ extension Profile {
 
   /// The same profile with only some of its events, and only their stacks.
   package func keeping(_ kept: [Event]) -> Profile {
-    var (part, copies, path) = (self, IndexMap(), [StackID]())
+    var part = self
+    var copies = NodeCopies(of: tree, forStacks: kept.count)
+    var path: [StackID] = []
     part.tree = StackTree()
     part.events = kept.map { event in
       var node = event.stack
-      while node.exists && copies[UInt64(node.rawValue)] == nil {
+      while node.exists && !copies[node].exists {
         path.append(node)
         node = tree[node].parent
       }
-      var copy = copies[UInt64(node.rawValue)].map(StackID.init(rawValue:)) ?? .absent
+      var copy = node.exists ? copies[node] : .absent
       while let next = path.popLast() {
         copy = part.tree.add(tree[next].label, under: copy)
-        _ = copies.insert(UInt64(next.rawValue), orUse: copy.rawValue)
+        copies.set(copy, for: next)
       }
       return Event(row: event.row, stack: copy, weight: event.weight)
     }
@@ -73,5 +75,30 @@ extension Profile {
     }
     let (callers, callees) = try Miner(sites).split(StackList(tree: tree, leaves: events.map(\.stack)), at: pattern)
     return (profile(callers), profile(callees))
+  }
+}
+
+/// The copy of each node that has one: in an array where many will, and in a hash table where few will.
+private struct NodeCopies {
+  private var many: [StackID] = []
+  private var few = IndexMap()
+
+  /// An array costs less once there is a stack for this many nodes of the tree.
+  private static let nodesPerStack = 64
+
+  init(of tree: StackTree<Frame>, forStacks count: Int) {
+    if count * Self.nodesPerStack >= tree.count { many = Array(repeating: .absent, count: tree.count) }
+  }
+
+  subscript(node: StackID) -> StackID {
+    many.isEmpty ? few[UInt64(node.rawValue)].map(StackID.init(rawValue:)) ?? .absent : many[node.index]
+  }
+
+  mutating func set(_ copy: StackID, for node: StackID) {
+    if many.isEmpty {
+      _ = few.insert(UInt64(node.rawValue), orUse: copy.rawValue)
+    } else {
+      many[node.index] = copy
+    }
   }
 }

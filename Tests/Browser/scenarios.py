@@ -164,6 +164,24 @@ def plots():
             assert f"page-faults{total:,}" in window.page.locator(".above").text_content()
 
 
+def query():
+    with viewing("lines.shk") as window:
+        window.tab("Query")
+        assert "processes" in window.page.locator(".query").text_content()
+        editor = window.page.get_by_label("SQL")
+        editor.fill("SELECT function, count(*) AS samples FROM events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2")
+        window.press("Control+Enter")
+        expected = [[row["function"], str(row["samples"])] for row in report(window.command())["rows"]]
+        assert expected and window.cells(".query", ".cell:first-child", ".cell:last-child") == expected
+        window.page.reload()
+        window.settle()
+        assert editor.input_value().startswith("SELECT function")
+        editor.fill("SELECT nonesuch FROM events")
+        editor.press("Control+Enter")
+        window.settle()
+        assert "line 1, column 8" in window.page.locator(".notice:visible").text_content()
+
+
 def server():
     with browsing() as window, serving(window, "lines.shk") as process:
         address = urlsplit(window.address)

@@ -1,4 +1,7 @@
-"""Times the page for `make bench`, and prints seconds as JSON. Usage: stopwatch.py SHARK FILE"""
+"""Times the page for `make bench`, and prints JSON: seconds, and the server's peak memory.
+
+Usage: stopwatch.py SHARK FILE
+"""
 
 import json
 import sys
@@ -22,10 +25,12 @@ TIMED_KEY = """async (key) => {
 with browsing() as window:
     # The browser is running, and the server is not.
     start = time.monotonic()
-    with serving(window, sys.argv[2], shark=sys.argv[1]):
+    with serving(window, sys.argv[2], shark=sys.argv[1]) as server:
         times = {"First view": time.monotonic() - start}
         times["Mining step"] = window.page.evaluate(TIMED_KEY, "s")
         times["Zoom"] = window.page.evaluate(TIMED_KEY, "+")
         assert "charge-system" in window.page.url and "zoom=" in window.page.url
         assert window.page.locator(".notice:visible").count() == 0
-print(json.dumps(times))
+        with open(f"/proc/{server.pid}/status") as status:
+            peak = next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM:"))
+print(json.dumps({"seconds": times, "peak": peak}))

@@ -24,6 +24,13 @@ shark record -o per-thread.shk --interval 300ms -- /bin/forks 100 70000
 shark record -o per-cpu.shk --per-cpu --interval 300ms -- /bin/forks 100 70000
 kill $service
 
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/small
+echo 80M >/sys/fs/cgroup/small/memory.max
+echo "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT group_concat(hex(zeroblob(9999))) FROM n" >hungry.sql
+sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs; exec shark query cgroup.shk -f hungry.sql' 2>hungry.txt
+echo $? >>hungry.txt
+
 sysctl kernel.perf_event_paranoid=3
 $as_user shark record -- true 2>paranoid-3.txt
 echo $? >>paranoid-3.txt

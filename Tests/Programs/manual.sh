@@ -19,6 +19,10 @@ shark record --config $config -o a.shk -- ./job
 for name in old new before after prod web1 web2 {runs,main,branch}/{1,2}; do cp a.shk "$name.shk"; done
 
 case $1 in
+  query)
+    shark record --config system-trace -o trace.shk -- ./job
+    shark record --config malloc-trace -o heap.shk -- ./job
+    echo 'SELECT count(*) FROM syscalls' >calls.sql ;;
   ci | suites | instructions)
     rm old new
     mkdir old new

@@ -41,19 +41,19 @@ package struct Budget: Sendable {
     guard isKnown || profile.series.isAllocations else {
       throw function.noMatch(in: profile.sites.catalog, flag: "the budget of \(function.text)")
     }
-    let events = isKnown ? try profile.split(at: function).callers.events : []
+    let rows = Set(isKnown ? try profile.split(at: function).callers.events.map(\.row) : [])
+    let stacks = Set(profile.events.lazy.filter { rows.contains($0.row) }.map(\.stack))
+    let weigh = WeighedRuns.weight { stacks.contains($0.stack) }
     let outcome: Outcome
     switch limit {
     case .growth(let share):
-      let rows = Set(events.map(\.row))
-      let estimate = runs.tally { rows.contains($0.row) }.estimate(quantum: runs.quantum)
+      let estimate = try runs.tallies(count: 1, weigh)[0].estimate(quantum: runs.quantum)
       let change = judge.change(estimate, threshold: share * estimate.before)
       outcome = Outcome(budget: self, before: change.before, after: change.after, growth: change, isMatched: isKnown)
     case .count:
-      let count = profile.weight(.count)
-      let runOfRow = profile.values(of: .run)
-      var counts = runs.shares.map { _ in 0.0 }
-      for event in events { counts[Int(runOfRow[Int(event.row)])] += Double(count(event)) }
+      let counts = try runs.shares.indices.map { run throws(Failure) in
+        Double(weigh(try runs.events.events(of: run, by: .count))[0])
+      }
       let tally = runs.experiment.tally { Reading(value: counts[$0] * runs.shares[$0]) }
       outcome = Outcome(
         budget: self, before: tally.before.mean, after: tally.after.mean, growth: nil, isMatched: isKnown)

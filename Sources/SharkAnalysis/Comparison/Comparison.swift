@@ -26,11 +26,12 @@ package struct Comparison {
 
   package init(_ pairing: Pairing, query: Query, granularity: Granularity, options: ComparisonOptions) throws(Failure) {
     try pairing.check(query.scope)
-    var profile = try Profile(pairing.session, query, needs: WeighedRuns.needs)
+    let needs = RunEvents.needs(of: pairing.session, mostHeld: options.mostHeldSums)
+    var profile = try Profile(pairing.session, query, needs: needs)
     // Which events got a stack differs from run to run, so their functions would seem to change.
     hasFewStacks = profile.series.traceKind.map { $0 != .threadStates } == true && profile.shareWithoutStack > 0.01
     if hasFewStacks && query.steps.isEmpty {
-      profile = try Profile(try pairing.session.namingEvents(of: profile.series.name), query, needs: WeighedRuns.needs)
+      profile = try Profile(try pairing.session.namingEvents(of: profile.series.name), query, needs: Needs(by: [.run]))
     }
     try Self.checkComparable(pairing, profile, options)
     let labels = Labels(profile.sites, of: profile.session, by: granularity)
@@ -43,20 +44,21 @@ package struct Comparison {
 
     let sum = runs.experiment.tally { Reading(value: runs.totals[$0]) }
     let threshold = options.threshold * sum.before.mean
-    var selves = runs.tallies(count: labels.all.count, runs.selfWeights)
+    var selves = runs.talliesOfLeaves(count: labels.all.count, runs.selfWeights)
     let judge = Self.judge(for: selves, threshold: threshold, options: options)
     if runs.quantum > 0 && !profile.series.isAllocations && !options.normalizes {
       runs.findReference(selves: selves, judge: judge)
     }
-    if runs.reference != nil { selves = runs.tallies(count: labels.all.count, runs.selfWeights) }
+    if runs.reference != nil { selves = runs.talliesOfLeaves(count: labels.all.count, runs.selfWeights) }
     self.runs = runs
 
     let quantum = runs.quantum
     whole = judge.change(sum.estimate(quantum: options.normalizes ? 0 : quantum), threshold: threshold)
     selfChanges = selves.map { judge.change($0.estimate(quantum: quantum), threshold: threshold) }
     let isInNet = selfChanges.map { $0.countsTowardsNet(amongShares: options.normalizes) }
-    net = judge.change(runs.tally { isInNet[runs.leaf(of: $0).index] }.estimate(quantum: quantum), threshold: threshold)
-    let totals = runs.tallies(count: labels.all.count) { HeavyTree(profile.keeping($0), labels: labels).totals }
+    let changed = runs.talliesOfLeaves(count: 1, WeighedRuns.weight { [runs] in isInNet[runs.leaf(of: $0).index] })
+    net = judge.change(changed[0].estimate(quantum: quantum), threshold: threshold)
+    let totals = try runs.tallies(count: labels.all.count) { HeavyTree(profile.keeping($0), labels: labels).totals }
     totalChanges = Self.changes(of: totals, quantum: quantum, threshold: threshold, options: options)
     budgets = try options.budgets.map { budget throws(Failure) in
       try budget.check(in: profile, runs: runs, judge: judge)
@@ -83,9 +85,9 @@ package struct Comparison {
   package var isAdjusted: Bool { changes.contains { $0.isAdjusted && max($0.before, $0.after) > $0.threshold } }
 
   /// The merged call tree, with the change of each node.
-  package func tree() -> (tree: CallTree, changes: [Change]) {
+  package func tree() throws(Failure) -> (tree: CallTree, changes: [Change]) {
     let tree = CallTree(profile, labels: labels)
-    let nodes = runs.tallies(count: tree.tree.count) { events in
+    let nodes = try runs.tallies(count: tree.tree.count) { events in
       let weights = tree.selfWeights(of: events)
       return options.measure == .selfWeight ? weights : tree.tree.summingUpwards(weights)
     }

@@ -21,6 +21,8 @@ package struct ComparisonOptions: Sendable {
   package var failsWhenUnsure = false
   package var gatesWallTime = false
   package var allowsAnyCPU = false
+  /// With more sums of a stack in a run than this, each run is read when it is needed. No result depends on it.
+  package var mostHeldSums = 1 << 19
 
   package init() {}
 

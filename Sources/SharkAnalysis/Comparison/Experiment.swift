@@ -30,11 +30,11 @@ struct Experiment {
   }
 
   /// `readings` gives those of all the quantities in one run.
-  func tallies(count: Int, _ readings: (_ run: Int) -> [Reading]) -> [Tally] {
+  func tallies<Fault>(count: Int, _ readings: (_ run: Int) throws(Fault) -> [Reading]) throws(Fault) -> [Tally] {
     var tallies = [Tally](repeating: Tally(), count: count)
     for round in rounds {
-      let old = round.before.map(readings)
-      let new = round.after.map(readings)
+      let old = try round.before.map(readings)
+      let new = try round.after.map(readings)
       for index in 0..<count { tallies[index].add(before: old?[index], after: new?[index]) }
     }
     return tallies

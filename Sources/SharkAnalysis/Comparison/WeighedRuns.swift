@@ -9,13 +9,12 @@ struct WeighedRuns {
   let shares: [Double]
   let totals: [Double]
   private(set) var reference: SpeedReference?
-  private let events: [[Profile.Event]]
+  let events: RunEvents
+  /// For each run, one event for each label that stacks end in, with all the weight of those stacks.
+  private let leaves: [[Profile.Event]]
   private let scales: [Double]
   private let profile: Profile
   private let labels: Labels
-
-  /// What it needs of its profile.
-  static let needs = Needs(by: [.run])
 
   init(_ pairing: Pairing, profile: Profile, labels: Labels, options: ComparisonOptions) throws(Failure) {
     self.profile = profile
@@ -27,11 +26,12 @@ struct WeighedRuns {
     self.shares = shares
     quantum = try profile.quantum() * (shares.max() ?? 1)
 
-    var events = pairing.session.runs.map { _ in [Profile.Event]() }
-    let runs = profile.values(of: .run)
-    for event in profile.events { events[Int(runs[Int(event.row)])].append(event) }
+    let events = try RunEvents(profile)
     self.events = events
-    let sums = events.map { Double($0.reduce(0) { $0 + $1.weight }) }
+    leaves = try pairing.session.runs.indices.map { run throws(Failure) in
+      Self.summed(try events.events(of: run, by: profile.column)) { labels[site: profile.tree[$0.stack].label] }
+    }
+    let sums = leaves.map { Double($0.reduce(0) { $0 + $1.weight }) }
     let baseline = experiment.tally { Reading(value: sums[$0] * shares[$0]) }.before.mean
     scales = sums.indices.map { options.normalizes && sums[$0] > 0 ? baseline / sums[$0] : shares[$0] }
     totals = zip(sums, scales).map(*)
@@ -40,27 +40,51 @@ struct WeighedRuns {
   /// Looks for code that did not change. From then on, every tally has that as its control.
   mutating func findReference(selves: [Tally], judge: Judge) {
     reference = SpeedReference(experiment, selves: selves, totals: totals, quantum: quantum, judge: judge) { run in
-      selfWeights(of: events[run]).map { Double($0) * scales[run] }
+      selfWeights(of: leaves[run]).map { Double($0) * scales[run] }
     }
   }
 
   /// `weigh` gives the weights that some events of one run add to each of the quantities.
-  func tallies(count: Int, _ weigh: ([Profile.Event]) -> [Int64]) -> [Tally] {
-    experiment.tallies(count: count) { run in
-      var readings = weigh(events[run]).map { Reading(value: Double($0) * scales[run]) }
-      guard let reference else { return readings }
-      // A quantity cannot be its own control, so the part of the reference that lies within it is left out.
-      let unchanged = events[run].filter { reference.members[leaf(of: $0).index] }
-      let sum = unchanged.reduce(0) { $0 + $1.weight }
-      for (index, within) in weigh(unchanged).enumerated() {
-        readings[index].control = Double(sum - within) * scales[run]
-      }
-      return readings
+  func tallies(count: Int, _ weigh: ([Profile.Event]) -> [Int64]) throws(Failure) -> [Tally] {
+    try experiment.tallies(count: count) { run throws(Failure) in
+      readings(of: try events.events(of: run, by: profile.column), in: run, weigh)
     }
   }
 
-  func tally(where isIncluded: (Profile.Event) -> Bool) -> Tally {
-    tallies(count: 1) { [$0.reduce(0) { $0 + (isIncluded($1) ? $1.weight : 0) }] }[0]
+  /// The same, for quantities that depend only on where stacks end. It reads no events.
+  func talliesOfLeaves(count: Int, _ weigh: ([Profile.Event]) -> [Int64]) -> [Tally] {
+    experiment.tallies(count: count) { readings(of: leaves[$0], in: $0, weigh) }
+  }
+
+  private func readings(of events: [Profile.Event], in run: Int, _ weigh: ([Profile.Event]) -> [Int64]) -> [Reading] {
+    var readings = weigh(events).map { Reading(value: Double($0) * scales[run]) }
+    guard let reference else { return readings }
+    // A quantity cannot be its own control, so the part of the reference that lies within it is left out.
+    let unchanged = events.filter { reference.members[leaf(of: $0).index] }
+    let sum = unchanged.reduce(0) { $0 + $1.weight }
+    for (index, within) in weigh(unchanged).enumerated() {
+      readings[index].control = Double(sum - within) * scales[run]
+    }
+    return readings
+  }
+
+  /// The one quantity that is the weight of some of the events.
+  static func weight(where isIncluded: @escaping (Profile.Event) -> Bool) -> ([Profile.Event]) -> [Int64] {
+    { [$0.reduce(0) { $0 + (isIncluded($1) ? $1.weight : 0) }] }
+  }
+
+  private static func summed(_ events: [Profile.Event], by label: (Profile.Event) -> LabelID) -> [Profile.Event] {
+    var places = IndexMap()
+    var sums: [Profile.Event] = []
+    for event in events {
+      let place = Int(places.number(UInt64(label(event).rawValue)))
+      guard place < sums.count else {
+        sums.append(event)
+        continue
+      }
+      sums[place] = Profile.Event(row: event.row, stack: event.stack, weight: sums[place].weight + event.weight)
+    }
+    return sums
   }
 
   func leaf(of event: Profile.Event) -> LabelID { labels[site: profile.tree[event.stack].label] }

@@ -7,14 +7,19 @@ package struct SessionMerger {
   private var described = Session()
   private var stacks = SharedStacks()
   private var texts = Interner<String>()
+  /// The entries of the tables that will renumber stacks as events are read.
+  private var pendingStacks = 0
+  private let shelve: Shelver?
+  private let mostPendingStacks: Int
 
-  /// Events are read at once where they take less memory than the table that would renumber their stacks later.
-  private static let stacksPerEvent = 4
+  package typealias Shelver = (EventTable) throws(Failure) -> @Sendable () throws(Failure) -> EventTable
 
-  private let pack: (EventTable) -> @Sendable () -> EventTable
-
-  /// `pack` keeps events that were read at once, and returns the way to get them back.
-  package init(pack: @escaping (EventTable) -> @Sendable () -> EventTable = { table in { table } }) { self.pack = pack }
+  /// Such a table for each of many sessions would outgrow the merged stacks. So past `mostPendingStacks`, events are
+  /// renumbered at once and given to `shelve`, which returns the way to get them back.
+  package init(mostPendingStacks: Int = 1 << 20, shelve: Shelver? = nil) {
+    self.mostPendingStacks = mostPendingStacks
+    self.shelve = shelve
+  }
 
   package var session: Session {
     var whole = described
@@ -33,19 +38,13 @@ package struct SessionMerger {
       texts: other.texts.map { texts.intern($0) })
     addTasks(of: other)
     addAttachments(of: other)
+    let isShelved = shelve != nil && pendingStacks + other.stacks.count > mostPendingStacks
+    if !isShelved { pendingStacks += other.stacks.count }
 
     for var series in added {
       series.renumber(by: renumbering)
       series.seal()
-      if other.eventCount * Self.stacksPerEvent < other.stacks.count {
-        series.stored.blocks = try series.stored.blocks.map { block throws(Failure) in
-          EventBlock(bounds: block.bounds) { [unpack = pack(try block.load(.all)), blank = series.emptied] choice in
-            var table = unpack()
-            table.keep(choice, of: blank)
-            return table
-          }
-        }
-      }
+      if isShelved, let shelve { try series.moveEvents(to: shelve) }
       guard let index = described.series.firstIndex(where: { $0.name == series.name }) else {
         described.series.append(series)
         continue
@@ -129,6 +128,22 @@ extension Period {
 }
 
 extension Series {
+  fileprivate mutating func moveEvents(to shelve: SessionMerger.Shelver) throws(Failure) {
+    let blank = emptied
+    let tables = stored.blocks.reader(of: .all) { $0 }
+    var moved: [EventBlock] = []
+    while let table = try tables.next() {
+      let fetch = try shelve(table)
+      moved.append(
+        EventBlock(bounds: stored.blocks[moved.count].bounds) { choice throws(Failure) in
+          var table = try fetch()
+          table.keep(choice, of: blank)
+          return table
+        })
+    }
+    stored.blocks = moved
+  }
+
   /// Profiles from pprof can differ in nothing but which column is the default, and so the last.
   fileprivate mutating func orderColumns(like model: Series?) {
     guard let order = model?.columns.compactMap(columns.firstIndex), order != Array(columns.indices),

@@ -46,10 +46,8 @@ struct OpenedSession {
 
   static func merging(_ paths: [String], search: SymbolSearch = SymbolSearch()) throws(Failure) -> Session {
     let zstd = Zstandard()
-    var merger = SessionMerger { table in
-      let packed = PackedEvents(table, zstd: zstd)
-      return { packed.unpacked }
-    }
+    let shelf = EventShelf()
+    var merger = SessionMerger { table throws(Failure) in try shelf.put(table, zstd: zstd) }
     for path in paths {
       let opened = try OpenedSession(path, search: search)
       let session = opened.detachedSession

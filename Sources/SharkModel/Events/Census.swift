@@ -30,6 +30,12 @@ package struct Census: Equatable, Sendable {
   /// The texts that the detail `name` refers to.
   package var names: Set<Int64> = []
 
+  /// How many stacks it listed when it last listed each once.
+  private var distinctCount = 0
+
+  /// A shorter list is not worth compacting.
+  private static let fewestCompacted = 1 << 18
+
   package init(columnCount: Int) { weights = Array(repeating: 0, count: columnCount) }
 
   package mutating func append(_ other: Census) {
@@ -37,6 +43,28 @@ package struct Census: Equatable, Sendable {
     stacks += other.stacks
     stackSamples += other.stackSamples
     threads += other.threads
+    if stacks.count > max(Self.fewestCompacted, distinctCount + distinctCount / 2) { compact() }
+  }
+
+  /// Lists each stack once, so that its size follows the distinct stacks however many parts were appended.
+  private mutating func compact() {
+    func slot(_ stack: StackID) -> Int { stack.exists ? stack.index + 1 : 0 }
+    var places = [UInt32](repeating: .max, count: (stacks.lazy.map(slot).max() ?? 0) + 1)
+    var count = 0
+    for row in stacks.indices {
+      let place = places[slot(stacks[row])]
+      guard place == .max else {
+        stackSamples[Int(place)] = Self.add(stackSamples[Int(place)], stackSamples[row])
+        continue
+      }
+      places[slot(stacks[row])] = UInt32(count)
+      stacks[count] = stacks[row]
+      stackSamples[count] = stackSamples[row]
+      count += 1
+    }
+    stacks.removeLast(stacks.count - count)
+    stackSamples.removeLast(stackSamples.count - count)
+    distinctCount = count
   }
 
   fileprivate mutating func addTotals(of other: Census) {

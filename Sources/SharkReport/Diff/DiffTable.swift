@@ -35,7 +35,7 @@ struct DiffTable {
   }
 
   func tree() throws(Failure) -> Table {
-    let (tree, changes) = comparison.tree()
+    let (tree, changes) = try comparison.tree()
     var limits = try context.limits(order: .total)
     // The tree's weights are sums over all runs.
     limits.minimumWeight =

@@ -22,17 +22,18 @@ struct FlameGraph {
   /// Frames under this share are left out. They would be a tenth of a pixel wide.
   private static let narrowest: Int64 = 10_000
 
-  init(_ report: Report) {
+  init(_ report: Report) throws(Failure) {
     self.report = report
     var (changes, whole): ([Change], Change?) = ([], nil)
-    let trees: [(title: String?, tree: CallTree, weight: Int64)] = report.sections.compactMap { section in
+    var trees: [(title: String?, tree: CallTree, weight: Int64)] = []
+    for section in report.sections {
       if case .comparison(let comparison) = section.result.shape {
-        let compared = comparison.tree()
+        let compared = try comparison.tree()
         (changes, whole) = (compared.changes, comparison.whole)
-        return (nil, compared.tree, comparison.profile.total)
+        trees.append((nil, compared.tree, comparison.profile.total))
+      } else if case .stacks(let profile, let labels) = section.result.shape {
+        trees.append((section.title, CallTree(profile, labels: labels), profile.total))
       }
-      guard case .stacks(let profile, let labels) = section.result.shape else { return nil }
-      return (section.title, CallTree(profile, labels: labels), profile.total)
     }
     total = trees.reduce(0) { $0 + $1.weight }
     boxes = [Box(label: Label(name: "all"), depth: 0, start: 0, weight: total, change: whole)]

@@ -10,7 +10,7 @@ final class ComparedSides {
   let layout: ViewOptions
   private(set) lazy var tree = LazyTree(comparison.profile, labels: comparison.labels)
   private(set) lazy var pageLabels = PageLabels(comparison.labels)
-  private lazy var changes = comparison.tree()
+  private var treeChanges: (tree: CallTree, changes: [Change])?
 
   init(_ before: Session, _ after: Session, _ settings: Settings) throws(Failure) {
     layout = settings.layout
@@ -20,7 +20,9 @@ final class ComparedSides {
   }
 
   /// Its tint, from -1 for less to 1 for more, and what to say of it.
-  func change(of branch: LazyTree.Branch) -> Value {
+  func change(of branch: LazyTree.Branch) throws(Failure) -> Value {
+    let changes = if let treeChanges { treeChanges } else { try comparison.tree() }
+    treeChanges = changes
     let change = branch.stacks.first.map { changes.changes[changes.tree.node(of: $0).index] } ?? comparison.whole
     return [
       "tint": .number(change.amount > 0 ? change.strength : -change.strength),

@@ -90,20 +90,20 @@ extension Workbench {
     let above = [root] + tree.branches(along: request.labels, from: root)
     let least = max(1, above[above.count - 1].weight / Int64(request.pixels))
     var (boxes, changes, used, height) = ([Value](), [Value](), Interner<LabelID>(), above.count)
-    func add(_ branch: LazyTree.Branch, depth: Int, start: Int64) {
+    func add(_ branch: LazyTree.Branch, depth: Int, start: Int64) throws(Failure) {
       let label = branch.row.label.exists ? used.intern(branch.row.label).index : -1
       boxes += [
         Value(depth), .integer(start), .integer(branch.weight),
         .integer(request.isBottomUp ? 0 : branch.row.selfWeight), Value(label),
       ]
-      if let compared { changes.append(compared.change(of: branch)) }
+      if let compared { changes.append(try compared.change(of: branch)) }
     }
-    for (depth, branch) in above.dropLast().enumerated() { add(branch, depth: depth, start: 0) }
+    for (depth, branch) in above.dropLast().enumerated() { try add(branch, depth: depth, start: 0) }
     var pending = [(branch: above[above.count - 1], depth: above.count - 1, start: Int64(0))]
     while let (branch, depth, start) = pending.popLast() {
       height = max(height, depth + 1)
       guard depth < min(request.window.upperBound, 5000) + above.count else { continue }
-      add(branch, depth: depth, start: start)
+      try add(branch, depth: depth, start: start)
       let children = tree.children(of: branch).prefix { $0.weight >= least }
       var end = children.reduce(start) { $0 + $1.weight }
       for child in children.reversed() {

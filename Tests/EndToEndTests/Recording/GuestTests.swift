@@ -96,6 +96,7 @@ import Testing
     #expect(perCPU.count("main", "child_work") > 2 * perThread.count("child_work") + 10 && perCPU.count("sixty") == 0)
     #expect(try work.json("info per-cpu.shk").quality.unseen.number < 0.25)
 
+    #expect(try work.read("hungry.txt").contains("out of memory") && work.read("hungry.txt").hasSuffix("\n2\n"))
     #expect(try work.read("top.txt").contains("sixty"))
     #expect(
       try work.read("paranoid-3.txt").contains("kernel.perf_event_paranoid is 3")

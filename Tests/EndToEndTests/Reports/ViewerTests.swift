@@ -11,6 +11,7 @@ import Testing
 
   @Test func outlinesMiningAndTheHTMLReport() throws { try browse("mining") }
   @Test func theChartAndTheCode() throws { try browse("profile", after: lines) }
+  @Test func theQueryTab() throws { try browse("query", after: lines) }
   @Test func twoFiles() throws { try browse("diff") }
   @Test func onlyThePrintedAddressIsServed() throws { try browse("server", after: lines) }
 

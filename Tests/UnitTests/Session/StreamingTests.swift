@@ -36,6 +36,55 @@ import Testing
     #expect(answered > 30)
   }
 
+  @Test(arguments: 0..<8) func aComparisonIsTheSameWhenEachRunIsReadAgain(seed: UInt64) throws {
+    var random = RandomSessions(seed: seed)
+    for isHeap in [false, true] {
+      let sides = try (0..<2).map { _ in
+        try Session(merging: (0..<3).map { _ in try isHeap ? random.heap() : random.timeProfile() })
+      }
+      let pairing = try Pairing(before: try SessionFile(bytes: try sides[0].indexed).session, after: sides[1])
+      var query = try random.query()
+      query.scope.threads = []
+      query.weight = isHeap ? random.one(of: [nil, "live-bytes", "peak-bytes"]) : nil
+      let results = try [Int.max, 0].map { mostHeld in
+        var options = ComparisonOptions()
+        options.mostHeldSums = mostHeld
+        options.budgets = [Budget(function: "a", limit: isHeap ? .count(1, .allocations) : .growth(0.1))]
+        let comparison = try Comparison(pairing, query: query, granularity: .function, options: options)
+        #expect(comparison.whole.before > 0)
+        let changes = try comparison.selfChanges + comparison.totalChanges + comparison.tree().changes
+        return "\(changes) \(comparison.whole) \(comparison.net) \(comparison.budgets)"
+      }
+      #expect(results[0] == results[1])
+    }
+  }
+
+  @Test(arguments: 0..<4) func shelvedEventsComeBackAsTheyWere(seed: UInt64) throws {
+    var random = RandomSessions(seed: seed)
+    let sessions = try (0..<3).map { _ in try random.trace() }
+    let shelf = EventShelf()
+    var shelved = 0
+    var merger = SessionMerger(mostPendingStacks: sessions[0].stacks.count) { table throws(Failure) in
+      shelved += table.count
+      return try shelf.put(table, zstd: Zstandard())
+    }
+    for session in sessions { try merger.add(session) }
+    #expect(shelved == 2 * sessions[0].eventCount)
+    #expect(
+      try merger.session.loaded().series.map(\.events) == Session(merging: sessions).loaded().series.map(\.events))
+  }
+
+  @Test func aCensusOfManyPartsStaysTheSizeOfItsDistinctStacks() {
+    var part = Census(columnCount: 0)
+    part.stacks = (0..<100_000).map { StackID($0) } + [.absent]
+    part.stackSamples = part.stacks.map { $0.exists ? Int64($0.index) : 7 }
+    var whole = Census(columnCount: 0)
+    for _ in 0..<9 { whole.append(part) }
+    let samples = Dictionary(zip(whole.stacks, whole.stackSamples), uniquingKeysWith: +)
+    #expect(whole.stacks.count <= 3 * part.stacks.count)
+    #expect(zip(part.stacks, part.stackSamples).allSatisfy { samples[$0] == 9 * $1 })
+  }
+
   @Test(arguments: 0..<10) func aScopeWeighsWhatItsEventsDo(seed: UInt64) throws {
     var random = RandomSessions(seed: seed)
     let session = try random.trace()

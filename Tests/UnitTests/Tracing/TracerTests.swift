@@ -171,6 +171,6 @@ extension Session {
 
     var merged = try Script().session(endingAt: 1)
     try merged.merge(session)
-    #expect(try SessionFile(bytes: merged.encoded).session.lines(.waits) == session.lines(.waits))
+    #expect(try SessionFile(bytes: merged.encoded).session.loaded().lines(.waits) == session.lines(.waits))
   }
 }
