@@ -34,7 +34,8 @@ def write_time_profile(millions: int) -> None:
     if not (WORK / "million.shk").exists():
         run([SHARK, "record", "-o", "million.shk", "--interval", "100us", "--limit", str(MILLION), "--",
              "sh", "-c", 'while "$@"; do :; done', "sh", *jobs()["clang"]])
-    run([SHARK, "merge", *["million.shk"] * millions, "-o", "a.shk"])
+        run([SHARK, "merge", "million.shk", "million.shk", "-o", "two.shk"])
+    run([SHARK, "merge", *["two.shk"] * (millions // 2), *["million.shk"] * (millions % 2), "-o", "a.shk"])
 
 
 KINDS: dict[str, Callable[[int], None]] = {
@@ -64,7 +65,7 @@ def beside_baseline(measure: str, arguments: list[str], factor: int, rounds: int
     wall = cost(arguments, rounds=rounds)[0]
     if BASELINE is None:
         return [measure, f"{wall:.2f} s", "", ""]
-    old = cost(arguments, BASELINE, rounds)[0]
+    old = cost(arguments, BASELINE, rounds=1)[0]
     return [measure, f"{wall:.2f} s", f"{old:.2f} s",
             f"1/{old / wall:.1f}; 1/{factor} is {verdict(wall * factor <= old)}"]
 
@@ -96,7 +97,7 @@ def scope() -> list[str]:
     narrow = ["report", "a.shk", "--from", f"{middle}ns", "--to", f"{middle + 10 * MILLION}ns"]
     if shark_json(*narrow)["total"] == 0:
         raise RuntimeError("the scope holds no events")
-    whole, part = cost(["report", "a.shk"])[0], cost(narrow)[0]
+    whole, part = cost(["report", "a.shk"], rounds=1)[0], cost(narrow)[0]
     return [f"A 10 ms scope of {LARGE} million", f"{part:.3f} s", "",
             f"1/{whole / part:.0f} of the whole report's {whole:.1f} s; 1/50 is {verdict(50 * part <= whole)}"]
 

@@ -9,6 +9,8 @@ package enum Grouping: Hashable, Sendable {
 
   private static let named: [String: Grouping] = ["process": .process, "name": .name, "thread": .thread, "cpu": .cpu]
   private static let eventName = "event"
+  /// The columns that SQL works out for each series.
+  private static let minedNames = ["function", "library", "stack", "weight"]
 
   /// Those that need no knowledge of the series.
   package static let names = named.keys.sorted() + [eventName]
@@ -42,6 +44,11 @@ package enum Grouping: Hashable, Sendable {
       let fields = series.fields(in: session).filter { if case .stack = $0.kind { false } else { true } }
       if let field = fields.first(where: { $0.name == (name == Self.eventName ? "name" : name) }) {
         return Splitter(field)
+      }
+      if Self.minedNames.contains(name) {
+        throw Failure(
+          "--by splits by what an event was recorded with, and its \(name) comes from the report.",
+          "Use --granularity for rows by function or library, or GROUP BY \(name) in 'shark query'.")
       }
       let names = Set(fields.map { $0.name == "name" ? Self.eventName : $0.name } + Self.named.keys).sorted()
       throw Failure(

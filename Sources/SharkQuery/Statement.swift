@@ -95,8 +95,26 @@ package final class Statement {
       message.hasPrefix("no such ") ? message.split(separator: ": ", maxSplits: 1).last.map(String.init) : nil
     let place = Int(sqlite3_error_offset(database.handle))
     let guessed = message == "incomplete input" ? text.end : missing.flatMap { text.place(ofWord: $0, from: start) }
-    return text.failure(
-      message, at: place >= 0 ? start + place : guessed, advice: missing.map { advice(for: $0, in: message) } ?? [])
+    let hints = missing.map { advice(for: $0, in: message) } ?? advice(onSyntax: message, atStart: place == 0)
+    return text.failure(message, at: place >= 0 ? start + place : guessed, advice: hints)
+  }
+
+  /// For what Shark's flags or SQLite's shell would take, and SQL does not.
+  private func advice(onSyntax message: String, atStart: Bool) -> [String] {
+    if message.hasPrefix("unrecognized token: \""),
+      message.drop(while: { $0 != "\"" }).dropFirst().first?.isNumber == true
+    {
+      return ["Numbers take no unit. Times are nanoseconds, so 1 ms is 1e6; sizes are bytes."]
+    }
+    guard message.hasSuffix("syntax error") else { return [] }
+    if atStart {
+      return ["A statement starts with SELECT or WITH. -f FILE reads one; with none, the tables are listed."]
+    }
+    guard message.hasPrefix("near \"-\"") else { return [] }
+    let typed = database.session.series.map(\.name).filter {
+      $0.contains("-") && text.place(ofWord: $0, from: 0) != nil
+    }
+    return typed.map { "The table of \($0) is \($0.fieldName)." }
   }
 
   private func advice(for missing: String, in message: String) -> [String] {
@@ -104,6 +122,7 @@ package final class Statement {
     var names = tables.map(\.name)
     var listing = "The tables: " + names.joined(separator: ", ")
     if message.hasPrefix("no such column") {
+      if missing.lowercased() == "end" { return ["An event ends at: start + duration"] }
       let mentioned = tables.filter { text.place(ofWord: $0.name, from: 0) != nil }
       names = (mentioned.isEmpty ? tables : mentioned).flatMap { (try? $0.columns()) ?? [] }.map(\.name)
       listing = "Text takes single quotes. With no statement, 'shark query' lists the columns."

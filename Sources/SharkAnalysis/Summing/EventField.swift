@@ -18,6 +18,8 @@ package struct EventField: Sendable {
   package let kind: Kind
   package let key: EventKey
 
+  fileprivate static let errorName = "error"
+
   package init(_ name: String, _ kind: Kind, _ key: EventKey) {
     self.name = name
     self.kind = kind
@@ -33,7 +35,7 @@ package struct EventField: Sendable {
 
   /// A value in words.
   func describe(_ value: Int64) -> String {
-    guard value != .unknown else { return "unknown " + name }
+    guard value != .unknown else { return (name == Self.errorName ? "no " : "unknown ") + name }
     switch kind {
     case .text(let texts): return texts[Int(value)]
     case .quantity(let unit): return "\(name) \(value)" + (unit == .nanoseconds ? " ns" : "")
@@ -73,7 +75,7 @@ extension Series {
     }
     if details.contains(.result) {
       let names = (0...SystemCall.largestError).map { SystemCall.errorName(-$0, of: "") }
-      fields.append(EventField("error", texts: names, of: EventKey.error.map(as: "error number") { -$0 }))
+      fields.append(EventField(EventField.errorName, texts: names, of: EventKey.error.map(as: "error number") { -$0 }))
     }
     if isAllocations { fields.append(EventField("runtime_buffer", .number, .runtimeBuffer)) }
     return fields

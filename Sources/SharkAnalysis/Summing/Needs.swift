@@ -40,6 +40,8 @@ package struct Needs: Equatable, Sendable {
     if series.traceKind == .threadStates { keys.append(.detail(.name)) }
     if weight == .liveBytes { keys.append(.runtimeBuffer) }
     if weightless { keys.append(EventKey.weight(weight).map(as: "has weight") { min($0, 1) }) }
-    return self + Needs(by: keys, weights: Set([weight, .count, series.defaultColumn]).sorted { $0.name < $1.name })
+    // The heading tells the size of the buffers that `live-bytes` sets aside.
+    let weights = Set([weight, .count, series.defaultColumn] + (weight == .liveBytes ? [.bytes] : []))
+    return self + Needs(by: keys, weights: weights.sorted { $0.name < $1.name })
   }
 }

@@ -37,7 +37,8 @@ struct QueryCommand: Command {
     OptionGroup(
       "Statement",
       [
-        Option("file", letter: "f", "FILE", "Read the statement from FILE") { command, text throws(Failure) in
+        Option("file", letter: "f", "FILE", "Read the statement from FILE, or - for standard input") {
+          command, text throws(Failure) in
           command.statementPath = try Parse.name(text)
         },
         Option("top", "N", "Show N rows; 0 shows all (text fits the screen)") { command, text throws(Failure) in

@@ -54,7 +54,10 @@ struct SeriesColumn {
 }
 
 extension SeriesColumn {
-  private static let meanings = ["process_id": "an id of processes", "thread_id": "an id of threads"]
+  private static let meanings = [
+    "process_id": "an id of processes", "thread_id": "an id of threads",
+    "cut": "1 if its start or end was not seen", "runtime_buffer": "1 if libc or libstdc++ keeps it until exit",
+  ]
   private static let boundedNumbers: Set = ["run", "pid", "tid", "cpu", "process_id", "thread_id"]
 
   init(_ partial: Partial, among columns: [SeriesColumn]) {

@@ -52,12 +52,24 @@ final class SeriesTable: Relation {
     var blocks = try subject.selector.blocks(of: series, fromAnyTime: series.columns.contains(.peakBytes))
     if !subject.query.steps.isEmpty && !series.isCounters {
       let mapping = try subject.stacks().mapping(for: series)
+      warnOfDrops { !mapping[$0].exists }
       blocks = blocks.map {
         $0.changing { table in table.keepRows { [stacks = table.stacks] in mapping[stacks[$0]].exists } }
       }
     }
     scoped = blocks
     return blocks
+  }
+
+  /// A step that only rewrites stacks drops those of which it leaves no frame, which a result would not show.
+  private func warnOfDrops(_ isDropped: (StackID) -> Bool) {
+    guard !subject.query.steps.allSatisfy(\.mayDropStacks) else { return }
+    let census = series.census
+    let dropped = zip(census.stacks, census.stackSamples).reduce(0) { $0 + (isDropped($1.0) ? $1.1 : 0) }
+    guard dropped > 0 else { return }
+    subject.warn(
+      "the steps drop \(dropped.grouped) of the \(series.sampleCount.counting(series.noun)) in \(series.name.fieldName). "
+        + "An event has no row once its stack has no frame left.")
   }
 
   private func isStart(_ column: Int) -> Bool { columns[column].name == EventKey.start.name }

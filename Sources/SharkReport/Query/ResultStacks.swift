@@ -9,21 +9,40 @@ struct ResultStacks {
   private var builder = StackTreeBuilder<Frame>()
   /// By node.
   private var weights: [Int64] = []
+  /// What the weights of a node's rows have beyond their whole parts.
+  private var fractions: [StackID: Double] = [:]
   private var total: Int64 = 0
   /// From the database's stacks to its own.
   private var known = IndexMap()
+
+  /// Rounding may move no more than this share of the total.
+  private static let mostRounding = 0.001
 
   init(_ statement: Statement) throws(Failure) {
     database = statement.database
     let (stackColumn, weightColumn) = try Self.columns(of: statement)
     while let row = try statement.nextRow() {
       guard row[weightColumn] != .null else { continue }
-      let weight = try weight(row[weightColumn])
+      let (weight, fraction) = try weight(row[weightColumn])
       let stack = try stack(row[stackColumn])
       weights += repeatElement(0, count: builder.tree.count - weights.count)
       weights[stack.index] += weight
       total += weight
+      if fraction > 0 { fractions[stack, default: 0] += fraction }
     }
+    try addFractions()
+  }
+
+  private mutating func addFractions() throws(Failure) {
+    var error = 0.0
+    for (stack, fraction) in fractions {
+      weights[stack.index] += Int64(fraction.rounded())
+      error += abs(fraction - fraction.rounded())
+    }
+    guard error > Self.mostRounding * (Double(total) + fractions.values.reduce(0, +)) else { return }
+    throw Failure(
+      "this format has whole weights, and those of the result are too small to round.",
+      "Give them in a smaller unit, such as nanoseconds, or multiply them.")
   }
 
   private static func columns(of statement: Statement) throws(Failure) -> (stack: Int, weight: Int) {
@@ -37,14 +56,14 @@ struct ResultStacks {
       "Name two columns so, as in: SELECT stack, sum(weight) AS weight FROM events GROUP BY stack")
   }
 
-  private func weight(_ value: SQLValue) throws(Failure) -> Int64 {
-    let rounded: Int64? =
-      if case .integer(let whole) = value { whole } else { value.number.flatMap { Int64(exactly: $0.rounded()) } }
-    guard let weight = rounded, weight >= 0, weight <= Limits.totalWeight - total else {
+  private func weight(_ value: SQLValue) throws(Failure) -> (whole: Int64, fraction: Double) {
+    var whole = value.number.flatMap { Int64(exactly: $0.rounded(.down)) }
+    if case .integer(let exact) = value { whole = exact }
+    guard let whole, let number = value.number, whole >= 0, whole <= Limits.totalWeight - total else {
       throw Failure(
         "a weight of the result is negative, too large, or not a number.", "Leave such rows out with WHERE.")
     }
-    return weight
+    return (whole, number - number.rounded(.down))
   }
 
   /// An ID of the table of stacks, or names joined by semicolons.

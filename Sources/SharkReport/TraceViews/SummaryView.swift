@@ -46,7 +46,10 @@ extension View {
         table.footnotes.append(
           "Events are so dense here that tracing them takes much of the running time; most of that shows as User.")
       }
-      if isWhole && hasUnknown { table.footnotes.append("Unknown time fell in a pause or a gap of the recording.") }
+      if isWhole && hasUnknown {
+        let orSteps = profile.steps.isEmpty ? "" : ", or in events that the steps left no frame of"
+        table.footnotes.append("Unknown time fell in a pause or a gap of the recording\(orSteps).")
+      }
       table.footnotes.append(
         session.wakeUpNote + " Next: --view " + (isSystem ? "syscalls, faults, " : "") + "waits, scheduler or timeline."
       )

@@ -41,8 +41,8 @@ import Testing
   @Test func runningOutOfMemoryIsAnErrorWithARemedy() throws {
     let outcome = try Workspace().attempt(
       """
-      echo 'main 1' >a.folded; mkdir out; ulimit -v 500000
-      shark query a.folded -o out/a.csv 'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT percentile(i, 50) FROM n'
+      echo 'main 1' >a.folded; mkdir out; ulimit -v 400000
+      shark query a.folded -o out/a.csv 'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT percentile(i, 50) FROM n'
       status=$?; ls -A out; exit $status
       """)
     #expect(outcome.status == 2 && outcome.output.isEmpty)

@@ -31,6 +31,27 @@ import Testing
     #expect(refused.status == 2 && refused.errors.contains("stack"))
   }
 
+  @Test func fractionsAreSummedBeforeTheyAreRounded() throws {
+    func folded(_ weight: String) throws -> Outcome {
+      try work.attempt("shark query a.shk \"SELECT 'all' AS stack, \(weight) FROM events\" --format folded")
+    }
+    #expect(try folded("1000 + 1.0 / 3").output == "all 3001\n")
+    #expect(try folded("0.1").errors.contains("too small to round"))
+  }
+
+  @Test func eventsThatTheStepsLeaveNothingOfAreCounted() throws {
+    let outcome = try work.run(
+      "shark query a.shk 'SELECT sum(weight) AS n FROM events' --hide main --hide draw --format csv")
+    #expect(outcome.output == "n\n50\n" && outcome.errors.contains("drop 50 of the 100"))
+  }
+
+  @Test(arguments: [
+    ("SELECT * FROM events WHERE duration > 1ms", "nanoseconds"), (".tables", "SELECT or WITH"), ("q.sql", "-f FILE"),
+    ("SELECT end FROM events", "start + duration"),
+  ]) func aHintFitsTheMistake(statement: String, hint: String) throws {
+    #expect(try work.attempt("shark query a.shk '\(statement)'").errors.contains(hint))
+  }
+
   @Test func aFileIsReadAsPeopleSaveIt() throws {
     try work.run(
       #"printf '\xef\xbb\xbf-- All of it\r\n\r\nselect SUM(Weight) as n\r\nFROM Events;\r\n-- Done\r\n' >q.sql"#)

@@ -10,6 +10,9 @@ struct RandomSessions {
     "main 1\nmain;a 1\nmain;a;L`read 1\nmain;b;L`read 1\nmain;b;b;c 1\nwork;a;L`write 1\n[truncated];c 1"
   private static let texts = ["read", "write", "futex", "lock", "sleep", "request", "running", "blocked"]
 
+  /// The durations of a leak, and of a runtime's buffer.
+  private static let neverFreed: [Int64] = [-1, -1, -2]
+
   init(seed: UInt64) { generator = SeededGenerator(state: seed) }
 
   mutating func number(_ range: ClosedRange<Int64>) -> Int64 { .random(in: range, using: &generator) }
@@ -44,7 +47,7 @@ struct RandomSessions {
       series.events.times.append(max(0, Self.length * Int64(row) / Int64(count) - number(0...2000)))
       series.events.cpus.append(Int32(number(0...2)))
       if series.kind != .timeSamples {
-        series.events.durations.append(series.isAllocations && row % 5 == 0 ? -1 : duration)
+        series.events.durations.append(series.isAllocations && row % 5 == 0 ? one(of: Self.neverFreed) : duration)
       }
       let weights: [WeightColumn: Int64] = [
         .count: 1, .time: duration, .cpuTime: cpuTime, .waitTime: duration - cpuTime, .temporary: number(0...1),
