@@ -13,13 +13,14 @@ AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hid
 	-fno-optimize-sibling-calls -Wl,-z,now,-z,nodelete
 
 PLAYWRIGHT := .build/playwright/bin/playwright
+PYTHON_PEERS := .build/peers/bin/py-spy
 # A JDK with virtual threads, which Debian 12 lacks. Without micromamba, their test is skipped.
 NEW_JDK := $(if $(shell command -v micromamba),.build/jdk/bin/java)
 
 # SwiftPM does not watch Configs/, and embeds it only when it plans a build.
 REPLAN := --disable-build-manifest-caching
 
-.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey clean
+.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons clean
 
 build:
 	@Scripts/install-packages build
@@ -31,6 +32,8 @@ agents: $(AGENTS)
 	$(if $(JDK),,@echo "Java support was not built: there is no JDK. Install one, such as default-jdk-headless, and run make again.")
 
 .build/release/libshark-java.so: AGENT_FLAGS += -std=gnu2x -isystem $(JDK)/include -isystem $(JDK)/include/linux
+
+.build/release/libshark-heap.so: $(wildcard Runtimes/python/*.h Runtimes/python/include/*.h)
 
 .SECONDEXPANSION:
 .build/release/libshark-%.so: $$(wildcard Agents/$$*/*.[ch] Agents/$$*/*/*.h)
@@ -90,7 +93,7 @@ lint:
 	@Scripts/install-packages test
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
 	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include -ISources/CAllocation/include Sources/C*/*.c \
-		Packaging/*.c $(TEST_PROGRAMS)
+		Runtimes/python/*.c Packaging/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
 	javac -Xlint:all -Werror -d .build/java $(wildcard Tests/Programs/java/*/*.java Benchmarks/Workloads/*.java)
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable $(PAGE_SCRIPTS)
@@ -104,7 +107,12 @@ lint:
 format:
 	swift format --in-place --parallel --recursive $(SWIFT_FILES)
 
-bench: build $(PLAYWRIGHT)
+$(PYTHON_PEERS):
+	@Scripts/install-packages bench
+	/usr/bin/python3 -m venv --system-site-packages .build/peers
+	.build/peers/bin/pip install --quiet py-spy memray
+
+bench: build $(PLAYWRIGHT) $(PYTHON_PEERS)
 	@Scripts/install-packages bench
 	python3 Benchmarks/bench.py $(ONLY)
 
@@ -123,6 +131,10 @@ soak: build
 survey: build
 	@Scripts/install-packages survey
 	/usr/bin/python3 Benchmarks/survey.py $(ONLY)
+
+# The tests of Python's frames, on every version.
+pythons:
+	pythons=$$(Scripts/test-pythons) && SHARK_TEST_PYTHONS=$$pythons $(MAKE) --no-print-directory test ONLY=EndToEndTests.PythonTests
 
 clean:
 	rm -rf .build

@@ -12,6 +12,7 @@ import gate
 import heap
 import java
 import naming
+import python
 import recording
 import scaling
 import sessions
@@ -46,6 +47,9 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "importing": exchange.importing,
     "pushing": exchange.pushing,
     "java": java.java,
+    "python-truth": python.truth,
+    "python-slowdown": python.slowdown,
+    "python-heap": python.allocations,
 }
 
 

@@ -10,9 +10,6 @@
 #include "events.h"
 #include "threads.h"
 
-// It must stay in place, so the agent is built without tail calls.
-#define OWN_FRAME __builtin_frame_address(0)
-
 #define FUNCTION(name) __typeof__(name) *name
 
 static struct {
@@ -114,14 +111,12 @@ static void *resize_early(void *old, size_t size) {
   return memmove(block, old, size < room ? size : room);
 }
 
+static void *call_realloc(UNUSED void *context, void *old, size_t size) { return next.realloc(old, size); }
+
 static void *resize(void *old, size_t size, const struct frame *own) {
   if (is_early(old) || !has_next()) return resize_early(old, size);
   if (!enter()) return next.realloc(old, size);
-  bool is_known = old && note_release(SHARK_HEAP_RESIZING, old, own);
-  void *block = next.realloc(old, size);
-  // With a size of zero, no block means that the old one was freed.
-  if (is_known) note_resized(old, !block && size);
-  note_allocation(block, size, own);
+  void *block = note_resize(old, size, own, call_realloc, NULL);
   leave();
   return block;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "python.h"
 #include "recorder.h"
 #include "ring.h"
 #include "sampling.h"
@@ -53,9 +54,21 @@ void note_allocation(void *block, size_t size, const struct frame *own) {
   self.turn ^= 1;
   uintptr_t *frames = self.stacks ? self.stacks->frames[self.turn] : NULL;
   int depth = frames ? unwind(frames, own) : 0;
+  send_python_frames();
   send_allocation(block, size, frames, depth);
   if (self.has_ended) drop_stacks();
   errno = saved;
+}
+
+void *note_resize(void *old, size_t size, const struct frame *own, void *(*resize)(void *, void *, size_t), void *context) {
+  bool is_known = old && note_release(SHARK_HEAP_RESIZING, old, own);
+  void *block = resize(context, old, size);
+  // With a size of zero, no block means that the old one was freed.
+  bool has_failed = !block && size;
+  if (is_known && has_failed && sample_bytes) remember_sampled(old);
+  if (is_known) send_event(SHARK_HEAP_RESIZED, has_failed, NULL);
+  note_allocation(block, size, own);
+  return block;
 }
 
 bool note_release(unsigned kind, void *block, const struct frame *own) {
@@ -65,11 +78,6 @@ bool note_release(unsigned kind, void *block, const struct frame *own) {
   if (sample_bytes && !forget_sampled(block)) return false;
   send_event(kind, is_latest, block);
   return true;
-}
-
-void note_resized(void *block, bool has_failed) {
-  if (has_failed && sample_bytes) remember_sampled(block);
-  send_event(SHARK_HEAP_RESIZED, has_failed, NULL);
 }
 
 void note_runtime_buffer(void *block) {

@@ -4,10 +4,14 @@
 
 #include "x86_64.h"
 
+// It must stay in place, so the agent is built without tail calls.
+#define OWN_FRAME __builtin_frame_address(0)
+
 void note_allocation(void *block, size_t size, const struct frame *own);
 // Returns whether the recorder was told.
 bool note_release(unsigned kind, void *block, const struct frame *own);
-void note_resized(void *block, bool has_failed);
+// Calls `resize` with `context`, the old block and the size, and returns its result.
+void *note_resize(void *old, size_t size, const struct frame *own, void *(*resize)(void *, void *, size_t), void *context);
 void note_runtime_buffer(void *block);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "buffers.h"
 #include "connection.h"
+#include "python.h"
+#include "python_objects.h"
 #include "ring.h"
 #include "threads.h"
 #include "unwinder.h"
@@ -12,6 +14,8 @@ __attribute__((constructor)) static void begin(void) {
   int saved = errno;
   watch_forks();
   prepare_unwinding();
+  prepare_python();
+  trace_python_objects();
   list_buffers_at_exit();
   errno = saved;
   leave();

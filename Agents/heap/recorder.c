@@ -14,6 +14,7 @@
 
 // These outlive a fork, and whatever the program does to its environment.
 uint64_t sample_bytes;
+uint64_t options;
 static struct sockaddr_un address;
 static socklen_t address_size;
 static uint64_t token;
@@ -37,7 +38,8 @@ bool read_settings(void) {
   address_size = (socklen_t)(sizeof(sa_family_t) + 1 + name_length);
   char *rest;
   token = strtoull(colon + 1, &rest, 10);
-  sample_bytes = *rest ? strtoull(rest + 1, NULL, 10) : 0;
+  sample_bytes = *rest ? strtoull(rest + 1, &rest, 10) : 0;
+  options = *rest ? strtoull(rest + 1, NULL, 10) : 0;
   return true;
 }
 

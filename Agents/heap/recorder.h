@@ -5,6 +5,7 @@
 #include "base.h"
 
 extern uint64_t sample_bytes;
+extern uint64_t options;
 
 // Returns whether the environment names a recorder.
 bool read_settings(void);

@@ -45,6 +45,7 @@ struct thread {
   uint64_t random;
   void *latest_block;
   struct stacks *stacks;
+  struct python_room *python;
   // Which of the two holds the latest stack.
   int turn;
   // The stack that the recorder knows, from the leaf.

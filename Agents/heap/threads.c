@@ -8,6 +8,7 @@
 #include "connection.h"
 #include "family.h"
 #include "objects.h"
+#include "python.h"
 #include "ring.h"
 #include "system.h"
 
@@ -25,6 +26,7 @@ void drop_stacks(void) {
   if (self.stacks) unmap_memory(self.stacks, sizeof *self.stacks);
   self.stacks = NULL;
   self.known_depth = 0;
+  drop_python_room();
 }
 
 bool enter_at_end(void) {

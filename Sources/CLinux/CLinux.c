@@ -25,6 +25,28 @@ int shark_perf_disable(int event) { return ioctl(event, PERF_EVENT_IOC_DISABLE, 
 int shark_perf_identifier(int event, uint64_t *identifier) { return ioctl(event, PERF_EVENT_IOC_ID, identifier); }
 int shark_perf_set_output(int event, int ring) { return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring); }
 int shark_perf_set_filter(int event, const char *filter) { return ioctl(event, PERF_EVENT_IOC_SET_FILTER, filter); }
+int shark_perf_set_program(int event, int program) { return ioctl(event, PERF_EVENT_IOC_SET_BPF, program); }
+
+int shark_set_signalled_thread(int file, pid_t thread) {
+  return fcntl(file, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, thread});
+}
+
+int shark_set_file_signal(int file, int number) { return fcntl(file, F_SETSIG, number); }
+int shark_set_signalling(int file, int is_on) { return ioctl(file, FIOASYNC, &is_on); }
+
+int shark_set_slice(int nice, uint64_t nanoseconds) {
+  // The first version of struct sched_attr, whose header clashes with the C library's.
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+  } attributes = {.size = sizeof attributes, .policy = SCHED_OTHER, .nice = nice, .runtime = nanoseconds};
+  return (int)syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+int shark_signal_own_thread(pid_t thread, int number) { return (int)syscall(SYS_tgkill, getpid(), thread, number); }
 
 int shark_io_uring_setup(void) { return (int)syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}); }
 
@@ -78,6 +100,10 @@ ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, siz
   struct iovec local = {buffer, count};
   struct iovec remote = {(void *)address, count};
   return process_vm_readv(pid, &local, 1, &remote, 1, 0);
+}
+
+ssize_t shark_gather_process_memory(pid_t pid, const struct iovec *room, const struct iovec *pieces, size_t count) {
+  return process_vm_readv(pid, room, 1, pieces, count, 0);
 }
 
 int shark_pass_credentials(int socket) { return setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)); }

@@ -7,7 +7,7 @@ package enum Agents {
   package static func sources(for target: Target, measure: Measure) throws(Failure) -> [SourceMaker] {
     switch measure {
     case .kernel: []
-    case .allocations(let sampleBytes): [try HeapTrace.maker(for: target, sampleBytes: sampleBytes)]
+    case .allocations(let plan): [try HeapTrace.maker(for: target, plan: plan)]
     case .javaTime(let plan): [try JavaSource.maker(for: target, job: .time(period: plan.period))]
     case .javaAllocations(let bytes): [try JavaSource.maker(for: target, job: .allocations(sampleBytes: bytes))]
     case .javaCalls(let classes): [try JavaSource.maker(for: target, job: .calls(classes: classes))]

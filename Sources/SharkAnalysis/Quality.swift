@@ -12,6 +12,9 @@ package struct Quality: Equatable, Sendable {
   package var timeWithoutStack = 0.0
   /// Whole stacks that lack the callers awaiting a Swift task.
   package var async: Int64 = 0
+  /// Stacks that have Python frames, and those that should have and whose frames could not be read.
+  package var python: Int64 = 0
+  package var pythonUnknown: Int64 = 0
   /// Samples that end in code with no name, and those by library, the most first.
   package var unnamed: Int64 = 0
   package var unnamedLibraries: [LibraryCount] = []
@@ -38,6 +41,8 @@ package struct Quality: Equatable, Sendable {
     static var truncated: Marks { Marks(rawValue: 1) }
     static var joined: Marks { Marks(rawValue: 2) }
     static var async: Marks { Marks(rawValue: 4) }
+    static var python: Marks { Marks(rawValue: 8) }
+    static var pythonUnknown: Marks { Marks(rawValue: 16) }
   }
 
   /// Of all the events of a trace together.
@@ -83,6 +88,11 @@ package struct Quality: Equatable, Sendable {
 
   package var lost: Int64 { ledger.lostCount }
 
+  /// Of the stacks that run Python code. Nil where there are none.
+  package var pythonUnknownShare: Double? {
+    python + pythonUnknown == 0 ? nil : share(pythonUnknown, of: python + pythonUnknown)
+  }
+
   /// The accounted CPU time that no sample stands for.
   package var unseenTime: Nanoseconds? { accountedTime.map { max(.zero, $0 - (sampledTime ?? .zero)) } }
   package var unseenShare: Double? {
@@ -108,6 +118,8 @@ package struct Quality: Equatable, Sendable {
       if mark.contains(.truncated) { truncated += count } else { whole += count }
       if mark.contains(.joined) && !mark.contains(.truncated) { joined += count }
       if mark.contains(.async) { async += count }
+      if mark.contains(.python) { python += count }
+      if mark.contains(.pythonUnknown) { pythonUnknown += count }
       byLeaf[session.stacks[stack].label.index] += count
     }
     countUnnamed(byLeaf, in: session)
@@ -140,9 +152,11 @@ package struct Quality: Equatable, Sendable {
   private static func marks(in session: Session) -> [Marks] {
     let own: [Marks] = session.frames.ids.map { frame in
       if session.frames[frame].kind == .cut { return .truncated }
-      return session.names[frame].first.map {
-        session.names.functions[$0.function].kind == .marker && session.names.functions[$0.function] == .async
-      } == true ? .async : []
+      guard session.frames[frame].kind != .kernel, let id = session.names[frame].first?.function else { return [] }
+      if session.names.functions[id].library?.kind == .python { return .python }
+      guard session.names.functions[id].kind == .marker else { return [] }
+      let marker = session.names.functions[id]
+      return marker == .async ? .async : marker == .unknownPythonFrames ? .pythonUnknown : []
     }
     guard own.contains(where: { !$0.isEmpty }) else { return [] }
     var marks: [Marks] = []

@@ -4,6 +4,8 @@ package struct Query: Equatable, Sendable {
   package var weight: String?
   package var scope = Scope()
   package var steps: [MiningStep] = []
+  /// Whether Shark chose the steps, because the user gave none. It is never stored.
+  package var areStepsImplied = false
   /// Replaces the usual meaning of "system".
   package var systemLibraries: [LibraryPattern]?
   package var showsInlined = true

@@ -25,7 +25,7 @@ package final class ImageFile: Sendable {
   /// Nil where the file could not be had. Its addresses are then file offsets, and its code stays unnamed.
   package let file: FileDescriptor?
   /// The root of the file system that the process saw, where its debug files are.
-  let root: FileDescriptor?
+  package let root: FileDescriptor?
   private let segments: [Segment]
   /// Where `file` is a copy of a library from inside a larger file: that file, and the library's offset in it.
   private let container: (file: FileDescriptor, status: FileStatus, offset: UInt64)?

@@ -41,6 +41,8 @@ package final class UnwindTable {
   private static let blockSize: UInt64 = 1024
   private static let noRow = UInt32.max
   private static let longestFunction: UInt64 = 256 << 10
+  /// Bytes that only look like jumps seldom lead to even two places in one function.
+  private static let fewestJumpsIntoPart = 8
 
   package init(_ binary: ImageFile, finder: SharedDebugFileFinder) {
     self.binary = binary
@@ -185,6 +187,19 @@ package final class UnwindTable {
     guard isTrusted, let extent = starts?.extent(around: address, limit: Self.longestFunction) else { return nil }
     let code = binary.code(at: FileAddress(extent.lowerBound), count: extent.count)
     return (code, Int(address.value - extent.lowerBound))
+  }
+
+  /// The stretches that the compiler moved out of a large function as seldom run, such as its `.cold` part. They need no
+  /// symbols: each has rules of its own, and the function jumps into it many times.
+  package func outlinedParts(of function: Range<UInt64>) -> [Range<UInt64>] {
+    guard let patterns, let starts, function.upperBound - function.lowerBound <= Self.longestFunction else { return [] }
+    let code = binary.code(at: FileAddress(function.lowerBound), count: function.count)
+    var jumpCounts: [Range<UInt64>: Int] = [:]
+    for target in Set(patterns.jumpTargets(in: code, at: function.lowerBound)) where !function.contains(target) {
+      guard let part = starts.extent(around: FileAddress(target), limit: Self.longestFunction) else { continue }
+      jumpCounts[part, default: 0] += 1
+    }
+    return jumpCounts.filter { $0.value >= Self.fewestJumpsIntoPart }.map(\.key)
   }
 
   /// Whether the image has just one direct call or jump to the function that holds `address`.

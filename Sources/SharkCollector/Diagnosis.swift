@@ -21,7 +21,7 @@ package struct Diagnosis {
       Self.system, own, Self.kernel(timer), Self.kernelNames, Self.allCPUs(timer), Self.capabilities,
       Self.lockedMemory(timer),
       Self.openFiles(timer), Self.sampleRate, Self.memoryAccess, Self.hardwareCounters(canSample: timer != nil),
-      Self.tracefs(timer),
+      Self.tracefs(timer), Self.pythonFrames(timer),
       Self.container,
     ]
   }
@@ -157,6 +157,17 @@ package struct Diagnosis {
     }
     let refusal = Refusal.systemTrace(error)
     return MachineCheck("tracefs", .missing, refusal.message, fix: refusal.advice[0])
+  }
+
+  private static func pythonFrames(_ timer: Timer?) -> MachineCheck {
+    let name = "Python frames"
+    guard let timer else { return MachineCheck(name, .unknown, "They cannot be tried until sampling is allowed.") }
+    guard case .failure(let failure) = KernelWalker.load(for: timer, isFlooded: false) else {
+      return MachineCheck(name, .available, "A BPF program reads them as each sample is taken.")
+    }
+    return MachineCheck(
+      name, .limited, "They are read by preempting the thread, and not by a BPF program: \(failure.message)",
+      fix: failure.advice.first ?? "Run with sudo, on Linux 5.17 or later with BTF.")
   }
 
   private static var container: MachineCheck {

@@ -137,6 +137,7 @@ extension RecordingOptions {
   package var impliedConfig: String {
     if measure.isStatic { return "static-analysis" }
     if measure.countsInstructions { return "instruction-count" }
+    if measure.tracesPythonObjects { return "python-alloc-trace" }
     switch (measure.java, measure.tracing) {
     case (.time, _): return "java-time-profile"
     case (.allocations, _): return "java-alloc-trace"

@@ -88,6 +88,7 @@ extension Query {
     step(.flattenSystem, "Flatten them, as one library"),
     step(.chargeNoDebugInfo, "Charge the functions that have no line information"),
     step(.chargeSwiftRuntime, "Charge the Swift runtime and standard library"),
+    step(.chargeInterpreter, "Charge Python's interpreter, and keep extensions (in text, on if no step is given)"),
     step(.chargeStandardLibrary, "Charge Rust's and C++'s standard libraries"),
     step(.chargeInlinedStandardLibrary, "Charge only what was inlined from them"),
     step(.chargeKernel, "Charge the kernel"),

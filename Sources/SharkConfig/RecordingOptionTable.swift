@@ -23,7 +23,10 @@ extension RecordingOptions {
     Option(switch: "keep-running", "When the recording stops first, wait for the command; don't send SIGTERM") {
       $0.launch.keepsRunning = $1
     },
-    Option(switch: "jit", "Have a launched node, Python 3.12 or .NET name its JIT code") {
+    Option(switch: "runtime-frames", "Put Python's frames among the native ones (on; --runtime-frames=false turns it off)") {
+      $0.measure.sampling.readsRuntimeFrames = $1
+    },
+    Option(switch: "jit", "Have a launched node or .NET name its JIT code; Python 3.9 to 3.14 does not need it") {
       $0.launch.namesJITCode = $1
     },
     Option(
@@ -48,6 +51,9 @@ extension RecordingOptions {
     },
     Option("sample-bytes", "SIZE", "In a trace of allocations, keep about one for each SIZE, such as 512k") {
       options, text throws(Failure) in options.measure.sampleBytes = try Parse.size(text)
+    },
+    Option(switch: "python-objects", "In a malloc trace, also trace Python's small objects, as python-alloc-trace does") {
+      $0.measure.tracesPythonObjects = $1
     },
     Option("java", "WHAT", "What to record of a JVM: none, time, allocations or calls, as the built-in configs do") {
       options, text throws(Failure) in options.measure.java = try Parse.choice(text)

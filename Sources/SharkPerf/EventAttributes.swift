@@ -131,6 +131,11 @@ package struct EventAttributes: Sendable {
     return event
   }
 
+  /// Whether its samples have stacks, and it takes a BPF program of its own. A tracepoint's is shared with all its users.
+  package var takesSampleProgram: Bool {
+    raw.sample_stack_user > 0 && layout.fields.contains(.userStack) && raw.type != PERF_TYPE_TRACEPOINT.rawValue
+  }
+
   package var countsLosses: Bool { raw.read_format & UInt64(PERF_FORMAT_LOST.rawValue) != 0 }
 
   /// Keeps each task's timer with that task (Linux 6.12). Otherwise the kernel swaps the timers of a parent and its

@@ -68,6 +68,22 @@ package struct PerfEvent: Sendable {
     try systemCall("set filter") { shark_perf_set_filter(file.number, filter) }
   }
 
+  /// Has a BPF program run at each sample. Only copies that are inherited from now on get it too.
+  package func attach(program: FileDescriptor) throws(SystemError) {
+    try systemCall("set program") { shark_perf_set_program(file.number, program.number) }
+  }
+
+  /// Has each sample, of inherited copies too, send a signal to one of Shark's threads.
+  package func signalSamples(to thread: Int32, with signal: Int32) throws(SystemError) {
+    try systemCall("set owner") { shark_set_signalled_thread(file.number, thread) }
+    try systemCall("set signal") { shark_set_file_signal(file.number, signal) }
+    try systemCall("start signals") { shark_set_signalling(file.number, 1) }
+  }
+
+  package func stopSignalling() throws(SystemError) {
+    try systemCall("stop signals") { shark_set_signalling(file.number, 0) }
+  }
+
   /// With the counts and times of its inherited copies. What the event was not opened to give is zero.
   package func read() throws(SystemError) -> Reading {
     var values: [Int64] = [0, 0, 0, 0]

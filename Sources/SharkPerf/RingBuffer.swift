@@ -12,7 +12,7 @@ package final class RingBuffer: @unchecked Sendable {
   private let data: UnsafeRawPointer
 
   // The offsets of data_head and data_tail in struct perf_event_mmap_page.
-  private static let headOffset = 1024
+  static let headOffset = 1024
   private static let tailOffset = 1032
   /// Apart from a stack copy: a mapping with a long path, and the record of a loss before it.
   private static let longestRecord = Int(PATH_MAX) + 128
@@ -56,22 +56,44 @@ package final class RingBuffer: @unchecked Sendable {
     let first = tail
     var tail = tail
     while tail < head {
-      // Records are multiples of 8 bytes, so a header never wraps.
-      let start = Int(tail & UInt64(size - 1))
-      let length = Int(data.load(fromByteOffset: start + 6, as: UInt16.self))
-      guard length >= 8, length % 8 == 0, UInt64(length) <= head - tail else { break }
-      if start + length <= size {
-        visit(UnsafeRawBufferPointer(start: data + start, count: length))
-      } else {
-        let whole =
-          Array(UnsafeRawBufferPointer(start: data + start, count: size - start))
-          + UnsafeRawBufferPointer(start: data, count: start + length - size)
-        whole.withUnsafeBytes(visit)
-      }
+      guard let length = header(at: tail, before: head).map({ Int($0.size) }) else { break }
+      withRecord(at: tail, length: length, visit)
       tail += UInt64(length)
       shark_store_release(control + Self.tailOffset, tail)
     }
     shark_store_release(control + Self.tailOffset, head)
     return Int(self.head - first) > size - stackBytes - Self.longestRecord
+  }
+
+  /// The position of the next record to be written.
+  package var end: UInt64 { head }
+
+  /// Visits the last sample after `position`, drained or not, and moves that to the end. It is for a thread on the ring's
+  /// own CPU, which keeps the target from writing meanwhile.
+  package func peekAtLatestSample(since position: inout UInt64, _ visit: (UnsafeRawBufferPointer) -> Void) {
+    let head = head
+    var next = exchange(&position, with: head)
+    guard head - next <= size else { return }
+    var latest: (position: UInt64, length: Int)?
+    while next < head, let header = header(at: next, before: head) {
+      if header.type == PERF_RECORD_SAMPLE.rawValue { latest = (next, Int(header.size)) }
+      next += UInt64(header.size)
+    }
+    if let latest { withRecord(at: latest.position, length: latest.length, visit) }
+  }
+
+  /// Nil where it is malformed. Records are multiples of 8 bytes, so a header never wraps.
+  private func header(at position: UInt64, before head: UInt64) -> perf_event_header? {
+    let header = data.load(fromByteOffset: Int(position & UInt64(size - 1)), as: perf_event_header.self)
+    return header.size >= 8 && header.size % 8 == 0 && UInt64(header.size) <= head - position ? header : nil
+  }
+
+  private func withRecord(at position: UInt64, length: Int, _ visit: (UnsafeRawBufferPointer) -> Void) {
+    let start = Int(position & UInt64(size - 1))
+    guard start + length > size else { return visit(UnsafeRawBufferPointer(start: data + start, count: length)) }
+    let whole =
+      Array(UnsafeRawBufferPointer(start: data + start, count: size - start))
+      + UnsafeRawBufferPointer(start: data, count: start + length - size)
+    whole.withUnsafeBytes(visit)
   }
 }

@@ -17,6 +17,8 @@ package protocol UnwindPatterns: Sendable {
   func call(endingWith code: [UInt8]) -> CallInstruction?
   /// Adds where each direct call and long jump in `code` leads. Data that looks like one counts too.
   func addBranchTargets(in code: UnsafeRawBufferPointer, at address: UInt64, to targets: inout BranchTargets)
+  /// Where each long jump in `code` leads, conditional or not. Data that looks like one counts too.
+  func jumpTargets(in code: [UInt8], at address: UInt64) -> [UInt64]
   /// The rule at `offset` in a section of PLT stubs that has no call frame information.
   func stubRule(at offset: UInt64, isLazy: Bool) -> SimpleRule
   /// Whether `address` is the return address that a library plants at the bottom of a new fiber's stack.

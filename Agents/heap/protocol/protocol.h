@@ -13,8 +13,11 @@
 
 #include <stdint.h>
 
-// Its value is "SOCKET:TOKEN:SAMPLE_BYTES", where the socket's name is in the abstract namespace.
+// Its value is "SOCKET:TOKEN:SAMPLE_BYTES:OPTIONS", where the socket's name is in the abstract namespace.
 #define SHARK_HEAP_VARIABLE "SHARK_HEAP_2"
+// The bits of OPTIONS.
+#define SHARK_HEAP_WITH_PYTHON_FRAMES 1
+#define SHARK_HEAP_WITH_PYTHON_OBJECTS 2
 
 #define SHARK_HEAP_SLOTS (1 << 17)
 #define SHARK_HEAP_DEEPEST 4096
@@ -35,7 +38,7 @@ struct shark_heap_slot {
 #define SHARK_HEAP_THREAD_MASK 0x3FFFFF
 #define SHARK_HEAP_DETAIL_SHIFT 32
 
-// The first two kinds have no time, and come just before the slot that uses them. In all others, the first word is the time.
+// The first two kinds, and the last, have no time, and come just before the slot that uses them. In all others, the first word is the time.
 // Return addresses to add to the thread's stack, outermost first, after keeping (detail >> 2) frames. There are (detail & 3).
 #define SHARK_HEAP_FRAMES 0
 #define SHARK_HEAP_KEPT_SHIFT 2
@@ -53,6 +56,10 @@ struct shark_heap_slot {
 #define SHARK_HEAP_RESIZED 5
 // The text so far is a note of the kind (detail).
 #define SHARK_HEAP_NOTE 6
+// The value, offset and kind of a link to add to the thread's Python chain, from its root, after keeping (detail) links.
+#define SHARK_HEAP_PYTHON_LINK 7
+// In place of its kind, where the chain only gets shorter.
+#define SHARK_HEAP_NO_LINK 255
 
 // One region of code that is new, as a line of /proc/self/maps. It replaces whatever it overlaps.
 #define SHARK_HEAP_CODE 0
@@ -74,6 +81,8 @@ struct shark_heap_slot {
 #define SHARK_HEAP_OWN_NAMESPACE 11
 // A region that an ancestor has told of, in the same words.
 #define SHARK_HEAP_INHERITED_CODE 12
+// A struct shark_python_code, and what follows it.
+#define SHARK_HEAP_PYTHON_CODE 13
 
 // Obstacles: why a process cannot be traced, or no longer is.
 #define SHARK_HEAP_NO_OBSTACLE 0

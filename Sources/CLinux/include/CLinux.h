@@ -11,6 +11,7 @@
 #include <sys/inotify.h>
 #include <sys/signalfd.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 int shark_perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsigned long flags);
 int shark_perf_enable(int event);
@@ -18,6 +19,11 @@ int shark_perf_disable(int event);
 int shark_perf_identifier(int event, uint64_t *identifier);
 int shark_perf_set_output(int event, int ring);
 int shark_perf_set_filter(int event, const char *filter);
+int shark_perf_set_program(int event, int program);
+// These three have a file send a signal to one thread whenever it has news.
+int shark_set_signalled_thread(int file, pid_t thread);
+int shark_set_file_signal(int file, int number);
+int shark_set_signalling(int file, int is_on);
 
 int shark_io_uring_setup(void);
 int shark_io_uring_register_files(int ring, const int *files, unsigned count);
@@ -42,12 +48,15 @@ int shark_cannot_shrink(int file);
 int shark_name_thread(const char *name);
 int shark_get_affinity(void *mask, size_t size);
 int shark_set_affinity(pid_t thread, const void *mask, size_t size);
+int shark_set_slice(int nice, uint64_t nanoseconds);
+int shark_signal_own_thread(pid_t thread, int number);
 unsigned shark_major(dev_t device);
 unsigned shark_minor(dev_t device);
 int shark_inode_generation(int file, long *generation);
 int shark_open_path(int directory, const char *path);
 int shark_open_path_in_root(int root, const char *path);
 ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t count);
+ssize_t shark_gather_process_memory(pid_t pid, const struct iovec *room, const struct iovec *pieces, size_t count);
 
 // Has a socket say who sent each message. The second returns a message's length, with its sender and its descriptor or -1.
 int shark_pass_credentials(int socket);

@@ -87,7 +87,7 @@ final class AgentProcess {
         writer.markAsRuntimeBuffer(slot.words.1, in: heap, at: at)
       } else if kind == SHARK_HEAP_RELEASE {
         writer.release(slot.words.1, in: heap, isTemporary: slot.detail == 1, at: at)
-      } else if kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_ALLOCATE {
+      } else if kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_ALLOCATE || kind == SHARK_HEAP_PYTHON_LINK {
         if latest?.tid != slot.tid { latest = (slot.tid, thread(of: slot).heap) }
         if let thread = latest?.thread { handleAllocation(slot, by: thread, at: at) }
       } else {
@@ -106,6 +106,8 @@ final class AgentProcess {
     if slot.kind == SHARK_HEAP_FRAMES {
       let kept = (slot.detail >> SHARK_HEAP_KEPT_SHIFT) % Int(SHARK_HEAP_DEEPEST)
       thread.setFrames(slot.words, count: slot.detail & Int(SHARK_HEAP_ADDED_MASK), after: kept)
+    } else if slot.kind == SHARK_HEAP_PYTHON_LINK {
+      thread.python.keep(slot.detail, adding: slot.pythonLink)
     } else if address != 0 && size < Self.largestBlock {
       thread.keepFrames(slot.detail)
       let stack = context.writer.isOpen ? context.stacks.stack(of: thread) : .absent
@@ -151,7 +153,10 @@ final class AgentProcess {
       if fullSince == nil && ring.isFull { fullSince = now }
       guard now - (fullSince ?? now) > Self.holePatience else { return false }
       ring.forgetStacks()
-      for thread in threads.values { thread.heap.keepFrames(0) }
+      for thread in threads.values {
+        thread.heap.keepFrames(0)
+        thread.heap.python.keep(0, adding: nil)
+      }
       countUnfilled()
     case .recordingEnded, .processEnded:
       if now - (blockedSince ?? now) > Self.holePatience {

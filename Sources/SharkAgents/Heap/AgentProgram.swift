@@ -2,6 +2,7 @@ import CHeapProtocol
 import SharkCollector
 import SharkConvert
 import SharkModel
+import SharkRuntimes
 import SharkSystem
 
 /// What an agent's notes tell of its process: name, arguments, code, threads, and the programs that it runs.
@@ -64,6 +65,9 @@ final class AgentProgram {
     case SHARK_HEAP_DEEP_BOUND: noteLibrary(text, obstacle: .deepBound)
     case SHARK_HEAP_OWN_NAMESPACE: noteLibrary(text, obstacle: .ownNamespace)
     case SHARK_HEAP_MESSAGE: try context.agenda.handle(mappedPath: "/memfd:" + text, of: task, at: time)
+    case SHARK_HEAP_PYTHON_CODE:
+      guard let (identity, code) = bytes.withUnsafeBytes(PythonCode.decode) else { return false }
+      context.stacks.python.codes.add(code, as: identity)
     default: return false
     }
     return true

@@ -36,17 +36,21 @@ final class AgentSource: EventSource {
   private static let roundLength = Nanoseconds.milliseconds(50)
 
   /// `libraries` are those that the command itself needs.
-  static func maker(sampleBytes: Int64?, libraries: [String], warning: String? = nil) throws(Failure) -> SourceMaker {
+  static func maker(plan: HeapPlan, libraries: [String], warning: String? = nil) throws(Failure) -> SourceMaker {
     let preloaded = Machine.environment("LD_PRELOAD").map { [$0] } ?? []
     let names = (libraries + preloaded).contains(where: HeapTrace.hasOwnOperators) ? ["heap", "heap-new"] : ["heap"]
     let agents = try names.map { name throws(Failure) in try AgentLibrary(name) }
     let untraced = UntracedCode()
     let reception = try Reception(untraced: untraced)
     setenv("LD_PRELOAD", (agents.map(\.loaderPath) + preloaded).joined(separator: ":"), 1)
-    setenv(SHARK_HEAP_VARIABLE, "\(reception.socketName):\(reception.token):\(sampleBytes ?? 0)", 1)
+    let options =
+      (plan.readsRuntimeFrames ? SHARK_HEAP_WITH_PYTHON_FRAMES : 0)
+      | (plan.tracesPythonObjects ? SHARK_HEAP_WITH_PYTHON_OBJECTS : 0)
+    setenv(SHARK_HEAP_VARIABLE, "\(reception.socketName):\(reception.token):\(plan.sampleBytes ?? 0):\(options)", 1)
     return { recording in
+      recording.pipeline.tasks.code.pythonFinder = plan.readsRuntimeFrames ? PythonFinder() : nil
       let context = HeapContext(
-        pipeline: recording.pipeline, agenda: recording.agenda, sampleBytes: sampleBytes,
+        pipeline: recording.pipeline, agenda: recording.agenda, sampleBytes: plan.sampleBytes,
         storesArguments: recording.inspector.storesArguments, untraced: untraced)
       return AgentSource(
         target: recording.target, agents: agents, reception: reception, context: context, warning: warning)
@@ -154,6 +158,7 @@ final class AgentSource: EventSource {
     run.ledger.add(processes.reduce(totals.lostCount) { $0 + $1.lostCount }, of: .lostEvents)
     run.ledger.add(untraced.count, of: .untracedCode)
     for cause in untraced.warnings { run.ledger.explain(.untracedCode, by: cause) }
+    context.tasks.code.pythonFinder?.describe(in: &run, reading: .agent)
   }
 
   func closeBooks(in run: inout Run) -> Bool {

@@ -1,6 +1,7 @@
 import CHeapProtocol
 import CLinux
 import SharkModel
+import SharkRuntimes
 import SharkSystem
 
 /// The ring that the agent in one process writes to; `Agents/heap/protocol/protocol.h` describes it. The program can
@@ -16,8 +17,14 @@ final class HeapRing {
     var kind: Int32 { Int32(truncatingIfNeeded: header >> SHARK_HEAP_KIND_SHIFT) & SHARK_HEAP_KIND_MASK }
     var tid: Int32 { Int32(truncatingIfNeeded: header >> SHARK_HEAP_THREAD_SHIFT) & SHARK_HEAP_THREAD_MASK }
     var detail: Int { Int(header >> SHARK_HEAP_DETAIL_SHIFT) }
-    var hasTime: Bool { kind != SHARK_HEAP_FRAMES && kind != SHARK_HEAP_TEXT }
+    var hasTime: Bool { kind != SHARK_HEAP_FRAMES && kind != SHARK_HEAP_TEXT && kind != SHARK_HEAP_PYTHON_LINK }
     var time: Nanoseconds { Nanoseconds(Int64(truncatingIfNeeded: words.0) & Self.latestTime) }
+
+    var pythonLink: PythonLink? {
+      let link = PythonLink(
+        value: words.0, offset: Int32(truncatingIfNeeded: words.1), kind: UInt32(truncatingIfNeeded: words.2))
+      return words.2 == SHARK_HEAP_NO_LINK ? nil : link
+    }
   }
 
   private let pages: SharedPages

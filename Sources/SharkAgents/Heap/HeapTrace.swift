@@ -11,12 +11,12 @@ enum HeapTrace {
 
   static func hasOwnOperators(_ library: String) -> Bool { allocatorsWithOperators.contains(where: library.contains) }
 
-  static func maker(for target: Target, sampleBytes: Int64?) throws(Failure) -> SourceMaker {
+  static func maker(for target: Target, plan: HeapPlan) throws(Failure) -> SourceMaker {
     Heap.prepareForChurn()
     switch target {
     case .machine:
       throw Failure("a malloc trace is of a command or of --pid, not of a machine or a cgroup.", MemoryGrowth.advice)
-    case .processes: return try ProbeSource.maker(program: nil, sampleBytes: sampleBytes)
+    case .processes: return try ProbeSource.maker(program: nil, sampleBytes: plan.sampleBytes)
     case .command(let words):
       let file = Files.program(named: words[0]).flatMap(ProgramFile.init)
       guard let file, file.architecture != Machine.architecture || !file.usesGlibcLoader else {
@@ -31,11 +31,11 @@ enum HeapTrace {
         let warning =
           "\(words[0]) is a Go program, so only the allocations of its C code are seen. " + MemoryGrowth.advice
         return try AgentSource.maker(
-          sampleBytes: sampleBytes, libraries: libraries, warning: file?.isGo == true ? warning : nil)
+          plan: plan, libraries: libraries, warning: file?.isGo == true ? warning : nil)
       }
       // The loader run as a command is static, and loads the agent all the same.
       if words[0].baseName.hasPrefix("ld-linux") {
-        return try AgentSource.maker(sampleBytes: sampleBytes, libraries: [])
+        return try AgentSource.maker(plan: plan, libraries: [])
       }
       // musl has no libunwind for the agent.
       guard file.architecture == Machine.architecture, let allocator = file.allocator else {
@@ -45,7 +45,7 @@ enum HeapTrace {
           : file.isGo ? "Go has a heap of its own, and no malloc" : "it is static, and has no symbol for malloc"
         throw Failure("cannot trace the allocations of \(words[0]): \(cause).", MemoryGrowth.advice)
       }
-      return try ProbeSource.maker(program: allocator, sampleBytes: sampleBytes)
+      return try ProbeSource.maker(program: allocator, sampleBytes: plan.sampleBytes)
     }
   }
 }

@@ -19,6 +19,11 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
     for (id, distinction) in catalog.distinctions where functions[id].name + distinction == text {
       found[id.index] = true
     }
+    // A Python function also answers to the end of its qualified name.
+    let ending = "." + text
+    for index in functions.indices where functions[index].library?.kind == .python {
+      if functions[index].name.hasSuffix(ending) { found[index] = true }
+    }
     if found.contains(true) { return found }
     // A report adds the words in which a shortened name differs from its lookalikes.
     if text.hasSuffix("]"), let open = text.ranges(of: " [").last, text[..<open.lowerBound].contains("…") {
@@ -85,12 +90,14 @@ extension String {
     return depth == 0 && (rest.isEmpty || rest.starts(with: " const".utf8))
   }
 
-  /// With each outermost `<…>` that follows a name replaced by `mark`. The brackets of operators and of Java's constructors stay.
+  /// With each outermost `<…>` that follows a name replaced by `mark`. The brackets of operators, of Java's
+  /// constructors and of Python's scopes stay.
   package func withoutTemplateArguments(leaving mark: String) -> String {
     var (result, depth, rest) = ([UInt8](), 0, Array(utf8)[...])
     let operators =
       ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"].map { Array(("operator" + $0).utf8) }
-      + ["->", ".<init>", ".<clinit>"].map { Array($0.utf8) }
+      + ["->", ".<init>", ".<clinit>", ".<locals>", ".<lambda>", ".<genexpr>", ".<listcomp>", ".<dictcomp>", ".<setcomp>"]
+      .map { Array($0.utf8) }
     while let byte = rest.first {
       let length =
         "o-.".utf8.contains(byte)

@@ -88,6 +88,11 @@ package struct Miner {
     case .system: return perSite(functions.map(system.contains))
     case .kernel: return perSite(functions.map { $0.library?.kind == .kernel })
     case .swiftRuntime: return perSite(functions.map(SystemCode.isSwiftRuntime))
+    case .interpreter:
+      var selection = perSite(functions.map(PythonInterpreter(among: functions).contains))
+      selection.standIns = perSite(functions.map { $0 == .unknownPythonFrames }).matches
+      selection.stoodFor = perSite(functions.map(SystemCode.mayBeStartUp)).matches
+      return selection
     case .standardLibrary: return perSite(functions.map(\.isStandardLibrary))
     case .inlinedStandardLibrary:
       var selection = perSite(functions.map(\.isStandardLibrary))

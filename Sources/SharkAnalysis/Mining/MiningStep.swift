@@ -18,6 +18,7 @@ package enum MiningStep: Hashable, Sendable {
   case flattenSystem
   case chargeNoDebugInfo
   case chargeSwiftRuntime
+  case chargeInterpreter
   case chargeStandardLibrary
   case chargeInlinedStandardLibrary
   case chargeKernel
@@ -31,7 +32,7 @@ package enum MiningStep: Hashable, Sendable {
     }
     return ofFunctions + ofLibraries + [
       .flattenRecursion, .chargeSystem, .flattenSystem, .chargeNoDebugInfo, .chargeSwiftRuntime, .chargeStandardLibrary,
-      .chargeInlinedStandardLibrary, .chargeKernel, .removeKernel,
+      .chargeInlinedStandardLibrary, .chargeInterpreter, .chargeKernel, .removeKernel,
     ]
   }
 
@@ -41,7 +42,7 @@ package enum MiningStep: Hashable, Sendable {
     case library(LibraryPattern)
     /// A library, without the start-up frames at a stack's root.
     case libraryBelowStartUp(LibraryPattern)
-    case system, kernel, swiftRuntime, standardLibrary, inlinedStandardLibrary, withoutDebugInfo, everything
+    case system, kernel, swiftRuntime, interpreter, standardLibrary, inlinedStandardLibrary, withoutDebugInfo, everything
   }
 
   /// What the step means: its flag, and what it does to which frames. `retain` does nothing by itself.
@@ -63,6 +64,7 @@ package enum MiningStep: Hashable, Sendable {
     case .flattenSystem: ("flatten-system", .flattenRuns, .system)
     case .chargeNoDebugInfo: ("charge-no-debug-info", .delete, .withoutDebugInfo)
     case .chargeSwiftRuntime: ("charge-swift-runtime", .delete, .swiftRuntime)
+    case .chargeInterpreter: ("charge-interpreter", .delete, .interpreter)
     case .chargeStandardLibrary: ("charge-std", .delete, .standardLibrary)
     case .chargeInlinedStandardLibrary: ("charge-inlined-std", .delete, .inlinedStandardLibrary)
     case .chargeKernel: ("charge-kernel", .delete, .kernel)

@@ -24,6 +24,10 @@ struct SiteMatches {
   var matches: [Bool]
   /// Sites that do not match while only such sites are above them. Empty where there are none.
   var startUp: [Bool] = []
+  /// A marker at the root that stands in for missing frames is to get their weight. So the sites in `stoodFor` are also
+  /// deleted where they would come right below one of these. Both are empty where there are none.
+  var standIns: [Bool] = []
+  var stoodFor: [Bool] = []
 }
 
 extension StackList {
@@ -52,7 +56,9 @@ extension StackList {
       var (parent, isKept) = (above, true)
       switch rewrite {
       case .cut, .drop: isKept = !hasMatched
-      case .delete: isKept = !isMatch
+      case .delete:
+        let isBelowStandIn = !selection.standIns.isEmpty && above.exists && selection.standIns[result[above].label.index]
+        isKept = !isMatch && !(isBelowStandIn && selection.stoodFor[node.label.index])
       case .flattenRuns: isKept = !(isMatch && node.parent.exists && matches[nodes[node.parent].label.index])
       case .flattenRecursion:
         // The innermost call stands for them all, since it has the line that was running.

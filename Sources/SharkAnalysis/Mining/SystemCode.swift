@@ -30,6 +30,7 @@ package struct SystemCode {
     guard let library = function.library else { return false }
     if library.kind == .kernel || library.kind == .vdso || Self.isSwiftRuntime(function) { return true }
     if library.kind == .java { return Self.javaPackages.contains(where: library.name.hasPrefix) }
+    if library.kind == .python { return library.isPythonStandardLibrary }
     if function.file.isRustLibrarySource { return true }
     if library.kind == .shared && Self.folders.contains(where: library.path.hasPrefix) { return true }
     if library.kind == .executable

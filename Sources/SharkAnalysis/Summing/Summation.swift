@@ -10,15 +10,23 @@ struct Sums: Sendable {
   var eventCounts: [Int64] = []
   var longest: [Int64] = []
 
+  /// Where a series has more distinct stacks than this, few of a block's events share one.
+  private static let mostStacksWorthPresumming = 100_000
+
   /// The blocks are summed on all cores, and then their sums together.
   init(of blocks: [EventBlock], series: Series, in session: Session, needs: Needs) throws(Failure) {
     let blank = series.emptied
+    let isVaried = needs.stacks && series.stored.census.stacks.count > Self.mostStacksWorthPresumming
     let parts = blocks.reader(of: needs.columns) { table in
+      let events = Sums(eachOf: blank.holding(table), in: session, needs: needs)
+      if isVaried { return events }
       var summation = Summation(of: blank, needs: needs)
-      summation.add(Sums(eachOf: blank.holding(table), in: session, needs: needs))
+      summation.add(events)
       return summation.sums
     }
-    var whole = Summation(of: blank, needs: needs)
+    // A place for each stack is quicker than a hash table, unless there are few events for it.
+    let isDense = isVaried && blocks.reduce(0) { $0 + $1.bounds.count } > session.stacks.count / 8
+    var whole = Summation(of: blank, needs: needs, placeCount: isDense ? session.stacks.count + 1 : 0)
     while let part = try parts.next() {
       whole.add(part)
       guard whole.sums.table.count > Limits.tableEntries else { continue }
@@ -48,10 +56,16 @@ private struct Summation {
   private(set) var sums: Sums
   private let summedColumns: [Int]
   private var byStack = IndexMap()
+  /// If it is not empty, it stands in for `byStack`: each stack's number, at its index plus one.
+  private var places: [UInt32]
+  private var placedCount: UInt32 = 0
   /// For each key: the numbers of its values, and those of the groups that it splits the earlier groups into.
   private var byKey: [(values: IndexMap, groups: IndexMap)]
 
-  init(of series: Series, needs: Needs) {
+  private static let unnumbered = UInt32.max
+
+  init(of series: Series, needs: Needs, placeCount: Int = 0) {
+    places = Array(repeating: Self.unnumbered, count: placeCount)
     sums = Sums(of: series, needs: needs)
     summedColumns = series.columns.indices.filter { needs.weights.contains(series.columns[$0]) }
     byKey = needs.keys.map { _ in (IndexMap(), IndexMap()) }
@@ -85,9 +99,21 @@ private struct Summation {
 
   private mutating func stackGroups(of stacks: [StackID]) -> [UInt32] {
     guard sums.needs.stacks else { return Array(repeating: 0, count: stacks.count) }
+    if !places.isEmpty { return placedGroups(of: stacks) }
     var numbers = exchange(&byStack, with: IndexMap())
     defer { byStack = numbers }
     return stacks.map { numbers.number(UInt64($0.rawValue)) }
+  }
+
+  private mutating func placedGroups(of stacks: [StackID]) -> [UInt32] {
+    var numbers = exchange(&places, with: [])
+    defer { places = numbers }
+    return stacks.map { stack in
+      let place = stack.exists ? stack.index + 1 : 0
+      if place >= numbers.count { numbers += repeatElement(Self.unnumbered, count: place + 1 - numbers.count) }
+      if numbers[place] == Self.unnumbered { numbers[place] = exchange(&placedCount, with: placedCount + 1) }
+      return numbers[place]
+    }
   }
 
   private static func split(

@@ -20,7 +20,10 @@ final class EventSet: ThreadClocks {
   let layout: EventLayout
   let period: Nanoseconds
   let timer: Timer
-  let rings: RingSet
+  private(set) var rings: RingSet
+  /// Nil where the plan reads no runtime's frames. It is loaded for any target, since only the events that a child
+  /// inherits later get its program.
+  let kernelWalker: Result<KernelWalker, Failure>?
   /// Nil unless the recording is a trace.
   let probes: ProbeSet?
   let overflows: OverflowSet
@@ -60,6 +63,21 @@ final class EventSet: ThreadClocks {
     counters = try startingThreads { () throws(SystemError) in
       named.counters.isEmpty ? nil : try CounterReader(named.counters, interval: plan.options.interval)
     }
+    let isFlooded = plan.tracing == .system || !named.sampled.isEmpty
+    kernelWalker = plan.readsRuntimeFrames ? KernelWalker.load(for: timer, isFlooded: isFlooded) : nil
+    rings.stackProgram = try? kernelWalker?.get().sampleProgram
+  }
+
+  var samplingTimers: [(cpu: Int32, timer: PerfEvent)] {
+    guard plan.samplesTime else { return [] }
+    let watches = layout.hasCPUWideTimers ? [cpus] : Array(threads.values)
+    return watches.flatMap { zip(rings.cpus.map(Int32.init), $0.timers).map { ($0, $1) } }
+  }
+
+  /// The kernel's own names for the tracepoints at which stacks are taken.
+  var tracepointsWithStacks: Set<String> {
+    let sampled = named?.sampled.map(\.source.event).filter { $0.kind == .tracepoint }.map(\.name) ?? []
+    return Set(((probes?.tracepointsWithStacks ?? []) + sampled).compactMap(KernelWalker.rawTracepoint))
   }
 
   var notes: [String] { named?.notes ?? [] }

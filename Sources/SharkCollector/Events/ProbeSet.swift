@@ -121,6 +121,7 @@ final class ProbeSet {
   }
 
   var eventsPerCPU: Int { sources.count }
+  var tracepointsWithStacks: [String] { sources.filter(\.hasStack).compactMap(\.probe?.tracepointName) }
   var seesWakeUps: Bool { sources.contains { $0.probe?.kind == .waking } }
 
   /// Which source wrote a record, and its probe.

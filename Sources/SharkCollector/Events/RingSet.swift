@@ -28,6 +28,8 @@ struct RingSet: Sendable {
   private(set) var all: [Ring] = []
   /// The most stack that a sample may copy.
   private(set) var stackBytes = 0
+  /// What the kernel is to run as it takes each stack.
+  var stackProgram: FileDescriptor?
   private var buffers: [RingKind: [Int: RingBuffer]] = [:]
 
   private static let smallest = 32 << 10
@@ -80,6 +82,8 @@ struct RingSet: Sendable {
     guard let ring = self[kind, cpu] else { throw SystemError("set output", code: EINVAL) }
     let event = try PerfEvent(attributes, on: subject, cpu: cpu)
     try event.write(to: ring)
+    // An event that takes no program costs only Python frames, and the report counts those that are missing.
+    if let stackProgram, attributes.takesSampleProgram { try? event.attach(program: stackProgram) }
     return event
   }
 

@@ -41,6 +41,16 @@ final class Drain {
   /// Says that the harvests up to this horizon have been handled.
   func noteHandled(upTo horizon: Nanoseconds) { worker.handled.store(horizon.count, ordering: .relaxed) }
 
+  /// Has it empty the rings now. Any thread may call the result.
+  var wake: @Sendable () -> Void { { [worker] in worker.doorbell.ring() } }
+
+  /// Where each sample sends a signal, it would also wake this thread. So it stops waiting on those CPUs' rings of
+  /// samples, and whoever gets the signal calls `wake` as they fill.
+  func leaveSamples(ofCPUs cpus: Set<Int32>) {
+    worker.leftCPUs.withLock { $0 = cpus }
+    wake()
+  }
+
   /// Empties the rings a last time.
   func stop() {
     worker.isStopping.store(true, ordering: .releasing)
@@ -52,6 +62,7 @@ final class Drain {
 private final class Worker: Sendable {
   let isStopping = Atomic(false)
   let handled = Atomic(Int64(0))
+  let leftCPUs = Mutex(Set<Int32>())
   let doorbell: Doorbell
   private let rings: [RingSet.Ring]
   private let limiter: StackLimiter?
@@ -75,13 +86,14 @@ private final class Worker: Sendable {
 
   func run() {
     WorkerThread.preferCurrent()
-    let files = rings.filter { $0.kind != .accounts }.map(\.buffer.owner.file) + [doorbell.descriptor]
     var harvest = Harvest()
     var due = nextDue()
     var backlog = 0.0
     while harvest.horizon != .never {
       let wait = backlog >= 1 ? Self.overloadedWait : min(due - .now, pace.lookInterval ?? .never)
-      let wasWoken = !waitUntilReadable(files, timeout: wait).isEmpty
+      let woken = waitUntilReadable(files, timeout: wait)
+      let wasWoken = !woken.isEmpty
+      if woken.contains(doorbell.descriptor.number) { doorbell.silence() }
       let isLast = isStopping.load(ordering: .acquiring)
       backlog = isLast ? 0 : share(arena.bytesInUse, of: Self.backlogLimit)
       // What the recorder still holds after handling all that it may is no reason to wait for it.
@@ -98,6 +110,12 @@ private final class Worker: Sendable {
       if pace.shortestPause > .zero { usleep(UInt32(pace.shortestPause.count / 1000)) }
     }
     harvests.close()
+  }
+
+  private var files: [FileDescriptor] {
+    let left = leftCPUs.withLock { $0 }
+    let watched = rings.filter { $0.kind != .accounts && ($0.kind != .samples || !left.contains($0.cpu)) }
+    return watched.map(\.buffer.owner.file) + [doorbell.descriptor]
   }
 
   /// The time varies, so that the late readings of stacks, which follow each harvest, cannot lock step with a program.

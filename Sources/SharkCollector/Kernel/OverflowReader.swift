@@ -49,7 +49,7 @@ final class OverflowReader: RecordReader {
     }
     let stacks = pipeline.stacks
     let entry = pipeline.tasks.entry(for: record.task, at: record.time)
-    let raw = SampleFormat.native.sample(from: sample)
+    let raw = pipeline.withRuntimeFrames(SampleFormat.native.sample(from: sample), of: record)
     let key = IndexMap.key(entry.threadID.rawValue, UInt32(source.series))
     let place = Place(address: sample.address, programCounter: raw.programCounter, stackPointer: raw.stackPointer)
     if source.ring == .stacks {

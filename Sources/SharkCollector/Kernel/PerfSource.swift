@@ -11,6 +11,7 @@ final class PerfSource: EventSource {
   private let queue: RecordQueue
   private let readers: Readers
   private let taskReader: TaskReader
+  private let runtimeFrames: RuntimeFrames?
   private var attachment: Attachment
   private var placement = Placement()
   private var horizon = Nanoseconds.zero
@@ -35,6 +36,8 @@ final class PerfSource: EventSource {
     drain = try startingThreads { () throws(SystemError) in
       try Drain(rings: events.rings, limiter: events.probes?.limiter, pace: Self.pace(for: events))
     }
+    runtimeFrames =
+      events.plan.readsRuntimeFrames ? RuntimeFrames(events: events, drain: drain, pipeline: context.pipeline) : nil
     attachment = try Attachment(events: events, context: context)
     readers = Readers(events: events, context: context)
     queue = RecordQueue(readers: readers.byRing, tasks: context.pipeline.tasks, pool: pool)
@@ -44,8 +47,12 @@ final class PerfSource: EventSource {
     queue.didHandleTask = { [readers] event, time in readers.handle(event, at: time) }
     taskReader.didFork = { [unowned self] task, parent, time in
       attachment.noteFork(of: task.tid)
+      runtimeFrames?.noteFork(of: task, by: parent)
       if events.noteFork(of: task.tid, by: parent.tid, at: time) { readers.trace?.expectsDuplicates = true }
     }
+    taskReader.didExit = { [runtimeFrames] in runtimeFrames?.noteExit(of: $0) }
+    readers.trace?.runtimeFrames = runtimeFrames
+    runtimeFrames?.receive()
     events.counters?.follow(context.pipeline.tasks.livePIDsInOrder)
   }
 
@@ -79,6 +86,7 @@ final class PerfSource: EventSource {
     for load in loads { queue.add(load) }
     readers.trace?.preview(loads, in: queue)
     taskReader.receive(loads, horizon: horizon)
+    runtimeFrames?.receive()
     receiveCounterRows()
     events.overflows.rescale()
     place(after: loads)
@@ -90,7 +98,9 @@ final class PerfSource: EventSource {
 
   func deliver(upTo time: Nanoseconds) {
     queue.deliver(upTo: time)
-    if queue.isIdle { drain.noteHandled(upTo: horizon) }
+    guard queue.isIdle else { return }
+    drain.noteHandled(upTo: horizon)
+    context.pipeline.readings.discard(before: horizon)
   }
 
   func stop() throws(Failure) -> Nanoseconds {
@@ -98,6 +108,7 @@ final class PerfSource: EventSource {
     try events.setSampling(false)
     // The events of a trace are switched off one by one, and what follows the first would not pair.
     let end = events.probes == nil ? .now : stop
+    runtimeFrames?.stop()
     drain.stop()
     return end
   }
@@ -111,6 +122,7 @@ final class PerfSource: EventSource {
     run.ledger.add(events.counters?.failedReadingCount ?? 0, of: .unreadCounters)
     run.marks += queue.gaps.marks(since: context.pipeline.origin)
     run.warnings += events.notes + (readers.trace?.warnings ?? [])
+    runtimeFrames?.describe(in: &run)
   }
 
   private var ledgerOfEscapes: Ledger {
@@ -143,6 +155,7 @@ final class PerfSource: EventSource {
   }
 
   func close() {
+    runtimeFrames?.stop()
     drain.stop()
     events.close()
   }

@@ -8,8 +8,9 @@ import SharkSystem
 final class TaskReader {
   private typealias Arrival = (record: PerfRecord, event: TaskEvent)
 
-  /// Called as the record of a fork arrives.
+  /// These two are called as the record of a fork, or of an exit, arrives.
   var didFork: (_ task: TaskID, _ parent: TaskID, Nanoseconds) -> Void = { _, _, _ in }
+  var didExit: (TaskID) -> Void = { _ in }
   private let context: RecordingContext
   private let queue: RecordQueue
   private var duplicates: DuplicateFilter?
@@ -92,6 +93,7 @@ final class TaskReader {
 
   private func noteExit(of task: TaskID) {
     duplicates?.forget(task.tid)
+    didExit(task)
     guard task.pid == task.tid else { return }
     tasks.code.forget(task.pid)
     titles.remove(task.pid)

@@ -43,7 +43,8 @@ package final class TimerReader: RecordReader {
     didAdmitSample(record.time)
     let entry = pipeline.tasks.entry(for: record.task, at: record.time)
     if entry.agentCoverage.includes(kernel: sample.isInKernel) { return }
-    let stack = pipeline.stacks.stack(of: SampleFormat.native.sample(from: sample), in: entry, unwound: unwound)
+    let raw = pipeline.withRuntimeFrames(SampleFormat.native.sample(from: sample), of: record)
+    let stack = pipeline.stacks.stack(of: raw, in: entry, unwound: unwound)
     switch destination {
     case .series(let writer):
       writer.add(stack, weight: period.count, of: entry.threadID, cpu: record.cpu, at: record.time)

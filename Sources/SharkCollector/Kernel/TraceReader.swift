@@ -9,8 +9,9 @@ final class TraceReader: RecordReader {
   private(set) var warnings: [String] = []
   /// Set once a thread may have two sets of events.
   var expectsDuplicates = false
+  var runtimeFrames: RuntimeFrames?
   private let probes: ProbeSet
-  private let tasks: TaskTracker
+  private let pipeline: Pipeline
   private let readsAtEachSwitch: Bool
   private var duplicates = DuplicateFilter()
 
@@ -20,9 +21,11 @@ final class TraceReader: RecordReader {
   init(probes: ProbeSet, tracing: Tracing, period: Nanoseconds, in pipeline: Pipeline) {
     self.probes = probes
     tracer = Tracer(tracing, period: period, architecture: Machine.architecture, in: pipeline)
-    tasks = pipeline.tasks
+    self.pipeline = pipeline
     readsAtEachSwitch = tracing == .threadStates
   }
+
+  private var tasks: TaskTracker { pipeline.tasks }
 
   func wantsStacks(of kind: RingKind) -> Bool { kind != .trace }
 
@@ -56,7 +59,7 @@ final class TraceReader: RecordReader {
     case .sample(let sample):
       guard let event = probe?.decode(sample.raw) else { return }
       guard load.kind != .trace else { return tracer.add(event, of: record.task, cpu: record.cpu, at: record.time) }
-      let raw = SampleFormat.native.sample(from: sample)
+      let raw = pipeline.withRuntimeFrames(SampleFormat.native.sample(from: sample), of: record)
       tracer.add(raw, unwound: unwound, for: event, of: record.task, cpu: record.cpu, at: record.time)
     case .contextSwitch(let isOut, let isPreempted):
       let event: TraceEvent = isOut ? .switchOut(isPreempted: isPreempted) : .switchIn
@@ -84,8 +87,9 @@ final class TraceReader: RecordReader {
       } else if case .blockedInKernel(_, isDenied: true) = status, warnings.isEmpty {
         warnings = [Self.denial]
       }
-      let reading = ThreadReading(task: task, time: start, status: status, stack: stack)
-      queue.add(at: .now) { [tracer] in tracer.add(reading) }
+      var reading = ThreadReading(task: task, time: start, status: status, stack: stack)
+      if !stack.isEmpty { reading.pythonLinks = runtimeFrames?.links(ofBlocked: task) }
+      queue.add(at: .now) { [tracer, reading] in tracer.add(reading) }
     }
   }
 

@@ -41,8 +41,9 @@ struct ViewCommand: Command {
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     let paths: [String?] = invocation.words.isEmpty ? [nil] : invocation.words
+    let impliesSteps = query.steps.isEmpty && invocation.allowsImpliedSteps
     let files = try paths.map { path throws(Failure) in
-      try Workbench.File(try OpenedSession(path, search: search), config: configName)
+      try Workbench.File(try OpenedSession(path, search: search), config: configName, impliesSteps: impliesSteps)
     }
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
     let signals = try SignalQueue([SIGINT, SIGTERM])
@@ -75,10 +76,12 @@ struct ViewCommand: Command {
 }
 
 extension Workbench.File {
-  init(_ opened: OpenedSession, config: String? = nil) throws(Failure) {
+  init(_ opened: OpenedSession, config: String? = nil, impliesSteps: Bool = true) throws(Failure) {
+    var defaults = try ReportDefaults(of: opened.session, orOf: config)
+    if impliesSteps { defaults.implySteps(for: opened.session) }
     self.init(
       path: opened.path, session: opened.session, notices: opened.notices,
       information: opened.information(withNotices: true),
-      defaults: try ReportDefaults(of: opened.session, orOf: config).queryFlags)
+      defaults: defaults.queryFlags)
   }
 }

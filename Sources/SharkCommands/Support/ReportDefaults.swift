@@ -50,6 +50,8 @@ struct ReportDefaults: Codable, Equatable {
     self = stored
   }
 
+  mutating func implySteps(for session: Session) { query = query.withImpliedSteps(for: session) }
+
   /// Empty where it changes nothing.
   var json: String {
     let encoder = JSONEncoder()
@@ -105,4 +107,9 @@ extension Query {
     for equation in scope.equations { try result.scope.equations.define(equation) }
     return result
   }
+}
+
+extension Invocation {
+  /// `--charge-interpreter=false` adds no step, and keeps Shark from adding one.
+  var allowsImpliedSteps: Bool { !flags.contains { $0.option.name == MiningStep.chargeInterpreter.flag } }
 }

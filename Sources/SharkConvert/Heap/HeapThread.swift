@@ -1,4 +1,5 @@
 import SharkModel
+import SharkRuntimes
 
 /// The heap of one process, from one `exec` to the next.
 package final class ProcessHeap {
@@ -33,6 +34,7 @@ package final class HeapThread {
   let id: ThreadID
   /// The block that it is resizing, whose address another thread may get before that call has returned.
   var resizing: (block: BlockTable.Block, isTemporary: Bool)?
+  package var python = PythonHeapStack()
   /// The return addresses of its latest stack, from the root, and the nodes of the first `knownCount`.
   private var frames: [(address: UInt64, node: StackID)] = []
   private var knownCount = 0
@@ -63,26 +65,61 @@ package final class HeapThread {
     if count > 2 { frames.append((addresses.2, .absent)) }
   }
 
-  func stack(in recorder: StackRecorder, segment: Int) -> StackID {
+  func stack(in recorder: StackRecorder, segment: Int, splicer: PythonSplicer) -> StackID {
     let epoch = Epoch(segment: segment, spaceVersion: entry.process.space.version)
     if nodesAreOf != epoch { begin(epoch) }
+    if let interpreter = entry.process.space.python { return stack(of: interpreter, in: recorder, splicer: splicer) }
     var node = knownCount > 0 ? frames[knownCount - 1].node : .absent
     for index in knownCount..<frames.count {
-      let address = frames[index].address
-      let hash = (address ^ UInt64(node.rawValue) << 32) &* 0x9E37_79B9_7F4A_7C15
-      let place = Int(truncatingIfNeeded: hash >> (64 - Self.shortcutBits))
-      if heap.shortcuts[place].address != address || heap.shortcuts[place].parent != node {
-        heap.shortcuts[place] = (node, intern(RuntimeAddress(address &- 1), under: node, in: recorder), address)
-      }
-      node = heap.shortcuts[place].node
+      node = self.node(frames[index].address, under: node, in: recorder)
       frames[index].node = node
     }
     knownCount = frames.count
     return node
   }
 
+  @inline(__always) private func node(_ address: UInt64, under parent: StackID, in recorder: StackRecorder) -> StackID {
+    let hash = (address ^ UInt64(parent.rawValue) << 32) &* 0x9E37_79B9_7F4A_7C15
+    let place = Int(truncatingIfNeeded: hash >> (64 - Self.shortcutBits))
+    if heap.shortcuts[place].address != address || heap.shortcuts[place].parent != parent {
+      heap.shortcuts[place] = (parent, intern(RuntimeAddress(address &- 1), under: parent, in: recorder), address)
+    }
+    return heap.shortcuts[place].node
+  }
+
+  /// No evaluator allocates while it is half entered, so each has a group of Python frames, or else they are unknown.
+  private func stack(of interpreter: MappedPython, in recorder: StackRecorder, splicer: PythonSplicer) -> StackID {
+    if let stack = splicedStack(of: interpreter, in: recorder, codes: splicer.codes) { return stack }
+    let isWhole = frames.first.flatMap { entry.process.space.rule(at: RuntimeAddress($0.address &- 1)) }?.isOutermost
+    let root = isWhole == true ? .absent : recorder.node(recorder.frames.cut(by: .unknown), under: .absent)
+    let marker = recorder.node(recorder.frames.frame(for: splicer.unknownFrames), under: root)
+    return frames.reduce(marker) { node($1.address, under: $0, in: recorder) }
+  }
+
+  private func splicedStack(of interpreter: MappedPython, in recorder: StackRecorder, codes: PythonCodeTable) -> StackID? {
+    func intern(_ link: PythonLink, under parent: StackID) -> StackID? {
+      switch codes.frame(of: link, in: interpreter) {
+      case .frame(let frame): recorder.node(recorder.frames.frame(for: frame), under: parent)
+      case .hidden: parent
+      case .unknown: nil
+      }
+    }
+    var stack = StackID.absent
+    var next = 0
+    var groupsLeft = python.entryCount
+    for (address, _) in frames {
+      stack = node(address, under: stack, in: recorder)
+      guard interpreter.isEvaluator(RuntimeAddress(address &- 1)) else { continue }
+      guard groupsLeft > 0, let end = python.addGroup(at: &next, under: stack, intern: intern) else { return nil }
+      groupsLeft -= 1
+      stack = end
+    }
+    return groupsLeft == 0 ? stack : nil
+  }
+
   private func begin(_ epoch: Epoch) {
     knownCount = 0
+    python.forgetNodes()
     nodesAreOf = epoch
     guard heap.shortcutsAreOf != epoch else { return }
     heap.shortcuts = Array(repeating: (.absent, .absent, 0), count: 1 << Self.shortcutBits)

@@ -1,5 +1,6 @@
 import SharkBinary
 import SharkModel
+import SharkPerf
 
 /// The parts that all sources of one run share. Each source makes its own series writers in it, and feeds those in time
 /// order. What they have collected comes out as updates of a session.
@@ -19,6 +20,7 @@ package final class Pipeline {
   package let tasks: TaskTracker
   package let stacks: StackBuilder
   package let inspector: any ProcessInspector
+  package let readings = ReadingQueue()
   let catalog = SeriesCatalog()
   private var writers: [any SeriesWriter] = []
 
@@ -41,6 +43,15 @@ package final class Pipeline {
   package var eventCount: Int { writers.reduce(0) { $0 + $1.eventCount } }
   /// Whether so much is waiting that it should be written before its time.
   package var isFull: Bool { writers.contains { $0.isFull } }
+
+  /// `sample` with the Python frames that were read beside it. Ask for each CPU's records in time order.
+  package func withRuntimeFrames(_ sample: RawSample, of record: PerfRecord) -> RawSample {
+    var whole = sample
+    whole.pythonLinks = readings.links(
+      forSampleAt: record.time, onCPU: record.cpu, programCounter: sample.programCounter,
+      stackPointer: sample.stackPointer)
+    return whole
+  }
 
   func register(_ writer: any SeriesWriter) { writers.append(writer) }
 

@@ -35,6 +35,7 @@ final class FrameTable {
   private var kernelFrames = IndexMap()
   private var jitFrames: [ObjectIdentifier?: (process: JITProcess?, ids: IndexMap)] = [:]
   private var jitPlaces: [FrameID: (process: JITProcess?, address: RuntimeAddress)] = [:]
+  private var namedFrames: [FrameID: NamedFrame] = [:]
   private var all: [Frame] = []
   private var flushedCount = 0
   private var newOrigins: [(frame: FrameID, origin: FrameOrigin)] = []
@@ -66,6 +67,7 @@ final class FrameTable {
   /// The frame of an earlier segment, in this one.
   func carry(_ id: FrameID, from old: FrameTable) -> FrameID {
     if let (process, address) = old.jitPlaces[id] { return frame(at: address, inJITOf: process) }
+    if let named = old.namedFrames[id] { return frame(for: named) }
     if old.isCut(id) { return cut(by: old.all[id].cause) }
     guard let place = old.placesByID[old.all[id].image], let image = old.imageFrames[place].image else {
       return unknown
@@ -74,7 +76,9 @@ final class FrameTable {
   }
 
   func frame(for named: NamedFrame) -> FrameID {
-    if named.id.segment != segment { named.id = (segment, add(Frame(.name), origin: .named(named.location))) }
+    if named.id.segment == segment { return named.id.frame }
+    named.id = (segment, add(Frame(.name), origin: .named(named.location)))
+    namedFrames[named.id.frame] = named
     return named.id.frame
   }
 

@@ -5,6 +5,7 @@ import SharkUnwind
 /// Makes the stacks of all sources, in time order. A stack's ID holds until `segment` changes.
 package final class StackBuilder {
   package private(set) var segment = 0
+  package let python = PythonSplicer()
   private var recorder = StackRecorder(frames: FrameTable(segment: 0, images: ImageNumbering()))
   private let unwinder = SampleUnwinder()
   private let inspector: any ProcessInspector
@@ -28,7 +29,7 @@ package final class StackBuilder {
 
   /// The stack of a blocked thread, of which `/proc` gives only the stack pointer and the program counter.
   func stack(of reading: ThreadReading, in entry: TaskEntry) -> StackID {
-    guard case .blocked(_, let stackPointer, let counter) = reading.status, !reading.stack.isEmpty,
+    guard case .blocked(let call, let stackPointer, let counter) = reading.status, !reading.stack.isEmpty,
       !entry.process.isLoading || entry.process.space[RuntimeAddress(counter)] != nil
     else { return .absent }
     var registers = Registers()
@@ -37,7 +38,16 @@ package final class StackBuilder {
     let unwound = reading.stack.withUnsafeBytes { bytes in
       unwinder.unwind(RawSample(registers: registers, stack: bytes), in: entry.process.space, measuringWith: inspector)
     }
-    return recorder.add(unwound, of: entry)
+    // The call's number comes before its arguments.
+    let arguments = call.dropFirst().map(UInt64.init(truncatingIfNeeded:))
+    let space = entry.process.space
+    let isWaitForGIL = arguments.count >= 2 && space.python?.isWaitForGIL(arguments[0], arguments[1]) == true
+    let splice = python.splice(reading.pythonLinks, into: unwound, in: space, isWaitForGIL: isWaitForGIL)
+    return splice.map(stack(of:)) ?? recorder.add(unwound, of: entry)
+  }
+
+  func isWaitForGIL(_ stack: StackID) -> Bool {
+    stack.exists && python.waitForGIL.id == (segment, recorder.tree[stack].label)
   }
 
   /// A stack that another tool has walked: the program counter, and then the return addresses.
@@ -51,7 +61,9 @@ package final class StackBuilder {
   }
 
   /// The stack that the return addresses from an agent make.
-  package func stack(of thread: HeapThread) -> StackID { thread.stack(in: recorder, segment: segment) }
+  package func stack(of thread: HeapThread) -> StackID {
+    thread.stack(in: recorder, segment: segment, splicer: python)
+  }
 
   /// The native frames of a sample, for a runtime to put its own among.
   package func splice(of sample: RawSample, in entry: TaskEntry) -> Splice {
@@ -86,6 +98,12 @@ package final class StackBuilder {
     let unwound =
       ahead.flatMap { $0.spaceVersion == process.space.version ? $0 : nil }
       ?? unwinder.unwind(sample, in: process.space)
+    if let interpreter = process.space.python,
+      let splice = python.splice(
+        sample.pythonLinks, into: unwound, in: process.space, isWaitForGIL: interpreter.isWaitForGIL(sample))
+    {
+      return stack(of: splice)
+    }
     let stack = add(unwound, of: entry, to: recorder)
     if let (short, shortRecorder) = auditor?.shorten(sample) {
       let shortUnwound = unwinder.unwind(short, in: process.space)

@@ -13,6 +13,8 @@ package enum CodeSource: Sendable {
 /// Finds the code behind mappings. For a live process, ask it as soon as a mapping is reported, before the file can be
 /// deleted or rebuilt.
 package final class CodeLocator {
+  /// Set by a source that reads Python's frames.
+  package var pythonFinder: PythonFinder?
   private let inspector: any ProcessInspector
   private let finder: SharedDebugFileFinder
   private let opener = ImageOpener()
@@ -34,7 +36,9 @@ package final class CodeLocator {
 
   /// `mappedAt` is nil for a mapping older than the recording.
   package func mapping(of region: MappedRegion, in task: TaskID, mappedAt: Nanoseconds?) -> CodeMapping {
-    mapping(of: region, from: source(of: region, in: task, mappedAt: mappedAt))
+    let found = mapping(of: region, from: source(of: region, in: task, mappedAt: mappedAt))
+    if let python = found.python { pythonFinder?.watcher?.notePython(python, in: task) }
+    return found
   }
 
   package func mapping(of region: MappedRegion, from source: CodeSource) -> CodeMapping {
@@ -45,7 +49,9 @@ package final class CodeLocator {
       case .image(let binary): .image(load(binary), bias: binary.bias(of: region))
       case .copy(let binary, let bias): .image(load(binary), bias: bias)
       }
-    return CodeMapping(range: region.range, code: code, serial: mappingCount)
+    var mapping = CodeMapping(range: region.range, code: code, serial: mappingCount)
+    if case .image(let image, let bias) = code { mapping.python = pythonFinder?.python(in: image, bias: bias) }
+    return mapping
   }
 
   package func source(of region: MappedRegion, in task: TaskID, mappedAt: Nanoseconds?) -> CodeSource {
@@ -69,6 +75,7 @@ package final class CodeLocator {
   package func forget(_ pid: Int32) {
     jitProcesses[pid] = nil
     copies.forget(pid)
+    pythonFinder?.watcher?.forget(process: pid)
   }
 
   /// The images whose data is mapped right beside a region. Code that was copied before the recording began has left

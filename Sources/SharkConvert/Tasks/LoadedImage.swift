@@ -14,6 +14,8 @@ final class LoadedImage: @unchecked Sendable {
   /// From 1, and never reused in a run.
   let number: UInt32
   let binary: ImageFile
+  /// Nil until someone has looked. Only the thread that reads mappings uses it.
+  var python: PythonImage?
   /// It guards the three below.
   private let lock = Mutex(())
   private let table: UnwindTable

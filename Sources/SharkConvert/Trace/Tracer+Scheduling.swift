@@ -1,5 +1,6 @@
 import SharkModel
 import SharkPerf
+import SharkRuntimes
 
 /// A look at a thread from outside, which holds only if the thread did not run between `time` and its turn in the records.
 package struct ThreadReading: Sendable {
@@ -8,6 +9,7 @@ package struct ThreadReading: Sendable {
   package let status: ThreadStatus
   /// The bytes from a blocked thread's stack pointer up.
   package let stack: [UInt8]
+  package var pythonLinks: [PythonLink]?
 
   package init(task: TaskID, time: Nanoseconds, status: ThreadStatus, stack: [UInt8]) {
     self.task = task
@@ -48,10 +50,11 @@ extension Tracer {
     let call = thread.callNumber.map { self.call(number: $0, of: thread) }
     var cause = call.map { WaitCause(call: $0.call.name) } ?? (tracing == .system ? .other : .unknown)
     if thread.fault != nil && !thread.faultAccess.isInKernel { cause = .pageFault }
-    if (leaving?.state ?? 0) & 0xC != 0 { cause = .stopped }
-    let name = log.text(isRunnable ? (call?.call.name == "sched_yield" ? "yielded" : "preempted") : cause.rawValue)
     // In the kernel the user's stack stands still, so a call and a switch within it can share one.
     let shared = stack.exists ? stack : thread.fault?.stack ?? thread.call?.stack ?? .absent
+    if stacks.isWaitForGIL(shared) { cause = .interpreterLock }
+    if (leaving?.state ?? 0) & 0xC != 0 { cause = .stopped }
+    let name = log.text(isRunnable ? (call?.call.name == "sched_yield" ? "yielded" : "preempted") : cause.rawValue)
     if thread.call?.stack.exists == false { thread.call?.stack = shared }
     if thread.fault?.stack.exists == false { thread.fault?.stack = shared }
     thread.run?.end = time
@@ -203,7 +206,7 @@ extension Tracer {
       if !wait.stack.exists { wait.stack = stacks.stack(of: reading, in: thread.entry) }
       if let number = words.first {
         let call = call(number: number, of: thread)
-        cause = WaitCause(call: call.call.name)
+        cause = stacks.isWaitForGIL(wait.stack) ? .interpreterLock : WaitCause(call: call.call.name)
         wait.details[Slot.call] = call.name
         if isFirst && tracing == .system {
           resumeCall(thread, number: number, arguments: Array(words.dropFirst()), at: wait.start)

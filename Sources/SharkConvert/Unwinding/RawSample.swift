@@ -1,5 +1,6 @@
 import SharkModel
 import SharkPerf
+import SharkRuntimes
 import SharkUnwind
 
 /// A thread at one moment, from any source: all that it takes to make its stack. It points into its source's memory.
@@ -17,6 +18,8 @@ package struct RawSample {
   package var canBeUnwound = true
   /// Whether the program counter is a return address.
   package var hasJustReturned = false
+  /// Its Python frames, where they were read at that moment.
+  package var pythonLinks: [PythonLink]?
   /// Where the hardware named an earlier instruction than the one at which it interrupted the thread: that instruction.
   private(set) var preciseAddress: RuntimeAddress?
 

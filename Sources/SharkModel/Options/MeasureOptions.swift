@@ -14,6 +14,8 @@ package struct MeasureOptions: Equatable, Sendable {
   package var stackRate = 2000
   /// A trace of allocations keeps about one for each this many bytes; nil keeps all.
   package var sampleBytes: Int64?
+  /// Whether a malloc trace also has what Python's own allocator hands out.
+  package var tracesPythonObjects = false
   /// The classes and packages of a Java call trace.
   package var includedClasses: [String] = []
   package var sampling = SamplingOptions()
@@ -29,6 +31,14 @@ package struct MeasureOptions: Equatable, Sendable {
     guard sampleBytes == nil || tracing == .malloc || java == .allocations else {
       throw Failure("--sample-bytes is for a trace of allocations.", "Add --config malloc-trace or java-alloc-trace.")
     }
+    guard !tracesPythonObjects || tracing == .malloc else {
+      throw Failure("--python-objects is for a malloc trace.", "Use --config python-alloc-trace.")
+    }
+    guard !tracesPythonObjects || isLaunched else {
+      throw Failure(
+        "Python's objects can be traced only in a command that Shark launches.",
+        "For a running process, --config malloc-trace sees its larger blocks.")
+    }
     switch (java, tracing) {
     case (.time, _): return .javaTime(try kernelPlan(.samples(events: [], rate: rate)))
     case (.allocations, _): return .javaAllocations(sampleBytes: sampleBytes ?? Self.javaSampleBytes)
@@ -40,7 +50,10 @@ package struct MeasureOptions: Equatable, Sendable {
       guard events.isEmpty, sampling.counters.isEmpty, sampling.isPerCPU != true else {
         throw Failure("a malloc trace takes no --event, --counters or --per-cpu.", "Record those apart.")
       }
-      return .allocations(sampleBytes: sampleBytes)
+      return .allocations(
+        HeapPlan(
+          sampleBytes: sampleBytes, readsRuntimeFrames: sampling.readsRuntimeFrames,
+          tracesPythonObjects: tracesPythonObjects))
     }
   }
 
@@ -94,6 +107,8 @@ package struct SamplingOptions: Equatable, Sendable {
   package var stackBytes = SamplingOptions.largestStackCopy
   /// Whether to sample with one timer a CPU, filtered to the target. Nil leaves it to the size of the machine.
   package var isPerCPU: Bool?
+  /// Whether to put Python's frames among the native ones.
+  package var readsRuntimeFrames = true
   /// Also joins copies cut to this size, to measure joins against the truth.
   package var auditBytes: Int?
 

@@ -22,8 +22,7 @@ package struct RecordingPlan: Sendable {
 /// What a recording measures, which decides its sources.
 package enum Measure: Sendable {
   case kernel(KernelPlan)
-  /// With `sampleBytes`, about one allocation is kept for each that many bytes.
-  case allocations(sampleBytes: Int64?)
+  case allocations(HeapPlan)
   /// The kernel's timer samples the threads that no agent does.
   case javaTime(KernelPlan)
   case javaAllocations(sampleBytes: Int64)
@@ -40,9 +39,11 @@ package enum Measure: Sendable {
     var settings = kernel?.settings ?? [:]
     switch self {
     case .kernel: break
-    case .allocations(let sampleBytes):
+    case .allocations(let plan):
       settings["trace"] = Tracing.malloc.rawValue
-      settings["sample-bytes"] = sampleBytes.map(String.init)
+      settings["sample-bytes"] = plan.sampleBytes.map(String.init)
+      settings["runtime-frames"] = plan.readsRuntimeFrames ? nil : "false"
+      settings["python-objects"] = plan.tracesPythonObjects ? "true" : nil
     case .javaTime: settings["java"] = JavaMeasure.time.rawValue
     case .javaAllocations(let sampleBytes):
       settings["java"] = JavaMeasure.allocations.rawValue
@@ -53,6 +54,14 @@ package enum Measure: Sendable {
     }
     return settings
   }
+}
+
+/// What a malloc trace keeps.
+package struct HeapPlan: Sendable {
+  /// With it, about one allocation is kept for each that many bytes.
+  package let sampleBytes: Int64?
+  package let readsRuntimeFrames: Bool
+  package let tracesPythonObjects: Bool
 }
 
 /// What to ask of the kernel's perf events.
@@ -95,6 +104,8 @@ package struct KernelPlan: Sendable {
 
   package var events: [String] { if case .samples(let events, _) = kind { events } else { [] } }
   package var rate: SamplingRate? { if case .samples(_, let rate) = kind { rate } else { nil } }
+  /// An audit measures the joins of native stacks.
+  package var readsRuntimeFrames: Bool { options.readsRuntimeFrames && options.auditBytes == nil }
   package var samplesTime: Bool { tracing != .system && (events.isEmpty || events.contains(Series.cpuClockName)) }
 
   fileprivate var settings: [String: String] {
@@ -106,6 +117,7 @@ package struct KernelPlan: Sendable {
     settings["trace"] = tracing == .none ? nil : tracing.rawValue
     settings["stack-rate"] = stackRate.map(String.init)
     settings["per-cpu"] = options.isPerCPU == true ? "true" : nil
+    settings["runtime-frames"] = readsRuntimeFrames ? nil : "false"
     settings["event"] = events.isEmpty ? nil : events.joined(separator: ",")
     settings["counters"] = options.counters.isEmpty ? nil : options.counters.joined(separator: ",")
     settings["period"] = rate?.period.map(String.init)

@@ -3,6 +3,8 @@ package struct Library: Hashable, Sendable {
     case unknown, executable, shared, kernel, vdso, jit
     /// A package.
     case java
+    /// A top-level package, a module or a script.
+    case python
   }
 
   /// The file name, such as `libc.so.6`.

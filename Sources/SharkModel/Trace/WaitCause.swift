@@ -4,6 +4,8 @@ package enum WaitCause: String, Sendable {
   case inputOutput = "I/O"
   case eventWait = "event wait"
   case pageFault = "page fault"
+  /// Python's global interpreter lock.
+  case interpreterLock = "GIL"
 
   package init(call: String) { self = Self.byCall[call] ?? .other }
 

@@ -48,6 +48,9 @@ package struct Probe: Sendable {
     self.tracepoint = tracepoint
   }
 
+  /// With its group. Nil for a software event.
+  package var tracepointName: String? { tracepoint?.name }
+
   /// Records every `period`th occurrence, with no stack.
   package func attributes(period: UInt64 = 1) -> EventAttributes {
     let counter =

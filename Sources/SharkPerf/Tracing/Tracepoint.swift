@@ -27,6 +27,8 @@ package struct Tracepoint: Sendable {
     }
   }
 
+  /// With its group, such as `sched/sched_waking`.
+  let name: String
   package let identifier: UInt64
   /// In the order in which they were asked for.
   let fields: [Field]
@@ -40,6 +42,7 @@ package struct Tracepoint: Sendable {
     // A print format that the library cannot parse is no obstacle: the event still comes with its fields.
     _ = tep_parse_format(parser, &event, format.map(CChar.init(bitPattern:)), UInt(format.count), "shark")
     guard let event else { return nil }
+    self.name = name
     identifier = UInt64(event.pointee.id)
     fields = names.compactMap { tep_find_any_field(event, $0)?.pointee }.map {
       Field(offset: Int($0.offset), size: Int($0.size), isDynamic: $0.flags & UInt(TEP_FIELD_IS_DYNAMIC.rawValue) != 0)

@@ -95,6 +95,10 @@ struct Header {
     }
     advice += [Remedies.waitsInIntervals(of: profile)].compactMap { $0 }
     guard !profile.steps.isEmpty else { return }
+    if profile.query.areStepsImplied {
+      selection.append("Steps: --charge-interpreter, by default for Python; --charge-interpreter=false shows every frame")
+      return
+    }
     if coversAll && isTrace {
       selection.append("Steps: " + profile.steps.map(\.step.commandLine).joined(separator: ", "))
       return
@@ -126,6 +130,7 @@ struct Header {
           "\(percentage(quality.whole)) whole stacks" + (kinds.isEmpty ? "" : " (\(kinds.joined(separator: ", ")))"))
       }
       parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
+      parts += pythonPart(of: quality)
     }
     if (quality.isSampled || kind == .calls) && runs.allSatisfy(\.knowsLosses) || quality.lost > 0 {
       parts.append("\(quality.lost.grouped) lost")
@@ -148,9 +153,17 @@ struct Header {
       let joined = quality.joined > 0 ? " (\(share(quality.joined, of: stacks).percentage) joined)" : ""
       parts.append("\(share(quality.whole, of: stacks).percentage) of those whole" + joined)
       parts.append("\(share(stacks - quality.unnamed, of: stacks).percentage) named")
+      parts += pythonPart(of: quality)
     }
     let lost = kind == .trace(.signposts) ? quality.ledger[.lostSignposts] : quality.lost
     return parts + ["\(lost.grouped) lost"] + incompleteMark(of: quality)
+  }
+
+  private var hasCheckedReads: Bool { runs.contains { $0.pythonReading == .checked } }
+
+  private func pythonPart(of quality: Quality) -> [String] {
+    guard let unknown = quality.pythonUnknownShare else { return [] }
+    return ["\(unknown.percentage) Python frames unknown" + (hasCheckedReads ? " (the rest by checked reads)" : "")]
   }
 
   /// Beside a count of lost events, it would be easy to miss that something with no count is missing.
@@ -187,6 +200,8 @@ struct Header {
     return .object([
       ("samples", .integer(quality.samples)), ("whole", .integer(quality.whole)), ("joined", .integer(quality.joined)),
       ("truncated", .integer(quality.truncated)), ("async", .integer(quality.async)),
+      ("python", .integer(quality.python)), ("python_unknown", .integer(quality.pythonUnknown)),
+      ("python_checked", .integer(hasCheckedReads ? quality.python : 0)),
       ("no_stack", .integer(quality.withoutStack)),
       ("named", .integer(quality.samples - quality.unnamed - quality.withoutStack)),
       ("unnamed", .integer(quality.unnamed)),

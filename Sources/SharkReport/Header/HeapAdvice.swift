@@ -10,13 +10,16 @@ package enum HeapAdvice {
 
   /// By the start of a program's or a library's name.
   private static let runtimes: KeyValuePairs = [
-    "python": "Python keeps small objects in pools of its own; run it with PYTHONMALLOC=malloc.",
+    "python": "Python keeps small objects in pools of its own; record with --config python-alloc-trace.",
     "node": "node keeps JavaScript objects in a heap of its own; see its --heap-prof.",
     "java": "The JVM keeps objects in a heap of its own; see --config java-alloc-trace.",
   ]
 
   static func advice(for quality: Quality, in session: Session) -> String? {
     guard quality.allocatedBytes != nil, session.runs.allSatisfy({ $0.java == .none }) else { return nil }
+    if session.runs.contains(where: \.tracesPythonObjects), quality.samples > 0 {
+      return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, names: [])
+    }
     let names = session.processes.map(\.name) + session.images.map { String($0.path.baseName.trimmingPrefix("lib")) }
     return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, names: names)
       ?? (quality.samples == 0 && quality.ledger.gaps(withSignposts: false).isEmpty ? noAllocations : nil)
@@ -26,7 +29,7 @@ package enum HeapAdvice {
   package static func advice(for run: Run) -> String? {
     shortfall(
       growth: run.eventCounts[Run.residentGrowth] ?? 0, traced: run.eventCounts[Run.tracedGrowth] ?? 0,
-      names: run.command.map(\.baseName))
+      names: run.tracesPythonObjects ? [] : run.command.map(\.baseName))
   }
 
   private static func shortfall(growth: Int64, traced: Int64, names: [String]) -> String? {

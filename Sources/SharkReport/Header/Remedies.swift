@@ -12,7 +12,7 @@ struct Remedies {
     let rules = [
       remedies.crash, remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen,
       remedies.truncated,
-      remedies.unnamed, remedies.missingStacks, { HeapAdvice.advice(for: quality, in: session) },
+      remedies.unnamed, remedies.unknownPythonFrames, remedies.missingStacks, { HeapAdvice.advice(for: quality, in: session) },
     ]
     let warnings = Set(session.runs.flatMap(\.allWarnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
@@ -132,6 +132,24 @@ struct Remedies {
     guard isRecorded || series.kind == .instructions, isMany else { return nil }
     let explanation = TruncationAdvice(series: series, session: session).explanation
     return "\(part(quality.truncated).percentage) of the stacks start with [truncated]: \(explanation)"
+  }
+
+  private func unknownPythonFrames() -> String? {
+    guard let unknown = quality.pythonUnknownShare, unknown > 0.05, quality.pythonUnknown >= 10 else { return nil }
+    let readings = Set(session.runs.compactMap(\.pythonReading))
+    let unread = "the chain was deeper than Shark reads, or was another interpreter's or greenlet's"
+    let cause =
+      if readings.contains(.checked) && series.isOverflows {
+        "without root, only the timer's samples and blocked threads have theirs read. Record with sudo."
+      } else if readings.contains(.checked) {
+        "without root, Shark must preempt a thread right after its sample, which often fails on a busy machine and "
+          + "before Linux 6.12. Shares may be skewed; record with sudo."
+      } else if readings.contains(.agent) {
+        "the interpreter was loaded with dlopen, or \(unread)."
+      } else {
+        "they came faster than the recorder took them, or \(unread)."
+      }
+    return "\(unknown.percentage) of the Python stacks are under \(Function.unknownPythonFrames.name): \(cause)"
   }
 
   private func missingStacks() -> String? {

@@ -15,9 +15,9 @@ struct Runtime: Sendable {
 
   static let all = [
     Runtime(stems: ["python", "libpython"]) { version in
-      version.count < 2 || !version.lexicographicallyPrecedes([3, 12])
-        ? "This is mostly Python's interpreter. To see the script's functions, record with --jit, or start Python 3.12 or later with -X perf."
-        : "This is mostly Python's interpreter, and Python \(version[0]).\(version[1]) has no flag that shows the script's functions. With 3.12 or later, record with --jit."
+      version.count < 2 || version.lexicographicallyPrecedes([3, 15])
+        ? "This is mostly Python's interpreter. Shark shows the script's functions when it records Python 3.9 to 3.14 with --runtime-frames, which is the default."
+        : "This is mostly Python's interpreter. To see the script's functions in this version, record with --jit, or start it with -X perf."
     },
     Runtime(stems: ["node", "nodejs", "libnode"]) { _ in
       "This is mostly node. To see the script's functions, record with --jit, or start node with --perf-basic-prof --interpreted-frames-native-stack."
@@ -43,7 +43,7 @@ struct Runtime: Sendable {
   /// The advice for a profile that is mostly an interpreter or JIT code, and has no names from a perf map.
   static func advice(for quality: Quality, series: Series, in session: Session) -> String? {
     guard quality.isSampled, !series.isAllocations, quality.samples >= 30,
-      session.runs.allSatisfy({ $0.java == .none }),
+      session.runs.allSatisfy({ $0.java == .none && $0.pythonReading == nil }),
       !session.names.functions.contains(where: { $0.isNamed && $0.library?.kind == .jit })
     else { return nil }
     var byProcess = [Int64](repeating: 0, count: session.processes.count)
@@ -65,6 +65,6 @@ struct Runtime: Sendable {
     }
     guard unnamedJIT * 5 > quality.samples else { return nil }
     return
-      "\(share(unnamedJIT, of: quality.samples).percentage) of the samples are in JIT code with no names. --jit names that of node, Python and .NET; any other runtime must write /tmp/perf-PID.map."
+      "\(share(unnamedJIT, of: quality.samples).percentage) of the samples are in JIT code with no names. --jit names that of node and .NET; any other runtime must write /tmp/perf-PID.map."
   }
 }

@@ -33,6 +33,9 @@ package struct LiveProcess: Hashable, Sendable {
     /// With that of the children that it has waited for.
     package let userTime: Nanoseconds
     package let systemTime: Nanoseconds
+    /// The addresses of its program's code, and of its first stack. They are zero until `exec` has set them.
+    package let code: (start: UInt64, end: UInt64)
+    package let stackStart: UInt64
   }
 
   package var summary: Summary? {
@@ -41,7 +44,7 @@ package struct LiveProcess: Hashable, Sendable {
       let close = bytes.lastIndex(of: UInt8(ascii: ")")), open < close
     else { return nil }
     let fields = bytes[(close + 1)...].split(separator: UInt8(ascii: " "))
-    guard fields.count > 19 else { return nil }
+    guard fields.count > 25 else { return nil }
     func number(_ field: Int) -> Int64 { Int64(String(decoding: fields[field - 3], as: UTF8.self)) ?? 0 }
     let tick = 1_000_000_000 / Int64(sysconf(Int32(_SC_CLK_TCK)))
     let hasEnded = fields[0].first == UInt8(ascii: "Z") || fields[0].first == UInt8(ascii: "X")
@@ -53,7 +56,8 @@ package struct LiveProcess: Hashable, Sendable {
       isAlive: !hasEnded || number(20) > 1, isExiting: hasEnded || number(9) & exitingFlag != 0,
       isKernelThread: number(9) & kernelThreadFlag != 0,
       started: .since1970 - .sinceBoot + Nanoseconds(number(22) * tick),
-      userTime: Nanoseconds((number(14) + number(16)) * tick), systemTime: Nanoseconds((number(15) + number(17)) * tick)
+      userTime: Nanoseconds((number(14) + number(16)) * tick), systemTime: Nanoseconds((number(15) + number(17)) * tick),
+      code: (UInt64(clamping: number(26)), UInt64(clamping: number(27))), stackStart: UInt64(clamping: number(28))
     )
   }
 

@@ -1,5 +1,6 @@
 import CLinux
 import SharkModel
+import Synchronization
 
 /// Keeps Shark's threads off the CPUs that its target is using, while enough others are left. The scheduler by itself
 /// often wakes the recorder on the very CPU whose sample woke it, which stops the target meanwhile.
@@ -13,6 +14,8 @@ package struct Placement {
   /// The recorder confines itself only to a set with one CPU for this many that the target uses.
   private static let busyCPUsForEachOwn = 4
   private static let maskWords = 128
+  /// Threads that have a CPU of their own to stay on.
+  private static let pinnedThreads = Mutex(Set<Int32>())
 
   package init() { current = allowed }
 
@@ -41,9 +44,22 @@ package struct Placement {
   private mutating func move(to cpus: Set<Int32>) {
     guard cpus != current else { return }
     current = cpus
-    var mask = [UInt64](repeating: 0, count: Self.maskWords)
+    Self.pinnedThreads.withLock { pinned in
+      // It is only a preference, so a refusal changes nothing.
+      for thread in LiveProcess.current.threads where !pinned.contains(thread) { _ = Self.confine(thread, to: cpus) }
+    }
+  }
+
+  /// Keeps the calling thread on that CPU for good, and returns its ID. Nil where it may not run there.
+  package static func pinCurrentThread(to cpu: Int32) -> Int32? {
+    let thread = shark_gettid()
+    pinnedThreads.withLock { _ = $0.insert(thread) }
+    return confine(thread, to: [cpu]) ? thread : nil
+  }
+
+  private static func confine(_ thread: Int32, to cpus: Set<Int32>) -> Bool {
+    var mask = [UInt64](repeating: 0, count: maskWords)
     for cpu in cpus { mask[Int(cpu) / 64] |= 1 << UInt64(cpu % 64) }
-    // It is only a preference, so a refusal changes nothing.
-    for thread in LiveProcess.current.threads { _ = shark_set_affinity(thread, mask, mask.count * 8) }
+    return shark_set_affinity(thread, mask, mask.count * 8) == 0
   }
 }

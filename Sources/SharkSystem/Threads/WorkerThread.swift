@@ -1,5 +1,6 @@
 import CLinux
 import Glibc
+import SharkModel
 
 /// A POSIX thread that runs one job.
 package final class WorkerThread {
@@ -44,4 +45,9 @@ package final class WorkerThread {
 
   /// Lets the calling thread run ahead of others, where the user may. Without that right it changes nothing.
   package static func preferCurrent() { setpriority(Int32(PRIO_PROCESS.rawValue), id_t(shark_gettid()), -15) }
+
+  /// Asks for the calling thread to run this long at a time. Before Linux 6.12 it changes nothing.
+  package static func setSliceOfCurrent(_ slice: Nanoseconds) {
+    shark_set_slice(getpriority(Int32(PRIO_PROCESS.rawValue), id_t(shark_gettid())), UInt64(slice.count))
+  }
 }

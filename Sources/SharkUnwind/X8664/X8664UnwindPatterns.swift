@@ -48,6 +48,17 @@ package struct X8664UnwindPatterns: UnwindPatterns {
     for place in blocksEnd..<placeCount where code[place] & ~1 == Self.callOpcode { addTarget(ofBranchAt: place) }
   }
 
+  package func jumpTargets(in code: [UInt8], at address: UInt64) -> [UInt64] {
+    // A conditional one has an opcode of two bytes, 0F and 8x.
+    func isJump(at place: Int) -> Bool {
+      code[place] == Self.callOpcode + 1 || (place > 0 && code[place - 1] == 0x0F && code[place] & 0xF0 == 0x80)
+    }
+    return code.indices.dropLast(Self.branchLength - 1).filter(isJump).map { place in
+      let end = place + Self.branchLength
+      return address &+ UInt64(truncatingIfNeeded: end + Int(Self.displacement(code[place + 1..<end])))
+    }
+  }
+
   /// A bit for each byte of `word` that is the opcode of a call, or that of a long jump, which is one more.
   @inline(__always) private static func branchOpcodes(in word: UInt64) -> UInt64 {
     let eachByte: UInt64 = 0x0101_0101_0101_0101

@@ -121,6 +121,10 @@ extension Workbench {
     if let order = request.sort.flatMap(Outline.Order.init) { words += ["--sort", order.rawValue] }
     if isHeavy && request.search?.isEmpty == false { words.append("--all-branches") }
     if stepToOwnCode(subject) != nil { words.append("--show-std") }
+    let query = (try? Settings(subject))?.query
+    if query?.withImpliedSteps(for: file(of: subject).session).areStepsImplied == true {
+      words.append("--\(MiningStep.chargeInterpreter.flag)=false")
+    }
     return words
   }
 }

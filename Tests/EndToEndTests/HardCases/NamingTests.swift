@@ -223,10 +223,10 @@ import Testing
   }
 
   @Test func anInterpretersProfileSaysWhatWouldShowTheScript() throws {
-    try work.record("/usr/bin/python3 -c 'sum(n * n for n in range(3000000))'")
+    try work.record("/usr/bin/python3 -c 'sum(n * n for n in range(3000000))'", "--runtime-frames=false")
     #expect(
       try work.json("report a.shk").quality.warnings.items.contains {
-        $0.text.contains("Python's interpreter") && $0.text.contains("--jit")
+        $0.text.contains("Python's interpreter") && $0.text.contains("--runtime-frames")
       })
   }
 }

@@ -175,7 +175,7 @@ extension Workspace {
     try work.traceHeap("./heap leak 100000")
     #expect(try work.json("report a.shk").quality.warnings.items.isEmpty)
     try work.traceHeap("/usr/bin/python3 -c 'a = [str(i) for i in range(10**6)]'")
-    #expect(try work.json("report a.shk").quality.warnings.items.contains { $0.text.contains("PYTHONMALLOC=malloc") })
+    #expect(try work.json("report a.shk").quality.warnings.items.contains { $0.text.contains("python-alloc-trace") })
     try work.run("GOCACHE=$PWD/cache CGO_ENABLED=0 go build -o go $P/goroutine.go", timeout: 300)
     for command in ["./go", "sh -c 'exec ./go'"] {
       #expect(

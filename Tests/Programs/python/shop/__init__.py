@@ -1,0 +1,1 @@
+"""A package, whose functions have it as their library."""

@@ -1,0 +1,46 @@
+import SharkModel
+import SharkRuntimes
+
+/// The input as a process's memory, from the address 0. Any address wraps around, so that most pointers lead somewhere.
+private final class WildMemory: TargetMemory {
+  private let bytes: [UInt8]
+
+  init(_ bytes: [UInt8]) { self.bytes = bytes }
+
+  func copy(from address: UInt64, into buffer: UnsafeMutableRawBufferPointer) -> Bool {
+    let rest = bytes.dropFirst(Int(address % UInt64(bytes.count + 1)))
+    guard rest.count >= buffer.count else { return false }
+    buffer.copyBytes(from: rest.prefix(buffer.count))
+    return true
+  }
+}
+
+extension FuzzTarget {
+  /// The memory of an interpreter of each version, which also gives its own layout; and a script's source.
+  static let python = FuzzTarget(
+    name: "python",
+    uses: PythonLayout.knownMinors.map { minor -> Use in
+      { input in
+        let header = Array("xdebugpy".utf8) + [0xF0]
+        guard let layout = PythonLayout(minor: minor, runtime: header + input.bytes) else { return }
+        var state: UInt64 = 0
+        let interpreter = layout.interpreter(at: RuntimeAddress(0))
+        guard let chain = PythonWalker(WildMemory(input.bytes)).walk(interpreter, tid: 0, salt: 0, state: &state) else {
+          return
+        }
+        _ = Interleaving.groups(of: chain.links, among: [Interleaving.Evaluator(depth: 0, extent: 0..<9)], isWhole: false)
+        for code in chain.newCode.values {
+          _ = PythonLineTable(of: code, minor: minor).line(at: chain.links[0].offset)
+          _ = Library(ofPythonFile: code.file) { _ in true }
+        }
+      }
+    } + [
+      { input in _ = input.bytes.withUnsafeBytes(PythonCode.decode) },
+      { input in _ = PythonScopes(source: input.text).qualifiedName(of: "<lambda>", firstLine: 2) },
+    ],
+    seeds: {
+      // As a pointer it is not null; it also has the flags of a string and of bytes.
+      let word: [UInt8] = [0x64, 0, 0, 0x18, 0, 0, 0, 0]
+      return [Array(repeatElement(word, count: 512).joined()), Array("class A:\n  def f(): '''\n'''".utf8)]
+    })
+}
