@@ -73,9 +73,14 @@ let package = Package(
     .plugin(name: "EmbedBPF", capability: .buildTool()),
     module(
       "SharkCollector",
-      ["SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode", "SharkRuntimes", "CBPF"],
+      [
+        "SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode", "SharkRuntimes",
+        "CBPF",
+      ],
       plugins: ["EmbedBPF"]),
-    module("SharkAgents", ["SharkSystem", "SharkConvert", "SharkCollector", "SharkRuntimes", "CHeapProtocol", "CJavaProtocol"]),
+    module(
+      "SharkAgents",
+      ["SharkSystem", "SharkConvert", "SharkCollector", "SharkRuntimes", "CHeapProtocol", "CJavaProtocol"]),
     module("SharkExchange", ["SharkSystem", "SharkPerf", "SharkConvert", "SharkSymbols"]),
     module("SharkRemote", ["SharkSystem", "CCurl"]),
     module("SharkAnalysis", []),

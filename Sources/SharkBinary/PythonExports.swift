@@ -12,7 +12,9 @@ package struct PythonExports {
   package let runtimeBytes: [UInt8]
 
   /// Before 3.11 there is no `Py_Version`, so a version is known by a function that it added.
-  private static let additions = [(10, "PyIter_Send"), (9, "PyCMethod_New"), (8, "PyConfig_Read"), (7, "PyContext_New")]
+  private static let additions = [
+    (10, "PyIter_Send"), (9, "PyCMethod_New"), (8, "PyConfig_Read"), (7, "PyContext_New"),
+  ]
   /// The size of a `PyTypeObject` in any version. Looking only at such symbols spares most images' names.
   private static let typeSizes: ClosedRange<UInt64> = 384...512
 

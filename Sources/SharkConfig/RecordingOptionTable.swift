@@ -23,7 +23,9 @@ extension RecordingOptions {
     Option(switch: "keep-running", "When the recording stops first, wait for the command; don't send SIGTERM") {
       $0.launch.keepsRunning = $1
     },
-    Option(switch: "runtime-frames", "Put Python's frames among the native ones (on; --runtime-frames=false turns it off)") {
+    Option(
+      switch: "runtime-frames", "Put Python's frames among the native ones (on; --runtime-frames=false turns it off)"
+    ) {
       $0.measure.sampling.readsRuntimeFrames = $1
     },
     Option(switch: "jit", "Have a launched node or .NET name its JIT code; Python 3.9 to 3.14 does not need it") {
@@ -52,7 +54,8 @@ extension RecordingOptions {
     Option("sample-bytes", "SIZE", "In a trace of allocations, keep about one for each SIZE, such as 512k") {
       options, text throws(Failure) in options.measure.sampleBytes = try Parse.size(text)
     },
-    Option(switch: "python-objects", "In a malloc trace, also trace Python's small objects, as python-alloc-trace does") {
+    Option(switch: "python-objects", "In a malloc trace, also trace Python's small objects, as python-alloc-trace does")
+    {
       $0.measure.tracesPythonObjects = $1
     },
     Option("java", "WHAT", "What to record of a JVM: none, time, allocations or calls, as the built-in configs do") {

@@ -96,7 +96,10 @@ extension String {
     var (result, depth, rest) = ([UInt8](), 0, Array(utf8)[...])
     let operators =
       ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"].map { Array(("operator" + $0).utf8) }
-      + ["->", ".<init>", ".<clinit>", ".<locals>", ".<lambda>", ".<genexpr>", ".<listcomp>", ".<dictcomp>", ".<setcomp>"]
+      + [
+        "->", ".<init>", ".<clinit>", ".<locals>", ".<lambda>", ".<genexpr>", ".<listcomp>", ".<dictcomp>",
+        ".<setcomp>",
+      ]
       .map { Array($0.utf8) }
     while let byte = rest.first {
       let length =

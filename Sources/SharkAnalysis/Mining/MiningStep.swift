@@ -42,7 +42,8 @@ package enum MiningStep: Hashable, Sendable {
     case library(LibraryPattern)
     /// A library, without the start-up frames at a stack's root.
     case libraryBelowStartUp(LibraryPattern)
-    case system, kernel, swiftRuntime, interpreter, standardLibrary, inlinedStandardLibrary, withoutDebugInfo, everything
+    case system, kernel, swiftRuntime, interpreter, standardLibrary, inlinedStandardLibrary, withoutDebugInfo,
+      everything
   }
 
   /// What the step means: its flag, and what it does to which frames. `retain` does nothing by itself.

@@ -57,7 +57,8 @@ extension StackList {
       switch rewrite {
       case .cut, .drop: isKept = !hasMatched
       case .delete:
-        let isBelowStandIn = !selection.standIns.isEmpty && above.exists && selection.standIns[result[above].label.index]
+        let isBelowStandIn =
+          !selection.standIns.isEmpty && above.exists && selection.standIns[result[above].label.index]
         isKept = !isMatch && !(isBelowStandIn && selection.stoodFor[node.label.index])
       case .flattenRuns: isKept = !(isMatch && node.parent.exists && matches[nodes[node.parent].label.index])
       case .flattenRecursion:

@@ -49,7 +49,8 @@ final class BPFObject {
     }
     let take: ring_buffer_sample_fn = { context, record, size in
       guard let context else { return 0 }
-      Unmanaged<BPFObject>.fromOpaque(context).takeUnretainedValue().visit(UnsafeRawBufferPointer(start: record, count: size))
+      Unmanaged<BPFObject>.fromOpaque(context).takeUnretainedValue().visit(
+        UnsafeRawBufferPointer(start: record, count: size))
       return 0
     }
     ring = openRing(try self.map(ringName).number, take, Unmanaged.passUnretained(self).toOpaque(), nil)

@@ -57,7 +57,8 @@ extension Recorder {
     let session = try SessionFile(path: name).session
     let view = try View.named(options.view)
     // A config's step may name a function that this run never met.
-    let configured = try? view.profile(of: session, try Query().withDefaults(of: session).withImpliedSteps(for: session), options)
+    let configured = try? view.profile(
+      of: session, try Query().withDefaults(of: session).withImpliedSteps(for: session), options)
     let profile = if let configured { configured } else { try view.profile(of: session, Query(), options) }
     let display = Display(terminal: terminal)
     var report = try Report(profile, options, format: .text, display: display)

@@ -96,7 +96,9 @@ package final class HeapThread {
     return frames.reduce(marker) { node($1.address, under: $0, in: recorder) }
   }
 
-  private func splicedStack(of interpreter: MappedPython, in recorder: StackRecorder, codes: PythonCodeTable) -> StackID? {
+  private func splicedStack(of interpreter: MappedPython, in recorder: StackRecorder, codes: PythonCodeTable)
+    -> StackID?
+  {
     func intern(_ link: PythonLink, under parent: StackID) -> StackID? {
       switch codes.frame(of: link, in: interpreter) {
       case .frame(let frame): recorder.node(recorder.frames.frame(for: frame), under: parent)

@@ -58,7 +58,9 @@ package final class PythonCodeTable {
     if let known = entry.framesByOffset[link.offset] { return .frame(known) }
     if entry.code.isShim { return .hidden }
     let (function, lines) =
-      entry.resolved ?? (function(of: entry.code, in: python), PythonLineTable(of: entry.code, minor: python.layout.minor))
+      entry.resolved ?? (
+        function(of: entry.code, in: python), PythonLineTable(of: entry.code, minor: python.layout.minor)
+      )
     entry.resolved = (function, lines)
     let line = lines.line(at: link.offset)
     let frame = entry.framesByLine[line] ?? NamedFrame(SourceLocation(function, file: function.file, line: line))

@@ -36,7 +36,9 @@ package final class PythonSplicer {
   }
 
   /// The groups from the innermost, each with its frames from the root.
-  private func frames(of links: [PythonLink], among evaluators: [Interleaving.Evaluator], isWhole: Bool, in python: MappedPython)
+  private func frames(
+    of links: [PythonLink], among evaluators: [Interleaving.Evaluator], isWhole: Bool, in python: MappedPython
+  )
     -> [(frames: [NamedFrame], depth: Int?)]?
   {
     guard let groups = Interleaving.groups(of: links, among: evaluators, isWhole: isWhole) else { return nil }

@@ -96,7 +96,8 @@ struct Header {
     advice += [Remedies.waitsInIntervals(of: profile)].compactMap { $0 }
     guard !profile.steps.isEmpty else { return }
     if profile.query.areStepsImplied {
-      selection.append("Steps: --charge-interpreter, by default for Python; --charge-interpreter=false shows every frame")
+      selection.append(
+        "Steps: --charge-interpreter, by default for Python; --charge-interpreter=false shows every frame")
       return
     }
     if coversAll && isTrace {

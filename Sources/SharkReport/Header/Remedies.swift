@@ -12,7 +12,8 @@ struct Remedies {
     let rules = [
       remedies.crash, remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen,
       remedies.truncated,
-      remedies.unnamed, remedies.unknownPythonFrames, remedies.missingStacks, { HeapAdvice.advice(for: quality, in: session) },
+      remedies.unnamed, remedies.unknownPythonFrames, remedies.missingStacks,
+      { HeapAdvice.advice(for: quality, in: session) },
     ]
     let warnings = Set(session.runs.flatMap(\.allWarnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []

@@ -56,7 +56,8 @@ package struct LiveProcess: Hashable, Sendable {
       isAlive: !hasEnded || number(20) > 1, isExiting: hasEnded || number(9) & exitingFlag != 0,
       isKernelThread: number(9) & kernelThreadFlag != 0,
       started: .since1970 - .sinceBoot + Nanoseconds(number(22) * tick),
-      userTime: Nanoseconds((number(14) + number(16)) * tick), systemTime: Nanoseconds((number(15) + number(17)) * tick),
+      userTime: Nanoseconds((number(14) + number(16)) * tick),
+      systemTime: Nanoseconds((number(15) + number(17)) * tick),
       code: (UInt64(clamping: number(26)), UInt64(clamping: number(27))), stackStart: UInt64(clamping: number(28))
     )
   }

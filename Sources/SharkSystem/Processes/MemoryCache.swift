@@ -57,7 +57,8 @@ package final class MemoryCache {
     let pieces = blocks.prefix(Self.mostBlocks - isUsed.count).map {
       iovec(iov_base: UnsafeMutableRawPointer(bitPattern: UInt($0) * UInt(Self.blockSize)), iov_len: Self.blockSize)
     }
-    var room = iovec(iov_base: bytes.baseAddress?.advanced(by: isUsed.count * Self.blockSize), iov_len: pieces.count * Self.blockSize)
+    var room = iovec(
+      iov_base: bytes.baseAddress?.advanced(by: isUsed.count * Self.blockSize), iov_len: pieces.count * Self.blockSize)
     let length = shark_gather_process_memory(tid, &room, pieces, pieces.count)
     if length < 0 { isDenied = errno == EPERM }
     for block in blocks.prefix(max(0, length) / Self.blockSize) {

@@ -128,7 +128,8 @@ struct PythonTests {
     try work.record("/usr/bin/python3 -B scenes.py names")
     let evaluator = "_PyEval_EvalFrameDefault"
     let text = try work.run("shark report a.shk --view tree").output
-    #expect(text.contains("--charge-interpreter, by default") && text.contains("Shop.total") && !text.contains(evaluator))
+    #expect(
+      text.contains("--charge-interpreter, by default") && text.contains("Shop.total") && !text.contains(evaluator))
     for flags in ["--charge-interpreter=false", "--charge-kernel", "--format csv", "--format markdown"] {
       #expect(try work.run("shark report a.shk --view tree \(flags)").output.contains("EvalFrameDefault"), "\(flags)")
     }
@@ -157,7 +158,8 @@ struct PythonTests {
 
   @Test func anEmbeddedInterpreterIsFound() throws {
     try work.build("embedder")
-    let library = try work.run("/usr/bin/python3 -c 'import sysconfig as s; print(end=s.get_config_var(\"INSTSONAME\"))'")
+    let library = try work.run(
+      "/usr/bin/python3 -c 'import sysconfig as s; print(end=s.get_config_var(\"INSTSONAME\"))'")
     let code = "import sys; sys.path.append(\".\"); import scenes; scenes.names()"
     let stacks = try work.record("./embedder \(library.output) '\(code)'")
     #expect(stacks.keeping(["main", "names", "Shop.total", "spin"]).count("main", "names", "Shop.total", "spin") > 200)

@@ -28,7 +28,8 @@ extension FuzzTarget {
         guard let chain = PythonWalker(WildMemory(input.bytes)).walk(interpreter, tid: 0, salt: 0, state: &state) else {
           return
         }
-        _ = Interleaving.groups(of: chain.links, among: [Interleaving.Evaluator(depth: 0, extent: 0..<9)], isWhole: false)
+        _ = Interleaving.groups(
+          of: chain.links, among: [Interleaving.Evaluator(depth: 0, extent: 0..<9)], isWhole: false)
         for code in chain.newCode.values {
           _ = PythonLineTable(of: code, minor: minor).line(at: chain.links[0].offset)
           _ = Library(ofPythonFile: code.file) { _ in true }

@@ -46,7 +46,9 @@ struct PythonNameTests {
   }
 
   @Test func chargingTheInterpreterKeepsExtensionsAndAHostsOwnCode() {
-    func function(_ name: String, in library: String) -> Function { Function(name: name, library: Library(name: library)) }
+    func function(_ name: String, in library: String) -> Function {
+      Function(name: name, library: Library(name: library))
+    }
     let own = [
       function(Function.pythonEvaluatorName, in: "uwsgi"), function("PyObject_Call", in: "uwsgi"),
       function("list_sort", in: "libpython3.9.so.1.0"), function("main", in: "python"),

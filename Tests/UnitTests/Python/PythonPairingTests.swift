@@ -33,7 +33,8 @@ struct PythonPairingTests {
   }
 
   /// For each sample, the time of the reading that it gets. Times are in microseconds.
-  private func pairs(_ samples: [Int64], _ readings: [(Int64, SampleReading.Order)], stackPointer: UInt64 = 2) -> [Int64?]
+  private func pairs(_ samples: [Int64], _ readings: [(Int64, SampleReading.Order)], stackPointer: UInt64 = 2)
+    -> [Int64?]
   {
     let queue = ReadingQueue()
     for (time, order) in readings {
@@ -58,6 +59,7 @@ struct PythonPairingTests {
   @Test func aSlowPreemptionIsRefused() {
     var judge = PreemptionJudge()
     let delays: [Int64] = [20, 22, 19, 25, 90, 21, 1000, -1]
-    #expect(delays.map { judge.accepts(delay: .microseconds($0)) } == [true, true, true, true, false, true, false, false])
+    #expect(
+      delays.map { judge.accepts(delay: .microseconds($0)) } == [true, true, true, true, false, true, false, false])
   }
 }
