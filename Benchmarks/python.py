@@ -1,4 +1,4 @@
-"""Python's frames: how true they are, and what they cost, beside py-spy and memray. It needs root, and Debian's Python."""
+"""Python's frames: how true they are, and what they cost, beside py-spy and memray. It needs root."""
 
 import json
 import os
@@ -75,7 +75,7 @@ def is_wrong(frames: list[str]) -> bool:
 def share_error(stacks: Stacks, output: str) -> float | None:
     """In points: against the job's own clock, or the three calls of `heavy` to one of `light`."""
     if output.startswith("{"):
-        truth = json.loads(output.splitlines()[0])["phases"]
+        truth: dict[str, float] = json.loads(output.splitlines()[0])["phases"]
     elif count(stacks, lambda frames: "work" in frames):
         truth = {"light": 1, "heavy": 3}
         stacks = [stack for stack in stacks if "work" in stack[0]]
@@ -120,7 +120,7 @@ def job_time(output: str) -> float:
 
 
 def slowdown() -> None:
-    tools = {"bare": [], "py-spy": py_spy("--native")}
+    tools: dict[str, list[str]] = {"bare": [], "py-spy": py_spy("--native")}
     for user in USERS:
         tools |= {user: recorder(user), f"{user}, off": recorder(user, "--runtime-frames=false")}
     generator = random.Random(1)
@@ -147,8 +147,9 @@ def allocations() -> None:
     memray = [python, "-m", "memray", "run", "-q", "-f", "--native", "--trace-python-allocators", "-o", "a.bin"]
     shark = [SHARK, "record", "-o", "a.shk", "--config", "python-alloc-trace", "--", python]
     for job in "script.py", "tables.py":
-        rounds = [[run(tool + [str(WORKLOADS / job)]).wall for tool in ([python], shark, memray)] for _ in range(ROUNDS)]
-        bare, ours, theirs = map(median, zip(*rounds))
+        script = str(WORKLOADS / job)
+        rounds = [[run(tool + [script]).wall for tool in ([python], shark, memray)] for _ in range(ROUNDS)]
+        bare, ours, theirs = (median(one[index] for one in rounds) for index in range(3))
         rows.append([job, f"{bare:.1f} s", f"{ours:.1f} s", f"{theirs:.1f} s",
                      f"{ours / theirs:.2f}; 1 is {verdict(ours <= theirs)}"])
     print_table("Tracing Python's allocations", ["Job", "Bare", "Shark", "memray", "Ratio"], rows)

@@ -72,7 +72,8 @@ package final class Database {
     }
     let presumming = Presumming(statement) { (try? table(named: $0)?.virtual.relation() as? SeriesTable)?.quantities }
     guard let presumming, let series = table(named: presumming.table)?.series else { return nil }
-    let summed = VirtualTable(fail: { [alarm] in alarm.failure = $0 }) { [subject, alarm] () throws(Failure) in
+    let fail = { [alarm] (failure: Failure) in alarm.failure = failure }
+    let summed = VirtualTable(fail: fail) { [subject, alarm] () throws(Failure) in
       try SeriesTable(series, of: subject, partials: presumming.partials, checkInterruption: alarm.check)
     }
     summedTables.append(summed)

@@ -25,7 +25,9 @@ struct TimelineSpans {
   }
 
   /// Those of a thread and a kind come in time order. Only with `describes` can their describers tell more than a name.
-  func forEach(describes: Bool = false, where isWanted: (TraceSeries) -> Bool = { _ in true }, _ visit: (Span) -> Void)
+  func forEachSpan(
+    describes: Bool = false, where isWanted: (TraceSeries) -> Bool = { _ in true }, _ visit: (Span) -> Void
+  )
     throws(Failure)
   {
     let columns = describes ? EventDescriber.columns : .extents + ColumnChoice(details: [.name])

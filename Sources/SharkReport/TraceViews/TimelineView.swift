@@ -60,7 +60,7 @@ private struct TimelineView {
       profile.series.period?.time != nil || profile.series.traceKind != nil || session[.running] != nil
     self.knowsRunningTime = knowsRunningTime
     var weights = [Int64?](repeating: nil, count: session.threads.count)
-    try spans.forEach { span in
+    try spans.forEachSpan { span in
       let added = span.kind != .running ? 0 : knowsRunningTime ? span.times.length.count : span.event.weight
       weights[span.thread.index] = (weights[span.thread.index] ?? 0) &+ added
     }
@@ -78,7 +78,7 @@ private struct TimelineView {
   private func strips(of shown: [ThreadID]) throws(Failure) -> [Strips] {
     let places = places(of: shown)
     var strips = shown.map { _ in Strips() }
-    try spans.forEach(describes: true) { span in
+    try spans.forEachSpan(describes: true) { span in
       guard let place = places[span.thread.index] else { return }
       guard span.kind == .signposts else {
         return add(span, to: &strips[place].byKind[TimelineSpans.kinds.firstIndex(of: span.kind) ?? 0])
@@ -187,7 +187,8 @@ private struct TimelineView {
     let shown = try arrangedThreads().rows.map { threads[$0].id }
     let places = places(of: shown)
     var byThread = shown.map { _ in [Row]() }
-    try spans.forEach(where: { $0.state != nil || $0 == .signposts }) { span in
+    func hasRows(_ kind: TraceSeries) -> Bool { kind.state != nil || kind == .signposts }
+    try spans.forEachSpan(where: hasRows) { span in
       guard let place = places[span.thread.index] else { return }
       byThread[place].append((span.thread, span.kind, span.describer?.name(of: span.event), span.times))
     }

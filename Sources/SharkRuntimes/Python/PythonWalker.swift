@@ -27,6 +27,7 @@ package final class PythonWalker {
   private let memory: any TargetMemory
   private var described: Set<UInt64> = []
   private var chain = PythonChain()
+  private var hasMalformedCode = false
 
   /// Past this many, it forgets them, and describes those in use again.
   private static let mostDescribed = 1 << 16
@@ -39,10 +40,12 @@ package final class PythonWalker {
     -> PythonChain?
   {
     chain = PythonChain()
+    hasMalformedCode = false
     var interpreter = interpreter
     var feed = Self.feed
     feed.context = Unmanaged.passUnretained(self).toOpaque()
-    return shark_python_walk(&feed, &interpreter, UInt32(bitPattern: tid), salt, &state) ? chain : nil
+    let isWhole = shark_python_walk(&feed, &interpreter, UInt32(bitPattern: tid), salt, &state)
+    return isWhole && !hasMalformedCode ? chain : nil
   }
 
   /// Says that the chain was true, and that its code has been passed on.
@@ -67,8 +70,11 @@ package final class PythonWalker {
     }
     feed.take_code = { context, record, size in
       let bytes = UnsafeRawBufferPointer(start: record, count: Int(size))
-      guard let (identity, code) = PythonCode.decode(bytes) else { return }
-      PythonWalker.walker(context)?.chain.newCode[identity] = code
+      if let (identity, code) = PythonCode.decode(bytes) {
+        PythonWalker.walker(context)?.chain.newCode[identity] = code
+      } else {
+        PythonWalker.walker(context)?.hasMalformedCode = true
+      }
     }
     feed.take_links = { context, links, count in
       PythonWalker.walker(context)?.chain.links = Array(UnsafeBufferPointer(start: links, count: Int(count)))

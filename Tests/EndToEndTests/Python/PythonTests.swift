@@ -47,8 +47,9 @@ struct PythonTests {
     #expect(chain.count("<module>", "names", "Shop.total", "spin") > 150)
     #expect(chain.count("Shop.total", inner, "spin") > 50)
 
-    let heavy = try work.json("report a.shk")
-    #expect(heavy.row("Shop.total").library.text == "shop" && heavy.row("names").library.text == "scenes.py")
+    for (name, library) in ["Shop.total": "shop", "names": "scenes.py"] {
+      #expect(try work.json("report a.shk --focus-callers \(name)").row(name).library.text == library)
+    }
     #expect(try work.stacks("--focus total").count { $0.first != "Shop.total" } == 0)
     #expect(try work.stacks("--charge-library shop").count("Shop.total") == 0)
     let lines = try work.json("report a.shk --granularity line --focus-callers größe").rows
@@ -168,7 +169,8 @@ struct PythonTests {
   @Test(.enabled(if: isRoot, "new namespaces need root")) func aContainersFilesAndIDsAreItsOwn() throws {
     let inside = "mount -t tmpfs none /mnt; cp -r scenes.py shop /mnt; /usr/bin/python3 -B /mnt/scenes.py names"
     try work.record("unshare --pid --fork --mount-proc sh -c '\(inside)'")
-    #expect(try work.json("report a.shk").row("Shop.total").total.number > 3e8)
+    let row = try work.json("report a.shk --focus-callers Shop.total").row("Shop.total")
+    #expect(row.total.number > 3e8 && row.library.text == "shop")
   }
 
   @Test func anUnknownVersionIsNamed() throws {
