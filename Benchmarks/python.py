@@ -126,7 +126,7 @@ def slowdown() -> None:
     generator = random.Random(1)
     rows = []
     with shared_folder() as folder:
-        for job in ["stolen.py", "4"], ["stolen.py", "32"], ["tables.py"]:
+        for job in ["stolen.py", "4"], ["stolen.py", "32"], ["tables.py", "5"]:
             rounds = [{name: job_time(output_in(folder, tool + [PYTHON, *job]))
                        for name, tool in generator.sample(list(tools.items()), len(tools))} for _ in range(ROUNDS)]
 

@@ -1,6 +1,8 @@
-"""A few seconds of pandas. It prints each phase's CPU time, and the wall time of all."""
+"""tables.py [MOST_SECONDS]: a few seconds of pandas. It prints each phase's CPU time, and a round's wall time."""
 
 import json
+import math
+import sys
 import time
 from typing import Any
 
@@ -8,6 +10,9 @@ import numpy
 import pandas
 
 ROWS = 20_000
+ROUNDS = 250
+# A slow profiler would make the rounds take minutes.
+MOST_SECONDS = float(sys.argv[1]) if sys.argv[1:] else math.inf
 
 
 def group(table: Any) -> None:
@@ -29,12 +34,14 @@ def main() -> None:
         "price": generator.random(ROWS), "count": generator.integers(1, 9, ROWS)})
     seconds = {phase.__name__: 0.0 for phase in (group, join, apply_rows)}
     began = time.monotonic()
-    for _ in range(250):
+    rounds = 0
+    while rounds < ROUNDS and time.monotonic() - began < MOST_SECONDS:
+        rounds += 1
         for phase in group, join, apply_rows:
             start = time.thread_time()
             phase(table)
             seconds[phase.__name__] += time.thread_time() - start
-    print(json.dumps({"phases": seconds, "wall": time.monotonic() - began}))
+    print(json.dumps({"phases": seconds, "wall": (time.monotonic() - began) / rounds}))
 
 
 main()
