@@ -1,4 +1,4 @@
-// Calls a function through a page of the stubs that Python 3.12 uses under -X perf, which have no frame pointer.
+// Calls a function through a page of the stubs that Python uses under -X perf. With -DFRAMED, they are its later ones.
 #include <string.h>
 #include <sys/mman.h>
 
@@ -7,8 +7,13 @@
 NOINLINE void evaluate(void) { SPIN(300); }
 
 int main(void) {
+#ifdef FRAMED
+  // push %rbp; mov %rsp, %rbp; call *%rcx; pop %rbp; ret
+  static const unsigned char stub[] = {0x55, 0x48, 0x89, 0xE5, 0xFF, 0xD1, 0x5D, 0xC3};
+#else
   // sub $8, %rsp; call *%rcx; add $8, %rsp; ret
   static const unsigned char stub[] = {0x48, 0x83, 0xEC, 0x08, 0xFF, 0xD1, 0x48, 0x83, 0xC4, 0x08, 0xC3};
+#endif
   char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   for (int index = 0; index < 100; index++) memcpy(page + index * sizeof stub, stub, sizeof stub);
   mprotect(page, 4096, PROT_READ | PROT_EXEC);

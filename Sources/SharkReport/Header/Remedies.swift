@@ -148,7 +148,7 @@ struct Remedies {
       } else if readings.contains(.agent) {
         "the interpreter was loaded with dlopen, or \(unread)."
       } else {
-        "they came faster than the recorder took them, or \(unread)."
+        "they came before the recorder had found the interpreter, or faster than it took them; or \(unread)."
       }
     return "\(unknown.percentage) of the Python stacks are under \(Function.unknownPythonFrames.name): \(cause)"
   }

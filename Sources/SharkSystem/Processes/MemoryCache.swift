@@ -30,7 +30,7 @@ package final class MemoryCache {
     isUsed = []
     usedBlocks = []
     isDenied = false
-    if !blocks.isEmpty { fetch(blocks) }
+    if !blocks.isEmpty { fetch(blocks.sorted()) }
   }
 
   /// Fills `buffer`, and returns whether it could.
@@ -54,16 +54,30 @@ package final class MemoryCache {
 
   /// The kernel stops at the first block that it cannot read.
   private func fetch(_ blocks: [UInt64]) {
-    let pieces = blocks.prefix(Self.mostBlocks - isUsed.count).map {
-      iovec(iov_base: UnsafeMutableRawPointer(bitPattern: UInt($0) * UInt(Self.blockSize)), iov_len: Self.blockSize)
-    }
+    let wanted = blocks.prefix(Self.mostBlocks - isUsed.count)
+    let pieces = Self.pieces(of: wanted)
     var room = iovec(
-      iov_base: bytes.baseAddress?.advanced(by: isUsed.count * Self.blockSize), iov_len: pieces.count * Self.blockSize)
+      iov_base: bytes.baseAddress?.advanced(by: isUsed.count * Self.blockSize), iov_len: wanted.count * Self.blockSize)
     let length = shark_gather_process_memory(tid, &room, pieces, pieces.count)
     if length < 0 { isDenied = errno == EPERM }
     for block in blocks.prefix(max(0, length) / Self.blockSize) {
       _ = slots.insert(block, orUse: UInt32(isUsed.count))
       isUsed.append(false)
     }
+  }
+
+  /// The kernel pins the pages of each piece anew, so neighbours share one.
+  private static func pieces(of blocks: ArraySlice<UInt64>) -> [iovec] {
+    var pieces: [iovec] = []
+    pieces.reserveCapacity(blocks.count)
+    var next: UInt64?
+    for block in blocks {
+      if block != next {
+        pieces.append(iovec(iov_base: UnsafeMutableRawPointer(bitPattern: UInt(block) * UInt(blockSize)), iov_len: 0))
+      }
+      pieces[pieces.count - 1].iov_len += blockSize
+      next = block + 1
+    }
+    return pieces
   }
 }

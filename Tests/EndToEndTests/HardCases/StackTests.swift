@@ -163,8 +163,8 @@ import Testing
     #expect(try work.stacks("--charge-library module:runtime").count("runtime.goexit") == 0)
   }
 
-  @Test func pythonsTrampolines() throws {
-    try work.build("trampolines")
+  @Test(arguments: ["", "-DFRAMED"]) func pythonsTrampolines(flags: String) throws {
+    try work.build("trampolines", flags)
     expectWhole(try work.record("./trampolines"), "main", "[jit]", "evaluate")
   }
 }

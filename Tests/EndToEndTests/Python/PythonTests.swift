@@ -173,6 +173,23 @@ struct PythonTests {
     #expect(row.total.number > 3e8 && row.library.text == "shop")
   }
 
+  @Test func debiansOwnKernelAndWholeMachines() throws {
+    try work.run(
+      """
+      library=$(/usr/bin/python3 -c 'import os; print(os.path.dirname(os.__file__))')
+      export GUEST_FILES="$(echo /usr/lib/*/libbpf.so.1 $library/os.py $library/encodings/*.py)"
+      '\(projectRoot)/Scripts/run-in-guest' $P/guest_python.sh .bin/shark /usr/bin/python3 $(command -v setpriv)
+      """, timeout: 300)
+    for file in ["root.shk", "all.shk"] {
+      #expect(try work.stacks("--charge-interpreter", of: file).count("<module>", "spin") > 20, "\(file)")
+      #expect(try work.json("info \(file)").quality.python_checked.number == 0, "\(file)")
+    }
+    let opens = try work.stacks("--series syscalls --event openat --weight count", of: "trace.shk")
+    #expect(opens.count("write") == 20)
+    let quality = try work.json("info user.shk").quality
+    #expect(quality.python.number > 20 && quality.python_checked.number == quality.python.number)
+  }
+
   @Test func anUnknownVersionIsNamed() throws {
     try work.build("future_python", "-rdynamic")
     let stacks = try work.record("./future_python")
