@@ -100,7 +100,7 @@ def truth_row(job: list[str], tool: str, stacks: Stacks, output: str) -> list[st
 
 
 def truth() -> None:
-    jobs = [["known.py", "calls", microseconds, SECONDS] for microseconds in ("1", "50", "5000")]
+    jobs = [["known.py", mode, length, SECONDS] for mode in ("calls", "loops") for length in ("1", "50", "5000")]
     jobs += [["known.py", "callbacks", "1", SECONDS], ["tables.py"]]
     rows = []
     with shared_folder() as folder:

@@ -25,6 +25,7 @@ int shark_perf_disable(int event) { return ioctl(event, PERF_EVENT_IOC_DISABLE, 
 int shark_perf_identifier(int event, uint64_t *identifier) { return ioctl(event, PERF_EVENT_IOC_ID, identifier); }
 int shark_perf_set_output(int event, int ring) { return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring); }
 int shark_perf_set_filter(int event, const char *filter) { return ioctl(event, PERF_EVENT_IOC_SET_FILTER, filter); }
+int shark_perf_set_period(int event, uint64_t period) { return ioctl(event, PERF_EVENT_IOC_PERIOD, &period); }
 int shark_perf_set_program(int event, int program) { return ioctl(event, PERF_EVENT_IOC_SET_BPF, program); }
 
 int shark_set_signalled_thread(int file, pid_t thread) {

@@ -22,7 +22,12 @@ package struct Truncation: Sendable {
 
   /// One for each cause and library, the most frequent first.
   package static func all(in series: Series, of session: Session) -> [Truncation] {
-    // For each stack: its root, the node under that, and its depth.
+    let isScripted = session.names.functions.map { $0.library?.kind == .python || $0 == .unknownPythonFrames }
+    let hasScripts = isScripted.contains(true)
+    func isNative(_ frame: FrameID) -> Bool {
+      !hasScripts || session.names[frame].first.map { isScripted[$0.function.index] } != true
+    }
+    // For each stack: its root, the first native frame under that, and its depth.
     var tops: [(root: StackID, second: StackID, depth: Int32)] = []
     tops.reserveCapacity(session.stacks.count)
     for (index, node) in session.stacks.nodes.enumerated() {
@@ -31,7 +36,8 @@ package struct Truncation: Sendable {
         continue
       }
       let above = tops[node.parent.index]
-      tops.append((above.root, above.second.exists ? above.second : StackID(index), above.depth + 1))
+      let second = above.second.exists || !isNative(node.label) ? above.second : StackID(index)
+      tops.append((above.root, second, above.depth + 1))
     }
 
     var byPlace: [StackID: (samples: Int64, deep: Int64)] = [:]
@@ -50,7 +56,7 @@ package struct Truncation: Sendable {
       let function =
         session.names[frame].first.map { session.names.functions[$0.function] }
         ?? SiteTable.fallback(for: session.frames[frame], in: session)
-      let cause = session.frames[session.stacks[session.stacks[place].parent].label].cause
+      let cause = session.frames[session.stacks[tops[place.index].root].label].cause
       let key = Key(cause: cause, library: function.library)
       var truncation = found[key] ?? Truncation(cause: cause, library: function.library, function: function)
       truncation.samples += count.samples

@@ -16,7 +16,9 @@ package final class CodeFinder {
 
   package func function(around frame: Frame) throws(Failure) -> FunctionBody {
     guard frame.kind == .code else {
-      throw Failure("there is no machine code for it: Shark has none of the kernel, of JIT code or of an import.")
+      throw Failure(
+        "there is no machine code for it: Shark has none of the kernel, of JIT code, of Python functions or of an import."
+      )
     }
     let image = session.images[frame.image]
     if let known = found[image]?[RuntimeAddress(frame.address.value)] { return known.value }

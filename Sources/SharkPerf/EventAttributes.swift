@@ -140,11 +140,14 @@ package struct EventAttributes: Sendable {
 
   /// Keeps each task's timer with that task (Linux 6.12). Otherwise the kernel swaps the timers of a parent and its
   /// child at a context switch, and a child that exits takes the parent's part of a period with it.
+  /// Such timers can have periods of their own, so each sample gives its timer's.
   package var boundToItsTask: Self {
     var event = self
-    event.raw.sample_type |= SampleFields.values.rawValue
+    event.raw.sample_type |= SampleFields([.values, .period]).rawValue
     return event
   }
+
+  package var isBoundToItsTask: Bool { layout.fields.contains(.values) }
 
   package var layout: RecordLayout {
     RecordLayout(

@@ -1,5 +1,6 @@
 import CLinux
 import Glibc
+import SharkModel
 import SharkSystem
 
 /// An open perf event.
@@ -51,6 +52,11 @@ package struct PerfEvent: Sendable {
   /// These reach the copies that children inherited, too.
   package func enable() throws(SystemError) { try systemCall("enable") { shark_perf_enable(file.number) } }
   package func disable() throws(SystemError) { try systemCall("disable") { shark_perf_disable(file.number) } }
+
+  /// Starts a timer anew. It does not reach the copies that children inherited.
+  package func restart(period: Nanoseconds) throws(SystemError) {
+    try systemCall("set period") { shark_perf_set_period(file.number, UInt64(period.count)) }
+  }
 
   package func write(to ring: RingBuffer) throws(SystemError) {
     try systemCall("set output") { shark_perf_set_output(file.number, ring.owner.file.number) }

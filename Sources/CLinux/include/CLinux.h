@@ -19,6 +19,7 @@ int shark_perf_disable(int event);
 int shark_perf_identifier(int event, uint64_t *identifier);
 int shark_perf_set_output(int event, int ring);
 int shark_perf_set_filter(int event, const char *filter);
+int shark_perf_set_period(int event, uint64_t period);
 int shark_perf_set_program(int event, int program);
 // These three have a file send a signal to one thread whenever it has news.
 int shark_set_signalled_thread(int file, pid_t thread);

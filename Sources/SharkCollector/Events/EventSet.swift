@@ -74,6 +74,14 @@ final class EventSet: ThreadClocks {
     return watches.flatMap { zip(rings.cpus.map(Int32.init), $0.timers).map { ($0, $1) } }
   }
 
+  /// Those of a CPU whose periods may be varied, by the threads that they were opened on.
+  func variableTimers(onCPU cpu: Int32) -> [Int32: PerfEvent] {
+    guard plan.samplesTime, plan.options.fuzz, !layout.hasCPUWideTimers, timer.attributes.isBoundToItsTask,
+      let index = rings.cpus.firstIndex(of: Int(cpu))
+    else { return [:] }
+    return threads.mapValues { $0.timers[index] }
+  }
+
   /// The kernel's own names for the tracepoints at which stacks are taken.
   var tracepointsWithStacks: Set<String> {
     let sampled = named?.sampled.map(\.source.event).filter { $0.kind == .tracepoint }.map(\.name) ?? []

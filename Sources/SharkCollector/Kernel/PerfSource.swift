@@ -149,9 +149,9 @@ final class PerfSource: EventSource {
     }
     try events.describeOverflows(in: &run, isWhole: !hasRefusedSamples)
     // What ran during a pause, or after the limit was reached, is not part of the recording.
-    let refusedCount = readers.timer?.refusedCount ?? 0
-    run.cpuTime = max(.zero, totals.time - Nanoseconds(refusedCount * events.period.count))
-    return refusedCount == 0 && !hasRefusedSamples
+    let refusedTime = readers.timer?.refusedTime ?? .zero
+    run.cpuTime = max(.zero, totals.time - refusedTime)
+    return refusedTime == .zero && !hasRefusedSamples
   }
 
   func close() {

@@ -10,8 +10,8 @@ package final class TimerReader: RecordReader {
     case trace(Tracer)
   }
 
-  /// Samples of the target that were not admitted.
-  private(set) var refusedCount: Int64 = 0
+  /// The weight of the target's samples that were not admitted.
+  private(set) var refusedTime = Nanoseconds.zero
   var didAdmitSample: (Nanoseconds) -> Void = { _ in }
   let filter: RecordFilter
   private let destination: Destination
@@ -36,8 +36,9 @@ package final class TimerReader: RecordReader {
     guard case .sample(let sample) = record.body else { return }
     agentSamples.noteKernelSample(onCPU: record.cpu)
     guard filter.accepts(record, isInKernel: sample.isInKernel) else { return }
+    let weight = sample.period.map { Nanoseconds($0) } ?? period
     guard pipeline.admission.isOpen else {
-      refusedCount += 1
+      refusedTime += weight
       return
     }
     didAdmitSample(record.time)
@@ -47,8 +48,9 @@ package final class TimerReader: RecordReader {
     let stack = pipeline.stacks.stack(of: raw, in: entry, unwound: unwound)
     switch destination {
     case .series(let writer):
-      writer.add(stack, weight: period.count, of: entry.threadID, cpu: record.cpu, at: record.time)
-    case .trace(let tracer): tracer.add(timerSample: stack, of: record.task, cpu: record.cpu, at: record.time)
+      writer.add(stack, weight: weight.count, of: entry.threadID, cpu: record.cpu, at: record.time)
+    case .trace(let tracer):
+      tracer.add(timerSample: stack, weight: weight, of: record.task, cpu: record.cpu, at: record.time)
     }
   }
 

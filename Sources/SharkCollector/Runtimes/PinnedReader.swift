@@ -17,6 +17,7 @@ final class PinnedReader: Sendable {
   /// It is ignored by default, so a stray one is harmless.
   static let signal = SIGURG
   let cpu: Int32
+  let dither: Dither
   private let ring: RingSet.Ring
   private let targets: PinnedTargets
   private let wakeDrain: @Sendable () -> Void
@@ -31,8 +32,9 @@ final class PinnedReader: Sendable {
   /// Past this share of its ring, the drain is woken.
   private static let watermarkDivisor = 4
 
-  init(ring: RingSet.Ring, targets: PinnedTargets, wakeDrain: @escaping @Sendable () -> Void) {
+  init(ring: RingSet.Ring, period: Nanoseconds, targets: PinnedTargets, wakeDrain: @escaping @Sendable () -> Void) {
     cpu = ring.cpu
+    dither = Dither(period: period)
     self.ring = ring
     self.targets = targets
     self.wakeDrain = wakeDrain
@@ -74,12 +76,15 @@ final class PinnedReader: Sendable {
   }
 
   private func read(_ record: PerfRecord, walker: OutsideWalker, judge: inout PreemptionJudge) -> Result? {
+    var delay: Nanoseconds?
+    defer { dither.noteSample(of: record.task.tid, delay: delay) }
     guard case .sample(let sample) = record.body, let target = targets.target(for: record.task) else { return nil }
     let raw = SampleFormat.native.sample(from: sample)
     let position = target.switches.position
     guard let counter = raw.programCounter, let stackPointer = raw.stackPointer,
       let preempted = target.switches.preemption(before: position), judge.accepts(delay: preempted - record.time)
     else { return nil }
+    delay = preempted - record.time
 
     let chain = walker.walk(record.task, ownTID: target.ownTID, in: target.python, salt: target.salt)
     if walker.isDenied { targets.noteDenial(of: record.task.pid) }

@@ -17,7 +17,7 @@ final class PinnedReaders {
     self.events = events
     self.drain = drain
     let all = events.rings.all.filter { $0.kind == .samples }.map {
-      PinnedReader(ring: $0, targets: targets, wakeDrain: drain.wake)
+      PinnedReader(ring: $0, period: events.period, targets: targets, wakeDrain: drain.wake)
     }
     let started = SharkSystem.Semaphore()
     threads = all.compactMap { reader in
@@ -34,6 +34,7 @@ final class PinnedReaders {
       // A timer that cannot signal costs only Python frames, and the report counts those that are missing.
       try? isOn ? timer.signalSamples(to: tid, with: PinnedReader.signal) : timer.stopSignalling()
     }
+    for (cpu, reader) in readers { reader.dither.serve(isOn ? events.variableTimers(onCPU: cpu) : [:]) }
     drain.leaveSamples(ofCPUs: isOn ? Set(readers.keys) : [])
   }
 

@@ -76,7 +76,9 @@ struct TopCommand: Command {
     let window = Window(length: options.keeping.window)
     try recorder.start(sink: window, search: search)
 
-    let screen = TopScreen(window: window, length: length, query: query, layout: layout, format: format)
+    let screen = TopScreen(
+      window: window, length: length, query: query, layout: layout, format: format,
+      impliesSteps: format.name == Format.text.name && invocation.allowsImpliedSteps)
     var ending = recorder.record { _ in screen.update() }
     screen.close()
     if let failure = screen.failure { ending = .failed(failure) }

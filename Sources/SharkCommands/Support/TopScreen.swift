@@ -12,6 +12,7 @@ final class TopScreen {
   private let query: Query
   private let layout: ViewOptions
   private let format: Format
+  private let impliesSteps: Bool
   private let isLive: Bool
   private var keyboard: Keyboard?
   private var shown: (session: Session?, version: Int, size: [Int]) = (nil, 0, [])
@@ -20,8 +21,9 @@ final class TopScreen {
   private var saved: [String] = []
   private(set) var failure: Failure?
 
-  init(window: Window, length: Nanoseconds, query: Query, layout: ViewOptions, format: Format) {
+  init(window: Window, length: Nanoseconds, query: Query, layout: ViewOptions, format: Format, impliesSteps: Bool) {
     (self.window, self.length, self.query, self.layout, self.format) = (window, length, query, layout, format)
+    self.impliesSteps = impliesSteps
     isLive = format.name == Format.text.name && Terminal(.standardOutput) != nil
     guard isLive else { return }
     // Ctrl-C must not also reach a launched command, nor Ctrl-Z leave the screen taken.
@@ -78,6 +80,7 @@ final class TopScreen {
     guard let session = shown.session else { return "Waiting for the first samples…\n" }
     var bytes: [UInt8] = []
     do throws(Failure) {
+      let query = impliesSteps ? query.withImpliedSteps(for: session, keeping: layout.function?.text) : query
       let profile = try Profile(session, query, preferredWeight: format.preferredWeight)
       var report = try Report(profile, layout, format: format, display: display)
       report.showsFootnotes = !isLive

@@ -166,11 +166,11 @@ extension Tracer {
     return [row, copy]
   }
 
-  package func add(timerSample stack: StackID, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
+  package func add(timerSample stack: StackID, weight: Nanoseconds, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
     guard let thread = thread(task, cpu: cpu) else { return }
     noteRunning(thread, cpu: cpu, at: time)
-    thread.unsampled -= period
-    logRunning(thread, stack: stack, weight: period, at: time)
+    thread.unsampled -= weight
+    logRunning(thread, stack: stack, weight: weight, at: time)
     logUnsampledTime(of: thread, at: time, keeping: period)
   }
 

@@ -29,7 +29,7 @@ package enum HeapAdvice {
   package static func advice(for run: Run) -> String? {
     shortfall(
       growth: run.eventCounts[Run.residentGrowth] ?? 0, traced: run.eventCounts[Run.tracedGrowth] ?? 0,
-      names: run.tracesPythonObjects ? [] : run.command.map(\.baseName))
+      names: run.tracesPythonObjects ? [] : run.command.map(\.baseName) + (run.pythonReading == nil ? [] : ["python"]))
   }
 
   private static func shortfall(growth: Int64, traced: Int64, names: [String]) -> String? {

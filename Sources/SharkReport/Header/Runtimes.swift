@@ -40,11 +40,11 @@ struct Runtime: Sendable {
     session.images.contains { image in all.contains { $0.owns(image.path.baseName) } }
   }
 
-  /// The advice for a profile that is mostly an interpreter or JIT code, and has no names from a perf map.
+  /// The advice for a profile that is mostly an interpreter or JIT code, and has no names from a perf map or a script.
   static func advice(for quality: Quality, series: Series, in session: Session) -> String? {
     guard quality.isSampled, !series.isAllocations, quality.samples >= 30,
       session.runs.allSatisfy({ $0.java == .none && $0.pythonReading == nil }),
-      !session.names.functions.contains(where: { $0.isNamed && $0.library?.kind == .jit })
+      !session.names.functions.contains(where: { $0.isNamed && ($0.library?.kind == .jit || $0.file.hasSuffix(".py")) })
     else { return nil }
     var byProcess = [Int64](repeating: 0, count: session.processes.count)
     for entry in series.census.threads { byProcess[session.threads[entry.thread].process.index] += entry.eventCount }

@@ -1,15 +1,28 @@
-"""known.py calls|callbacks MICROSECONDS SECONDS: work whose stacks and shares are known. It needs ./natives.so.
+"""known.py calls|loops|callbacks MICROSECONDS SECONDS: work whose stacks and shares are known. It needs ./natives.so.
 
 calls: `light` has `work` call the native `first` once, and `heavy` has it call `second` three times, for as long each.
+loops: the same, but `first` and `second` are Python loops, which a preemption disturbs more.
 callbacks: the interpreter is entered from native code all the time, by sorting, a generator and two native functions.
 """
 
 import ctypes
+import itertools
 import sys
 import time
+import types
 
 natives = ctypes.CDLL("./natives.so")
 NAP_INTERVAL = 0.02
+
+
+def first(rounds):
+    for _ in itertools.repeat(None, rounds):
+        pass
+
+
+def second(rounds):
+    for _ in itertools.repeat(None, rounds):
+        pass
 
 
 def work(native, rounds):
@@ -75,5 +88,7 @@ def main(job, seconds):
         nap()
 
 
+if sys.argv[1] == "loops":
+    natives = types.SimpleNamespace(first=first, second=second)
 ROUNDS = rounds_for(float(sys.argv[2]))
-main(globals()[sys.argv[1]], float(sys.argv[3]))
+main(callbacks if sys.argv[1] == "callbacks" else calls, float(sys.argv[3]))
