@@ -4,7 +4,7 @@ gcc -O2 -g "$P/manual.c" -o job
 mkdir build runs main branch
 for name in old new server api build/job; do cp job $name; done
 cp "$P/../../docs/walkthrough.cpp" .
-echo 'print(sum(range(3000000)))' >script.py
+echo 'import json; print(len(json.dumps(list(range(300000)), indent=1)))' >script.py
 printf '#!/bin/sh\nexec "$@"\n' >.bin/sudo
 printf '#!/bin/sh\nexec java -jar app.jar\n' >.bin/mvn
 chmod +x .bin/*

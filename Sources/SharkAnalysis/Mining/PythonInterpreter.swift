@@ -19,7 +19,7 @@ package struct PythonInterpreter {
   }
 
   /// Such as `python`, `python3.13t` or `libpython3.9.so.1.0`.
-  private static func isInterpreter(fileName name: String) -> Bool {
+  package static func isInterpreter(fileName name: String) -> Bool {
     guard let prefix = filePrefixes.first(where: name.hasPrefix) else { return false }
     return name.dropFirst(prefix.count).first?.isNumber ?? true
   }

@@ -26,7 +26,7 @@ struct Header {
   init(subject: String) { self.subject = subject }
 
   /// With `coversAll`, the quality of a trace is that of all its series.
-  init(_ session: Session, series: Series, notices: [String], coversAll: Bool = false) {
+  init(_ session: Session, series: Series, notices: [String], coversAll: Bool = false, steps: [MiningStep] = []) {
     runs = session.runs
     let subjects = session.runs.map(\.subject)
     subject =
@@ -55,12 +55,12 @@ struct Header {
     details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
     advice =
       notices + session.runs.flatMap(\.marks).prefix(3).map(\.advice)
-      + Remedies.all(for: quality, series: series, in: session)
+      + Remedies.all(for: quality, series: series, in: session, steps: steps)
   }
 
   init(_ profile: Profile, notices: [String], coversAll: Bool = false) {
     let whole = profile.session.series(named: profile.series.name) ?? profile.series
-    self.init(profile.session, series: whole, notices: notices, coversAll: coversAll)
+    self.init(profile.session, series: whole, notices: notices, coversAll: coversAll, steps: profile.query.steps)
     func part(_ weight: Int64) -> String {
       "\(profile.column.describe(weight, noun: noun)), \(share(weight, of: profile.sessionWeight).percentage)"
     }

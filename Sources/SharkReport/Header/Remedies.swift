@@ -6,9 +6,10 @@ struct Remedies {
   private let quality: Quality
   private let series: Series
   private let session: Session
+  private let steps: [MiningStep]
 
-  static func all(for quality: Quality, series: Series, in session: Session) -> [String] {
-    let remedies = Remedies(quality: quality, series: series, session: session)
+  static func all(for quality: Quality, series: Series, in session: Session, steps: [MiningStep]) -> [String] {
+    let remedies = Remedies(quality: quality, series: series, session: session, steps: steps)
     let rules = [
       remedies.crash, remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen,
       remedies.truncated,
@@ -167,7 +168,10 @@ struct Remedies {
   }
 
   private func unnamed() -> String? {
-    let files = quality.unnamedLibraries.filter { $0.library?.kind == .executable || $0.library?.kind == .shared }
+    var files = quality.unnamedLibraries.filter { $0.library?.kind == .executable || $0.library?.kind == .shared }
+    if steps.contains(.chargeInterpreter) {
+      files.removeAll { PythonInterpreter.isInterpreter(fileName: $0.library?.name ?? "") }
+    }
     let count = files.reduce(0) { $0 + $1.samples }
     // A trace's first few events are in the loader's entry point, which has no name.
     guard isRecorded, part(count) > 0.02, series.traceKind == nil || count > 20 else { return nil }

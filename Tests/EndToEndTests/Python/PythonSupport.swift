@@ -6,6 +6,10 @@ let pythons =
   ProcessInfo.processInfo.environment["SHARK_TEST_PYTHONS"]?.split(separator: " ").map(String.init)
   ?? ["/usr/bin/python3"]
 
+let hasShortSlices =
+  ((try? String(contentsOfFile: "/proc/sys/kernel/osrelease", encoding: .utf8)) ?? "")
+  .split { !$0.isNumber }.compactMap { Int($0) }.lexicographicallyPrecedes([6, 12]) == false
+
 /// An interpreter, and who records it: that decides between the BPF program and the checked read.
 struct PythonUser: CustomTestStringConvertible {
   let python: String

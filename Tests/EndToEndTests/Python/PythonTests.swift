@@ -68,6 +68,22 @@ struct PythonTests {
     #expect(known.count("everywhere", "outer", "inner", "spin") > 40)
   }
 
+  @Test(.enabled(if: hasShortSlices, "it needs Linux 6.12")) func aCheckedReadVariesTheInterval() throws {
+    let user = PythonUser(python: "/usr/bin/python3", isOrdinary: true)
+    _ = try work.recordPython("known.py loops 50 1", as: user)
+    let gaps = "SELECT start - lag(start) OVER (ORDER BY start) AS gap FROM events"
+    let row = try work.json("query a.shk 'SELECT avg(gap < 900000) AS short FROM (\(gaps))'").rows[0]
+    // A steady timer has none that short, and a varied one nearly a third.
+    #expect(row.short.number > 0.1)
+  }
+
+  @Test func threadsThatInheritAVariedIntervalWeighTheirOwnTime() throws {
+    _ = try work.recordPython("scenes.py one_by_one", as: PythonUser(python: "/usr/bin/python3", isOrdinary: true))
+    let sums = "SELECT sum(weight) AS time FROM events WHERE tid != pid GROUP BY tid"
+    let times = try work.json("query a.shk '\(sums)'").rows.items.map(\.time.number)
+    #expect(times.count == 4 && times.allSatisfy { isNear($0, 200e6, within: 20e6) }, "\(times)")
+  }
+
   @Test(arguments: PythonUser.all) func codeAtAReusedAddressHasItsOwnName(user: PythonUser) throws {
     let stacks = try work.recordPython("scenes.py short_lived", as: user)
     let known = stacks.keeping(["only_first", "only_secon", "first", "second"])
@@ -134,6 +150,7 @@ struct PythonTests {
     for flags in ["--charge-interpreter=false", "--charge-kernel", "--format csv", "--format markdown"] {
       #expect(try work.run("shark report a.shk --view tree \(flags)").output.contains("EvalFrameDefault"), "\(flags)")
     }
+    #expect(!text.contains("No symbols for python"))
     #expect(try work.run("shark report a.shk --view callers \(evaluator)").output.contains("Shop.total"))
     let charged = try work.stacks("--charge-interpreter")
     #expect(charged.count(evaluator) == 0 && charged.count("names", "Shop.total") > 200 && charged.count("spin") > 200)

@@ -50,6 +50,14 @@ def everywhere():
     asyncio.run(outer())
 
 
+def one_by_one():
+    for _ in range(4):
+        natives.spin(20)
+        worker = threading.Thread(target=natives.spin, args=(200,))
+        worker.start()
+        worker.join()
+
+
 def short_lived():
     """Each function's code is freed before the next is made, at the same address."""
     for number in range(150):
