@@ -204,7 +204,11 @@ struct PythonTests {
     let opens = try work.stacks("--series syscalls --event openat --weight count", of: "trace.shk")
     #expect(opens.count("write") == 20)
     let quality = try work.json("info user.shk").quality
-    #expect(quality.python.number > 20 && quality.python_checked.number == quality.python.number)
+    // With no short slice, most reads are refused. Each sample must still be counted as one or the other.
+    let stacks = try work.stacks("--charge-interpreter", of: "user.shk")
+    #expect(stacks.count("<module>", "spin") + stacks.count(Stacks.unknownPython) > 20)
+    #expect(Int(quality.python_unknown.number) == stacks.count(Stacks.unknownPython))
+    #expect(quality.python_checked.number == quality.python.number)
   }
 
   @Test func anUnknownVersionIsNamed() throws {
