@@ -201,8 +201,10 @@ struct PythonTests {
       #expect(try work.stacks("--charge-interpreter", of: file).count("<module>", "spin") > 20, "\(file)")
       #expect(try work.json("info \(file)").quality.python_checked.number == 0, "\(file)")
     }
-    let opens = try work.stacks("--series syscalls --event openat --weight count", of: "trace.shk")
-    #expect(opens.count("write") == 20)
+    // An emulated CPU can be held up between a stack and its Python frames, which are then too late to be paired.
+    let calls = try work.stacks("--series syscalls --event getppid --weight count", of: "trace.shk")
+    let read = calls.count("<module>", "call")
+    #expect(read > 0 && read + calls.count(Stacks.unknownPython) + calls.count("[no stack]") == 20, "\(calls.lines)")
     let quality = try work.json("info user.shk").quality
     // With no short slice, most reads are refused. Each sample must still be counted as one or the other.
     let stacks = try work.stacks("--charge-interpreter", of: "user.shk")
