@@ -24,12 +24,11 @@ __asm__(
     "1: sub $8, %rsp; mov %rdi, %rax; shr $3, %rax\n"
     "2: dec %rax; jnz 2b; dec %ecx; jnz 1b; add $64, %rsp; ret\n");
 
+// Each gets a third of the time by the clock, since the speed of such short loops varies with the CPU's other work.
 NOINLINE void caller(void) {
-  for (double end = thread_milliseconds() + 600; thread_milliseconds() < end;) {
-    realigned(1000000);
-    misdescribed(1000000);
-    descending(1000000);
-  }
+  for (double end = thread_milliseconds() + 200; thread_milliseconds() < end;) realigned(1000000);
+  for (double end = thread_milliseconds() + 200; thread_milliseconds() < end;) misdescribed(1000000);
+  for (double end = thread_milliseconds() + 200; thread_milliseconds() < end;) descending(1000000);
 }
 
 int main(void) {

@@ -74,7 +74,8 @@ import Testing
     let certain = stacks.count("main", "caller", "descending") + stacks.count("[truncated]", "descending")
     #expect(certain == stacks.count("descending"), "\(stacks.testDescription)")
     try work.run("strip undescribed")
-    #expect(try work.record("./undescribed").share("[truncated]") < 0.5)
+    let stripped = try work.record("./undescribed")
+    #expect(stripped.share("[truncated]") < 0.5, "\(stripped.testDescription)")
   }
 
   @Test func goFramesThatSwitchStacksHaveNoFalseCallers() throws {
