@@ -7,9 +7,11 @@
 #include <linux/mount.h>
 #include <linux/openat2.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
@@ -97,15 +99,37 @@ int shark_open_path_in_root(int root, const char *path) {
   return (int)syscall(SYS_openat2, root, path, &how, sizeof how);
 }
 
-ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t count) {
-  struct iovec local = {buffer, count};
-  struct iovec remote = {(void *)address, count};
-  return process_vm_readv(pid, &local, 1, &remote, 1, 0);
-}
-
 ssize_t shark_gather_process_memory(pid_t pid, const struct iovec *room, const struct iovec *pieces, size_t count) {
   return process_vm_readv(pid, room, 1, pieces, count, 0);
 }
+
+const void *shark_find_bytes(const void *bytes, size_t count, const void *wanted, size_t length) {
+  return memmem(bytes, count, wanted, length);
+}
+
+int shark_current_cpu(void) { return sched_getcpu(); }
+
+int shark_create_thread_timer(int signal, timer_t *timer) {
+  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, ._sigev_un._tid = gettid()};
+  return timer_create(CLOCK_MONOTONIC, &event, timer);
+}
+
+long shark_ptrace_seize(pid_t thread) { return ptrace(PTRACE_SEIZE, thread, NULL, NULL); }
+long shark_ptrace_interrupt(pid_t thread) { return ptrace(PTRACE_INTERRUPT, thread, NULL, NULL); }
+long shark_ptrace_detach(pid_t thread, int signal) { return ptrace(PTRACE_DETACH, thread, NULL, (long)signal); }
+long shark_ptrace_poke(pid_t thread, uint64_t address, uint64_t word) { return ptrace(PTRACE_POKEDATA, thread, address, word); }
+
+long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers) {
+  return ptrace(PTRACE_GETREGS, thread, NULL, registers);
+}
+
+long shark_ptrace_set_registers(pid_t thread, const struct user_regs_struct *registers) {
+  return ptrace(PTRACE_SETREGS, thread, NULL, registers);
+}
+
+int shark_silence_child_stops(void) { return sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDSTOP}, NULL); }
+pid_t shark_child_id(const siginfo_t *information) { return information->si_pid; }
+int shark_child_status(const siginfo_t *information) { return information->si_status; }
 
 int shark_pass_credentials(int socket) { return setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)); }
 

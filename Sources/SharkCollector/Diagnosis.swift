@@ -15,10 +15,11 @@ package struct Diagnosis {
     do { timer = try Timer(period: .milliseconds(1)) } catch { refusal = error }
     let paranoia = Machine.setting("kernel/perf_event_paranoid").map(String.init) ?? "absent"
     let own =
-      refusal.map { MachineCheck("Your own processes", .missing, $0.message, fix: $0.advice.joined(separator: " ")) }
+      refusal.map(Self.withoutPerfEvents)
       ?? MachineCheck("Your own processes", .available, "kernel.perf_event_paranoid is \(paranoia).")
     checks = [
-      Self.system, own, Self.kernel(timer), Self.kernelNames, Self.allCPUs(timer), Self.capabilities,
+      Self.system, own, Self.ptraceSampler(isNeeded: timer == nil), Self.kernel(timer), Self.kernelNames,
+      Self.allCPUs(timer), Self.capabilities,
       Self.lockedMemory(timer),
       Self.openFiles(timer), Self.sampleRate, Self.memoryAccess, Self.hardwareCounters(canSample: timer != nil),
       Self.tracefs(timer), Self.pythonFrames(timer),
@@ -36,8 +37,35 @@ package struct Diagnosis {
       fix: "Recording needs Linux 5.4 or later on x86-64.")
   }
 
+  private static func withoutPerfEvents(_ refusal: Failure) -> MachineCheck {
+    let name = "Your own processes"
+    let fix = refusal.advice.joined(separator: " ")
+    guard Refusal.ptraceOfCommand == nil else { return MachineCheck(name, .missing, refusal.message, fix: fix) }
+    return MachineCheck(
+      name, .limited, "Time profiles and thread states work, by ptrace. Perf events do not: \(refusal.cause)", fix: fix)
+  }
+
+  private static func ptraceSampler(isNeeded: Bool) -> MachineCheck {
+    let name = "--sampler ptrace"
+    if let refusal = Refusal.ptraceOfCommand {
+      return MachineCheck(name, .missing, refusal.message, fix: refusal.advice.joined(separator: " "))
+    }
+    let role = isNeeded ? "It is the default for a command." : "It stands in for perf events where they are denied."
+    guard let scope = Machine.setting("kernel/yama/ptrace_scope"), scope > 0, !Refusal.mayTraceAny else {
+      return MachineCheck(name, .available, "It can sample a command, and attach. " + role)
+    }
+    return MachineCheck(
+      name, .limited, "It can sample a command, but not attach: kernel.yama.ptrace_scope is \(scope). " + role,
+      fix: Refusal.yama(scope, start: "").advice[0])
+  }
+
   private static func kernel(_ timer: Timer?) -> MachineCheck {
-    timer?.includesKernel == true
+    guard let timer else {
+      return MachineCheck(
+        "Time in the kernel", .missing, "Without perf events, it goes to the calling function, with no kernel stacks.",
+        fix: "Allow perf events, and run as root.")
+    }
+    return timer.includesKernel
       ? MachineCheck("Time in the kernel", .available, "It is sampled, with the kernel's stacks.")
       : MachineCheck(
         "Time in the kernel", .missing, "It is not sampled, and shows as unseen.",
@@ -88,7 +116,7 @@ package struct Diagnosis {
 
   private static func lockedMemory(_ timer: Timer?) -> MachineCheck {
     guard let timer else {
-      return MachineCheck("Locked memory", .unknown, "It cannot be tried until sampling is allowed.")
+      return MachineCheck("Locked memory", .unknown, "It cannot be tried until perf events are allowed.")
     }
     do {
       let plan = KernelPlan(.samples(events: [], rate: nil), SamplingOptions())
@@ -140,7 +168,7 @@ package struct Diagnosis {
 
   private static func hardwareCounters(canSample: Bool) -> MachineCheck {
     guard canSample else {
-      return MachineCheck("Hardware counters", .unknown, "They cannot be tried until sampling is allowed.")
+      return MachineCheck("Hardware counters", .unknown, "They cannot be tried until perf events are allowed.")
     }
     guard Machine.hasHardwareCounters else {
       return MachineCheck(
@@ -151,7 +179,9 @@ package struct Diagnosis {
   }
 
   private static func tracefs(_ timer: Timer?) -> MachineCheck {
-    guard let timer else { return MachineCheck("tracefs", .unknown, "It cannot be tried until sampling is allowed.") }
+    guard let timer else {
+      return MachineCheck("tracefs", .unknown, "It cannot be tried until perf events are allowed.")
+    }
     guard case .failure(let error) = ProbeSet.tracefs(timer: timer) else {
       return MachineCheck("tracefs", .available, "Tracepoints can be recorded, so system-trace works.")
     }
@@ -161,7 +191,11 @@ package struct Diagnosis {
 
   private static func pythonFrames(_ timer: Timer?) -> MachineCheck {
     let name = "Python frames"
-    guard let timer else { return MachineCheck(name, .unknown, "They cannot be tried until sampling is allowed.") }
+    guard let timer else {
+      return Refusal.ptraceOfCommand == nil
+        ? MachineCheck(name, .available, "The ptrace sampler reads them while the thread is stopped.")
+        : MachineCheck(name, .unknown, "They cannot be tried until sampling is allowed.")
+    }
     guard case .failure(let failure) = KernelWalker.load(for: timer, isFlooded: false) else {
       return MachineCheck(name, .available, "A BPF program reads them as each sample is taken.")
     }

@@ -10,6 +10,8 @@ package final class Recorder {
   private let command: LaunchedCommand?
   private let target: any RecordingTarget
   private let agents: [SourceMaker]
+  /// Where a launched command sends the messages of `shark.h`, if the ptrace sampler is to take them.
+  private let mailbox: Mailbox?
   private var recording: Recording?
 
   /// `agents` are the sources that the plan needs beside the kernel's events.
@@ -24,10 +26,12 @@ package final class Recorder {
     let endings = [SIGINT, SIGTERM] + [SIGHUP, SIGQUIT].filter { !SignalQueue.isIgnored($0) }
     signals = try SignalQueue(endings + [SIGCHLD, SIGUSR1, SIGUSR2])
     let options = plan.launch
+    mailbox = plan.measure.kernel?.sampler == .ptrace && target.isLaunched ? Mailbox.forLaunch() : nil
+    let marker = mailbox.map { ChildProcess.Marker.mailbox($0.number) } ?? .recorder
     func launch(_ words: [String], signals: SignalQueue) throws(Failure) -> LaunchedCommand {
       if options.namesJITCode { JITSwitches.turnOn() }
       return try LaunchedCommand(
-        words, storesArguments: options.storesArguments, signals: signals, output: commandOutput)
+        words, storesArguments: options.storesArguments, signals: signals, output: commandOutput, marker: marker)
     }
     switch target {
     case .command(let words):
@@ -72,7 +76,9 @@ package final class Recorder {
     throws(Failure)
   {
     var sources = agents
-    if let kernel = plan.measure.kernel {
+    if let kernel = plan.measure.kernel, kernel.sampler == .ptrace {
+      sources.append(try PtraceSource.maker(of: kernel, on: target.scope, mailbox: mailbox))
+    } else if let kernel = plan.measure.kernel {
       let isSwitched = plan.span.delay > .zero || plan.retention.isScheduled
       sources.append(try PerfSource.maker(of: kernel, on: target.scope, isSwitched: isSwitched))
     }

@@ -6,7 +6,12 @@ extension RecordingOptions {
   package static let table = samplingTable + eventTable + keepingTable
 
   package static let samplingTable: [Option<Self>] = [
-    Option("interval", "TIME", "CPU time between samples, and wall time between readings of --counters (1ms)") {
+    Option("sampler", "NAME", "auto, perf or ptrace. With auto, a command gets ptrace where perf events are denied") {
+      options, text throws(Failure) in
+      options.measure.sampling.sampler = Sampler(
+        rawValue: try Parse.choice(text, among: ["auto"] + Sampler.allCases.map(\.rawValue)))
+    },
+    Option("interval", "TIME", "CPU time between samples (1ms; with ptrace, 2ms), and wall time between --counters") {
       options, text throws(Failure) in
       options.measure.sampling.interval = try Parse.positiveDuration(text)
     },

@@ -10,6 +10,13 @@ extension Nanoseconds {
   package static var since1970: Nanoseconds { read(CLOCK_REALTIME) }
   package static var sinceBoot: Nanoseconds { read(CLOCK_BOOTTIME) }
 
+  /// The time between the scheduler's ticks, which are what advances the coarse clock.
+  package static var schedulerTick: Nanoseconds {
+    var resolution = timespec()
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution)
+    return Nanoseconds(resolution)
+  }
+
   private static func read(_ clock: clockid_t) -> Nanoseconds {
     var time = timespec()
     clock_gettime(clock, &time)

@@ -12,6 +12,9 @@
 #include <sys/signalfd.h>
 #include <sys/types.h>
 #include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/xattr.h>
+#include <time.h>
 
 int shark_perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsigned long flags);
 int shark_perf_enable(int event);
@@ -56,8 +59,21 @@ unsigned shark_minor(dev_t device);
 int shark_inode_generation(int file, long *generation);
 int shark_open_path(int directory, const char *path);
 int shark_open_path_in_root(int root, const char *path);
-ssize_t shark_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t count);
 ssize_t shark_gather_process_memory(pid_t pid, const struct iovec *room, const struct iovec *pieces, size_t count);
+
+const void *shark_find_bytes(const void *bytes, size_t count, const void *wanted, size_t length);
+int shark_current_cpu(void);
+int shark_create_thread_timer(int signal, timer_t *timer);
+
+long shark_ptrace_seize(pid_t thread);
+long shark_ptrace_interrupt(pid_t thread);
+long shark_ptrace_detach(pid_t thread, int signal);
+long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers);
+long shark_ptrace_set_registers(pid_t thread, const struct user_regs_struct *registers);
+long shark_ptrace_poke(pid_t thread, uint64_t address, uint64_t word);
+int shark_silence_child_stops(void);
+pid_t shark_child_id(const siginfo_t *information);
+int shark_child_status(const siginfo_t *information);
 
 // Has a socket say who sent each message. The second returns a message's length, with its sender and its descriptor or -1.
 int shark_pass_credentials(int socket);

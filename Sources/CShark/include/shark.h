@@ -3,8 +3,9 @@
 // and does nothing without a recorder.
 //
 // A message maps and unmaps an empty memory file whose name is the message, in a few microseconds. The kernel reports
-// that to a recorder with an exact time stamp, whether Shark launched the program or attached to it. Signposts go into
-// a ring in shared memory, which the first one creates and a recorder finds among the process's descriptors.
+// that to a recorder with an exact time stamp, whether Shark launched the program or attached to it. The ptrace sampler
+// gets no such reports, so the message also goes to its socket, if there is one. Signposts go into a ring in shared
+// memory, which the first one creates and a recorder finds among the process's descriptors.
 #ifndef SHARK_H
 #define SHARK_H
 
@@ -37,13 +38,49 @@ static __inline__ long shark_ask_valgrind_(long request, const char *argument) {
   return answer;
 }
 
-// An instruction count runs under callgrind, with a timer slack that ends in 8 ns. There a start or a stop has the
-// counts so far written out under its name, and no other message means anything.
+// Shark marks what it launches by the last three digits of the timer slack: 7 for a recorder with perf events or an
+// agent, 8 for an instruction count, and the number of its socket for the ptrace sampler.
+static __inline__ long shark_marker_(void) {
+  enum { prctl_ = 157, get_timer_slack_ = 30 };
+  return shark_system_call_(prctl_, get_timer_slack_, 0, 0, 0, 0) % 1000;
+}
+
+static __inline__ int shark_is_socket_number_(long marker) { return marker > 600 && marker < 900; }
+
+// Sends a message to the ptrace sampler, with its time and its thread. One that has attached listens at 1000 plus the
+// process's ID. Only a heartbeat may be dropped; any other message waits for room, for up to a second.
+static __inline__ void shark_post_(const char *name) {
+  enum { write_ = 1, close_ = 3, getpid_ = 39, socket_ = 41, connect_ = 42, setsockopt_ = 54, gettid_ = 186 };
+  enum { clock_gettime_ = 228, monotonic_ = 1, local_ = 1, datagram_ = 0x80002, no_wait_ = 0x800, send_timeout_ = 21 };
+  static const char prefix[] = "\1\0\0shark-messages-";
+  char address[sizeof prefix + 8];
+  long message[2 + 224 / sizeof(long)], timeout[2] = {1, 0}, number = shark_marker_(), file, length, shift = 28;
+  if (number == 7) return;
+  if (!shark_is_socket_number_(number)) number = 1000 + shark_system_call_(getpid_, 0, 0, 0, 0, 0);
+  for (length = 0; length < (long)sizeof prefix - 1; length++) address[length] = prefix[length];
+  while (!(number >> shift)) shift -= 4;
+  for (; shift >= 0; shift -= 4) address[length++] = "0123456789abcdef"[number >> shift & 15];
+  file = shark_system_call_(socket_, local_, datagram_ | (name[sizeof "shark:" - 1] == 'h' ? no_wait_ : 0), 0, 0, 0);
+  if (file < 0) return;
+  if (shark_system_call_(connect_, file, (long)address, length, 0, 0) == 0) {
+    shark_system_call_(setsockopt_, file, 1 /* SOL_SOCKET */, send_timeout_, (long)timeout, sizeof timeout);
+    message[0] = message[1] = 0;
+    shark_system_call_(clock_gettime_, monotonic_, (long)message, 0, 0, 0);
+    message[0] = message[0] * 1000000000 + message[1];
+    message[1] = shark_system_call_(gettid_, 0, 0, 0, 0, 0);
+    for (length = 0; name[length]; length++) ((char *)(message + 2))[length] = name[length];
+    while (shark_system_call_(write_, file, (long)message, 16 + length, 0, 0) == -4 /* EINTR */) continue;
+  }
+  shark_system_call_(close_, file, 0, 0, 0, 0);
+}
+
+// An instruction count runs under callgrind. There a start or a stop has the counts so far written out under its name,
+// and no other message means anything.
 static __inline__ int shark_tell_counter_(const char *name) {
-  enum { running_on_valgrind_ = 0x1001, dump_counts_ = 0x43540003, prctl_ = 157, get_timer_slack_ = 30 };
+  enum { running_on_valgrind_ = 0x1001, dump_counts_ = 0x43540003 };
   const char *verb = name + sizeof "shark:" - 1;
   if (!shark_ask_valgrind_(running_on_valgrind_, 0)) return 0;
-  if (shark_system_call_(prctl_, get_timer_slack_, 0, 0, 0, 0) % 1000 != 8) return 0;
+  if (shark_marker_() != 8) return 0;
   if (verb[0] == 's' && verb[1] == 't') shark_ask_valgrind_(dump_counts_, name);
   return 1;
 }
@@ -64,6 +101,7 @@ static __inline__ void shark_send_(const char *message, const char *label) {
           "{movq shark_agent_message_@GOTPCREL(%%rip), %0|mov %0, qword ptr [rip + shark_agent_message_@GOTPCREL]}"
           : "=r"(agent));
   if (agent) agent(name);
+  shark_post_(name);
   file = shark_system_call_(memfd_create_, (long)name, close_on_exec_, 0, 0, 0);
   if (file < 0) return;
   address = shark_system_call_(mmap_, 0, 4096, executable_, private_, file);
@@ -103,8 +141,8 @@ extern int shark_clock_(int clock, long *time) __asm__("clock_gettime");
 
 // Returns the ring's address, or -1 where there can be none.
 static __inline__ long shark_create_ring_(void) {
-  enum { close_ = 3, mmap_ = 9, munmap_ = 11, madvise_ = 28, getpid_ = 39, fcntl_ = 72, ftruncate_ = 77, prctl_ = 157 };
-  enum { memfd_create_ = 319, sealable_ = 3, add_seals_ = 1033, no_shrinking_ = 2, get_timer_slack_ = 30 };
+  enum { close_ = 3, mmap_ = 9, munmap_ = 11, madvise_ = 28, getpid_ = 39, fcntl_ = 72, ftruncate_ = 77 };
+  enum { memfd_create_ = 319, sealable_ = 3, add_seals_ = 1033, no_shrinking_ = 2 };
   enum { writable_ = 3, shared_ = 1, anonymous_ = 0x22, dont_fork_ = 10, wipe_on_fork_ = 18 };
   long size = sizeof(struct shark_ring_), none = 0, ring = -1, file, page;
   if (!__atomic_load_n(&shark_page_, __ATOMIC_ACQUIRE)) {
@@ -122,8 +160,7 @@ static __inline__ long shark_create_ring_(void) {
   if (ring > 0) {
     shark_system_call_(madvise_, ring, size, dont_fork_, 0, 0);
     ((struct shark_ring_ *)ring)->pid = shark_system_call_(getpid_, 0, 0, 0, 0, 0);
-    // Shark marks what it launches by a timer slack that ends in 7 ns.
-    ((struct shark_ring_ *)ring)->expects_reader = shark_system_call_(prctl_, get_timer_slack_, 0, 0, 0, 0) % 1000 == 7;
+    ((struct shark_ring_ *)ring)->expects_reader = shark_marker_() == 7 || shark_is_socket_number_(shark_marker_());
   }
   none = 0;
   if (__atomic_compare_exchange_n((long *)page, &none, ring, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) && ring > 0) {

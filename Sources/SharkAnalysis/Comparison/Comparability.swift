@@ -31,6 +31,11 @@ extension Comparison {
     throws(Failure)
   {
     let isTimed = profile.series.kind == .timeSamples
+    if options.gates && pairing.hasDifferentSamplers {
+      throw Failure(
+        "cannot gate between different samplers: some runs used perf events, and others ptrace.",
+        "Record both sides with the same --sampler, or run both with 'shark bench'.")
+    }
     if profile.series.isSampled && profile.column == .count && profile.series.period == nil {
       throw Failure(
         "cannot compare sample counts: the samples have different periods.",

@@ -45,6 +45,9 @@ package struct Pairing: Sendable {
     return models.count > 1 ? models.sorted() : nil
   }
 
+  /// They cost the target differently, and charge time in the kernel to different functions.
+  package var hasDifferentSamplers: Bool { Set(session.runs.compactMap(\.sampler)).count > 1 }
+
   /// Gives one name, `OLD|NEW`, to the two main programs and to two versions of a library. Code with no names is known
   /// only by its addresses, so where a library was rebuilt, all of that counts as one function.
   private static func alignLibraries(_ before: inout Session, _ after: inout Session) {

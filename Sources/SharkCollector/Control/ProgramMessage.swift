@@ -9,8 +9,11 @@ enum ProgramMessage {
   /// The key by which the thread signs its signposts.
   case thread(key: UInt64)
 
+  /// What the kernel puts before the name of a memory file.
+  static let pathPrefix = "/memfd:"
+
   init?(mappedPath path: String) {
-    guard path.hasPrefix("/memfd:shark:") else { return nil }
+    guard path.hasPrefix(Self.pathPrefix + "shark:") else { return nil }
     let parts = path.withoutDeletedMark.dropFirst(13).split(
       separator: ":", maxSplits: 1, omittingEmptySubsequences: false)
     if parts[0] == "heartbeat" {

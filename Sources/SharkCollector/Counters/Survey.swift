@@ -7,6 +7,7 @@ package enum Survey {
   /// Why such a recording would be refused; nil where it would not.
   package static func obstacle(to measure: Measure) -> String? {
     guard let plan = measure.kernel else { return nil }
+    guard plan.sampler == .perf else { return Refusal.ptraceOfCommand?.message }
     do throws(Failure) {
       let timer = try Timer(period: plan.period)
       if plan.tracing == .system, case .failure(let error) = ProbeSet.tracefs(timer: timer) {
@@ -19,7 +20,7 @@ package enum Survey {
 
   /// The names that the recording's equations can use.
   package static func counterNames(of measure: Measure) throws(Failure) -> [String] {
-    guard let plan = measure.kernel else { return [] }
+    guard let plan = measure.kernel, plan.sampler == .perf else { return [] }
     let includesKernel = try Timer(period: plan.period).includesKernel
     return try EventPlan(plan, period: plan.period, includesKernel: includesKernel).series.counterNames
   }

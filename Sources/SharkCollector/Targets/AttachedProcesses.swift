@@ -2,7 +2,7 @@ import SharkConvert
 import SharkModel
 import SharkSystem
 
-/// Running processes, with their threads and descendants. They are never stopped or signalled.
+/// Running processes, with their threads and descendants. They are never signalled, and only the ptrace sampler stops them.
 final class AttachedProcesses: RecordingTarget {
   private let roots: [Int32]
   let subject: String

@@ -14,11 +14,14 @@ final class LaunchedCommand: RecordingTarget {
   /// How long a command gets to act on a signal before Shark does anything more.
   private static let patience = Nanoseconds.seconds(5)
 
-  init(_ command: [String], storesArguments: Bool, signals: SignalQueue, output: ChildProcess.Output) throws(Failure) {
+  init(
+    _ command: [String], storesArguments: Bool, signals: SignalQueue, output: ChildProcess.Output,
+    marker: ChildProcess.Marker
+  ) throws(Failure) {
     self.command = command
     self.storesArguments = storesArguments
     child = try attempt("start a process") { () throws(SystemError) in
-      try ChildProcess(command, signalMask: signals.originalMask, output: output, marker: .recorder)
+      try ChildProcess(command, signalMask: signals.originalMask, output: output, marker: marker)
     }
   }
 

@@ -69,11 +69,14 @@ struct ListCommand: Command {
     do throws(Failure) {
       let config = try Config(checking: name)
       let isHidden = own.map { ConfigFile.builtIn[$0.name.lowercased()] != nil } == true
+      var options = config.recording
+      // What cannot fall back is refused again below, in fewer words.
+      let fallsBack = (try? options.chooseSampler(for: .command([]))) != nil
       return Offer(
-        name: shown, kind: source, summary: config.summary,
+        name: shown, kind: source, summary: config.summary + (fallsBack ? " (by ptrace here)" : ""),
         obstacle: isHidden
           ? "a built-in config has its name, so it works only by its path."
-          : try obstacle(to: config.recording))
+          : try obstacle(to: options))
     } catch { return Offer(name: shown, kind: source, summary: "", obstacle: error.message) }
   }
 

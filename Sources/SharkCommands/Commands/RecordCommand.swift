@@ -106,6 +106,7 @@ struct RecordCommand: Command {
     if options.measure.countsInstructions {
       return try CountedRecording(options: options, search: search, output: output).record(chosen)
     }
+    let fallback = try options.chooseSampler(for: chosen)
     let plan = try options.plan(isLaunched: chosen.isLaunched)
     guard
       options.embedded.isEmpty || plan.retention.isBatch
@@ -126,6 +127,7 @@ struct RecordCommand: Command {
     try pusher?.start()
     defer { if let pusher { Console.say(pusher.finish()) } }
     let equations = try ReportDefaults(flags: options.reportDefaults).query.scope.equations
+    if let fallback { Console.say(fallback) }
     do throws(Failure) {
       if !equations.isEmpty { try equations.check(against: try Survey.counterNames(of: plan.measure)) }
       try recorder.start(files: files, search: search) { Console.say($0) }

@@ -70,6 +70,7 @@ struct TopCommand: Command {
     try options.settleReportDefaults()
     for step in query.steps { try step.validate() }
     let chosen = try target.resolve(command: invocation.words, for: Self.self) ?? .machine(cgroup: nil, while: [])
+    if let fallback = try options.chooseSampler(for: chosen) { Console.say(fallback) }
     let plan = try options.plan(isLaunched: chosen.isLaunched)
     let agents = try Agents.sources(for: chosen, measure: plan.measure)
     let recorder = try Recorder(chosen, plan: plan, agents: agents, commandOutput: .discarded)

@@ -1,4 +1,5 @@
 import SharkAnalysis
+import SharkCollector
 import SharkConfig
 import SharkModel
 import SharkSession
@@ -22,6 +23,8 @@ struct BenchRunner {
   /// Tells its rounds from those of any other `bench`.
   private let identity = String(UInt32.random(in: 0 ... .max), radix: 36)
   private var interval: Nanoseconds?
+  /// That of the runs so far.
+  private var sampler = Sampler.perf
   private var repeatedCount = 0
   private var line = StatusLine()
 
@@ -30,9 +33,6 @@ struct BenchRunner {
 
   /// With this many samples a run, 20 runs show a change of 2% in any function.
   private static let wantedSamples: Int64 = 3000
-  /// A sample takes 5 to 10 µs from the program.
-  private static let shortestInterval = Nanoseconds.microseconds(100)
-  private static let usualInterval = SamplingOptions().interval
   private static let triesPerRound = 5
   /// The losses that come from a busy moment, and not from the command.
   private static let passingLosses: Set<Anomaly> = [
@@ -50,8 +50,8 @@ struct BenchRunner {
   }
 
   var notices: [String] {
-    repeatedCount == 0
-      ? [] : ["Rounds that were run again, because the recorder had lost samples or events: \(repeatedCount)."]
+    let repeated = "Rounds that were run again, because the recorder had lost samples or events: \(repeatedCount)."
+    return repeatedCount == 0 ? [] : [repeated]
   }
 
   /// A program that is launched directly can be traced by probes. Either all sides have the shell's work, or none.
@@ -63,6 +63,11 @@ struct BenchRunner {
     }
   }
 
+  /// A sample takes 5 to 10 µs from the program, and a stop several times that.
+  private var shortestInterval: Nanoseconds {
+    sampler == .perf ? max(.microseconds(100), Machine.shortestInterval) : .microseconds(250)
+  }
+
   mutating func interrupt() { isInterrupted = true }
 
   mutating func warmUp(rounds: Int) throws(Failure) {
@@ -71,7 +76,7 @@ struct BenchRunner {
       guard let round = try recordRound(in: Array(sides.indices), status: "warming up") else { return }
       guard picksInterval, let longest = round.compactMap({ $0.runs[0].cpuTime }).max() else { continue }
       let wanted = Nanoseconds.microseconds(longest.count / Self.wantedSamples / 1000)
-      interval = min(Self.usualInterval, max(wanted, Self.shortestInterval, Machine.shortestInterval))
+      interval = min(sampler.usualInterval, max(wanted, shortestInterval))
     }
   }
 
@@ -90,13 +95,21 @@ struct BenchRunner {
       let gaps = round.flatMap { $0.ledger.gaps(withSignposts: false) }
       if !gaps.isEmpty && Self.passingLosses.isSuperset(of: gaps) && tries < Self.triesPerRound {
         repeatedCount += 1
-        interval = interval.map { min(Self.usualInterval, $0 + $0) }
+        interval = interval.map { min(sampler.usualInterval, $0 + $0) }
         continue
       }
       tries = 0
+      if roundCount == 0 { tellOfFallback() }
       roundCount += 1
       for index in sides.indices { try mergers[index].add(round[index]) }
     }
+  }
+
+  /// The recorders have said so too, but their output is shown only if they fail.
+  private mutating func tellOfFallback() {
+    guard sampler == .ptrace, !recordFlags.contains("--sampler=ptrace"), let denial = PerfDenial() else { return }
+    line.clear()
+    Console.say(denial.notice(interval: interval ?? sampler.usualInterval))
   }
 
   /// A session for each side; nil once a signal has come.
@@ -124,6 +137,7 @@ struct BenchRunner {
       try Files.openInput("/proc/self/fd/\(errand.output.number)"), name: "the recording", for: .keeping
     )
     .session
+    sampler = session.runs[0].sampler ?? .perf
     session.runs[0].subject = side.command
     session.runs[0].label = name
     if sides.count > 1 { session.runs[0].settings[Run.round] = "\(identity)-\(roundCount + 1)" }

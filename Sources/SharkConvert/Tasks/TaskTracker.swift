@@ -24,6 +24,8 @@ package final class TaskTracker {
 
   package func isLive(_ pid: Int32) -> Bool { table.processes[pid] != nil }
 
+  package func isLive(_ task: TaskID) -> Bool { table.live(task) != nil }
+
   package var liveThreads: [TaskID] { table.processes.values.flatMap { $0.threads.values.map(\.task) } }
 
   /// Takes on a process that was there before, or brings a known one up to date after records were lost.

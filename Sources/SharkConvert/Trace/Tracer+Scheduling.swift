@@ -133,7 +133,7 @@ extension Tracer {
     endWait(of: woken, by: waker, at: time)
   }
 
-  private func endWait(of thread: TracedThread, by waker: Waker, at time: Nanoseconds) {
+  func endWait(of thread: TracedThread, by waker: Waker, at time: Nanoseconds) {
     guard thread.state == .blocked, let stack = thread.absence?.stack else { return }
     thread.advance(to: time)
     thread.absence?.details[Slot.waker] = waker.name
@@ -177,12 +177,12 @@ extension Tracer {
   /// Time on the CPU that the timer missed, as in the kernel without root, still counts, with no stack. `reserve` is
   /// what the next sample may yet stand for.
   func logUnsampledTime(of thread: TracedThread, at time: Nanoseconds, keeping reserve: Nanoseconds) {
-    guard tracing == .threadStates, thread.unsampled > reserve + reserve else { return }
+    guard tracing == .threadStates, logsUnsampledTime, thread.unsampled > reserve + reserve else { return }
     logRunning(thread, stack: .absent, weight: thread.unsampled - reserve, at: time)
     thread.unsampled = reserve
   }
 
-  private func logRunning(_ thread: TracedThread, stack: StackID, weight: Nanoseconds, at time: Nanoseconds) {
+  func logRunning(_ thread: TracedThread, stack: StackID, weight: Nanoseconds, at time: Nanoseconds) {
     var row = thread.row(.threadStates, log.text(ThreadState.running.rawValue), at: time)
     row.stack = stack
     row.cpuTime = weight

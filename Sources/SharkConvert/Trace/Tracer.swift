@@ -11,6 +11,8 @@ package final class Tracer: SeriesWriter {
   let systemCalls: SystemCallTable?
   let tracing: Tracing
   let period: Nanoseconds
+  /// False where samples are weighed by accounted CPU time, so that none is left over.
+  package var logsUnsampledTime = true
   var byGlobalID: [Int32: TracedThread] = [:]
   var knownCalls: [Int64: (call: SystemCall, name: Int64)] = [:]
   /// Until then, a thread that is off its CPU may run without a record.

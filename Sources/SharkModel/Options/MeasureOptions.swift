@@ -26,7 +26,26 @@ package struct MeasureOptions: Equatable, Sendable {
   package var replacesTimer: Bool { !events.isEmpty && !events.contains(Series.cpuClockName) }
   private var hasOnlyTimer: Bool { events.allSatisfy { $0 == Series.cpuClockName } }
 
+  /// Whether it needs a sampler, or perf events of any kind.
+  package var needsSampler: Bool {
+    !isStatic && !countsInstructions && tracing != .malloc && (java == .none || java == .time)
+  }
+
+  /// What the ptrace sampler cannot record of this, in the user's words; nil where it can record it all.
+  package var needOfPerfEvents: String? {
+    if tracing == .system { return "a system trace" }
+    if let event = events.first(where: { $0 != Series.cpuClockName }) { return "--event \(event)" }
+    if !sampling.counters.isEmpty { return "--counters" }
+    if sampling.isPerCPU == true { return "--per-cpu" }
+    return sampling.auditBytes == nil ? nil : "--audit-joins"
+  }
+
   func settled(isLaunched: Bool) throws(Failure) -> Measure {
+    if sampling.sampler == .ptrace, let need = needOfPerfEvents {
+      throw Failure(
+        "--sampler ptrace gives time profiles and thread states, and \(need) needs perf events.",
+        "Leave one of them out.")
+    }
     try checkJava(isLaunched: isLaunched)
     guard sampleBytes == nil || tracing == .malloc || java == .allocations else {
       throw Failure("--sample-bytes is for a trace of allocations.", "Add --config malloc-trace or java-alloc-trace.")
@@ -97,8 +116,9 @@ package struct MeasureOptions: Equatable, Sendable {
 
 /// What applies to every recording by the kernel's events.
 package struct SamplingOptions: Equatable, Sendable {
-  /// CPU time between the timer's samples, and wall time between the readings of counters.
-  package var interval = Nanoseconds.milliseconds(1)
+  /// Nil is `auto`. It stands for perf events, unless a recording finds them denied and sets it.
+  package var sampler: Sampler?
+  private var chosenInterval: Nanoseconds?
   /// Whether to shift the interval by a random amount under 1%, so that it cannot lock step with the program.
   package var fuzz = true
   /// What to read at every interval.
@@ -116,6 +136,12 @@ package struct SamplingOptions: Equatable, Sendable {
   package static let largestStackCopy = 65_528
 
   package init() {}
+
+  /// CPU time between the timer's samples, and wall time between the readings of counters.
+  package var interval: Nanoseconds {
+    get { chosenInterval ?? (sampler ?? .perf).usualInterval }
+    set { chosenInterval = newValue }
+  }
 }
 
 /// What is recorded exactly, and not by sampling.

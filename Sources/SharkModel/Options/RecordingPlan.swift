@@ -64,7 +64,7 @@ package struct HeapPlan: Sendable {
   package let tracesPythonObjects: Bool
 }
 
-/// What to ask of the kernel's perf events.
+/// What to ask of the kernel's perf events, or of the ptrace sampler in their place.
 package struct KernelPlan: Sendable {
   package enum Kind: Equatable, Sendable {
     /// With no `events`, the timer takes the samples.
@@ -102,6 +102,7 @@ package struct KernelPlan: Sendable {
     }
   }
 
+  package var sampler: Sampler { options.sampler ?? .perf }
   package var events: [String] { if case .samples(let events, _) = kind { events } else { [] } }
   package var rate: SamplingRate? { if case .samples(_, let rate) = kind { rate } else { nil } }
   /// An audit measures the joins of native stacks.
@@ -113,6 +114,7 @@ package struct KernelPlan: Sendable {
     if tracing != .system {
       settings["interval"] = options.interval.description
       settings["fuzz"] = String(options.fuzz)
+      settings[Sampler.settingKey] = sampler.rawValue
     }
     settings["trace"] = tracing == .none ? nil : tracing.rawValue
     settings["stack-rate"] = stackRate.map(String.init)

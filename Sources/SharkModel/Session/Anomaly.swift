@@ -33,6 +33,8 @@ package struct Anomaly: Hashable, Sendable {
   package static let missingRegions = Anomaly(name: "runs with no region")
   /// Threads and processes of the target that no source could watch.
   package static let unfollowedTasks = Anomaly(name: "tasks not followed")
+  /// System calls of the target that a stop of the ptrace sampler changed, and that could not be put right.
+  package static let disturbedCalls = Anomaly(name: "disturbed system calls")
   /// Dropped records of mappings, forks and exits.
   package static let lostTaskRecords = Anomaly(name: "lost task records")
   /// Dropped records of the CPU time of threads that ended.

@@ -38,7 +38,9 @@ struct DiffSummary {
     if let models = comparison.pairing.differingCPUs {
       found.append("The runs come from different CPU models: \(models.joined(separator: " and ")).")
     }
-    if Set(comparison.pairing.session.runs.map(\.excludesKernel)).count > 1 {
+    if comparison.pairing.hasDifferentSamplers {
+      found.append("Some runs used perf events and others ptrace, which alone makes their times differ.")
+    } else if Set(comparison.pairing.session.runs.map(\.excludesKernel)).count > 1 {
       found.append("Only some runs sampled the kernel. Add --remove-kernel to compare like with like.")
     }
     return found

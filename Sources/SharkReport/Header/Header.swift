@@ -37,7 +37,8 @@ struct Header {
       }
     ).sorted()
     let date = session.runs.first?.date.map { $0.isoDate.dropLast(4).replacing("T", with: " ") + " UTC" }
-    details = [configs.joined(separator: ", "), date.map(String.init) ?? ""].filter { !$0.isEmpty }
+    let sampler = session.usesPtrace ? "sampled with ptrace" : ""
+    details = [configs.joined(separator: ", "), sampler, date.map(String.init) ?? ""].filter { !$0.isEmpty }
     let isWholeTrace = coversAll && session[.running] != nil
     let quality = isWholeTrace ? Quality(ofTrace: session) : Quality(of: series, in: session)
     self.quality = quality

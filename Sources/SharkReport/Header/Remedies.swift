@@ -85,7 +85,8 @@ struct Remedies {
       return
         "\(lost.counting("sample")) could not be taken: stacks took longer to walk than the interval allows, or the recorder fell behind. Choose a longer --interval."
     }
-    let fix = session.runs.contains(where: \.excludesKernel) ? ", or allow larger rings with 'ulimit -l' or sudo" : ""
+    let hasSmallRings = session.runs.contains(where: \.excludesKernel) && !session.usesPtrace
+    let fix = hasSmallRings ? ", or allow larger rings with 'ulimit -l' or sudo" : ""
     return
       "The recorder fell behind and lost \(lost.counting("sample")). Choose a longer \(session.series.contains(where: \.isOverflows) ? "--period" : "--interval")\(fix)."
   }
@@ -110,6 +111,7 @@ struct Remedies {
       unseen.count / 10 > period, unseen > .milliseconds(5), quality.lost < unseen.count / max(1, period) / 2
     else { return nil }
     let start = "\((unseenShare * 100).fixed(0))% of the CPU time (\(unseen)) has no samples"
+    if session.usesPtrace { return "\(start): \(blindSpot(ofPtraceFor: unseen))" }
     let hidden = session.runs.filter(\.excludesKernel)
     // Each thread leaves half a period unsampled, on average, on each CPU that it ran on.
     let tails = Double(session.threads.count) * Double(period) / 2
@@ -129,6 +131,18 @@ struct Remedies {
     return "\(start): \(causes.joined(separator: "; "))."
   }
 
+  private func blindSpot(ofPtraceFor unseen: Nanoseconds) -> String {
+    if quality.ledger[.unfollowedTasks] > 0 { return "some or all of it is of the tasks that were not followed." }
+    // Each process takes a millisecond or more to start and to end.
+    let isOfProcesses =
+      session.processes.count > 1 && Nanoseconds.milliseconds(8 * Int64(session.processes.count)) > unseen
+    let missed =
+      isOfProcesses
+      ? "a process's exit, and its time between fork and exec"
+      : "the exit of a process, and some of the work that comes in bursts of under 0.1 ms"
+    return "ptrace misses \(missed). Perf events see that; 'shark doctor' says how to allow them."
+  }
+
   private func truncated() -> String? {
     let isMany = part(quality.truncated) > 0.05 || (part(quality.truncated) > 0.01 && quality.truncated >= 10)
     guard isRecorded || series.kind == .instructions, isMany else { return nil }
@@ -146,6 +160,8 @@ struct Remedies {
       } else if readings.contains(.checked) {
         "without root, Shark must preempt a thread right after its sample, which often fails on a busy machine and "
           + "before Linux 6.12. Shares may be skewed; record with sudo."
+      } else if readings.contains(.stopped) {
+        "they came before the recorder had found the interpreter, or \(unread)."
       } else if readings.contains(.agent) {
         "the interpreter was loaded with dlopen, or \(unread)."
       } else {
@@ -156,11 +172,13 @@ struct Remedies {
 
   private func missingStacks() -> String? {
     guard let kind = series.traceKind, kind != .signposts else { return nil }
-
     if session.runs.contains(where: \.excludesKernel) {
+      let cause =
+        session.usesPtrace
+        ? "ptrace sees none for a thread that it may not stop, for a preempted one, or for a wait too short to read."
+        : "Without root, Shark sees none for time in the kernel, for a wait for a CPU, or for a wait too short to read; record with sudo."
       return quality.timeWithoutStack < 0.1 || kind == .running
-        ? nil
-        : "\(quality.timeWithoutStack.percentage) of this time shows as [no stack]. Without root, Shark sees none for time in the kernel, for a wait for a CPU, or for a wait too short to read; record with sudo."
+        ? nil : "\(quality.timeWithoutStack.percentage) of this time shows as [no stack]. \(cause)"
     }
     guard part(quality.withoutStack) > 0.1, quality.withoutStack > 1000 else { return nil }
     return

@@ -15,6 +15,10 @@ extension Session {
 
   /// Where the line between blocked and runnable is drawn.
   var wakeUpNote: String {
+    if usesPtrace {
+      return
+        "With ptrace, states are seen at each interval: times are estimates, and shorter waits and runs are not counted."
+    }
     if runs.contains(where: { $0.settings["wake-ups"] != "true" }) {
       return "Wake-ups need root, so a thread counts as blocked until it runs again."
     }

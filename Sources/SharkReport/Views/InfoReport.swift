@@ -81,11 +81,16 @@ extension Report {
       ("Config", run.configName.isEmpty ? nil : "\(run.configName) (\(settings))"),
       ("Report flags", run.reportDefaults.isEmpty ? nil : run.reportDefaults.shellCommand),
       ("Host", host?.name),
-      ("Kernel", host.map { "Linux \($0.kernel)" + (run.excludesKernel ? ", not sampled (that needs root)" : "") }),
+      ("Kernel", host.map { "Linux \($0.kernel)" + kernelNote(for: run) }),
       ("CPU", host.map { "\($0.cpuCount) × \($0.cpuModel), \($0.architecture.name)" }), ("Shark", run.sharkVersion),
     ]
     return facts.compactMap { name, value in value.map { (name, $0) } } + run.allWarnings.map { ("Warning", $0) }
       + run.marks.map { ("Mark", $0.advice) }
+  }
+
+  private static func kernelNote(for run: Run) -> String {
+    if run.sampler == .ptrace { return ", whose time goes to the calling function" }
+    return run.excludesKernel ? ", not sampled (that needs root)" : ""
   }
 
   private static func value(of run: Run, in session: Session) -> Value {

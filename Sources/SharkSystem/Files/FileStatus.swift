@@ -9,7 +9,10 @@ package struct FileStatus: Equatable, Sendable {
   package let size: Int64
   package let modified: Nanoseconds
   package let owner: uid_t
+  package let group: gid_t
   package let mode: mode_t
+  /// Whether it is `/dev/zero`, `/dev/urandom` or their like, which have the major number 1.
+  package let isMemoryDevice: Bool
 
   init(_ status: stat) {
     (device, inode, size) = (
@@ -17,6 +20,8 @@ package struct FileStatus: Equatable, Sendable {
       Int64(status.st_size)
     )
     (modified, owner, mode) = (Nanoseconds(status.st_mtim), status.st_uid, status.st_mode)
+    group = status.st_gid
+    isMemoryDevice = mode & S_IFMT == S_IFCHR && shark_major(status.st_rdev) == 1
   }
 
   /// Nil where there is no such file, or it cannot be reached.

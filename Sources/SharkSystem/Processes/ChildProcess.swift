@@ -27,9 +27,19 @@ package final class ChildProcess {
   }
 
   /// `shark.h` learns of a recorder from the last digits of the timer slack, which every descendant inherits.
-  package enum Marker: UInt {
-    case recorder = 7
-    case instructionCounter = 8
+  package enum Marker {
+    case recorder
+    case instructionCounter
+    /// A recorder that takes messages through the socket with this number, which has three digits.
+    case mailbox(UInt)
+
+    fileprivate var digits: UInt {
+      switch self {
+      case .recorder: 7
+      case .instructionCounter: 8
+      case .mailbox(let number): number
+      }
+    }
   }
 
   package let pid: Int32
@@ -82,7 +92,7 @@ package final class ChildProcess {
       var go: UInt8 = 0
       if read(gate.reader.number, &go, 1) != 1 { _exit(125) }
       for number in streams.indices { if let file = streams[number] { dup2(file.number, Int32(number)) } }
-      if let marker { _ = shark_set_timer_slack(UInt(max(0, shark_timer_slack())) / 1000 * 1000 + marker.rawValue) }
+      if let marker { _ = shark_set_timer_slack(UInt(max(0, shark_timer_slack())) / 1000 * 1000 + marker.digits) }
       signal(SIGCHLD, childAction)
       sigprocmask(SIG_SETMASK, &mask, nil)
       if folder.map({ chdir($0) }) ?? 0 == 0 { shark_execvpe(program, arguments, variables) }
@@ -121,7 +131,7 @@ package final class ChildProcess {
   package func reap(isAlone: Bool = true) {
     var status = Int32(0)
     var usage = rusage()
-    while case let ended = wait4(isAlone ? -1 : pid, &status, WNOHANG, &usage), ended > 0 {
+    while let ended = nextEndedChild(amongAll: isAlone), wait4(ended, &status, WNOHANG, &usage) == ended {
       userTime += Nanoseconds(usage.ru_utime)
       systemTime += Nanoseconds(usage.ru_stime)
       peakMemory = max(peakMemory, Int64(usage.ru_maxrss) * 1024)
@@ -129,6 +139,13 @@ package final class ChildProcess {
       exitStatus = status & 0x7F == 0 ? (status >> 8) & 0xFF : 128 + status & 0x7F
       wallTime = .now - started
     }
+  }
+
+  /// The ptrace sampler's stops show here too, and must be left to it. One of those may stand before the command's end.
+  private func nextEndedChild(amongAll: Bool) -> Int32? {
+    if exitStatus == nil && ChildNews(of: pid, options: WNOHANG)?.hasEnded == true { return pid }
+    guard amongAll, let news = ChildNews(of: nil, options: WNOHANG | ChildNews.ofThisThread) else { return nil }
+    return news.hasEnded ? news.pid : nil
   }
 
   /// Whether any child of Shark's, or any orphan that it has adopted, still runs.

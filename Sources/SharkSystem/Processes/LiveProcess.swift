@@ -67,6 +67,16 @@ package struct LiveProcess: Hashable, Sendable {
   /// Its effective user.
   package var user: UInt32? { status("Uid")?.split(separator: "\t").dropFirst().first.flatMap { UInt32($0) } }
 
+  /// Whether its program is set-user-ID, is set-group-ID or has capabilities, and it has not got those.
+  package var lacksPrivilegesOfProgram: Bool {
+    guard let program = FileStatus(path: path + "/exe") else { return false }
+    let group = status("Gid")?.split(separator: "\t").dropFirst().first.flatMap { UInt32($0) }
+    let hasCapabilities = getxattr(path + "/exe", "security.capability", nil, 0) > 0
+    return (program.mode & S_ISUID != 0 && program.owner != user)
+      || (program.mode & S_ISGID != 0 && program.group != group)
+      || (hasCapabilities && status("CapPrm").flatMap { UInt64($0, radix: 16) } == 0)
+  }
+
   /// The ID that it knows itself by, in its own PID namespace.
   package var ownID: Int32? { status("NSpid")?.split(separator: "\t").last.flatMap { Int32($0) } }
 
@@ -121,7 +131,11 @@ package struct LiveProcess: Hashable, Sendable {
   /// Copies the process's memory without stopping it. The result ends where the memory does.
   package func memory(at address: RuntimeAddress, count: Int) -> [UInt8] {
     [UInt8](unsafeUninitializedCapacity: count) { buffer, length in
-      length = max(0, shark_read_process_memory(pid, address.value, buffer.baseAddress, count))
+      length = max(
+        0,
+        ProcessMemory.read(
+          pid, at: address.value,
+          into: UnsafeMutableRawBufferPointer(rebasing: UnsafeMutableRawBufferPointer(buffer)[..<count])))
     }
   }
 

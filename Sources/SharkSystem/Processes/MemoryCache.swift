@@ -1,4 +1,3 @@
-import CLinux
 import Glibc
 import SharkModel
 
@@ -36,7 +35,7 @@ package final class MemoryCache {
   /// Fills `buffer`, and returns whether it could.
   package func copy(from address: UInt64, into buffer: UnsafeMutableRawBufferPointer) -> Bool {
     guard buffer.count <= Self.blockSize, isUsed.count < Self.mostBlocks - 1 else {
-      return shark_read_process_memory(tid, address, buffer.baseAddress, buffer.count) == buffer.count
+      return ProcessMemory.read(tid, at: address, into: buffer) == buffer.count
     }
     var done = 0
     while done < buffer.count {
@@ -55,10 +54,9 @@ package final class MemoryCache {
   /// The kernel stops at the first block that it cannot read.
   private func fetch(_ blocks: [UInt64]) {
     let wanted = blocks.prefix(Self.mostBlocks - isUsed.count)
-    let pieces = Self.pieces(of: wanted)
-    var room = iovec(
-      iov_base: bytes.baseAddress?.advanced(by: isUsed.count * Self.blockSize), iov_len: wanted.count * Self.blockSize)
-    let length = shark_gather_process_memory(tid, &room, pieces, pieces.count)
+    let room = bytes[(isUsed.count * Self.blockSize)...].prefix(wanted.count * Self.blockSize)
+    let length = ProcessMemory.gather(
+      tid, pieces: Self.pieces(of: wanted), into: UnsafeMutableRawBufferPointer(rebasing: room))
     if length < 0 { isDenied = errno == EPERM }
     for block in blocks.prefix(max(0, length) / Self.blockSize) {
       _ = slots.insert(block, orUse: UInt32(isUsed.count))

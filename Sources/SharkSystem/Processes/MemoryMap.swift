@@ -1,6 +1,8 @@
 import SharkModel
 
 extension MappedRegion {
+  package init?(mapsLine bytes: ArraySlice<UInt8>) { self.init(mapsLine: String(argument: Array(bytes))[...]) }
+
   /// Reads a line of `/proc/PID/maps`; nil if it is malformed.
   package init?(mapsLine line: Substring) {
     let fields = line.split(separator: " ", maxSplits: 5)
@@ -18,14 +20,14 @@ extension MappedRegion {
 }
 
 extension LiveProcess {
-  package var executableRegions: [MappedRegion] { regions(withPermission: "x") }
-  package var regions: [MappedRegion] { regions(withPermission: nil) }
+  package var executableRegions: [MappedRegion] { executableMapLines.compactMap(MappedRegion.init(mapsLine:)) }
+  package var regions: [MappedRegion] { mapLines.compactMap(MappedRegion.init(mapsLine:)) }
 
-  private func regions(withPermission letter: Character?) -> [MappedRegion] {
-    let lines = (Files.bytes(at: livePath + "/maps") ?? []).split(separator: UInt8(ascii: "\n")).map {
-      String(argument: Array($0))[...]
-    }
-    return lines.filter { line in letter.map { line.drop { $0 != " " }.prefix(5).contains($0) } ?? true }.compactMap(
-      MappedRegion.init(mapsLine:))
+  package var executableMapLines: [ArraySlice<UInt8>] {
+    mapLines.filter { line in line.drop { $0 != UInt8(ascii: " ") }.prefix(5).contains(UInt8(ascii: "x")) }
+  }
+
+  private var mapLines: [ArraySlice<UInt8>] {
+    (Files.bytes(at: livePath + "/maps") ?? []).split(separator: UInt8(ascii: "\n"))
   }
 }

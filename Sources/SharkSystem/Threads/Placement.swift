@@ -26,6 +26,8 @@ package struct Placement {
     return (0..<Int32(maskWords * 64)).filter { mask[Int($0) / 64] >> UInt64($0 % 64) & 1 != 0 }
   }
 
+  package static var currentCPU: Int32 { shark_current_cpu() }
+
   /// Where the recorder should run.
   package static func choose(among allowed: Set<Int32>, busy: Set<Int32>) -> Set<Int32> {
     let free = allowed.subtracting(busy)

@@ -1,0 +1,108 @@
+import Glibc
+import SharkModel
+import SharkSystem
+
+/// Undoes what a stop does to the system call that it catches a thread in. To the kernel a stop is like a signal: it ends
+/// a wait with EINTR, and a long transfer with a short count. And a traced `exec` gives no privileges.
+struct CallRepair {
+  enum Outcome {
+    case done
+    /// The thread is about to call `exec` again.
+    case repeatsExec
+    /// It follows the name of the process.
+    case failed(String)
+  }
+
+  private let tracee: Tracee
+  private let thread: WatchedThread
+  private let registers: ThreadRegisters
+  private let name: String
+
+  /// ERESTARTNOHAND, from the kernel's include/linux/errno.h: make the call again, unless a signal's handler runs.
+  private static let restartUnlessHandled: Int64 = -514
+  /// The kernel's MAX_RW_COUNT, past which any transfer is short.
+  private static let largestTransfer: UInt64 = 0x7FFF_F000
+  private static let table = Machine.architecture.systemCalls
+  /// From `asm/unistd_32.h`.
+  private static let callsOf32Bits: [Int64: String] = [6: "close", 11: "execve", 358: "execveat"]
+  private static let streamProtocols = ["TCP", "TCPv6", "UNIX-STREAM"]
+
+  /// Nil where the thread is in no call.
+  init?(_ tracee: Tracee, of thread: WatchedThread, registers: ThreadRegisters) {
+    guard let number = registers.call else { return nil }
+    self.tracee = tracee
+    self.thread = thread
+    self.registers = registers
+    name = registers.is32Bit ? Self.callsOf32Bits[number] ?? "" : Self.table?.call(number: number).name ?? ""
+  }
+
+  /// Whether the thread is at the first instruction of a new program.
+  var followsExec: Bool { registers.result == 0 && (name == "execve" || name == "execveat") }
+
+  /// `signal` is the one that the thread had stopped for, or 0.
+  func run(signal: Int32) -> Outcome {
+    // A descriptor is closed whatever `close` returns.
+    if registers.result == -Int64(EINTR) && name != "close" {
+      var restarting = registers
+      restarting.result = Self.restartUnlessHandled
+      tracee.set(restarting)
+      return .done
+    }
+    if followsExec { return regainPrivileges() }
+    // A real signal cuts a transfer short without Shark, too.
+    guard signal == 0, let rest = restOfTransfer, thread.files.details?.hasSignal == false else { return .done }
+    return call(registers.call, arguments: rest, adding: registers.result)
+      ? .done : .failed("got a short count from \(name), because it was stopped for a sample.")
+  }
+
+  /// The arguments for what is left of a transfer that would otherwise have been whole.
+  private var restOfTransfer: [UInt64]? {
+    guard registers.result > 0, !registers.is32Bit else { return nil }
+    var arguments = registers.arguments
+    let buffer = name == "getrandom" ? 0 : 1
+    let done = UInt64(registers.result)
+    guard done < min(arguments[buffer + 1], Self.largestTransfer), transfersAll(arguments) else { return nil }
+    arguments[buffer] &+= done
+    arguments[buffer + 1] = min(arguments[buffer + 1], Self.largestTransfer) - done
+    return arguments
+  }
+
+  private func transfersAll(_ arguments: [UInt64]) -> Bool {
+    let file = OpenFile(Int32(truncatingIfNeeded: arguments[0]), of: tracee.tid)
+    func hasFlag(_ flag: Int) -> Bool { arguments[3] & UInt64(flag) != 0 }
+    switch name {
+    case "getrandom": return true
+    case "read": return file.status?.isMemoryDevice == true
+    case "write": return file.status?.isRegular == false && file.blocks
+    case "sendto": return !hasFlag(MSG_DONTWAIT) && file.blocks
+    case "recvfrom":
+      return hasFlag(MSG_WAITALL) && !hasFlag(MSG_DONTWAIT | MSG_PEEK) && file.blocks
+        && Self.streamProtocols.contains(file.socketProtocol ?? "")
+    default: return false
+    }
+  }
+
+  /// Runs the same program again, with the same arguments, once Shark has let go.
+  private func regainPrivileges() -> Outcome {
+    let process = LiveProcess(tracee.tid)
+    let loss = Outcome.failed(
+      "may have started without its privileges, because it was stopped for a sample in its exec.")
+    guard process.status("NoNewPrivs") == "0" else { return .done }
+    // The kernel hides a program that its user may run, but not read.
+    guard let path = Files.linkTarget(of: process.path + "/exe") else { return loss }
+    guard process.lacksPrivilegesOfProgram else { return .done }
+    // The stack starts with the count of arguments, then those, and then the environment; a zero ends each list.
+    let start = registers.stackPointer
+    guard let count = process.memory(at: RuntimeAddress(start), count: 8).littleEndianWords.first else { return loss }
+    let text = (path.argumentBytes + [0]).littleEndianWords
+    let place = start &- ResumeStub.frameSize &- UInt64(8 * text.count)
+    let arguments = [place, start &+ 8, start &+ 8 &* (count &+ 2)]
+    return tracee.write(text, at: place) && call(Self.table?.execve, arguments: arguments, adding: 0)
+      ? .repeatsExec : loss
+  }
+
+  private func call(_ number: Int64?, arguments: [UInt64], adding addend: Int64) -> Bool {
+    guard let number, !registers.is32Bit, let stub = ResumeStub(in: thread.process) else { return false }
+    return stub.run(call: number, arguments: arguments, adding: addend, in: tracee, from: registers)
+  }
+}

@@ -1,0 +1,78 @@
+import Glibc
+import SharkModel
+
+/// Says when the ptrace sampler looks at its target: at random times, so that no rhythm of the program's can line up
+/// with them.
+///
+/// On a busy machine the sampler may have to wait for a CPU, and then gets one at the scheduler's tick, or when the
+/// target blocks. Such a look would favour those moments, and leaving it out would slight them. So it is tried again a
+/// whole tick later, at the same place between two ticks.
+struct LookSchedule<Generator: RandomNumberGenerator> {
+  enum Verdict {
+    case onTime, late, tryAgain
+  }
+
+  private(set) var next: Nanoseconds
+  /// The recent average of the time between looks.
+  private(set) var meanGap: Nanoseconds
+  private let period: Nanoseconds
+  private let tick: Nanoseconds
+  private var generator: Generator
+  private var lastLook: Nanoseconds
+  private var shortestWait = Nanoseconds.never
+  private var retries = Self.mostRetries
+
+  /// Each look that is on time earns a retry, so a sampler that is always late still samples.
+  private static var mostRetries: Int { 8 }
+  private static var tolerance: Nanoseconds { .microseconds(100) }
+  private static var averagedLooks: Int64 { 64 }
+
+  init(period: Nanoseconds, tick: Nanoseconds, from start: Nanoseconds, generator: Generator) {
+    self.period = period
+    self.tick = tick
+    self.generator = generator
+    meanGap = period
+    lastLook = start
+    // As if it had been looking all along, so that the start of a program is as likely to be seen as the rest.
+    next = start + Nanoseconds(.random(in: 0...period.count, using: &self.generator))
+  }
+
+  /// `wait` is how long the sampler waited for a CPU after it woke.
+  mutating func judge(wait: Nanoseconds, at now: Nanoseconds) -> Verdict {
+    // Some machines are slow to wake even an idle CPU.
+    shortestWait = min(shortestWait, wait)
+    let isLate = wait > Self.tolerance + shortestWait + shortestWait
+    if isLate && retries > 0 {
+      retries -= 1
+      next += tick
+      skip(past: now)
+      return .tryAgain
+    }
+    if !isLate { retries = min(retries + 1, Self.mostRetries) }
+    // In a far longer gap, a quota or a signal has stopped the target as well.
+    let gap = min(now - exchange(&lastLook, with: now), Nanoseconds(4 * (period + tick).count))
+    meanGap += Nanoseconds((gap - meanGap).count / Self.averagedLooks)
+    return isLate ? .late : .onTime
+  }
+
+  /// Call it when a look is over. `isCrowded` says that threads of the target wait for a CPU.
+  mutating func advance(at now: Nanoseconds, isCrowded: Bool) {
+    // There a stop hands the CPU to another thread, whose next moments must be as likely to be seen as any. Only gaps
+    // with no memory do that. Elsewhere they would just add noise.
+    guard !isCrowded else {
+      let gap = -log(Double.random(in: .ulpOfOne...1, using: &generator)) * Double(period.count)
+      next = now + Nanoseconds(Int64(gap))
+      return
+    }
+    let half = period.count / 2
+    next += Nanoseconds(.random(in: half...period.count + half, using: &generator))
+    // Shorter steps keep up a high rate, whose looks cover a tick evenly anyway.
+    if period + period < tick { next = max(next, now + Nanoseconds(half)) }
+    skip(past: now)
+  }
+
+  private mutating func skip(past now: Nanoseconds) {
+    guard next < now else { return }
+    next += Nanoseconds(((now - next).count / tick.count + 1) * tick.count)
+  }
+}

@@ -1,0 +1,146 @@
+import SharkConvert
+import SharkModel
+import SharkSystem
+
+/// Makes one look at the target: it finds what each thread is doing, and has those that are on a CPU sampled.
+final class Lookout {
+  /// A thread that has just lost the sampler's own CPU, perhaps to the sampler.
+  private typealias Displaced = (thread: WatchedThread, details: ThreadDetails)
+
+  private let logsStates: Bool
+  private let census: TaskCensus
+  private let stopper: Stopper
+  private let reader: StackReader
+  private let log: SightingLog
+  private let ownFiles = ThreadFiles.ofCurrentThread
+  /// Those that have been sampled in this look. The thread that follows a stopped one has not moved since it was preempted.
+  private var sampledCPUs: Set<Int32> = []
+  private var displaced: [Displaced] = []
+  private var lookCount = 0
+  private var lastCrowding = Nanoseconds.zero
+
+  /// A thread that has not run for this long is idle.
+  private static let idleness = Nanoseconds.seconds(1)
+  /// Each look takes about this many of the idle ones, in turn.
+  private static let idleThreadsPerLook = 64
+  /// So few are examined without first asking which have run, which would miss more of the start of a short burst.
+  private static let fewThreads = 4
+  private static let crowdMemory = Nanoseconds.milliseconds(20)
+  /// Between one thread's leaving a CPU and the sampler's arriving on it.
+  private static let longestSwitch = Nanoseconds.microseconds(50)
+
+  init(census: TaskCensus, stopper: Stopper, reader: StackReader, logsStates: Bool, log: SightingLog) {
+    self.census = census
+    self.stopper = stopper
+    self.reader = reader
+    self.logsStates = logsStates
+    self.log = log
+  }
+
+  /// Whether a thread has lately been seen to wait for a CPU.
+  var isCrowded: Bool { .now - lastCrowding < Self.crowdMemory }
+
+  /// While the log is off, it only follows what ends.
+  func look(since wakeUp: Nanoseconds) {
+    sampledCPUs = []
+    examineThoseThatMayRun(at: wakeUp)
+    let preempted = preemptedBySampler(since: wakeUp)
+    for (thread, details) in exchange(&displaced, with: []) {
+      if thread === preempted { stopper.request(thread, details: details) }
+      settle(thread, as: thread === preempted ? .running : .runnable, details: details)
+    }
+  }
+
+  /// Each thread is asked at its own moment, so that little time passes between seeing it run and stopping it.
+  private func examineThoseThatMayRun(at now: Nanoseconds) {
+    lookCount += 1
+    func isIdle(_ thread: WatchedThread) -> Bool { thread.state == .blocked && now - thread.lastChange > Self.idleness }
+    let threads = Array(census.threads.values)
+    let idleCount = threads.count(where: isIdle)
+    let hasFewActive = log.isOn && threads.count - idleCount <= Self.fewThreads
+    let turns = idleCount / Self.idleThreadsPerLook + 1
+    for thread in threads where census.threads[thread.task.tid] === thread {
+      let isActive = !isIdle(thread)
+      guard isActive || (Int(thread.task.tid) + lookCount) % turns == 0 else { continue }
+      let isSuspect = isActive && (hasFewActive || thread.state == nil || thread.state == .running)
+      if isSuspect || !log.charge(thread) || thread.times != thread.examinedTimes { examine(thread) }
+    }
+  }
+
+  private func examine(_ thread: WatchedThread) {
+    let early = sampledCPUs.isEmpty ? nil : thread.files.stat
+    let details = thread.files.details
+    guard log.charge(thread), let details, !details.hasEnded else { return census.end(thread) }
+    let isOnCPU = thread.isOnCPU(details)
+    let isSampled = log.isOn && isOnCPU && !sampledCPUs.contains(early?.cpu ?? -1)
+    // Nothing slow may come between seeing a thread run and stopping it.
+    if isSampled { stopper.request(thread, details: details) }
+    let hasChanged = thread.times != thread.examinedTimes
+    guard hasChanged || isOnCPU || thread.state == nil || details.isRunnable != (thread.state != .blocked) else {
+      return
+    }
+    if let stat = early ?? thread.files.stat { census.update(thread, with: stat) }
+    if isSampled {
+      sampledCPUs.insert(thread.cpu)
+      stopper.finishSoon(thread)
+    }
+    if log.isOn && details.isRunnable && !isOnCPU && hasChanged && thread.cpu == Placement.currentCPU {
+      return displaced.append((thread, details))
+    }
+    settle(thread, as: isSampled ? .running : details.isRunnable ? .runnable : .blocked, details: details)
+  }
+
+  /// The sampler woke at a random time, so the thread that it took the CPU from is a fair sample too.
+  private func preemptedBySampler(since wakeUp: Nanoseconds) -> WatchedThread? {
+    guard !displaced.isEmpty else { return nil }
+    guard let arrival = ownFiles.lastRun else { return displaced.randomElement()?.thread }
+    let earliest = arrival - (.now - wakeUp) - Self.longestSwitch
+    let departures = displaced.compactMap { thread, _ in thread.files.lastRun.map { (thread: thread, time: $0) } }
+    return departures.filter { $0.time >= earliest }.max { $0.time < $1.time }?.thread
+  }
+
+  private func settle(_ thread: WatchedThread, as state: WatchedThread.State, details: ThreadDetails) {
+    let before = exchange(&thread.examinedTimes, with: thread.times)
+    let previous = exchange(&thread.state, with: state)
+    if state == .runnable { lastCrowding = .now }
+    let hasRun = thread.times.arrivals != before.arrivals
+    guard logsStates, log.isOn, !thread.process.isHeld, state != previous || (state == .blocked && hasRun) else {
+      return
+    }
+    let seen: ThreadLook.State =
+      switch state {
+      case .running: .running
+      case .runnable: .runnable
+      case .blocked: .blocked(readBlocked(thread, codeSize: details.codeSize))
+      }
+    var look = ThreadLook(task: thread.task, state: seen, cpu: thread.cpu)
+    look.hasRun = hasRun
+    look.waitForCPU = thread.times.waitingForCPU - before.waitingForCPU
+    log.add(.look(look))
+  }
+
+  /// It needs no stop. Nil where the thread has run meanwhile.
+  private func readBlocked(_ thread: WatchedThread, codeSize: UInt64) -> ThreadReading? {
+    let task = thread.task
+    guard let status = ThreadStatus(pid: task.pid, tid: task.tid) else { return nil }
+    if case .runnable = status { return nil }
+    guard case .blocked(let call, var stackPointer, var counter) = status else {
+      return ThreadReading(task: task, time: .never, status: status, stack: [])
+    }
+    if thread.process.code.isStale(codeSize: codeSize) { census.updateCode(of: thread, codeSize: codeSize) }
+    if let origin = ResumeStub(in: thread.process)?.origin(
+      programCounter: counter, stackPointer: stackPointer, of: task.tid)
+    {
+      counter = origin.programCounter
+      stackPointer = origin.stackPointer
+    }
+    reader.read(thread, stackPointer: stackPointer, threadPointer: nil)
+    guard thread.files.times?.arrivals == thread.times.arrivals else { return nil }
+    let (stack, links) = reader.take(into: log)
+    let place = ThreadStatus.blocked(call: call, stackPointer: stackPointer, programCounter: counter)
+    // It is of the wait that this look begins, whenever that turns out to be.
+    var reading = ThreadReading(task: task, time: .never, status: place, stack: stack)
+    reading.pythonLinks = links
+    return reading
+  }
+}

@@ -1,0 +1,24 @@
+import SharkConvert
+import SharkModel
+import SharkSystem
+import Synchronization
+
+/// What the main thread and the sampler's thread share.
+final class SamplerLink: PythonWatcher, Sendable {
+  let batches: Channel<SightingLog.Batch>
+  let isOn = Atomic(false)
+  let isStopping = Atomic(false)
+  /// Of the stack copies that the main thread has yet to unwind.
+  let waitingBytes = Atomic(0)
+  let pythonSalt = Atomic<UInt64>(0)
+  /// The threads that the sampler has seized.
+  let seized = Mutex(Set<Tracee>())
+  /// The threads that an agent samples.
+  let covered = Mutex(Set<Int32>())
+  let interpreters = Mutex([Int32: MappedPython]())
+
+  init() throws(SystemError) { batches = try Channel() }
+
+  func notePython(_ python: MappedPython, in task: TaskID) { interpreters.withLock { $0[task.pid] = python } }
+  func forget(process pid: Int32) { interpreters.withLock { $0[pid] = nil } }
+}

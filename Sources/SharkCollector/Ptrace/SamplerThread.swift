@@ -1,0 +1,129 @@
+import SharkModel
+import SharkSystem
+
+/// The loop of the ptrace sampler's thread. All requests of a tracer must come from one thread.
+final class SamplerThread {
+  struct Job: Sendable {
+    let plan: KernelPlan
+    /// Each after its parent.
+    let pids: [Int32]
+    let storesArguments: Bool
+    /// Nil when attaching.
+    let launchMailbox: Mailbox?
+    let isLaunched: Bool
+  }
+
+  private let job: Job
+  private let link: SamplerLink
+  private let log = SightingLog()
+  private let census: TaskCensus
+  private let stopper: Stopper
+  private let lookout: Lookout
+  private let ownFiles = ThreadFiles.ofCurrentThread
+  private var post: PostOffice
+  private var schedule: LookSchedule<SystemRandomNumberGenerator>
+
+  /// However long the interval, it takes messages and new tasks this often.
+  private static let longestSleep = Nanoseconds.milliseconds(5)
+  /// A short slice lets it preempt other threads as soon as it wakes.
+  private static let slice = Nanoseconds.microseconds(100)
+  /// At the end, a thread that has been asked to stop gets this long to do so.
+  private static let patience = Nanoseconds.seconds(1)
+
+  /// Runs until the link says to stop, and then closes its channel. It signals `started` once it knows the target.
+  static func run(_ job: Job, link: SamplerLink, started: Semaphore) {
+    defer { link.batches.close() }
+    do {
+      let sampler = try SamplerThread(job, link: link)
+      started.signal()
+      sampler.loop()
+    } catch {
+      var books = SamplerBooks()
+      books.failure = error.failure(to: "start the ptrace sampler")
+      link.batches.send(SightingLog.Batch(sightings: [], horizon: .never, books: books))
+      started.signal()
+    }
+  }
+
+  private init(_ job: Job, link: SamplerLink) throws(SystemError) {
+    self.job = job
+    self.link = link
+    let logsStates = job.plan.tracing == .threadStates
+    let reader = StackReader(link: link)
+    census = TaskCensus(
+      pids: job.pids, isLaunched: job.isLaunched, storesArguments: job.storesArguments, log: log, link: link)
+    stopper = Stopper(
+      census: census, reader: reader, alarm: try Alarm(), logsUnstopped: logsStates, log: log, link: link)
+    lookout = Lookout(census: census, stopper: stopper, reader: reader, logsStates: logsStates, log: log)
+    post = PostOffice(shared: job.launchMailbox, isLaunched: job.isLaunched)
+    schedule = Self.newSchedule(for: job)
+    if !job.isLaunched { census.findAllTasks() }
+    post.follow(census)
+    followSwitch()
+    WorkerThread.preferCurrent()
+    WorkerThread.setSliceOfCurrent(Self.slice)
+  }
+
+  private static func newSchedule(for job: Job) -> LookSchedule<SystemRandomNumberGenerator> {
+    LookSchedule(period: job.plan.period, tick: .schedulerTick, from: .now, generator: SystemRandomNumberGenerator())
+  }
+
+  private func loop() {
+    while !link.isStopping.load(ordering: .acquiring) {
+      let latest = Nanoseconds.now + Self.longestSleep
+      let isLookDue = log.isOn && schedule.next <= latest
+      let waitedBefore = ownFiles.times?.waitingForCPU ?? .zero
+      stopper.wait(until: isLookDue ? schedule.next : latest - Self.slice)
+      let wakeUp = Nanoseconds.now
+      census.findNewTasks()
+      if isLookDue {
+        look(at: wakeUp, waitedBefore: waitedBefore)
+      } else if !log.isOn {
+        lookout.look(since: wakeUp)
+      }
+      post.deliver(to: log, from: census)
+      followSwitch()
+      if let batch = log.takeBatch(isFinal: false) { link.batches.send(batch) }
+    }
+    finish()
+  }
+
+  private func look(at wakeUp: Nanoseconds, waitedBefore: Nanoseconds) {
+    // Of the time past the plan, only a wait for a CPU depends on what the target does.
+    let overdue = wakeUp - schedule.next
+    let wait = min(overdue, (ownFiles.times?.waitingForCPU ?? .zero) - waitedBefore)
+    let verdict = schedule.judge(wait: wait, at: wakeUp)
+    guard verdict != .tryAgain else { return }
+    log.books.lookCount += 1
+    if verdict == .late { log.books.lateLookCount += 1 }
+    stopper.gap = schedule.meanGap
+    lookout.look(since: wakeUp)
+    schedule.advance(at: .now, isCrowded: lookout.isCrowded)
+  }
+
+  private func followSwitch() {
+    let isOn = link.isOn.load(ordering: .acquiring)
+    guard isOn != log.isOn else { return }
+    for thread in census.threads.values {
+      log.charge(thread)
+      thread.debt = CPUDebt()
+      thread.state = nil
+    }
+    log.isOn = isOn
+    log.add(.switched(isOn: isOn))
+    schedule = Self.newSchedule(for: job)
+  }
+
+  /// A thread that is let go before its stop could get an EINTR.
+  private func finish() {
+    stopper.wait(until: .now + Self.patience, isOnlyIfBusy: true)
+    census.findNewTasks()
+    post.deliver(to: log, from: census)
+    post.close()
+    for thread in census.threads.values where !log.charge(thread) || thread.files.details?.hasEnded != false {
+      census.end(thread)
+    }
+    for thread in census.threads.values { log.add(.cpuTime(thread.cpuTime, of: thread.task.tid)) }
+    if let batch = log.takeBatch(isFinal: true) { link.batches.send(batch) }
+  }
+}

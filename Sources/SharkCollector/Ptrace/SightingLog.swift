@@ -1,0 +1,64 @@
+import SharkModel
+
+/// The sampler's account of its work so far.
+struct SamplerBooks: Sendable {
+  var ledger = Ledger()
+  /// By the kernel's count, while sampling was on.
+  var cpuTime = Nanoseconds.zero
+  var lookCount = 0
+  /// Those that had to wait for a CPU, and so came at no random moment.
+  var lateLookCount = 0
+  var failure: Failure?
+
+  var warningOfLateLooks: String? {
+    guard lookCount > 100, lateLookCount > lookCount / 4 else { return nil }
+    return
+      "The ptrace sampler had to wait for a CPU before \(share(Int64(lateLookCount), of: Int64(lookCount)).percentage) of its looks. "
+      + "Work in step with the scheduler's tick, or in bursts of under a millisecond, may get a wrong share. Leave one CPU free."
+  }
+}
+
+/// What the sampler's thread collects between two hand-overs.
+final class SightingLog {
+  struct Batch: Sendable {
+    let sightings: [(time: Nanoseconds, sighting: Sighting)]
+    let horizon: Nanoseconds
+    let books: SamplerBooks
+  }
+
+  var books = SamplerBooks()
+  /// Whether samples are being taken.
+  var isOn = false
+  private var sightings: [(time: Nanoseconds, sighting: Sighting)] = []
+  private var nextHandOver = Nanoseconds.zero
+
+  private static let longestWait = Nanoseconds.milliseconds(50)
+
+  func add(_ sighting: Sighting, at time: Nanoseconds = .now) {
+    sightings.append((time, sighting))
+    switch sighting {
+    // A file must be opened before it is deleted, and a program waits for its signposts' reader.
+    case .task(.map), .message, .processEnded: nextHandOver = .zero
+    default: break
+    }
+  }
+
+  /// Reads a thread's times again, and books the CPU time that is new. Returns false once the thread is gone.
+  @discardableResult
+  func charge(_ thread: WatchedThread) -> Bool {
+    guard let used = thread.readTimes() else { return false }
+    guard isOn else { return true }
+    books.cpuTime += used
+    thread.cpuTime += used
+    thread.debt.add(used)
+    return true
+  }
+
+  /// Nil where it is not yet time.
+  func takeBatch(isFinal: Bool) -> Batch? {
+    let now = Nanoseconds.now
+    guard isFinal || now >= nextHandOver else { return nil }
+    nextHandOver = now + Self.longestWait
+    return Batch(sightings: exchange(&sightings, with: []), horizon: isFinal ? .never : now, books: books)
+  }
+}

@@ -1,0 +1,66 @@
+import SharkConvert
+import SharkModel
+import SharkRuntimes
+import SharkSystem
+
+/// Reads the stack and the Python frames of a thread that stands still.
+final class StackReader {
+  private let link: SamplerLink
+  private let walker = OutsideWalker()
+  /// Its pages are reused, so that a stopped thread does not wait for Shark's page faults.
+  private var scratch: [UInt8] = []
+  private var count = 0
+  private var chain: PythonChain?
+
+  private static let largestStack: UInt64 = 64 << 20
+  /// What is copied of a stack whose top is not known: a goroutine's, a fiber's or a signal handler's.
+  private static let foreignStackBytes = 64 << 10
+  /// The same for a blocked thread, which keeps no one waiting, and whose thread pointer cannot be read.
+  private static let blockedStackBytes = 256 << 10
+  /// The program's first function may look at the word where the kernel started its stack.
+  private static let margin: UInt64 = 64
+
+  init(link: SamplerLink) { self.link = link }
+
+  /// `threadPointer` is nil for a blocked thread.
+  func read(_ thread: WatchedThread, stackPointer: UInt64, threadPointer: UInt64?) {
+    let wanted =
+      distanceToTop(of: thread, from: stackPointer, threadPointer: threadPointer)
+      ?? (threadPointer == nil ? Self.blockedStackBytes : Self.foreignStackBytes)
+    if scratch.count < wanted { scratch = [UInt8](repeating: 0, count: max(wanted, 2 * scratch.count)) }
+    count = scratch.withUnsafeMutableBytes {
+      max(
+        0,
+        ProcessMemory.read(
+          thread.task.tid, at: stackPointer, into: UnsafeMutableRawBufferPointer(rebasing: $0[..<wanted])))
+    }
+    chain = link.interpreters.withLock { $0[thread.task.pid] }.flatMap { python in
+      walker.walk(thread.task, ownTID: thread.ownTID, in: python, salt: link.pythonSalt.load(ordering: .relaxed))
+    }
+  }
+
+  /// What was last read. The code objects that are new in it go into the log.
+  func take(into log: SightingLog) -> (stack: [UInt8], pythonLinks: [PythonLink]?) {
+    if let chain {
+      walker.noteUse(of: chain)
+      if !chain.newCode.isEmpty { log.add(.pythonCode(chain)) }
+    }
+    link.waitingBytes.add(count, ordering: .relaxed)
+    return (Array(scratch[..<count]), chain?.links)
+  }
+
+  /// The C library puts a thread's control block at the top of its stack, and starts that block with its own address.
+  private func distanceToTop(of thread: WatchedThread, from stackPointer: UInt64, threadPointer: UInt64?) -> Int? {
+    let belowStart = thread.process.program.stackStart &- stackPointer
+    if belowStart < Self.largestStack { return Int(belowStart + Self.margin) }
+    guard let pointer = threadPointer ?? thread.stackTop?.threadPointer, pointer &- stackPointer < Self.largestStack
+    else { return nil }
+    if thread.stackTop?.threadPointer != pointer {
+      let first = LiveProcess(thread.task.tid).memory(at: RuntimeAddress(pointer), count: 8).littleEndianWords
+      // The main thread's is elsewhere, unless another thread forked it.
+      let isMain = thread.task.tid == thread.task.pid && !thread.process.isForked
+      thread.stackTop = (pointer, first == [pointer] && !isMain)
+    }
+    return thread.stackTop?.isTop == true ? Int(pointer - stackPointer) : nil
+  }
+}
