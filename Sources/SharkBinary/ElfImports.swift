@@ -1,10 +1,13 @@
 import CElfUtils
 
 extension ElfFile {
-  /// Whether it takes that symbol from another file.
-  package func imports(_ name: String) -> Bool {
-    guard let (symbols, names) = dynamicSymbols else { return false }
-    let wanted = Array(name.utf8) + [0]
-    return symbols.contains { $0.st_shndx == SHN_UNDEF && names.dropFirst(Int($0.st_name)).starts(with: wanted) }
+  /// Those of `wanted` that it takes from another file.
+  package func imports(among wanted: [String]) -> [String] {
+    guard let (symbols, names) = dynamicSymbols else { return [] }
+    let undefined = symbols.filter { $0.st_shndx == SHN_UNDEF }.map { names.dropFirst(Int($0.st_name)) }
+    return wanted.filter { name in
+      let bytes = Array(name.utf8) + [0]
+      return undefined.contains { $0.starts(with: bytes) }
+    }
   }
 }

@@ -32,10 +32,17 @@ sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs; exec shark query cgroup.shk -
 echo $? >>hungry.txt
 
 sysctl kernel.perf_event_paranoid=3
-$as_user shark record -- true 2>paranoid-3.txt
+$as_user shark record --sampler perf -- true 2>paranoid-3.txt
 echo $? >>paranoid-3.txt
+# The cloud kernel has Yama, which at 1 allows a launch and not an attach, and at 2 neither.
+sysctl kernel.yama.ptrace_scope=1
+$as_user shark record -o ptrace.shk --interval 10ms -- sh -c 'shares 20; true' 2>fallback.txt
+$as_user sh -c 'sleep 100 & shark record --sampler ptrace --pid $!; kill $!' 2>yama-1.txt
+sysctl kernel.yama.ptrace_scope=2
+$as_user shark record -- true 2>yama-2.txt
+sysctl kernel.yama.ptrace_scope=0
 $as_user shark doctor --format json >doctor.json
-/bin/setpriv --bounding-set=-sys_admin shark record -- true 2>only-perfmon.txt
+/bin/setpriv --bounding-set=-sys_admin shark record --sampler perf -- true 2>only-perfmon.txt
 /bin/setpriv --bounding-set=-perfmon shark record -o only-admin.shk -- true
 sysctl kernel.perf_event_paranoid=2
 $as_user shark record --all 2>user-all.txt

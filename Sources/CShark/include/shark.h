@@ -55,6 +55,10 @@ static __inline__ void shark_post_(const char *name) {
   static const char prefix[] = "\1\0\0shark-messages-";
   char address[sizeof prefix + 8];
   long message[2 + 224 / sizeof(long)], timeout[2] = {1, 0}, number = shark_marker_(), file, length, shift = 28;
+  // Nothing defines this symbol. A program that refers to it tells the sampler that its messages will come.
+  __asm__ __volatile__(".weak shark_posts_messages_\n\t"
+                       "{movq shark_posts_messages_@GOTPCREL(%%rip), %0|mov %0, qword ptr [rip + shark_posts_messages_@GOTPCREL]}"
+                       : "=r"(file));
   if (number == 7) return;
   if (!shark_is_socket_number_(number)) number = 1000 + shark_system_call_(getpid_, 0, 0, 0, 0, 0);
   for (length = 0; length < (long)sizeof prefix - 1; length++) address[length] = prefix[length];

@@ -51,6 +51,7 @@ final class PtraceSource: EventSource {
       : .series(context.pipeline.sampleWriter(for: .timeProfile(period: plan.period)))
     tracer?.logsUnsampledTime = false
     context.inspector.clocks = self
+    tasks.learnsOfForksLate = true
     pythonFinder.watcher = link
     if plan.readsRuntimeFrames { tasks.code.pythonFinder = pythonFinder }
     link.pythonSalt.store(pipeline.stacks.python.codes.salt, ordering: .relaxed)

@@ -52,6 +52,8 @@ final class Stopper {
       return log.books.ledger.add(1, of: .lostSamples)
     }
     guard details.tracer == 0 else { return leave(thread, because: Refusal.traced(by: details.tracer)) }
+    // It may have made a tracer for itself since this look began.
+    census.findNewTasks()
     switch Courtesy.reasonToLeave(thread, debuggers: census.debuggers, at: .now) {
     case .passing: return leave(thread, because: nil)
     case .debugger(let name): return leave(thread, because: Refusal.leftAlone(for: name))

@@ -14,7 +14,7 @@ final class TaskCensus {
   private var recentlyEnded: Set<Int32> = []
   private var newTasks = NewTasks()
   private var titles = TitleWatch()
-  private var programs = PtraceUsers()
+  private var programs = ProgramTraits.Cache()
   /// Shark's own ID, where it has launched the target and so adopts its orphans.
   private let reaper: Int32?
   private let storesArguments: Bool
@@ -99,7 +99,7 @@ final class TaskCensus {
     processes[pid] = process
     for tid in LiveProcess(pid).liveThreads { add(tid, to: process, forkedBy: pid, isNew: false) }
     guard !isHeld else { return }
-    setDebugger(process, programs.callsPtrace(pid))
+    readTraits(of: process)
     if let thread = process.threads.values.first { updateCode(of: thread, codeSize: nil) }
   }
 
@@ -108,9 +108,9 @@ final class TaskCensus {
     guard threads[id] == nil else { return true }
     let files = ThreadFiles(TaskID(pid: id, tid: id))
     guard let details = files.details else { return false }
-    guard !details.hasEnded else { return true }
+    // A process whose main thread has ended is taken all the same, since others may go on.
     if let process = processes[details.pid] {
-      add(id, to: process, forkedBy: process.pid, isNew: true)
+      if !details.hasEnded { add(id, to: process, forkedBy: process.pid, isNew: true) }
     } else if details.pid == id, let stat = files.stat, processes[stat.parent] != nil || stat.parent == reaper {
       addProcess(id, stat: stat)
     }
@@ -192,12 +192,17 @@ final class TaskCensus {
       log.add(.arguments(LiveProcess(process.pid).arguments, of: process.pid))
       titles.add(process.pid, startedAt: .now)
     }
-    setDebugger(process, programs.callsPtrace(process.pid))
+    readTraits(of: process)
     if stat.program.isHidden { countGap(in: process, cause: Refusal.closedToPtrace) }
   }
 
-  private func setDebugger(_ process: WatchedProcess, _ isDebugger: Bool) {
-    process.isDebugger = isDebugger
-    debuggers[process.pid] = isDebugger ? process : nil
+  private func readTraits(of process: WatchedProcess) {
+    let traits = programs.traits(ofProcess: process.pid)
+    process.isDebugger = traits.isDebugger
+    debuggers[process.pid] = traits.isDebugger ? process : nil
+    guard traits.hasOldHeader else { return }
+    let cause =
+      "The ptrace sampler cannot see the regions, heartbeats and signposts of \(process.name). Build it again, with this release's shark.h."
+    log.books.ledger.add(1, of: .oldHeaders, because: cause)
   }
 }

@@ -6,6 +6,8 @@ package final class TaskTracker {
   package let code: CodeLocator
   /// Set where the records are CPU-wide, and so go on after an escape.
   package var followsEscapes = false
+  /// Set where forks are found by looking, so that an agent may tell of a thread first.
+  package var learnsOfForksLate = false
   /// By name, the programs that the kernel took their process's events away from: set-user-ID and unreadable ones.
   package private(set) var escapes: [String: Int64] = [:]
   let table: TaskTable
@@ -83,7 +85,8 @@ package final class TaskTracker {
 
   /// Takes what an agent says of a thread. With `isNew`, a thread that no record has told of is taken on.
   package func describe(_ task: TaskID, name: String?, coverage: AgentCoverage, isNew: Bool, at time: Nanoseconds) {
-    guard let thread = (isNew ? entry(for: task, at: time) : table.liveOrJustEnded(task))?.thread else { return }
+    let takesOn = isNew || (learnsOfForksLate && coverage != .none)
+    guard let thread = (takesOn ? entry(for: task, at: time) : table.liveOrJustEnded(task))?.thread else { return }
     thread.agentCoverage = coverage
     guard let name else { return }
     thread.record.name = name

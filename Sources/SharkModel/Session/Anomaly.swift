@@ -25,6 +25,8 @@ package struct Anomaly: Hashable, Sendable {
   package static let lostSignposts = Anomaly(name: "lost signposts")
   /// Processes that ended before their signposts could be read.
   package static let unreadSignpostRings = Anomaly(name: "processes with unread signposts")
+  /// Under the ptrace sampler, processes whose `shark.h` is too old to reach it.
+  package static let oldHeaders = Anomaly(name: "processes with an old shark.h")
   /// Threads and children that began during a malloc trace by uprobes, and ran for a moment before they had theirs.
   package static let lateProbes = Anomaly(name: "threads probed late")
   /// What an agent or a probe could not get into.
@@ -55,7 +57,7 @@ package struct Anomaly: Hashable, Sendable {
   /// A kind that this release does not know is taken for the worst.
   package var harm: Harm {
     switch self {
-    case .lostSignposts, .unreadSignpostRings: .signposts
+    case .lostSignposts, .unreadSignpostRings, .oldHeaders: .signposts
     case .skippedPeriods, .lostThreadTimes, .unreadImages, .unwalkedStacks: .details
     default: .events
     }

@@ -120,11 +120,11 @@ import Testing
 
   @Test func seccompIsToldApart() throws {
     try work.build("deny_perf")
-    let outcome = try work.attempt("./deny_perf shark record -- touch ran")
+    let outcome = try work.attempt("./deny_perf shark record --sampler perf -- touch ran")
     #expect(outcome.status == 125 && outcome.errors.contains("seccomp") && outcome.errors.contains("--cap-add"))
     let row = try JSON(try work.run("[ ! -e ran ]; ./deny_perf shark doctor --format json").output).row(
       "Your own processes")
-    #expect(row.status.text == "missing" && outcome.errors.contains(row.fix.text))
+    #expect(row.status.text == "limited" && outcome.errors.contains(row.fix.text))
   }
 
   @Test(.enabled(if: isRoot, "a second user needs root")) func ownershipIsToldApart() throws {

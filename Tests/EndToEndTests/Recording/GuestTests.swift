@@ -101,6 +101,11 @@ import Testing
     #expect(
       try work.read("paranoid-3.txt").contains("kernel.perf_event_paranoid is 3")
         && work.read("paranoid-3.txt").hasSuffix("125\n"))
+    #expect(try work.read("fallback.txt").contains("sysctl kernel.perf_event_paranoid=2"))
+    #expect(try isNear(work.stacks("--weight time", of: "ptrace.shk").share("main", "sixty"), 0.6, within: 0.1))
+    #expect(
+      try work.read("yama-1.txt").contains("ptrace_scope is 1") && work.read("yama-2.txt").contains("ptrace_scope is 2")
+    )
     #expect(try work.read("only-perfmon.txt").contains("--cap-add SYS_ADMIN"))
     #expect(try work.json("info only-admin.shk").runs.items.count == 1)
     #expect(
