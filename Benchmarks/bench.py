@@ -12,6 +12,7 @@ import gate
 import heap
 import java
 import naming
+import ptrace
 import python
 import recording
 import scaling
@@ -50,6 +51,10 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "python-truth": python.truth,
     "python-slowdown": python.slowdown,
     "python-heap": python.allocations,
+    "ptrace-truth": ptrace.truth,
+    "ptrace-slowdown": ptrace.slowdown,
+    "ptrace-suites": ptrace.suites,
+    "ptrace-gate": ptrace.verdicts,
 }
 
 

@@ -5,6 +5,7 @@ import os
 import statistics
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Optional
 
 import lua
@@ -43,10 +44,20 @@ class Trial:
     whole_margin: float
 
 
-def trial(after: str) -> Trial:
-    commands = [f"./{name} {lua.SCRIPT}" for name in ("base", after)]
-    command = [SHARK, "bench", "--runs", "20", "--fail-above", "2%", "--format", "json", *commands]
-    outcome = subprocess.run(command, cwd=WORK, capture_output=True, text=True)
+@dataclass
+class Setting:
+    """How to run Shark, the folder that has the builds, and the script and the number of runs for each."""
+
+    shark: list[str]
+    folder: Path
+    script: str
+    runs: str
+
+
+def trial(setting: Setting, after: str) -> Trial:
+    commands = [f"./{name} {setting.script}" for name in ("base", after)]
+    command = [*setting.shark, "bench", "--runs", setting.runs, "--fail-above", "2%", "--format", "json", *commands]
+    outcome = subprocess.run(command, cwd=setting.folder, capture_output=True, text=True)
     if outcome.returncode not in (0, 1):
         raise RuntimeError(outcome.stderr)
     report = json.loads(outcome.stdout)
@@ -56,8 +67,8 @@ def trial(after: str) -> Trial:
         {row["name"]: row["share"] for row in report["rows"]}, (whole["high"] - whole["change"]) / whole["before"])
 
 
-def row(machine: str, title: str, build: str, culprit: Optional[str]) -> list[str]:
-    trials = [trial(build) for _ in range(TRIALS)]
+def row(setting: Setting, machine: str, title: str, build: str, culprit: Optional[str]) -> list[str]:
+    trials = [trial(setting, build) for _ in range(TRIALS)]
     margin = f"{statistics.median(one.whole_margin for one in trials):.0%}"
     if culprit is None:
         alarms = sum(one.has_failed for one in trials)
@@ -71,12 +82,16 @@ def row(machine: str, title: str, build: str, culprit: Optional[str]) -> list[st
 
 def gate() -> None:
     lua.build_all()
-    rows = [row("Quiet", *case) for case in CASES]
+    tabulate(Setting([SHARK], WORK, lua.SCRIPT, "20"), "")
+
+
+def tabulate(setting: Setting, how: str) -> None:
+    rows = [row(setting, "Quiet", *case) for case in CASES]
     neighbours = [subprocess.Popen(["python3", "-c", NEIGHBOUR]) for _ in range(os.cpu_count() or 1)]
     try:
-        rows += [row("A neighbour on each core", *case) for case in CASES]
+        rows += [row(setting, "A neighbour on each core", *case) for case in CASES]
     finally:
         for neighbour in neighbours:
             neighbour.kill()
             neighbour.wait()
-    print_table("Verdicts of shark bench on Lua", ["Machine", "Change", "Outcome", "Whole run ±", "Target"], rows)
+    print_table(f"Verdicts of shark bench on Lua{how}", ["Machine", "Change", "Outcome", "Whole run ±", "Target"], rows)

@@ -6,21 +6,22 @@ import SharkSystem
 struct CodeWatch {
   /// In the order of their addresses.
   private var regions: [MappedRegion] = []
+  private(set) var vdso: Range<RuntimeAddress>?
   private var parsed: [ArraySlice<UInt8>: MappedRegion] = [:]
   private var codeSize: UInt64?
   /// Once it has unloaded a library, another of the same size may take that place at any time.
   private var unloadsLibraries = false
 
-  var vdso: Range<RuntimeAddress>? { regions.last { $0.path == MappedRegion.vdsoPath }?.range }
-
   /// Whether there is a sign that the mappings have changed.
   func isStale(codeSize size: UInt64?) -> Bool { unloadsLibraries || size != nil && size != codeSize }
 
-  /// Whether what is known to be at `address` is still there.
-  func knows(_ address: RuntimeAddress, of task: TaskID) -> Bool {
+  func region(at address: RuntimeAddress) -> MappedRegion? {
     let index = regions.partitionPoint { $0.range.upperBound > address }
-    guard index < regions.count, regions[index].range.contains(address) else { return false }
-    let region = regions[index]
+    return index < regions.count && regions[index].range.contains(address) ? regions[index] : nil
+  }
+
+  /// Whether the region's file is still mapped there.
+  static func isMapped(_ region: MappedRegion, in task: TaskID) -> Bool {
     guard region.inode != 0 else { return true }
     let bounds = [region.range.lowerBound, region.range.upperBound].map { String($0.value, radix: 16) }
     return Files.linkTarget(of: "/proc/\(task.tid)/map_files/\(bounds[0])-\(bounds[1])") == region.path
@@ -43,6 +44,7 @@ struct CodeWatch {
     let inodes = Set(regions.map(\.inode))
     if earlier.values.contains(where: { $0.inode != 0 && !inodes.contains($0.inode) }) { unloadsLibraries = true }
     codeSize = size ?? codeSize
+    vdso = regions.last { $0.path == MappedRegion.vdsoPath }?.range
     return added
   }
 }

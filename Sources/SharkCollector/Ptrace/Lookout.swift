@@ -16,8 +16,11 @@ final class Lookout {
   /// Those that have been sampled in this look. The thread that follows a stopped one has not moved since it was preempted.
   private var sampledCPUs: Set<Int32> = []
   private var displaced: [Displaced] = []
+  private var ownCPU: Int32 = -1
+  /// Whether this is still the random moment at which the sampler woke.
+  private var isFair = true
   private var lookCount = 0
-  private var lastCrowding = Nanoseconds.zero
+  private var crowdedUntil = 0
 
   /// A thread that has not run for this long is idle.
   private static let idleness = Nanoseconds.seconds(1)
@@ -25,7 +28,10 @@ final class Lookout {
   private static let idleThreadsPerLook = 64
   /// So few are examined without first asking which have run, which would miss more of the start of a short burst.
   private static let fewThreads = 4
-  private static let crowdMemory = Nanoseconds.milliseconds(20)
+  /// In looks.
+  private static let crowdMemory = 10
+  /// In a crowd, a longer step of a look means that the sampler was preempted.
+  private static let longestStep = Nanoseconds.microseconds(700)
   /// Between one thread's leaving a CPU and the sampler's arriving on it.
   private static let longestSwitch = Nanoseconds.microseconds(50)
 
@@ -38,13 +44,17 @@ final class Lookout {
   }
 
   /// Whether a thread has lately been seen to wait for a CPU.
-  var isCrowded: Bool { .now - lastCrowding < Self.crowdMemory }
+  var isCrowded: Bool { lookCount < crowdedUntil }
 
   /// While the log is off, it only follows what ends.
   func look(since wakeUp: Nanoseconds) {
     sampledCPUs = []
+    ownCPU = Placement.currentCPU
+    isFair = log.isOn
+    // In a crowd the sampler may lose its CPU before the look is over.
+    let earlyArrival = isCrowded ? arrival(at: wakeUp) : nil
     examineThoseThatMayRun(at: wakeUp)
-    let preempted = preemptedBySampler(since: wakeUp)
+    let preempted = displaced.isEmpty ? nil : preemptedBySampler(during: earlyArrival ?? arrival(at: wakeUp))
     for (thread, details) in exchange(&displaced, with: []) {
       if thread === preempted { stopper.request(thread, details: details) }
       settle(thread, as: thread === preempted ? .running : .runnable, details: details)
@@ -59,7 +69,10 @@ final class Lookout {
     let idleCount = threads.count(where: isIdle)
     let hasFewActive = log.isOn && threads.count - idleCount <= Self.fewThreads
     let turns = idleCount / Self.idleThreadsPerLook + 1
+    var lastStep = now
     for thread in threads where census.threads[thread.task.tid] === thread {
+      let previousStep = exchange(&lastStep, with: .now)
+      if lastStep - previousStep > Self.longestStep && isCrowded { isFair = false }
       let isActive = !isIdle(thread)
       guard isActive || (Int(thread.task.tid) + lookCount) % turns == 0 else { continue }
       let isSuspect = isActive && (hasFewActive || thread.state == nil || thread.state == .running)
@@ -72,7 +85,8 @@ final class Lookout {
     let details = thread.files.details
     guard log.charge(thread), let details, !details.hasEnded else { return census.end(thread) }
     let isOnCPU = thread.isOnCPU(details)
-    let isSampled = log.isOn && isOnCPU && !sampledCPUs.contains(early?.cpu ?? -1)
+    let isRunning = isOnCPU && !sampledCPUs.contains(early?.cpu ?? -1)
+    let isSampled = isRunning && isFair
     // Nothing slow may come between seeing a thread run and stopping it.
     if isSampled { stopper.request(thread, details: details) }
     let hasChanged = thread.times != thread.examinedTimes
@@ -82,27 +96,31 @@ final class Lookout {
     if let stat = early ?? thread.files.stat { census.update(thread, with: stat) }
     if isSampled {
       sampledCPUs.insert(thread.cpu)
-      stopper.finishSoon(thread)
+      // In a crowd the CPU has other work meanwhile, and a thread that is let go could preempt the sampler.
+      if !isCrowded { stopper.finishSoon(thread) }
     }
-    if log.isOn && details.isRunnable && !isOnCPU && hasChanged && thread.cpu == Placement.currentCPU {
+    if log.isOn && details.isRunnable && !isOnCPU && hasChanged && thread.cpu == ownCPU {
       return displaced.append((thread, details))
     }
-    settle(thread, as: isSampled ? .running : details.isRunnable ? .runnable : .blocked, details: details)
+    settle(thread, as: isRunning ? .running : details.isRunnable ? .runnable : .blocked, details: details)
+  }
+
+  /// When the sampler came onto its CPU, by that CPU's own clock. Nil where the kernel does not say.
+  private func arrival(at wakeUp: Nanoseconds) -> ClosedRange<Nanoseconds>? {
+    ownFiles.lastRun.map { ($0 - (.now - wakeUp) - Self.longestSwitch)...$0 }
   }
 
   /// The sampler woke at a random time, so the thread that it took the CPU from is a fair sample too.
-  private func preemptedBySampler(since wakeUp: Nanoseconds) -> WatchedThread? {
-    guard !displaced.isEmpty else { return nil }
-    guard let arrival = ownFiles.lastRun else { return displaced.randomElement()?.thread }
-    let earliest = arrival - (.now - wakeUp) - Self.longestSwitch
+  private func preemptedBySampler(during arrival: ClosedRange<Nanoseconds>?) -> WatchedThread? {
+    guard let arrival else { return displaced.randomElement()?.thread }
     let departures = displaced.compactMap { thread, _ in thread.files.lastRun.map { (thread: thread, time: $0) } }
-    return departures.filter { $0.time >= earliest }.max { $0.time < $1.time }?.thread
+    return departures.filter { arrival.contains($0.time) }.max { $0.time < $1.time }?.thread
   }
 
   private func settle(_ thread: WatchedThread, as state: WatchedThread.State, details: ThreadDetails) {
     let before = exchange(&thread.examinedTimes, with: thread.times)
     let previous = exchange(&thread.state, with: state)
-    if state == .runnable { lastCrowding = .now }
+    if state == .runnable { crowdedUntil = lookCount + Self.crowdMemory }
     let hasRun = thread.times.arrivals != before.arrivals
     guard logsStates, log.isOn, !thread.process.isHeld, state != previous || (state == .blocked && hasRun) else {
       return

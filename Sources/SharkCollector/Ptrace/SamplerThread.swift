@@ -69,10 +69,12 @@ final class SamplerThread {
   }
 
   private func loop() {
+    var waitedBefore = Nanoseconds.zero
     while !link.isStopping.load(ordering: .acquiring) {
       let latest = Nanoseconds.now + Self.longestSleep
-      let isLookDue = log.isOn && schedule.next <= latest
-      let waitedBefore = ownFiles.times?.waitingForCPU ?? .zero
+      let isLookDue = log.isOn && (schedule.next <= latest || schedule.isRetrying)
+      // The wait that makes a look late may be over before the loop comes to that look.
+      if let times = ownFiles.times, .now < schedule.next { waitedBefore = times.waitingForCPU }
       stopper.wait(until: isLookDue ? schedule.next : latest - Self.slice)
       let wakeUp = Nanoseconds.now
       census.findNewTasks()
@@ -93,9 +95,9 @@ final class SamplerThread {
     let overdue = wakeUp - schedule.next
     let wait = min(overdue, (ownFiles.times?.waitingForCPU ?? .zero) - waitedBefore)
     let verdict = schedule.judge(wait: wait, at: wakeUp)
-    guard verdict != .tryAgain else { return }
     log.books.lookCount += 1
-    if verdict == .late { log.books.lateLookCount += 1 }
+    if verdict != .onTime { log.books.lateLookCount += 1 }
+    guard verdict != .tryAgain else { return }
     stopper.gap = schedule.meanGap
     lookout.look(since: wakeUp)
     schedule.advance(at: .now, isCrowded: lookout.isCrowded)

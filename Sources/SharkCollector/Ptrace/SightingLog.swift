@@ -6,12 +6,12 @@ struct SamplerBooks: Sendable {
   /// By the kernel's count, while sampling was on.
   var cpuTime = Nanoseconds.zero
   var lookCount = 0
-  /// Those that had to wait for a CPU, and so came at no random moment.
+  /// Those that had to wait for a CPU, whether they were then put off or not.
   var lateLookCount = 0
   var failure: Failure?
 
   var warningOfLateLooks: String? {
-    guard lookCount > 100, lateLookCount > lookCount / 4 else { return nil }
+    guard lookCount > 100, lateLookCount > lookCount / 2 else { return nil }
     return
       "The ptrace sampler had to wait for a CPU before \(share(Int64(lateLookCount), of: Int64(lookCount)).percentage) of its looks. "
       + "Work in step with the scheduler's tick, or in bursts of under a millisecond, may get a wrong share. Leave one CPU free."

@@ -28,12 +28,8 @@ final class StackReader {
       distanceToTop(of: thread, from: stackPointer, threadPointer: threadPointer)
       ?? (threadPointer == nil ? Self.blockedStackBytes : Self.foreignStackBytes)
     if scratch.count < wanted { scratch = [UInt8](repeating: 0, count: max(wanted, 2 * scratch.count)) }
-    count = scratch.withUnsafeMutableBytes {
-      max(
-        0,
-        ProcessMemory.read(
-          thread.task.tid, at: stackPointer, into: UnsafeMutableRawBufferPointer(rebasing: $0[..<wanted])))
-    }
+    count = copy(0..<wanted, from: stackPointer, of: thread.task.tid)
+    if count == 0 { count = copyAboveUntouchedPages(wanted, from: stackPointer, of: thread.task.tid) }
     chain = link.interpreters.withLock { $0[thread.task.pid] }.flatMap { python in
       walker.walk(thread.task, ownTID: thread.ownTID, in: python, salt: link.pythonSalt.load(ordering: .relaxed))
     }
@@ -47,6 +43,25 @@ final class StackReader {
     }
     link.waitingBytes.add(count, ordering: .relaxed)
     return (Array(scratch[..<count]), chain?.links)
+  }
+
+  /// Returns how many bytes it could read.
+  private func copy(_ part: Range<Int>, from start: UInt64, of tid: Int32) -> Int {
+    scratch.withUnsafeMutableBytes { bytes in
+      let room = UnsafeMutableRawBufferPointer(rebasing: bytes[part])
+      return max(0, ProcessMemory.read(tid, at: start &+ UInt64(part.lowerBound), into: room))
+    }
+  }
+
+  /// A main stack grows as it is touched, so a new frame may start below its mapping. Such pages hold zeros.
+  private func copyAboveUntouchedPages(_ wanted: Int, from start: UInt64, of tid: Int32) -> Int {
+    let pageSize = Machine.pageSize
+    let boundaries = Array(stride(from: pageSize - Int(start % UInt64(pageSize)), to: wanted, by: pageSize))
+    let first = boundaries.partitionPoint { copy($0..<$0 + 1, from: start, of: tid) == 1 }
+    guard first < boundaries.count else { return 0 }
+    let offset = boundaries[first]
+    scratch.replaceSubrange(..<offset, with: repeatElement(0, count: offset))
+    return offset + copy(offset..<wanted, from: start, of: tid)
   }
 
   /// The C library puts a thread's control block at the top of its stack, and starts that block with its own address.

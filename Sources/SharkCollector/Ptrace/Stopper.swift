@@ -114,8 +114,8 @@ final class Stopper {
     let repair = CallRepair(tracee, of: thread, registers: stop)
     if repair?.followsExec == true, let stat = thread.files.stat { census.update(thread, with: stat) }
     let codeSize = repair?.followsExec == true ? nil : pending[tracee]?.codeSize
-    let isCodeKnown = process.code.knows(RuntimeAddress(stop.programCounter), of: thread.task)
-    if !isCodeKnown { census.updateCode(of: thread, codeSize: codeSize) }
+    let region = process.code.region(at: RuntimeAddress(stop.programCounter))
+    if region == nil { census.updateCode(of: thread, codeSize: codeSize) }
     var registers = stop
     if let origin = ResumeStub(in: process)?.origin(
       programCounter: stop.programCounter, stackPointer: stop.stackPointer, of: tracee.tid)
@@ -132,7 +132,9 @@ final class Stopper {
     if case .failed(let cause) = outcome {
       log.books.ledger.add(1, of: .disturbedCalls, because: "\(process.name) \(cause)")
     }
-    if isCodeKnown && process.code.isStale(codeSize: codeSize) { census.updateCode(of: thread, codeSize: codeSize) }
+    if let region, process.code.isStale(codeSize: codeSize) || !CodeWatch.isMapped(region, in: thread.task) {
+      census.updateCode(of: thread, codeSize: codeSize)
+    }
     log.charge(thread)
     if case .repeatsExec = outcome { thread.execRepeatedAt = thread.times.onCPU }
     let weight = thread.debt.takeWeight(ofSamples: hits, gap: gap)

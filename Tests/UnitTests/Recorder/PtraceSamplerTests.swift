@@ -72,7 +72,7 @@ import Testing
     var schedule = LookSchedule(period: period, tick: tick, from: .zero, generator: SeededGenerator(state: 1))
     #expect(schedule.judge(wait: .zero, at: schedule.next) == .onTime)
     let verdicts = (0..<20).map { _ in schedule.judge(wait: period, at: schedule.next + period) }
-    #expect(verdicts.prefix(8).allSatisfy { $0 == .tryAgain } && verdicts.dropFirst(8).allSatisfy { $0 == .late })
+    #expect(verdicts.prefix(10).allSatisfy { $0 == .tryAgain } && verdicts.dropFirst(10).allSatisfy { $0 == .late })
   }
 
   @Test(arguments: 1...5, [0.5, 1, 3]) func weightsAddUpToTheAccountedTime(seed: Int, timePerSample: Double) {
