@@ -21,6 +21,7 @@ CONTAINER = ["./deny_perf", *USERS["a user"]]
 RECORDER = ["./shark", "record", "-o", "a.shk", "--"]
 RHYTHMS = [(mode, threads) for mode in ("free", "clock", "bursts") for threads in ("1", "16")]
 MILLISECONDS = "20000"
+GUEST_MILLISECONDS = "8000"
 WAIT_CALLS = 100_000
 SUITES = ["test_signal", "test_subprocess", "test_asyncio"]
 GATE_RUNS = os.environ.get("GATE_RUNS", "40")
@@ -75,11 +76,12 @@ def rows_in_container(folder: Path) -> list[list[str]]:
 def rows_in_guest(folder: Path) -> list[list[str]]:
     record = "/bin/" + " ".join(USERS["a user"]) + " shark record -o"
     lines = ["sysctl kernel.perf_event_paranoid=3", f"{record} waits.shk -- undisturbed waits {WAIT_CALLS} >waits.txt"]
-    lines += [f"{record} {mode}{threads}.shk -- rhythm {mode} {threads} {MILLISECONDS} >{mode}{threads}.txt"
+    lines += [f"{record} {mode}{threads}.shk -- rhythm {mode} {threads} {GUEST_MILLISECONDS} >{mode}{threads}.txt"
               for mode, threads in RHYTHMS]
     (folder / "guest.sh").write_text("\n".join(lines))
-    output_in(folder, [str(ROOT / "Scripts" / "run-in-guest"), "guest.sh", "shark", "rhythm", "undisturbed",
-                       shutil.which("setpriv") or "setpriv"])
+    # Emulated CPUs take turns, so a thread on a second one would stand still whenever the sampler runs.
+    guest = ["GUEST_STEADY=1", "GUEST_CPUS=1", str(ROOT / "Scripts" / "run-in-guest")]
+    output_in(folder, guest + ["guest.sh", "shark", "rhythm", "undisturbed", shutil.which("setpriv") or "setpriv"])
     rows = [share_row("Guest", mode, threads, folder / f"{mode}{threads}.shk",
                       (folder / f"{mode}{threads}.txt").read_text()) for mode, threads in RHYTHMS]
     return rows + [waits_row("Guest", folder / "waits.shk", (folder / "waits.txt").read_text())]

@@ -26,7 +26,7 @@ struct LookSchedule<Generator: RandomNumberGenerator> {
   private var pardons = 0
 
   private static var mostRetries: Int { 10 }
-  private static var mostDoublings: Int { 3 }
+  private static var mostDoublings: Int { 4 }
   /// Where no delay helps, a sampler that is always late must still sample.
   private static var pardonsAfterFailure: Int { 100 }
   private static var tolerance: Nanoseconds { .microseconds(100) }
@@ -52,7 +52,7 @@ struct LookSchedule<Generator: RandomNumberGenerator> {
     shortestWait = min(shortestWait, wait)
     let isLate = wait > Self.tolerance + shortestWait + shortestWait
     if isLate && pardons == 0 && retries < Self.mostRetries {
-      skip(past: now + Nanoseconds(tick.count << min(retries, Self.mostDoublings)) - tick)
+      skip(past: now + Nanoseconds(tick.count << min(retries, Self.mostDoublings) / 2))
       retries += 1
       return .tryAgain
     }
