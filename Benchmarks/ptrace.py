@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Iterator
+from xml.etree import ElementTree
 
 import gate
 import lua
@@ -24,6 +24,7 @@ MILLISECONDS = "20000"
 GUEST_MILLISECONDS = "8000"
 WAIT_CALLS = 100_000
 SUITES = ["test_signal", "test_subprocess", "test_asyncio"]
+NOT_PASSED = ("skipped", "failure", "error")
 GATE_RUNS = os.environ.get("GATE_RUNS", "40")
 
 MOST_POINTS = 3
@@ -38,7 +39,8 @@ def shared_folder() -> Iterator[Path]:
         os.chmod(name, 0o777)
         for file in Path(SHARK), *(WORKLOADS / job for job in ("compile.cpp", "stolen.py", "tables.py", "mixed.lua")):
             shutil.copy(file, name)
-        for source in *(PROGRAMS / f"{one}.c" for one in ("deny_perf", "rhythm", "undisturbed")), WORKLOADS / "stolen.c":
+        sources = [PROGRAMS / f"{one}.c" for one in ("deny_perf", "rhythm", "undisturbed")] + [WORKLOADS / "stolen.c"]
+        for source in sources:
             run(["cc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", str(source), "-o", f"{name}/{source.stem}"])
         yield Path(name)
 
@@ -118,8 +120,9 @@ def outcomes(folder: Path, tool: list[str], suite: str) -> dict[str, str]:
     for old in folder.glob("a.*"):
         old.unlink()
     subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    cases = re.findall(r'<testcase name="([^"]+)"(.*?)</testcase>', (folder / "a.xml").read_text(), re.DOTALL)
-    return {name: " ".join(re.findall(r"<(skipped|failure|error)\b", body)) or "passed" for name, body in cases}
+    cases = ElementTree.parse(folder / "a.xml").iter("testcase")
+    return {case.get("name", ""): next((part.tag for part in case if part.tag in NOT_PASSED), "passed")
+            for case in cases}
 
 
 def suites() -> None:

@@ -16,6 +16,7 @@
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,17 +87,21 @@ static pid_t start_reader(int ends[2], int is_socket) {
   _exit(read(ends[0], block, 1) != 0);
 }
 
-enum way { whole_write, whole_send, looped_write };
+enum way { whole_write, whole_send, whole_writev, whole_sendmsg, looped_write };
 
 NOINLINE static void send_blocks(enum way way) {
-  int ends[2];
-  expect((way == whole_send ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)) == 0, "pipe");
-  pid_t reader = start_reader(ends, way == whole_send);
+  int ends[2], is_socket = way == whole_send || way == whole_sendmsg;
+  struct iovec pieces[] = {{block, 8}, {block + 1, sizeof block / 2 - 8}, {block + block_words / 2, sizeof block / 2}};
+  struct msghdr message = {.msg_iov = pieces, .msg_iovlen = 3};
+  expect((is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)) == 0, "pipe");
+  pid_t reader = start_reader(ends, is_socket);
   close(ends[0]);
   for (long round = 0; round < count; round++) {
     number_block(round);
     if (way == whole_send) expect(send(ends[1], block, sizeof block, 0) == sizeof block, "send");
     if (way == whole_write) expect(write(ends[1], block, sizeof block) == sizeof block, "write");
+    if (way == whole_writev) expect(writev(ends[1], pieces, 3) == sizeof block, "writev");
+    if (way == whole_sendmsg) expect(sendmsg(ends[1], &message, 0) == sizeof block, "sendmsg");
     for (ssize_t done = 0, put = 0; way == looped_write && put >= 0 && done < (ssize_t)sizeof block; done += put)
       put = write(ends[1], (char *)block + done, sizeof block - (size_t)done);
   }
@@ -157,8 +162,7 @@ int main(int argument_count, char **arguments) {
   if (strcmp(mode, "execs") == 0) execs();
   if (strcmp(mode, "transfers") == 0) {
     read_devices();
-    send_blocks(whole_write);
-    send_blocks(whole_send);
+    for (enum way way = whole_write; way < looped_write; way++) send_blocks(way);
   }
   printf("%ld\n", faults);
   return 0;

@@ -22,11 +22,11 @@ struct CPUDebt {
   mutating func takeWeight(ofSamples count: Int, gap: Nanoseconds) -> Nanoseconds {
     let usual = gap.count * Int64(count)
     // The first sample comes after half a gap, on average, and as much is left after the last.
-    let due = owed?.count ?? early.count + gap.count / 2
+    let bound = usual + gap.count * Self.settlingSamples * Self.largestFactor
+    let due = min(owed?.count ?? early.count + gap.count / 2, bound)
     let correction = (due - usual) * min(Int64(count), Self.settlingSamples) / Self.settlingSamples
     let weight = min(max(usual + correction, usual / Self.largestFactor), usual * Self.largestFactor)
-    let bound = gap.count * Self.settlingSamples * Self.largestFactor
-    owed = Nanoseconds(min(due - weight, bound))
+    owed = Nanoseconds(due - weight)
     return Nanoseconds(weight)
   }
 }

@@ -20,12 +20,9 @@ struct CallRepair {
 
   /// ERESTARTNOHAND, from the kernel's include/linux/errno.h: make the call again, unless a signal's handler runs.
   private static let restartUnlessHandled: Int64 = -514
-  /// The kernel's MAX_RW_COUNT, past which any transfer is short.
-  private static let largestTransfer: UInt64 = 0x7FFF_F000
   private static let table = Machine.architecture.systemCalls
   /// From `asm/unistd_32.h`.
   private static let callsOf32Bits: [Int64: String] = [6: "close", 11: "execve", 358: "execveat"]
-  private static let streamProtocols = ["TCP", "TCPv6", "UNIX-STREAM"]
 
   /// Nil where the thread is in no call.
   init?(_ tracee: Tracee, of thread: WatchedThread, registers: ThreadRegisters) {
@@ -50,36 +47,14 @@ struct CallRepair {
     }
     if followsExec { return regainPrivileges() }
     // A real signal cuts a transfer short without Shark, too.
-    guard signal == 0, let rest = restOfTransfer, thread.files.details?.hasSignal == false else { return .done }
-    return call(registers.call, arguments: rest, adding: registers.result)
-      ? .done : .failed("got a short count from \(name), because it was stopped for a sample.")
-  }
-
-  /// The arguments for what is left of a transfer that would otherwise have been whole.
-  private var restOfTransfer: [UInt64]? {
-    guard registers.result > 0, !registers.is32Bit else { return nil }
-    var arguments = registers.arguments
-    let buffer = name == "getrandom" ? 0 : 1
-    let done = UInt64(registers.result)
-    guard done < min(arguments[buffer + 1], Self.largestTransfer), transfersAll(arguments) else { return nil }
-    arguments[buffer] &+= done
-    arguments[buffer + 1] = min(arguments[buffer + 1], Self.largestTransfer) - done
-    return arguments
-  }
-
-  private func transfersAll(_ arguments: [UInt64]) -> Bool {
-    let file = OpenFile(Int32(truncatingIfNeeded: arguments[0]), of: tracee.tid)
-    func hasFlag(_ flag: Int) -> Bool { arguments[3] & UInt64(flag) != 0 }
-    switch name {
-    case "getrandom": return true
-    case "read": return file.status?.isMemoryDevice == true
-    case "write": return file.status?.isRegular == false && file.blocks
-    case "sendto": return !hasFlag(MSG_DONTWAIT) && file.blocks
-    case "recvfrom":
-      return hasFlag(MSG_WAITALL) && !hasFlag(MSG_DONTWAIT | MSG_PEEK) && file.blocks
-        && Self.streamProtocols.contains(file.socketProtocol ?? "")
-    default: return false
-    }
+    guard signal == 0, let transfer = ShortTransfer(name, registers: registers, of: tracee.tid),
+      thread.files.details?.hasSignal == false
+    else { return .done }
+    guard let stub = ResumeStub(in: thread.process), case let room = stub.scratch(for: registers),
+      let rest = transfer.rest(describedIn: room), tracee.write(rest.words, at: room.lowerBound),
+      call(registers.call, arguments: rest.arguments, adding: registers.result)
+    else { return .failed("got a short count from \(name), because it was stopped for a sample.") }
+    return .done
   }
 
   /// Runs the same program again, with the same arguments, once Shark has let go.
@@ -93,7 +68,7 @@ struct CallRepair {
     guard process.lacksPrivilegesOfProgram else { return .done }
     // The stack starts with the count of arguments, then those, and then the environment; a zero ends each list.
     let start = registers.stackPointer
-    guard let count = process.memory(at: RuntimeAddress(start), count: 8).littleEndianWords.first else { return loss }
+    guard let count = process.words(at: start, count: 1)?.first else { return loss }
     let text = (path.argumentBytes + [0]).littleEndianWords
     let place = start &- ResumeStub.frameSize &- UInt64(8 * text.count)
     let arguments = [place, start &+ 8, start &+ 8 &* (count &+ 2)]

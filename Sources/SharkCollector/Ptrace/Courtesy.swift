@@ -21,7 +21,8 @@ enum Courtesy {
     let process = thread.process
     let isJustForked = process.isForked && thread.task.tid == process.pid && thread.times.onCPU < forkGrace
     let isInExec = thread.execRepeatedAt.map { thread.times.onCPU - $0 < forkGrace } ?? false
-    if process.isHeld || isJustForked || isInExec || !process.helpers.isEmpty { return .passing }
+    let hasNewHelper = process.helpers.values.contains { now - $0 < debuggerGrace }
+    if process.isHeld || isJustForked || isInExec || hasNewHelper { return .passing }
     if let parent = process.parent, parent.isDebugger, now - process.start < debuggerGrace {
       return .debugger(parent.name)
     }

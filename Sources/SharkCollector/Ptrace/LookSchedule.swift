@@ -15,7 +15,9 @@ struct LookSchedule<Generator: RandomNumberGenerator> {
 
   private(set) var next: Nanoseconds
   /// The recent average of the time between looks.
-  private(set) var meanGap: Nanoseconds
+  private var meanGap: Nanoseconds
+  /// The time since the look before; nil where this one was put off.
+  private var lastGap: Nanoseconds?
   private let period: Nanoseconds
   private let tick: Nanoseconds
   private var generator: Generator
@@ -57,12 +59,16 @@ struct LookSchedule<Generator: RandomNumberGenerator> {
       return .tryAgain
     }
     pardons = isLate && pardons == 0 ? Self.pardonsAfterFailure : max(0, pardons - 1)
-    retries = 0
+    let wasPutOff = exchange(&retries, with: 0) > 0
     // In a far longer gap, a quota or a signal has stopped the target as well.
     let gap = min(now - exchange(&lastLook, with: now), Nanoseconds(8 * (period + tick).count))
     meanGap += Nanoseconds((gap - meanGap).count / Self.averagedLooks)
+    lastGap = wasPutOff || isLate ? nil : gap
     return isLate ? .late : .onTime
   }
+
+  /// The time that this look stands for. In a crowd the gaps vary widely, and are longer before some places in a tick.
+  func gap(isCrowded: Bool) -> Nanoseconds { isCrowded ? meanGap : lastGap ?? meanGap }
 
   /// Call it when a look is over. `isCrowded` says that threads of the target wait for a CPU.
   mutating func advance(at now: Nanoseconds, isCrowded: Bool) {

@@ -16,6 +16,8 @@ final class Lookout {
   /// Those that have been sampled in this look. The thread that follows a stopped one has not moved since it was preempted.
   private var sampledCPUs: Set<Int32> = []
   private var displaced: [Displaced] = []
+  /// The blocked threads whose stacks are still to be read, with the size of their code.
+  private var unread: [Int32: UInt64] = [:]
   private var ownCPU: Int32 = -1
   /// Whether this is still the random moment at which the sampler woke.
   private var isFair = true
@@ -24,6 +26,11 @@ final class Lookout {
 
   /// A thread that has not run for this long is idle.
   private static let idleness = Nanoseconds.seconds(1)
+  /// Among more threads than this, it is idle much sooner, so that looks stay short.
+  private static let manyThreads = 256
+  private static let idlenessAmongMany = Nanoseconds.milliseconds(20)
+  /// What one look may spend on the stacks of blocked threads. The rest are read at later looks.
+  private static let readingBudget = Nanoseconds.milliseconds(2)
   /// Each look takes about this many of the idle ones, in turn.
   private static let idleThreadsPerLook = 64
   /// So few are examined without first asking which have run, which would miss more of the start of a short burst.
@@ -59,13 +66,15 @@ final class Lookout {
       if thread === preempted { stopper.request(thread, details: details) }
       settle(thread, as: thread === preempted ? .running : .runnable, details: details)
     }
+    if log.isOn { readBlockedThreads() }
   }
 
   /// Each thread is asked at its own moment, so that little time passes between seeing it run and stopping it.
   private func examineThoseThatMayRun(at now: Nanoseconds) {
     lookCount += 1
-    func isIdle(_ thread: WatchedThread) -> Bool { thread.state == .blocked && now - thread.lastChange > Self.idleness }
     let threads = Array(census.threads.values)
+    let idleness = threads.count > Self.manyThreads ? Self.idlenessAmongMany : Self.idleness
+    func isIdle(_ thread: WatchedThread) -> Bool { thread.state == .blocked && now - thread.lastChange > idleness }
     let idleCount = threads.count(where: isIdle)
     let hasFewActive = log.isOn && threads.count - idleCount <= Self.fewThreads
     let turns = idleCount / Self.idleThreadsPerLook + 1
@@ -117,7 +126,7 @@ final class Lookout {
     return departures.filter { arrival.contains($0.time) }.max { $0.time < $1.time }?.thread
   }
 
-  private func settle(_ thread: WatchedThread, as state: WatchedThread.State, details: ThreadDetails) {
+  private func settle(_ thread: WatchedThread, as state: ThreadState, details: ThreadDetails) {
     let before = exchange(&thread.examinedTimes, with: thread.times)
     let previous = exchange(&thread.state, with: state)
     if state == .runnable { crowdedUntil = lookCount + Self.crowdMemory }
@@ -125,25 +134,30 @@ final class Lookout {
     guard logsStates, log.isOn, !thread.process.isHeld, state != previous || (state == .blocked && hasRun) else {
       return
     }
-    let seen: ThreadLook.State =
-      switch state {
-      case .running: .running
-      case .runnable: .runnable
-      case .blocked: .blocked(readBlocked(thread, codeSize: details.codeSize))
-      }
-    var look = ThreadLook(task: thread.task, state: seen, cpu: thread.cpu)
+    unread[thread.task.tid] = state == .blocked ? details.codeSize : nil
+    var look = ThreadLook(task: thread.task, state: state, cpu: thread.cpu)
     look.hasRun = hasRun
     look.waitForCPU = thread.times.waitingForCPU - before.waitingForCPU
     log.add(.look(look))
   }
 
+  private func readBlockedThreads() {
+    let deadline = Nanoseconds.now + Self.readingBudget
+    while .now < deadline, let (tid, codeSize) = unread.popFirst() {
+      guard let thread = census.threads[tid], let reading = readBlocked(thread, codeSize: codeSize) else { continue }
+      log.add(.reading(reading))
+    }
+  }
+
   /// It needs no stop. Nil where the thread has run meanwhile.
   private func readBlocked(_ thread: WatchedThread, codeSize: UInt64) -> ThreadReading? {
     let task = thread.task
-    guard let status = ThreadStatus(pid: task.pid, tid: task.tid) else { return nil }
+    guard thread.files.times?.arrivals == thread.examinedTimes.arrivals,
+      let status = ThreadStatus(pid: task.pid, tid: task.tid)
+    else { return nil }
     if case .runnable = status { return nil }
     guard case .blocked(let call, var stackPointer, var counter) = status else {
-      return ThreadReading(task: task, time: .never, status: status, stack: [])
+      return ThreadReading(task: task, time: .now, status: status, stack: [])
     }
     if thread.process.code.isStale(codeSize: codeSize) { census.updateCode(of: thread, codeSize: codeSize) }
     if let origin = ResumeStub(in: thread.process)?.origin(
@@ -153,11 +167,10 @@ final class Lookout {
       stackPointer = origin.stackPointer
     }
     reader.read(thread, stackPointer: stackPointer, threadPointer: nil)
-    guard thread.files.times?.arrivals == thread.times.arrivals else { return nil }
+    guard thread.files.times?.arrivals == thread.examinedTimes.arrivals else { return nil }
     let (stack, links) = reader.take(into: log)
     let place = ThreadStatus.blocked(call: call, stackPointer: stackPointer, programCounter: counter)
-    // It is of the wait that this look begins, whenever that turns out to be.
-    var reading = ThreadReading(task: task, time: .never, status: place, stack: stack)
+    var reading = ThreadReading(task: task, time: .now, status: place, stack: stack)
     reading.pythonLinks = links
     return reading
   }

@@ -85,8 +85,7 @@ final class PtraceSource: EventSource {
   func setOn(_ isOn: Bool) { link.isOn.store(isOn, ordering: .releasing) }
 
   func receive() -> Nanoseconds {
-    // An `exec` waits until its other threads have been reaped, and the sampler may itself be waiting for that `exec`.
-    for tracee in link.seized.withLock({ $0 }) { tracee.releaseIfEnded() }
+    releaseEndedTracees()
     // A short command may be gone before the sampler has seen it.
     if let pid = context.target.scope.pids.first, let command = context.inspector.takeLaunchedCommand(of: pid) {
       tasks.setArguments(command, of: pid)
@@ -147,16 +146,19 @@ final class PtraceSource: EventSource {
     case .task(.fork(let task, _)) where tasks.isLive(task): break
     case .task(let event):
       tasks.handle(event, at: time, mapping: turn.mapping)
-      tracer?.handle(event, at: time)
+      if case .fork(let task, _) = event {
+        tracer?.awaitLook(at: task, from: time)
+      } else {
+        tracer?.handle(event, at: time)
+      }
     case .arguments(let arguments, let pid): if !arguments.isEmpty { tasks.setArguments(arguments, of: pid) }
     case .processEnded(let pid): tasks.end(pid, at: time)
     case .cpuTime(let total, let tid): cpuTimes[tid] = total
     case .sample(let sample): add(sample, at: time)
-    case .look(let look):
-      if case .blocked(let reading?) = look.state {
-        link.waitingBytes.subtract(reading.stack.count, ordering: .relaxed)
-      }
-      tracer?.add(look, at: time)
+    case .look(let look): tracer?.add(look, at: time)
+    case .reading(let reading):
+      link.waitingBytes.subtract(reading.stack.count, ordering: .relaxed)
+      tracer?.add(reading)
     case .switched(let isOn): if isOn { tracer?.begin(at: time) } else { tracer?.end(at: time) }
     case .pythonCode, .message: break
     }
@@ -214,7 +216,17 @@ final class PtraceSource: EventSource {
 
   func close() {
     link.isStopping.store(true, ordering: .releasing)
-    worker.take()?.join()
+    guard let worker = worker.take() else { return }
+    while !link.hasEnded.load(ordering: .acquiring) {
+      releaseEndedTracees()
+      waitUntilReadable([], timeout: .milliseconds(1))
+    }
+    worker.join()
+  }
+
+  /// An `exec` waits until its other threads have been reaped, and the sampler may itself be waiting for that `exec`.
+  private func releaseEndedTracees() {
+    for tracee in link.seized.withLock({ $0 }) { tracee.releaseIfEnded() }
   }
 }
 

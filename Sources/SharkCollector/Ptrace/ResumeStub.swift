@@ -25,12 +25,19 @@ struct ResumeStub {
   ]
   private static let lastInstructionOffset: UInt64 = 41
   private static let frameWords = 5
+  private static let redZone: UInt64 = 128
   /// With the red zone.
   static let frameSize: UInt64 = 168
 
   init?(in process: WatchedProcess) {
     guard let vdso = process.code.vdso else { return nil }
     address = vdso.upperBound.value - UInt64(Self.code.count)
+  }
+
+  /// Memory for the call's own data: the stub's red zone, which no signal's frame overwrites.
+  func scratch(for stop: ThreadRegisters) -> Range<UInt64> {
+    let frame = stop.stackPointer &- (hasFrame(at: stop.programCounter) ? 0 : Self.frameSize)
+    return (frame - min(frame, Self.redZone))..<frame
   }
 
   /// Has the thread make this call, and see its result plus `addend`; an error counts as zero. Returns whether it will.
@@ -41,7 +48,7 @@ struct ResumeStub {
     var frame = [UInt64(bitPattern: addend)] + stop.arguments.prefix(3) + [stop.programCounter]
     if hasFrame(at: stop.programCounter) {
       // This stop has cut the stub's own call short.
-      guard let earlier = words(at: stop.stackPointer, count: 1, of: tracee.tid) else { return false }
+      guard let earlier = LiveProcess(tracee.tid).words(at: stop.stackPointer, count: 1) else { return false }
       frame = [earlier[0] &+ frame[0]]
     } else {
       guard install(in: tracee) else { return false }
@@ -58,7 +65,7 @@ struct ResumeStub {
     let hasPoppedFrame = programCounter == address + Self.lastInstructionOffset
     guard hasFrame(at: programCounter) || hasPoppedFrame else { return nil }
     let start = hasPoppedFrame ? stackPointer &- Self.frameSize : stackPointer
-    return words(at: start, count: Self.frameWords, of: tid)?.last.map { ($0, start &+ Self.frameSize) }
+    return LiveProcess(tid).words(at: start, count: Self.frameWords)?.last.map { ($0, start &+ Self.frameSize) }
   }
 
   private func hasFrame(at programCounter: UInt64) -> Bool { programCounter &- address < Self.lastInstructionOffset }
@@ -69,9 +76,12 @@ struct ResumeStub {
     guard present == [UInt8](repeating: 0, count: Self.code.count) else { return false }
     return tracee.write(Self.code.littleEndianWords, at: address)
   }
+}
 
-  private func words(at address: UInt64, count: Int, of tid: Int32) -> [UInt64]? {
-    let bytes = LiveProcess(tid).memory(at: RuntimeAddress(address), count: 8 * count)
+extension LiveProcess {
+  /// Nil unless all can be read.
+  func words(at address: UInt64, count: Int) -> [UInt64]? {
+    let bytes = memory(at: RuntimeAddress(address), count: 8 * count)
     return bytes.count == 8 * count ? bytes.littleEndianWords : nil
   }
 }

@@ -11,15 +11,18 @@ extension RecordingOptions {
     }
     guard measure.sampling.sampler == nil, measure.needsSampler, let denial = PerfDenial() else { return nil }
     if let second = Refusal.ptraceOfCommand {
-      throw denial.failure.adding("Its stand-in fails too: \(second.message) \(second.advice.joined(separator: " "))")
+      throw denial.failure.adding(standInFailure: second)
     }
     let offer = "A time profile and thread states work without them, "
     if let need = measure.needOfPerfEvents {
       throw denial.failure.adding("\(need.sentenceCased) needs perf events. \(offer)by ptrace.")
     }
     switch target {
-    case .machine: throw denial.failure.adding(offer + "for a command or for --pid.")
-    case .processes:
+    case .machine: throw denial.failure.adding(offer + "for a command, or for --pid with --sampler ptrace.")
+    case .processes(let pids):
+      if let second = pids.lazy.compactMap({ Refusal.ptrace($0, isLaunched: false) }).first {
+        throw denial.failure.adding(standInFailure: second)
+      }
       throw denial.failure.adding(
         "Or add --sampler ptrace, which needs neither, and stops each running thread for a moment to sample it.")
     case .command: break
@@ -34,7 +37,7 @@ package struct PerfDenial {
   let failure: Failure
 
   /// What a stop takes from a thread, as measured in docs/performance.md.
-  private static let pause = Nanoseconds.microseconds(50)
+  private static let pause = Nanoseconds.microseconds(40)
 
   /// Nil where they can be.
   package init?() {
@@ -56,6 +59,10 @@ package struct PerfDenial {
 extension Failure {
   /// Of a refusal to sample: its message without the start that they all share.
   var cause: String { message.replacing("cannot sample: ", with: "") }
+
+  fileprivate func adding(standInFailure other: Failure) -> Failure {
+    adding((["--sampler ptrace fails too:", other.message] + other.advice).joined(separator: " "))
+  }
 
   fileprivate func adding(_ line: String) -> Failure { Failure(message, advice: advice + [line]) }
 }

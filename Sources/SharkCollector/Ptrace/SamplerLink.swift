@@ -8,6 +8,7 @@ final class SamplerLink: PythonWatcher, Sendable {
   let batches: Channel<SightingLog.Batch>
   let isOn = Atomic(false)
   let isStopping = Atomic(false)
+  let hasEnded = Atomic(false)
   /// Of the stack copies that the main thread has yet to unwind.
   let waitingBytes = Atomic(0)
   let pythonSalt = Atomic<UInt64>(0)

@@ -27,12 +27,18 @@ final class SamplerThread {
   private static let longestSleep = Nanoseconds.milliseconds(5)
   /// A short slice lets it preempt other threads as soon as it wakes.
   private static let slice = Nanoseconds.microseconds(100)
+  /// No busy machine delays a look by this much.
+  private static let shortestStall = Nanoseconds.milliseconds(300)
+  private static let smallestLoss = Nanoseconds.milliseconds(50)
   /// At the end, a thread that has been asked to stop gets this long to do so.
   private static let patience = Nanoseconds.seconds(1)
 
   /// Runs until the link says to stop, and then closes its channel. It signals `started` once it knows the target.
   static func run(_ job: Job, link: SamplerLink, started: Semaphore) {
-    defer { link.batches.close() }
+    defer {
+      link.batches.close()
+      link.hasEnded.store(true, ordering: .releasing)
+    }
     do {
       let sampler = try SamplerThread(job, link: link)
       started.signal()
@@ -78,6 +84,7 @@ final class SamplerThread {
       stopper.wait(until: isLookDue ? schedule.next : latest - Self.slice)
       let wakeUp = Nanoseconds.now
       census.findNewTasks()
+      if log.isOn && wakeUp - schedule.next > Self.shortestStall { countStall(of: wakeUp - schedule.next) }
       if isLookDue {
         look(at: wakeUp, waitedBefore: waitedBefore)
       } else if !log.isOn {
@@ -98,9 +105,27 @@ final class SamplerThread {
     log.books.lookCount += 1
     if verdict != .onTime { log.books.lateLookCount += 1 }
     guard verdict != .tryAgain else { return }
-    stopper.gap = schedule.meanGap
+    stopper.gap = schedule.gap(isCrowded: lookout.isCrowded)
     lookout.look(since: wakeUp)
     schedule.advance(at: .now, isCrowded: lookout.isCrowded)
+  }
+
+  /// What the target did while Shark was held up is lost, and must not go to later samples.
+  private func countStall(of length: Nanoseconds) {
+    let before = log.books.cpuTime
+    census.findAllTasks()
+    for thread in census.threads.values {
+      log.charge(thread)
+      thread.debt = CPUDebt()
+    }
+    // A child may have come and gone meanwhile.
+    let ofChildren = census.processes.values.compactMap { process in
+      process.threads.values.first?.files.stat.map { $0.childTime - exchange(&process.childTime, with: $0.childTime) }
+    }
+    // A quota or Ctrl-Z holds up the target as well, and is no loss.
+    let used = min(
+      ofChildren.reduce(log.books.cpuTime - before, +), Nanoseconds(length.count * Int64(Machine.onlineCPUs.count)))
+    if used > Self.smallestLoss { log.books.ledger.add(used.count / job.plan.period.count, of: .lostSamples) }
   }
 
   private func followSwitch() {

@@ -13,7 +13,9 @@ enum Sighting: Sendable {
   case cpuTime(Nanoseconds, of: Int32)
   case sample(StoppedSample)
   case look(ThreadLook)
-  /// The code objects that are new in the Python frames of the next sample or look.
+  /// Of a thread that has been blocked since its last look.
+  case reading(ThreadReading)
+  /// The code objects that are new in the Python frames of the next sample or reading.
   case pythonCode(PythonChain)
   /// From `shark.h`, with the sender's own time stamp.
   case message(String, from: TaskID, at: Nanoseconds)

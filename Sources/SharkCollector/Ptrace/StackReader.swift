@@ -71,7 +71,7 @@ final class StackReader {
     guard let pointer = threadPointer ?? thread.stackTop?.threadPointer, pointer &- stackPointer < Self.largestStack
     else { return nil }
     if thread.stackTop?.threadPointer != pointer {
-      let first = LiveProcess(thread.task.tid).memory(at: RuntimeAddress(pointer), count: 8).littleEndianWords
+      let first = LiveProcess(thread.task.tid).words(at: pointer, count: 1)
       // The main thread's is elsewhere, unless another thread forked it.
       let isMain = thread.task.tid == thread.task.pid && !thread.process.isForked
       thread.stackTop = (pointer, first == [pointer] && !isMain)

@@ -32,12 +32,10 @@ final class Stopper {
     self.link = link
   }
 
-  var isIdle: Bool { pending.isEmpty }
-
   /// Starts on a sample of a thread that was just seen on a CPU.
   func request(_ thread: WatchedThread, details: ThreadDetails) {
     if let hits = thread.hits {
-      thread.hits = hits + 1
+      thread.hits = (hits.count + 1, hits.time + gap)
       return
     }
     if link.covered.withLock({ $0.contains(thread.task.tid) }) {
@@ -61,7 +59,7 @@ final class Stopper {
     }
     do {
       let tracee = try Tracee(stopping: thread.task.tid)
-      thread.hits = 1
+      thread.hits = (1, gap)
       pending[tracee] = (thread, details.codeSize)
       link.seized.withLock { _ = $0.insert(tracee) }
     } catch {
@@ -74,7 +72,7 @@ final class Stopper {
   /// Waits a moment for that thread's stop.
   func finishSoon(_ thread: WatchedThread) {
     let deadline = Nanoseconds.now + Self.longestSpin
-    while thread.hits == 1 && .now < deadline { _ = takeNews(waits: false) }
+    while thread.hits?.count == 1 && .now < deadline { _ = takeNews(waits: false) }
   }
 
   /// Finishes samples as their threads stop, until `time`. With `isOnlyIfBusy`, it returns once there are none left.
@@ -127,7 +125,7 @@ final class Stopper {
     let outcome = repair?.run(signal: signal)
     tracee.detach(passing: signal)
 
-    let hits = thread.hits ?? 1
+    let hits = thread.hits ?? (count: 1, time: gap)
     forget(tracee)
     if case .failed(let cause) = outcome {
       log.books.ledger.add(1, of: .disturbedCalls, because: "\(process.name) \(cause)")
@@ -137,12 +135,12 @@ final class Stopper {
     }
     log.charge(thread)
     if case .repeatsExec = outcome { thread.execRepeatedAt = thread.times.onCPU }
-    let weight = thread.debt.takeWeight(ofSamples: hits, gap: gap)
+    let weight = thread.debt.takeWeight(ofSamples: hits.count, gap: Nanoseconds(hits.time.count / Int64(hits.count)))
     let (stack, links) = reader.take(into: log)
     log.add(
       .sample(
         StoppedSample(
-          task: thread.task, cpu: thread.cpu, count: hits, weight: weight, registers: registers, stack: stack,
+          task: thread.task, cpu: thread.cpu, count: hits.count, weight: weight, registers: registers, stack: stack,
           pythonLinks: links)))
   }
 
@@ -153,7 +151,11 @@ final class Stopper {
 
   /// Its time must not go to a later sample. With a `cause`, it is a gap.
   private func leave(_ thread: WatchedThread, because cause: String?) {
-    if let cause { census.countGap(in: thread.process, cause: cause) }
+    if let cause {
+      // The gap must have the name of the program that runs now.
+      if let stat = thread.files.stat { census.update(thread, with: stat) }
+      census.countGap(in: thread.process, cause: cause)
+    }
     let weight = thread.debt.takeWeight(ofSamples: 1, gap: gap)
     guard logsUnstopped && !thread.process.isHeld else { return }
     log.add(.sample(StoppedSample(task: thread.task, cpu: thread.cpu, count: 1, weight: weight)))

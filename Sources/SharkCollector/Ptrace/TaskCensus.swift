@@ -53,6 +53,7 @@ final class TaskCensus {
   func update(_ thread: WatchedThread, with stat: ThreadStat) {
     let process = thread.process
     thread.cpu = stat.cpu
+    process.childTime = stat.childTime
     guard !stat.isExiting && !stat.program.isLoading else { return }
     if thread.task.tid == process.pid && (stat.program != process.program || stat.isForked != process.isForked) {
       noteExec(in: thread, stat: stat)
@@ -71,7 +72,7 @@ final class TaskCensus {
     guard process.threads.isEmpty else { return }
     processes[process.pid] = nil
     debuggers[process.pid] = nil
-    process.parent?.helpers.remove(process.pid)
+    process.parent?.helpers[process.pid] = nil
     titles.remove(process.pid)
     if recentlyEnded.count > Self.mostRecentlyEnded { recentlyEnded = [] }
     recentlyEnded.insert(process.pid)
@@ -105,7 +106,7 @@ final class TaskCensus {
 
   /// Returns whether there is such a task, in the target or not.
   private func take(_ id: Int32) -> Bool {
-    guard threads[id] == nil else { return true }
+    guard threads[id] == nil && id != LiveProcess.current.pid else { return true }
     let files = ThreadFiles(TaskID(pid: id, tid: id))
     guard let details = files.details else { return false }
     // A process whose main thread has ended is taken all the same, since others may go on.
@@ -130,7 +131,7 @@ final class TaskCensus {
     if let first = threads[stat.parent], let latest = first.files.stat { update(first, with: latest) }
     processes[pid] = process
     process.parent = parent
-    if stat.exitSignal != SIGCHLD { parent?.helpers.insert(pid) }
+    if stat.exitSignal != SIGCHLD { parent?.helpers[pid] = process.start }
     let thread = add(pid, to: process, forkedBy: parent?.pid, isNew: true)
     guard let parent, stat.isForked else { return noteExec(in: thread, stat: stat) }
     process.name = parent.name

@@ -10,14 +10,16 @@ final class WatchedProcess {
   var name = ""
   var program: ThreadStat.Program
   var isForked: Bool
+  var childTime: Nanoseconds
   /// A launched command before its `exec` is still a copy of Shark.
   var isHeld = false
   var threads: [Int32: WatchedThread] = [:]
   var code = CodeWatch()
   /// Whether its program calls ptrace.
   var isDebugger = false
-  /// Its children that send no SIGCHLD. LeakSanitizer and crash reporters make one, to trace its threads.
-  var helpers: Set<Int32> = []
+  /// When each of its children that send no SIGCHLD was found. LeakSanitizer and crash reporters make such a child, to
+  /// trace the threads of their own process.
+  var helpers: [Int32: Nanoseconds] = [:]
   var isGapCounted = false
 
   init(pid: Int32, stat: ThreadStat, start: Nanoseconds) {
@@ -25,5 +27,6 @@ final class WatchedProcess {
     self.start = start
     program = stat.program
     isForked = stat.isForked
+    childTime = stat.childTime
   }
 }

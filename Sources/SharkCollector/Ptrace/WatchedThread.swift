@@ -3,20 +3,16 @@ import SharkSystem
 
 /// A thread of the ptrace sampler's target, as it was last seen.
 final class WatchedThread {
-  enum State {
-    case running, runnable, blocked
-  }
-
   let task: TaskID
   let process: WatchedProcess
   let files: ThreadFiles
   var name: [UInt8] = []
   var cpu: Int32 = -1
   /// Nil where it must be looked at whether it has run or not.
-  var state: State?
+  var state: ThreadState?
   var debt = CPUDebt()
-  /// The looks that have seen it on a CPU since it was asked to stop; nil where it is not seized.
-  var hits: Int?
+  /// The looks that have seen it on a CPU since it was asked to stop, and their time; nil where it is not seized.
+  var hits: (count: Int, time: Nanoseconds)?
   /// Its CPU time when the sampler last had it repeat an `exec`.
   var execRepeatedAt: Nanoseconds?
   /// The top of its stack, if its thread pointer is that.

@@ -32,6 +32,7 @@ final class LaunchedCommand: RecordingTarget {
   func release(inspector: LiveInspector, tasks: TaskTracker) throws(Failure) {
     if storesArguments { inspector.launched = (child.pid, command) }
     do { try child.start() } catch {
+      let error = error.withoutClosedFolders(for: command[0])
       failedStatus = error.statusOfFailedLaunch
       throw error.failure(toRun: command[0])
     }

@@ -2,21 +2,14 @@ import SharkModel
 
 /// What a sampler saw of a thread at one of its looks.
 package struct ThreadLook: Sendable {
-  package enum State: Sendable {
-    case running
-    case runnable
-    /// The reading is nil where the thread woke while it was read.
-    case blocked(ThreadReading?)
-  }
-
   package let task: TaskID
-  package let state: State
+  package let state: ThreadState
   package let cpu: Int32
   /// Whether it has come onto a CPU since it was last seen, and how long it waited for that.
   package var hasRun = false
   package var waitForCPU = Nanoseconds.zero
 
-  package init(task: TaskID, state: State, cpu: Int32) {
+  package init(task: TaskID, state: ThreadState, cpu: Int32) {
     self.task = task
     self.state = state
     self.cpu = cpu
@@ -26,13 +19,16 @@ package struct ThreadLook: Sendable {
 /// Thread states from looks at random times, where the kernel reports no switches. A state lasts from the look that saw
 /// it to the next, so the totals are right on average, and an interval shorter than a look may be missed.
 extension Tracer {
+  /// A new thread counts as what its first look finds.
+  package func awaitLook(at task: TaskID, from time: Nanoseconds) {
+    if let thread = thread(task), thread.state == nil { thread.silentSince = time }
+  }
+
   package func add(_ look: ThreadLook, at time: Nanoseconds) {
     guard let thread = thread(look.task) else { return }
-    if thread.state == nil && !(thread.silentSince != nil && look.state.reading != nil) {
-      noteRunning(thread, cpu: look.cpu, at: time)
-    }
+    guard thread.state != nil else { return begin(thread, with: look, at: time) }
     // No look can see that a sleeping thread has been woken, but the kernel has counted its wait for a CPU.
-    if thread.state == .blocked && (look.hasRun || !look.state.isBlocked) {
+    if thread.state == .blocked && (look.hasRun || look.state != .blocked) {
       endWait(of: thread, by: Waker(name: .unknown), at: max(thread.charged, time - look.waitForCPU))
     }
     switch look.state {
@@ -40,10 +36,12 @@ extension Tracer {
       if thread.state != .running { switchIn(thread, cpu: look.cpu, at: time) }
     case .runnable:
       if thread.state == .running { leaveCPU(thread, isPreempted: true, at: time) }
-    case .blocked(let reading):
-      if thread.state == .runnable { switchIn(thread, cpu: look.cpu, at: time) }
-      if thread.state == .running { leaveCPU(thread, isPreempted: false, at: time) }
-      if let reading { add(reading) }
+    case .blocked:
+      // That count also says how long ago a runnable thread may have gone to sleep.
+      let waitEnd = thread.state == .runnable ? thread.absence.map { $0.start + look.waitForCPU } : nil
+      let start = max(thread.charged, min(time, waitEnd ?? time))
+      if thread.state == .runnable { switchIn(thread, cpu: look.cpu, at: start) }
+      if thread.state == .running { leaveCPU(thread, isPreempted: false, at: start) }
     }
   }
 
@@ -52,13 +50,15 @@ extension Tracer {
     if let thread = thread(task) { logRunning(thread, stack: stack, weight: weight, at: time) }
   }
 
+  private func begin(_ thread: TracedThread, with look: ThreadLook, at time: Nanoseconds) {
+    guard look.state != .running else { return noteRunning(thread, cpu: look.cpu, at: time) }
+    let name = log.text(look.state == .blocked ? WaitCause.unknown.rawValue : "new")
+    leave(thread, as: look.state, name, at: thread.silentSince.take() ?? time)
+    thread.absence?.isCut = true
+  }
+
   private func leaveCPU(_ thread: TracedThread, isPreempted: Bool, at time: Nanoseconds) {
     thread.advance(to: time)
     switchOut(thread, isPreempted: isPreempted, at: time)
   }
-}
-
-extension ThreadLook.State {
-  fileprivate var isBlocked: Bool { if case .blocked = self { true } else { false } }
-  fileprivate var reading: ThreadReading? { if case .blocked(let reading) = self { reading } else { nil } }
 }

@@ -58,7 +58,7 @@ package struct Anomaly: Hashable, Sendable {
   package var harm: Harm {
     switch self {
     case .lostSignposts, .unreadSignpostRings, .oldHeaders: .signposts
-    case .skippedPeriods, .lostThreadTimes, .unreadImages, .unwalkedStacks: .details
+    case .skippedPeriods, .lostThreadTimes, .unreadImages, .unwalkedStacks, .disturbedCalls: .details
     default: .events
     }
   }

@@ -139,7 +139,9 @@ struct Remedies {
     let missed =
       isOfProcesses
       ? "a process's exit, and its time between fork and exec"
-      : "the exit of a process, and some of the work that comes in bursts of under 0.1 ms"
+      : session.threads.count > 256
+        ? "some of the work of threads that seldom run, where there are so many"
+        : "the exit of a process, and some of the work that comes in bursts of under 0.1 ms"
     return "ptrace misses \(missed). Perf events see that; 'shark doctor' says how to allow them."
   }
 
@@ -175,7 +177,7 @@ struct Remedies {
     if session.runs.contains(where: \.excludesKernel) {
       let cause =
         session.usesPtrace
-        ? "ptrace sees none for a thread that it may not stop, for a preempted one, or for a wait too short to read."
+        ? "ptrace sees none for a thread that it may not stop, for a preempted one, or for a wait that ends before it is read; among hundreds of threads, that can take seconds."
         : "Without root, Shark sees none for time in the kernel, for a wait for a CPU, or for a wait too short to read; record with sudo."
       return quality.timeWithoutStack < 0.1 || kind == .running
         ? nil : "\(quality.timeWithoutStack.percentage) of this time shows as [no stack]. \(cause)"

@@ -13,6 +13,13 @@ extension SystemError {
     }
   }
 
+  /// `execvp` also gives EACCES for a name that is nowhere, if a folder on PATH is closed to the user.
+  package func withoutClosedFolders(for program: String) -> SystemError {
+    guard code == EACCES, !program.contains("/") else { return self }
+    let folders = (Machine.environment("PATH") ?? "").split(separator: ":")
+    return folders.contains { FileStatus(path: $0 + "/" + program) != nil } ? self : SystemError("exec", code: ENOENT)
+  }
+
   /// As a shell has it.
   package var statusOfFailedLaunch: Int32 { code == ENOENT || code == ENOTDIR ? 127 : 126 }
 

@@ -1,3 +1,4 @@
+import Glibc
 import SharkModel
 
 /// One thread's files in `/proc`, for a sampler that looks at it often. Each answer is nil once the thread is gone.
@@ -65,12 +66,15 @@ package struct ThreadStat: Sendable {
 
   package let name: [UInt8]
   package let parent: Int32
+  /// The CPU time of the children that its process has waited for.
+  package let childTime: Nanoseconds
   package let program: Program
   /// The signal that its parent gets when it ends.
   package let exitSignal: Int32
   package let cpu: Int32
   private let flags: UInt64
 
+  private static let nanosecondsPerTick = 1_000_000_000 / UInt64(sysconf(Int32(_SC_CLK_TCK)))
   private static let exitingFlag: UInt64 = 0x4
   private static let forkedFlag: UInt64 = 0x40
 
@@ -90,6 +94,7 @@ package struct ThreadStat: Sendable {
     self.name = name
     parent = Int32(clamping: field(4))
     flags = field(9)
+    childTime = Nanoseconds(Int64(clamping: (field(16) &+ field(17)) &* Self.nanosecondsPerTick))
     program = Program(codeStart: field(26), stackStart: field(28))
     exitSignal = Int32(clamping: field(38))
     cpu = Int32(clamping: field(39))

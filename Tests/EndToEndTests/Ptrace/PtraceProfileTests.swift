@@ -24,6 +24,19 @@ import Testing
     #expect(try work.stacks().lines.contains { $0.frames.count > 900 })
   }
 
+  @Test func aStoppedRecorderCountsItsLoss() throws {
+    try work.prepareContainer(with: "shares")
+    try work.run(
+      """
+      mkfifo go
+      \(inContainer) shark record -o a.shk -- sh -c 'touch ready; read word <go; ./shares 10; touch done; sleep 0.2' &
+      await test -e ready; sleep 0.1
+      kill -STOP $!; echo >go; await test -e done; kill -CONT $!; wait $!
+      """)
+    #expect(try work.json("info a.shk").quality.lost.number > 400)
+    #expect(try work.attempt("shark diff a.shk a.shk --fail-above 5%").status == 2)
+  }
+
   @Test func timeInTheKernelGoesToTheCaller() throws {
     try work.prepareContainer(with: "undisturbed")
     try work.recordInContainer("./undisturbed transfers 30")
@@ -60,6 +73,16 @@ import Testing
     #expect(Set(causes).isSuperset(of: ["lock", "sleep", "child"]), "\(causes)")
     try work.recordInContainer("./waits compete", "--config all-thread-states")
     #expect(try work.stacks("--state runnable").total > 200_000_000)
+  }
+
+  @Test func manySleepingThreadsAreBlockedAndHaveStacks() throws {
+    try work.prepareContainer()
+    let script =
+      "import threading, time; done = threading.Event(); "
+      + "[threading.Thread(target=done.wait).start() for _ in range(500)]; time.sleep(3); done.set()"
+    try work.recordInContainer("/usr/bin/python3 -c '\(script)'", "--config all-thread-states")
+    let blocked = try work.stacks("--state blocked").count { $0.contains("Event.wait") }
+    #expect(try Double(blocked) > 0.9 * Double(work.stacks().total))
   }
 
   @Test func aDeadlockFromBeforeTheRecording() throws {

@@ -51,6 +51,11 @@ import Testing
     #expect(try work.stacks().share("_start") > 0.98)
   }
 
+  @Test func aClosedFolderOnThePathDoesNotHideThatACommandIsMissing() throws {
+    let outcome = try work.attempt("mkdir -m 0 closed; PATH=$PATH:$PWD/closed \(inContainer) shark record -- nosuch")
+    #expect(outcome.status == 127 && outcome.errors.contains("command not found"))
+  }
+
   @Test func doctorAndTheListSayWhatWorks() throws {
     let doctor = try JSON(work.run("\(inContainer) shark doctor --format json").output)
     #expect(doctor.row("--sampler ptrace").status.text != "missing")
