@@ -20,6 +20,7 @@ final class SamplerThread {
   private let stopper: Stopper
   private let lookout: Lookout
   private let ownFiles = ThreadFiles.ofCurrentThread
+  private var lastWakeUp: (time: Nanoseconds, work: Nanoseconds)?
   private var post: PostOffice
   private var schedule: LookSchedule<SystemRandomNumberGenerator>
 
@@ -27,7 +28,7 @@ final class SamplerThread {
   private static let longestSleep = Nanoseconds.milliseconds(5)
   /// A short slice lets it preempt other threads as soon as it wakes.
   private static let slice = Nanoseconds.microseconds(100)
-  /// No busy machine delays a look by this much.
+  /// The sampler never sleeps this long, even on a busy machine.
   private static let shortestStall = Nanoseconds.milliseconds(300)
   private static let smallestLoss = Nanoseconds.milliseconds(50)
   /// At the end, a thread that has been asked to stop gets this long to do so.
@@ -84,7 +85,7 @@ final class SamplerThread {
       stopper.wait(until: isLookDue ? schedule.next : latest - Self.slice)
       let wakeUp = Nanoseconds.now
       census.findNewTasks()
-      if log.isOn && wakeUp - schedule.next > Self.shortestStall { countStall(of: wakeUp - schedule.next) }
+      checkForStall(at: wakeUp)
       if isLookDue {
         look(at: wakeUp, waitedBefore: waitedBefore)
       } else if !log.isOn {
@@ -111,21 +112,21 @@ final class SamplerThread {
   }
 
   /// What the target did while Shark was held up is lost, and must not go to later samples.
-  private func countStall(of length: Nanoseconds) {
-    let before = log.books.cpuTime
+  private func checkForStall(at now: Nanoseconds) {
+    // A child may have come and gone meanwhile.
+    var work: Nanoseconds { log.books.cpuTime + census.reapedTime }
+    defer { lastWakeUp = (now, work) }
+    guard log.isOn, let last = lastWakeUp, now - last.time > Self.shortestStall else { return }
     census.findAllTasks()
     for thread in census.threads.values {
       log.charge(thread)
       thread.debt = CPUDebt()
-    }
-    // A child may have come and gone meanwhile.
-    let ofChildren = census.processes.values.compactMap { process in
-      process.threads.values.first?.files.stat.map { $0.childTime - exchange(&process.childTime, with: $0.childTime) }
+      if let stat = thread.files.stat { census.update(thread, with: stat) }
     }
     // A quota or Ctrl-Z holds up the target as well, and is no loss.
-    let used = min(
-      ofChildren.reduce(log.books.cpuTime - before, +), Nanoseconds(length.count * Int64(Machine.onlineCPUs.count)))
-    if used > Self.smallestLoss { log.books.ledger.add(used.count / job.plan.period.count, of: .lostSamples) }
+    let possible = (now - last.time).count * Int64(Machine.onlineCPUs.count)
+    let lost = min((work - last.work).count, possible)
+    if lost > Self.smallestLoss.count { log.books.ledger.add(lost / job.plan.period.count, of: .lostSamples) }
   }
 
   private func followSwitch() {
@@ -143,6 +144,7 @@ final class SamplerThread {
 
   /// A thread that is let go before its stop could get an EINTR.
   private func finish() {
+    checkForStall(at: .now)
     stopper.wait(until: .now + Self.patience, isOnlyIfBusy: true)
     census.findNewTasks()
     post.deliver(to: log, from: census)

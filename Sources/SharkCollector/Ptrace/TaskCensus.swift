@@ -10,6 +10,8 @@ final class TaskCensus {
   private(set) var processes: [Int32: WatchedProcess] = [:]
   /// Those whose programs call ptrace.
   private(set) var debuggers: [Int32: WatchedProcess] = [:]
+  /// The CPU time of the children that they have been seen to wait for.
+  private(set) var reapedTime = Nanoseconds.zero
   /// Their last messages may still be on their way.
   private var recentlyEnded: Set<Int32> = []
   private var newTasks = NewTasks()
@@ -53,7 +55,7 @@ final class TaskCensus {
   func update(_ thread: WatchedThread, with stat: ThreadStat) {
     let process = thread.process
     thread.cpu = stat.cpu
-    process.childTime = stat.childTime
+    reapedTime += max(.zero, stat.childTime - exchange(&process.childTime, with: stat.childTime))
     guard !stat.isExiting && !stat.program.isLoading else { return }
     if thread.task.tid == process.pid && (stat.program != process.program || stat.isForked != process.isForked) {
       noteExec(in: thread, stat: stat)
