@@ -129,7 +129,8 @@ def suites() -> None:
     rows = []
     with shared_folder() as folder:
         for suite in SUITES:
-            bare, sampled = (outcomes(folder, tool, suite) for tool in ([], RECORDER))
+            bare = outcomes(folder, [], suite)
+            sampled = outcomes(folder, RECORDER, suite)
             differing = sorted(name for name in bare.keys() | sampled.keys() if bare.get(name) != sampled.get(name))
             passed = sum(outcome == "passed" for outcome in bare.values())
             rows.append([suite, f"{passed:,} of {len(bare):,}", f"{shark_json('info', f'{folder}/a.shk')['samples']:,}",
