@@ -33,7 +33,7 @@ agents: $(AGENTS)
 
 .build/release/libshark-java.so: AGENT_FLAGS += -std=gnu2x -isystem $(JDK)/include -isystem $(JDK)/include/linux
 
-.build/release/libshark-heap.so: $(wildcard Runtimes/python/*.h Runtimes/python/include/*.h)
+.build/release/libshark-heap.so: $(wildcard Runtimes/*.h Runtimes/*/*.h Runtimes/*/include/*.h)
 
 .SECONDEXPANSION:
 .build/release/libshark-%.so: $$(wildcard Agents/$$*/*.[ch] Agents/$$*/*/*.h)
@@ -93,7 +93,7 @@ lint:
 	@Scripts/install-packages test
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
 	$(CC) -Wall -Wextra -Werror -fsyntax-only -ISources/CLinux/include -ISources/CAllocation/include Sources/C*/*.c \
-		Runtimes/python/*.c Packaging/*.c $(TEST_PROGRAMS)
+		Runtimes/python/*.c Runtimes/swift/*.c Packaging/*.c $(TEST_PROGRAMS)
 	$(CXX) -Wall -Wextra -Werror -fsyntax-only $(wildcard Tests/Programs/*.cpp Benchmarks/Workloads/*.cpp)
 	javac -Xlint:all -Werror -d .build/java $(wildcard Tests/Programs/java/*/*.java Benchmarks/Workloads/*.java)
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable $(PAGE_SCRIPTS)

@@ -46,7 +46,8 @@ let package = Package(
   targets: [
     .target(name: "CLinux", cSettings: strictC),
     .target(name: "CAllocation", cSettings: strictC),
-    .target(name: "CPythonWalker", path: "Runtimes/python", exclude: ["kernel"], cSettings: strictC),
+    .target(name: "CPythonWalker", path: "Runtimes/python", cSettings: strictC),
+    .target(name: "CSwiftWalker", path: "Runtimes/swift", cSettings: strictC),
     .systemLibrary(name: "CBPF"),
     .systemLibrary(name: "CCapstone"),
     .systemLibrary(name: "CCompression"),
@@ -57,6 +58,7 @@ let package = Package(
     .systemLibrary(name: "CHTTPServer"),
     .systemLibrary(name: "CJavaProtocol", path: "Agents/java/protocol"),
     .systemLibrary(name: "CPfm"),
+    .systemLibrary(name: "CRuntimeRecords", path: "Runtimes/records"),
     .systemLibrary(name: "CSQLite"),
     .systemLibrary(name: "CTraceEvent"),
 
@@ -68,14 +70,14 @@ let package = Package(
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
     module("SharkCode", ["SharkBinary", "SharkSymbols", "CCapstone"]),
     module("SharkPerf", ["SharkSystem", "CLinux", "CPfm", "CTraceEvent"]),
-    module("SharkRuntimes", ["CPythonWalker"]),
+    module("SharkRuntimes", ["CPythonWalker", "CSwiftWalker"]),
     module("SharkConvert", ["SharkSystem", "SharkPerf", "SharkUnwind", "SharkBinary", "SharkRuntimes"]),
     .plugin(name: "EmbedBPF", capability: .buildTool()),
     module(
       "SharkCollector",
       [
         "SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode", "SharkRuntimes",
-        "CBPF",
+        "CBPF", "CRuntimeRecords",
       ],
       plugins: ["EmbedBPF"]),
     module(

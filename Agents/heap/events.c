@@ -8,6 +8,7 @@
 #include "sampling.h"
 #include "stacks.h"
 #include "state.h"
+#include "swift.h"
 #include "system.h"
 #include "threads.h"
 
@@ -55,6 +56,7 @@ void note_allocation(void *block, size_t size, const struct frame *own) {
   uintptr_t *frames = self.stacks ? self.stacks->frames[self.turn] : NULL;
   int depth = frames ? unwind(frames, own) : 0;
   send_python_frames();
+  send_swift_tasks(own);
   send_allocation(block, size, frames, depth);
   if (self.has_ended) drop_stacks();
   errno = saved;

@@ -6,6 +6,7 @@
 #include "python.h"
 #include "python_objects.h"
 #include "ring.h"
+#include "swift.h"
 #include "threads.h"
 #include "unwinder.h"
 
@@ -15,6 +16,7 @@ __attribute__((constructor)) static void begin(void) {
   watch_forks();
   prepare_unwinding();
   prepare_python();
+  prepare_swift();
   trace_python_objects();
   list_buffers_at_exit();
   errno = saved;

@@ -38,7 +38,7 @@ static int (*is_finalizing)(void);
 static uint64_t described[DESCRIBED_SLOTS];
 
 void prepare_python(void) {
-  if (!(options & SHARK_HEAP_WITH_PYTHON_FRAMES) || !_PyRuntime || !PyGILState_GetThisThreadState) return;
+  if (!(options & SHARK_HEAP_WITH_RUNTIME_FRAMES) || !_PyRuntime || !PyGILState_GetThisThreadState) return;
   uint32_t minor = &Py_Version ? Py_Version >> MINOR_SHIFT & MINOR_MASK : PyIter_Send ? 10 : PyCMethod_New ? 9 : 0;
   if (find_layout(&layout, minor, _PyRuntime)) is_finalizing = Py_IsFinalizing ? Py_IsFinalizing : _Py_IsFinalizing;
 }

@@ -20,12 +20,16 @@ enum rule_kind {
   OUTERMOST,
 };
 
-enum { RULE_WORDS_BITS = 21, RULE_SAVED_BITS = 8 };
+enum { RULE_WORDS_BITS = 18, RULE_SAVED_BITS = 8, RULE_CONTEXT_BITS = 3 };
+// Any other value is how many words below the caller's stack pointer the register is kept.
+enum { CONTEXT_UNCHANGED, CONTEXT_UNKNOWN };
 
 struct rule {
   uint32_t kind : 3;
   uint32_t words : RULE_WORDS_BITS;
   uint32_t saved : RULE_SAVED_BITS;
+  // Of the register in which Swift passes an async function its context.
+  uint32_t context : RULE_CONTEXT_BITS;
 };
 
 #endif

@@ -118,3 +118,24 @@ int unwind(uintptr_t *frames, const struct frame *own) {
   call_on_spare_stack(walk_and_announce, &walk);
   return walk.depth;
 }
+
+static uintptr_t word_or_zero(uintptr_t address) { return is_readable(address) ? *(uintptr_t *)address : 0; }
+
+NOINLINE struct held_contexts find_held_contexts(void) {
+  uintptr_t in_register;
+  struct position position = own_position(&in_register);
+  for (int depth = 0; depth < SHARK_HEAP_DEEPEST; depth++) {
+    struct rule rule = rule_at(position.address);
+    uintptr_t base = position.base;
+    if (!step_out(&position, rule)) break;
+    if (follows_async_call(position.address)) {
+      return (struct held_contexts){rule.kind == FROM_BASE ? word_or_zero(base - WORD) : 0, in_register};
+    }
+    if (rule.context == CONTEXT_UNKNOWN || (rule.kind != FROM_BASE && rule.kind != FROM_STACK)) {
+      in_register = 0;
+    } else if (rule.context != CONTEXT_UNCHANGED) {
+      in_register = word_or_zero(position.stack - WORD * (uintptr_t)rule.context);
+    }
+  }
+  return (struct held_contexts){0};
+}

@@ -46,6 +46,7 @@ struct thread {
   void *latest_block;
   struct stacks *stacks;
   struct python_room *python;
+  struct swift_room *swift;
   // Which of the two holds the latest stack.
   int turn;
   // The stack that the recorder knows, from the leaf.

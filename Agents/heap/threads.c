@@ -10,6 +10,7 @@
 #include "objects.h"
 #include "python.h"
 #include "ring.h"
+#include "swift.h"
 #include "system.h"
 
 // Its destructor runs as a thread ends.
@@ -27,6 +28,7 @@ void drop_stacks(void) {
   self.stacks = NULL;
   self.known_depth = 0;
   drop_python_room();
+  drop_swift_room();
 }
 
 bool enter_at_end(void) {

@@ -32,6 +32,19 @@ static inline struct position position_of_caller(const struct frame *frame) {
   return (struct position){.address = frame->return_address, .stack = (uintptr_t)(frame + 1), .base = frame->base};
 }
 
+// The position at this very instruction, and the register in which Swift passes an async function its context.
+static inline __attribute__((always_inline)) struct position own_position(uintptr_t *context) {
+  struct position position;
+  uintptr_t held;
+  __asm__ volatile("lea 0(%%rip), %0\n"
+                   "mov %%rsp, %1\n"
+                   "mov %%rbp, %2\n"
+                   "mov %%r14, %3"
+                   : "=a"(position.address), "=c"(position.stack), "=d"(position.base), "=S"(held));
+  *context = held;
+  return position;
+}
+
 // Moves to the caller, unless the rule gives none or the stack is not as it says.
 static inline bool step_out(struct position *position, struct rule rule) {
   // The caller's stack pointer, and where its rbp is kept.
@@ -57,6 +70,8 @@ static inline bool step_out(struct position *position, struct rule rule) {
   return true;
 }
 
+// Whether it is where Swift's runtime goes on after it has resumed a task.
+bool follows_async_call(uintptr_t return_address);
 // Reduces one of libunwind's rows of call frame information.
 struct rule rule_of_row(const void *row, size_t size);
 void set_instruction_pointer(ucontext_t *context, uintptr_t address);

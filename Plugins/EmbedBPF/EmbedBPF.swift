@@ -5,7 +5,7 @@ import PackagePlugin
 @main struct EmbedBPF: BuildToolPlugin {
   func createBuildCommands(context: PluginContext, target: any Target) throws -> [Command] {
     let folder = context.pluginWorkDirectoryURL
-    let paths = [try context.tool(named: "clang").url, folder.appending(path: "PythonSampler.swift")]
+    let paths = [try context.tool(named: "clang").url, folder.appending(path: "KernelSampler.swift")]
     return [
       .prebuildCommand(
         displayName: "Embedding the BPF program",

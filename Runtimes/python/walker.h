@@ -1,13 +1,10 @@
-// Walks the frames of one CPython thread. It does no I/O and trusts no pointer: all that it sees comes through `fetch`.
-// It has no loops either, since the kernel runs those for a BPF program. Its user calls a step until that is done.
+// Walks the frames of one CPython thread.
 #ifndef SHARK_PYTHON_WALKER_H
 #define SHARK_PYTHON_WALKER_H
 
+#include "../records/records.h"
+#include "../steps.h"
 #include "include/shark_python.h"
-
-#define WALKER static inline __attribute__((always_inline))
-
-enum step { GO_ON, DONE, BROKEN };
 
 struct walk {
   struct shark_python_layout layout;
@@ -29,7 +26,7 @@ struct walk {
   uint64_t identity;
   _Alignas(8) uint8_t frame_bytes[SHARK_PYTHON_OBJECT_BYTES];
   _Alignas(8) uint8_t code_bytes[SHARK_PYTHON_OBJECT_BYTES];
-  struct shark_python_chain chain;
+  struct shark_reading chain;
   struct shark_python_link links[SHARK_PYTHON_MOST_LINKS];
 };
 
@@ -41,12 +38,6 @@ struct description {
 // The walker's user defines these two. The second is called for each code object, and can use `describe_code`.
 WALKER bool fetch(struct walk *walk, void *buffer, uint64_t address, uint32_t size);
 WALKER bool meet_code(struct walk *walk);
-
-// The compiler would drop a mask that it knows to be needless, but the kernel's verifier has to see it.
-WALKER uint64_t masked(uint64_t value, uint64_t mask) {
-  __asm__ volatile("" : "+r"(value));
-  return value & mask;
-}
 
 WALKER uint64_t word_in(const uint8_t *object, uint32_t offset) {
   uint64_t word;

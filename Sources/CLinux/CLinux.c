@@ -49,6 +49,12 @@ int shark_set_slice(int nice, uint64_t nanoseconds) {
   return (int)syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+uint64_t shark_robust_list(pid_t thread) {
+  uint64_t head = 0;
+  size_t size;
+  return syscall(SYS_get_robust_list, thread, &head, &size) == 0 ? head : 0;
+}
+
 int shark_signal_own_thread(pid_t thread, int number) { return (int)syscall(SYS_tgkill, getpid(), thread, number); }
 
 int shark_io_uring_setup(void) { return (int)syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}); }

@@ -3,11 +3,11 @@ import SharkModel
 /// How `--by` splits a profile.
 package enum Grouping: Hashable, Sendable {
   /// `name` is the name of a process.
-  case process, name, thread, cpu
+  case process, name, thread, cpu, task
   /// Any other field of the series. `event` stands for its `name`.
   case field(String)
 
-  private static let named: [String: Grouping] = ["process": .process, "name": .name, "thread": .thread, "cpu": .cpu]
+  private static let named: [String: Grouping] = ["process": .process, "name": .name, "thread": .thread, "cpu": .cpu, "task": .task]
   private static let eventName = "event"
   /// The columns that SQL works out for each series.
   private static let minedNames = ["function", "library", "stack", "weight"]
@@ -23,6 +23,7 @@ package enum Grouping: Hashable, Sendable {
     case .process, .name: "Process"
     case .thread: "Thread"
     case .cpu: "CPU"
+    case .task: "Task"
     case .field(let name): name.sentenceCased
     }
   }
@@ -40,6 +41,9 @@ package enum Grouping: Hashable, Sendable {
         caption: { session.caption(of: ThreadID(Int($0))) })
     case .name: return Splitter(EventField("process name", texts: session.processes.map(\.name), of: .process))
     case .cpu: return Splitter(key: .cpu, title: { $0 == .unknown ? "unknown CPU" : "CPU \($0)" })
+    case .task:
+      let tasks = try TaskNumbering(of: series, in: session)
+      return Splitter(key: .task, title: tasks.title)
     case .field(let name):
       let fields = series.fields(in: session).filter { if case .stack = $0.kind { false } else { true } }
       if let field = fields.first(where: { $0.name == (name == Self.eventName ? "name" : name) }) {

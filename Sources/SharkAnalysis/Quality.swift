@@ -12,6 +12,8 @@ package struct Quality: Equatable, Sendable {
   package var timeWithoutStack = 0.0
   /// Whole stacks that lack the callers awaiting a Swift task.
   package var async: Int64 = 0
+  /// Stacks in a Swift task whose callers were looked for.
+  package var inTasks: Int64 = 0
   /// Stacks that have Python frames, and those that should have and whose frames could not be read.
   package var python: Int64 = 0
   package var pythonUnknown: Int64 = 0
@@ -43,6 +45,7 @@ package struct Quality: Equatable, Sendable {
     static var async: Marks { Marks(rawValue: 4) }
     static var python: Marks { Marks(rawValue: 8) }
     static var pythonUnknown: Marks { Marks(rawValue: 16) }
+    static var task: Marks { Marks(rawValue: 32) }
   }
 
   /// Of all the events of a trace together.
@@ -118,6 +121,7 @@ package struct Quality: Equatable, Sendable {
       if mark.contains(.truncated) { truncated += count } else { whole += count }
       if mark.contains(.joined) && !mark.contains(.truncated) { joined += count }
       if mark.contains(.async) { async += count }
+      if mark.contains(.task) { inTasks += count }
       if mark.contains(.python) { python += count }
       if mark.contains(.pythonUnknown) { pythonUnknown += count }
       byLeaf[session.stacks[stack].label.index] += count
@@ -156,6 +160,7 @@ package struct Quality: Equatable, Sendable {
       if session.names.functions[id].library?.kind == .python { return .python }
       guard session.names.functions[id].kind == .marker else { return [] }
       let marker = session.names.functions[id]
+      if marker == .task { return .task }
       return marker == .async ? .async : marker == .unknownPythonFrames ? .pythonUnknown : []
     }
     guard own.contains(where: { !$0.isEmpty }) else { return [] }

@@ -2,7 +2,7 @@ import SharkModel
 
 /// What a frame's name is to be found from.
 package enum FrameOrigin: Sendable {
-  case image(ImageFile, FileAddress)
+  case image(ImageFile, FileAddress, Frame.Role)
   case kernel(RuntimeAddress)
   case jit(JITProcess?, RuntimeAddress)
   /// Code that its runtime has named.

@@ -202,6 +202,11 @@ package final class UnwindTable {
     return jumpCounts.filter { $0.value >= Self.fewestJumpsIntoPart }.map(\.key)
   }
 
+  package func findConcurrencyRuntime() -> ConcurrencyRuntime.Finding {
+    guard let elf else { return .none }
+    return ConcurrencyRuntime.find(in: elf, of: binary.image) { finder.debugFile(for: binary, elf: elf) }
+  }
+
   /// Whether the image has just one direct call or jump to the function that holds `address`.
   package func hasOneCaller(_ address: FileAddress) -> Bool {
     guard let start = starts?.start(of: address) else { return false }

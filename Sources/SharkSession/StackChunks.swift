@@ -10,12 +10,14 @@ enum FrameChunk {
     message.putPacked(2, code) { UInt64($0.image.rawValue) }
     message.putPacked(3, code) { $0.address.value }
     message.putPacked(4, frames.filter { $0.kind == .cut }) { UInt64($0.cause.rawValue) }
+    if code.contains(where: { $0.role != .plain }) { message.putPacked(6, code) { UInt64($0.role.rawValue) } }
     return message.bytes
   }
 
   static func decode(_ payload: ByteReader, into session: inout Session, _ segment: inout Segment) throws(MalformedData)
   {
     let columns = try Columns(payload)
+    var roles = columns[6]
     var (kinds, images, addresses) = (columns[1], columns[2], columns[3])
     var causes = columns[4]
     guard session.frames.count + kinds.remaining <= Limits.tableEntries else { throw .tooManyEntries }
@@ -25,6 +27,7 @@ enum FrameChunk {
       if frame.kind == .code {
         frame.image = ImageID(try images.index(below: session.images.count))
         frame.address = FileAddress(try addresses.varint())
+        if !roles.isAtEnd { frame.role = Frame.Role(rawValue: UInt8(clamping: try roles.varint())) ?? .plain }
       } else if frame.kind == .cut && !causes.isAtEnd {
         frame = Frame(cutBy: Frame.Cause(rawValue: UInt8(clamping: try causes.varint())) ?? .unknown)
       }

@@ -44,15 +44,15 @@ package final class FrameNamer {
   /// With `endsSegment`, no frame is held back for a later try.
   package func name(_ requests: [Request], endsSegment: Bool) -> [FrameName] {
     var names: [FrameName] = []
-    var byImage: [ObjectIdentifier: (binary: ImageFile, addresses: [(FrameID, FileAddress)])] = [:]
+    var byImage: [ObjectIdentifier: (binary: ImageFile, addresses: [(FrameID, FileAddress, Frame.Role)])] = [:]
     var refreshed: Set<ObjectIdentifier> = []
     let retried = waiting
     waiting = []
     for (position, request) in (retried + requests).enumerated() {
       var function = Function.unknown(in: nil)
       switch request.origin {
-      case .image(let binary, let address):
-        byImage[ObjectIdentifier(binary), default: (binary, [])].addresses.append((request.frame, address))
+      case .image(let binary, let address, let role):
+        byImage[ObjectIdentifier(binary), default: (binary, [])].addresses.append((request.frame, address, role))
         continue
       case .kernel(let address): function = kernelFunction(at: address)
       case .jit(let process, let address):
@@ -73,17 +73,17 @@ package final class FrameNamer {
     return names.sorted { $0.frame < $1.frame }
   }
 
-  private func name(_ addresses: [(FrameID, FileAddress)], in binary: ImageFile) -> [FrameName] {
+  private func name(_ addresses: [(FrameID, FileAddress, Frame.Role)], in binary: ImageFile) -> [FrameName] {
     if binary.isUnchanged {
       let namer = Self.use(&images, binary) { ImageNamer(binary.image, binary: binary, finder: finder) }
-      let names = addresses.map { FrameName(frame: $0, locations: namer.locations(at: $1)) }
+      let names = addresses.map { FrameName(frame: $0, locations: namer.locations(at: $1, as: $2)) }
       if namer.lacksSplitDwarf { warnings.insert(binary.image.splitDwarfWarning) }
       if binary.isUnchanged { return names }
     }
     images.removeAll { $0.0 === binary }
     unread.add(binary)
-    return addresses.map {
-      FrameName(frame: $0, locations: [SourceLocation(.unnamed(in: binary.image.library, at: $1))])
+    return addresses.map { frame, address, _ in
+      FrameName(frame: frame, locations: [SourceLocation(.unnamed(in: binary.image.library, at: address))])
     }
   }
 

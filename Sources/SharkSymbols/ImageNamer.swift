@@ -92,6 +92,17 @@ package final class ImageNamer {
     return Function(symbol: name, library: library).name + "@got"
   }
 
+  package func locations(at address: FileAddress, as role: Frame.Role) -> [SourceLocation] {
+    let all = locations(at: address)
+    let chain = all.drop { $0.function == .async }
+    switch role {
+    case .plain: return all
+    case .awaited: return Array(chain)
+    case .letOwner: return Array(chain.prefix(1))
+    case .groupOwner: return Array(chain[...(chain.firstIndex { $0.function.opensTaskGroup } ?? chain.startIndex)])
+    }
+  }
+
   package func locations(at address: FileAddress) -> [SourceLocation] {
     if let stub = stub(at: address) { return [SourceLocation(stub)] }
     let place = debugInfo?.place(of: address) ?? DebugInfo.Place()

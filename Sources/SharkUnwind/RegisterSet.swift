@@ -13,6 +13,8 @@ package struct RegisterSet: Sendable {
   /// Where a function takes its first three integer arguments, and gives its result.
   package let arguments: [Register]
   package let result: Register
+  /// Where an async function of Swift takes its context.
+  package var asyncContext = Register.unknown
 
   /// Of an architecture that Shark cannot unwind: no register is ever known.
   package static let empty = RegisterSet(

@@ -16,7 +16,7 @@
 // Its value is "SOCKET:TOKEN:SAMPLE_BYTES:OPTIONS", where the socket's name is in the abstract namespace.
 #define SHARK_HEAP_VARIABLE "SHARK_HEAP_2"
 // The bits of OPTIONS.
-#define SHARK_HEAP_WITH_PYTHON_FRAMES 1
+#define SHARK_HEAP_WITH_RUNTIME_FRAMES 1
 #define SHARK_HEAP_WITH_PYTHON_OBJECTS 2
 
 #define SHARK_HEAP_SLOTS (1 << 17)
@@ -38,7 +38,8 @@ struct shark_heap_slot {
 #define SHARK_HEAP_THREAD_MASK 0x3FFFFF
 #define SHARK_HEAP_DETAIL_SHIFT 32
 
-// The first two kinds, and the last, have no time, and come just before the slot that uses them. In all others, the first word is the time.
+// The first two kinds, and the last two, have no time, and come just before the slot that uses them.
+// In all others, the first word is the time.
 // Return addresses to add to the thread's stack, outermost first, after keeping (detail >> 2) frames. There are (detail & 3).
 #define SHARK_HEAP_FRAMES 0
 #define SHARK_HEAP_KEPT_SHIFT 2
@@ -60,6 +61,10 @@ struct shark_heap_slot {
 #define SHARK_HEAP_PYTHON_LINK 7
 // In place of its kind, where the chain only gets shorter.
 #define SHARK_HEAP_NO_LINK 255
+// A struct shark_swift_entry to add to those of the thread's tasks, from the last, after keeping (detail) entries.
+#define SHARK_HEAP_TASK_ENTRY 8
+// In place of its address, where the list only gets shorter.
+#define SHARK_HEAP_NO_ENTRY 0
 
 // One region of code that is new, as a line of /proc/self/maps. It replaces whatever it overlaps.
 #define SHARK_HEAP_CODE 0

@@ -1,5 +1,5 @@
 // What the walker of CPython's frames works with, and what it gives. It runs in three places: in the kernel
-// (kernel/sampler.c), in the heap agent, and in the recorder (recorder.c).
+// (../kernel/sampler.c), in the heap agent, and in the recorder (recorder.c).
 #ifndef SHARK_PYTHON_H
 #define SHARK_PYTHON_H
 
@@ -81,28 +81,6 @@ struct shark_python_link {
   uint32_t kind;
 };
 
-// The kinds of record that the kernel's program writes. Each starts with its kind.
-#define SHARK_PYTHON_CHAIN_RECORD 1
-#define SHARK_PYTHON_CODE_RECORD 2
-
-// The chain could not be read.
-#define SHARK_PYTHON_IS_BROKEN 1
-// The kernel stamped its sample before it ran the program.
-#define SHARK_PYTHON_FOLLOWS_SAMPLE 2
-// The record before this one, on this CPU, found no room.
-#define SHARK_PYTHON_FOLLOWS_LOSS 4
-
-// Its links come after it, the innermost first.
-struct shark_python_chain {
-  uint32_t record;
-  uint32_t flags;
-  uint32_t cpu;
-  uint32_t link_count;
-  uint64_t time;
-  uint64_t program_counter;
-  uint64_t stack_pointer;
-};
-
 // Its name, its file and its line table come after it. A width is the bytes that each character takes.
 struct shark_python_code {
   uint32_t record;
@@ -113,13 +91,6 @@ struct shark_python_code {
   uint16_t line_table_bytes;
   uint8_t name_width;
   uint8_t file_width;
-};
-
-// Tells an address space from any other, and stays the same across a fork. /proc/PID/stat has these three.
-struct shark_python_space {
-  uint64_t code_start;
-  uint64_t code_end;
-  uint64_t stack_start;
 };
 
 // How the recorder feeds the walker.

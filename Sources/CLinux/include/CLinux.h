@@ -53,6 +53,8 @@ int shark_name_thread(const char *name);
 int shark_get_affinity(void *mask, size_t size);
 int shark_set_affinity(pid_t thread, const void *mask, size_t size);
 int shark_set_slice(int nice, uint64_t nanoseconds);
+// The address of the head of a thread's list of robust locks, or zero.
+uint64_t shark_robust_list(pid_t thread);
 int shark_signal_own_thread(pid_t thread, int number);
 unsigned shark_major(dev_t device);
 unsigned shark_minor(dev_t device);

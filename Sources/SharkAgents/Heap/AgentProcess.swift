@@ -87,7 +87,7 @@ final class AgentProcess {
         writer.markAsRuntimeBuffer(slot.words.1, in: heap, at: at)
       } else if kind == SHARK_HEAP_RELEASE {
         writer.release(slot.words.1, in: heap, isTemporary: slot.detail == 1, at: at)
-      } else if kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_ALLOCATE || kind == SHARK_HEAP_PYTHON_LINK {
+      } else if kind == SHARK_HEAP_ALLOCATE || slot.describesStack {
         if latest?.tid != slot.tid { latest = (slot.tid, thread(of: slot).heap) }
         if let thread = latest?.thread { handleAllocation(slot, by: thread, at: at) }
       } else {
@@ -108,6 +108,8 @@ final class AgentProcess {
       thread.setFrames(slot.words, count: slot.detail & Int(SHARK_HEAP_ADDED_MASK), after: kept)
     } else if slot.kind == SHARK_HEAP_PYTHON_LINK {
       thread.python.keep(slot.detail, adding: slot.pythonLink)
+    } else if slot.kind == SHARK_HEAP_TASK_ENTRY {
+      thread.tasks.keep(slot.detail, adding: slot.taskEntry)
     } else if address != 0 && size < Self.largestBlock {
       thread.keepFrames(slot.detail)
       let stack = context.writer.isOpen ? context.stacks.stack(of: thread) : .absent
@@ -156,6 +158,7 @@ final class AgentProcess {
       for thread in threads.values {
         thread.heap.keepFrames(0)
         thread.heap.python.keep(0, adding: nil)
+        thread.heap.tasks.keep(0, adding: nil)
       }
       countUnfilled()
     case .recordingEnded, .processEnded:

@@ -44,11 +44,11 @@ final class AgentSource: EventSource {
     let reception = try Reception(untraced: untraced)
     setenv("LD_PRELOAD", (agents.map(\.loaderPath) + preloaded).joined(separator: ":"), 1)
     let options =
-      (plan.readsRuntimeFrames ? SHARK_HEAP_WITH_PYTHON_FRAMES : 0)
+      (plan.readsRuntimeFrames ? SHARK_HEAP_WITH_RUNTIME_FRAMES : 0)
       | (plan.tracesPythonObjects ? SHARK_HEAP_WITH_PYTHON_OBJECTS : 0)
     setenv(SHARK_HEAP_VARIABLE, "\(reception.socketName):\(reception.token):\(plan.sampleBytes ?? 0):\(options)", 1)
     return { recording in
-      recording.pipeline.tasks.code.pythonFinder = plan.readsRuntimeFrames ? PythonFinder() : nil
+      recording.pipeline.tasks.code.runtimeFinder = plan.readsRuntimeFrames ? RuntimeFinder() : nil
       let context = HeapContext(
         pipeline: recording.pipeline, agenda: recording.agenda, sampleBytes: plan.sampleBytes,
         storesArguments: recording.inspector.storesArguments, untraced: untraced)
@@ -158,7 +158,7 @@ final class AgentSource: EventSource {
     run.ledger.add(processes.reduce(totals.lostCount) { $0 + $1.lostCount }, of: .lostEvents)
     run.ledger.add(untraced.count, of: .untracedCode)
     for cause in untraced.warnings { run.ledger.explain(.untracedCode, by: cause) }
-    context.tasks.code.pythonFinder?.describe(in: &run, reading: .agent)
+    context.tasks.code.runtimeFinder?.describe(in: &run, reading: .agent, stacks: context.stacks)
   }
 
   func closeBooks(in run: inout Run) -> Bool {
@@ -166,7 +166,7 @@ final class AgentSource: EventSource {
     reception.closeBooks()
     for launch in launches.unanswered { untraced.add(launch.obstacle ?? .neverGreeted, of: launch.path) }
     totals.addUnseenPeak()
-    run.eventCounts = totals.growthCounts
+    run.eventCounts.merge(totals.growthCounts) { $1 }
     run.warnings += totals.warnings.sorted()
     return true
   }

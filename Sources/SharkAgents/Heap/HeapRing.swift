@@ -17,13 +17,18 @@ final class HeapRing {
     var kind: Int32 { Int32(truncatingIfNeeded: header >> SHARK_HEAP_KIND_SHIFT) & SHARK_HEAP_KIND_MASK }
     var tid: Int32 { Int32(truncatingIfNeeded: header >> SHARK_HEAP_THREAD_SHIFT) & SHARK_HEAP_THREAD_MASK }
     var detail: Int { Int(header >> SHARK_HEAP_DETAIL_SHIFT) }
-    var hasTime: Bool { kind != SHARK_HEAP_FRAMES && kind != SHARK_HEAP_TEXT && kind != SHARK_HEAP_PYTHON_LINK }
+    var hasTime: Bool { kind != SHARK_HEAP_TEXT && !describesStack }
+    var describesStack: Bool { kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_PYTHON_LINK || kind == SHARK_HEAP_TASK_ENTRY }
     var time: Nanoseconds { Nanoseconds(Int64(truncatingIfNeeded: words.0) & Self.latestTime) }
 
     var pythonLink: PythonLink? {
       let link = PythonLink(
         value: words.0, offset: Int32(truncatingIfNeeded: words.1), kind: UInt32(truncatingIfNeeded: words.2))
       return words.2 == SHARK_HEAP_NO_LINK ? nil : link
+    }
+
+    var taskEntry: TaskWalkEntry? {
+      words.0 == SHARK_HEAP_NO_ENTRY ? nil : TaskWalkEntry(address: words.0, first: words.1, second: words.2)
     }
   }
 

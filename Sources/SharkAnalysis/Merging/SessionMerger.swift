@@ -32,6 +32,13 @@ package struct SessionMerger {
     var added = other.series
     for index in added.indices { added[index].orderColumns(like: described.series(named: added[index].name)) }
     try described.checkUnits(against: added)
+    for index in added.indices {
+      guard let own = described.series.firstIndex(where: { $0.name == added[index].name }) else { continue }
+      let known = described.series[own].details
+      let all = known + added[index].details.filter { !known.contains($0) }
+      described.series[own].widenDetails(to: all)
+      added[index].widenDetails(to: all)
+    }
     let firstThread = described.threads.count
     let renumbering = Renumbering(
       threads: other.threads.ids.map { $0.shifted(by: firstThread) }, stacks: try stacks.add(other),
@@ -107,7 +114,7 @@ extension Session {
         "Merge only sessions of one kind.")
     }
     for added in others {
-      guard series(named: added.name).map({ $0.columns == added.columns && $0.details == added.details }) != false
+      guard series(named: added.name).map({ $0.columns == added.columns }) != false
       else {
         throw Failure("their \(added.name) have different columns.", "Merge only sessions of one version of Shark.")
       }
@@ -142,6 +149,24 @@ extension Series {
         })
     }
     stored.blocks = moved
+  }
+
+  /// Later releases record more details, and imports fewer. Those that it lacks are unknown.
+  fileprivate mutating func widenDetails(to all: [DetailColumn]) {
+    guard all != details else { return }
+    let places = all.map(details.firstIndex)
+    @Sendable func widened(_ table: EventTable, _ choice: ColumnChoice) -> EventTable {
+      changing(table) {
+        $0.details = zip(all, places).map { detail, place in
+          place.map { table.details[$0] } ?? Array(repeating: .unknown, count: choice.has(detail) ? table.count : 0)
+        }
+      }
+    }
+    details = all
+    events = widened(events, .all)
+    stored.blocks = stored.blocks.map { block in
+      EventBlock(bounds: block.bounds) { choice throws(Failure) in widened(try block.load(choice), choice) }
+    }
   }
 
   /// Profiles from pprof can differ in nothing but which column is the default, and so the last.

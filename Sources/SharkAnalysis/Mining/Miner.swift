@@ -87,7 +87,7 @@ package struct Miner {
       }
     case .system: return perSite(functions.map(system.contains))
     case .kernel: return perSite(functions.map { $0.library?.kind == .kernel })
-    case .swiftRuntime: return perSite(functions.map(SystemCode.isSwiftRuntime))
+    case .swiftRuntime: return perSite(functions.map(\.isSwiftPlumbing))
     case .interpreter:
       var selection = perSite(functions.map(PythonInterpreter(among: functions).contains))
       selection.standIns = perSite(functions.map { $0 == .unknownPythonFrames }).matches

@@ -35,7 +35,7 @@ struct EventPlan {
 
   init(_ plan: KernelPlan, period: Nanoseconds, includesKernel: Bool) throws(Failure) {
     let isTrace = plan.tracing != .none
-    if plan.events.isEmpty && !isTrace { series = [.timeProfile(period: period)] }
+    if plan.events.isEmpty && !isTrace { series = [.timeProfile(period: period).withTasks] }
     if plan.events.isEmpty && plan.options.counters.isEmpty { return }
     try Self.check(plan.rate)
     let chooser = EventChooser(includesKernel: includesKernel)
@@ -50,7 +50,7 @@ struct EventPlan {
     }
     for name in plan.events where !isTrace {
       if name == Series.cpuClockName {
-        series.append(.timeProfile(period: period))
+        series.append(.timeProfile(period: period).withTasks)
       } else {
         guard SystemCounter(rawValue: name.lowercased()) == nil, add(try chooser.choose(name, to: "sample"), plan)
         else { throw onlyCounts(name) }

@@ -82,7 +82,7 @@ struct RingSet: Sendable {
     guard let ring = self[kind, cpu] else { throw SystemError("set output", code: EINVAL) }
     let event = try PerfEvent(attributes, on: subject, cpu: cpu)
     try event.write(to: ring)
-    // An event that takes no program costs only Python frames, and the report counts those that are missing.
+    // An event that takes no program costs only a runtime's frames, and the report counts those that are missing.
     if let stackProgram, attributes.takesSampleProgram { try? event.attach(program: stackProgram) }
     return event
   }

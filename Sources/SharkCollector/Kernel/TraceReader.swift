@@ -88,7 +88,7 @@ final class TraceReader: RecordReader {
         warnings = [Self.denial]
       }
       var reading = ThreadReading(task: task, time: start, status: status, stack: stack)
-      if !stack.isEmpty { reading.pythonLinks = runtimeFrames?.links(ofBlocked: task) }
+      if !stack.isEmpty { reading.runtime = runtimeFrames?.reading(ofBlocked: task) }
       queue.add(at: .now) { [tracer, reading] in tracer.add(reading) }
     }
   }

@@ -168,10 +168,10 @@ final class Lookout {
     }
     reader.read(thread, stackPointer: stackPointer, threadPointer: nil)
     guard thread.files.times?.arrivals == thread.examinedTimes.arrivals else { return nil }
-    let (stack, links) = reader.take(into: log)
+    let (stack, runtime) = reader.take(into: log)
     let place = ThreadStatus.blocked(call: call, stackPointer: stackPointer, programCounter: counter)
     var reading = ThreadReading(task: task, time: .now, status: place, stack: stack)
-    reading.pythonLinks = links
+    reading.runtime = runtime
     return reading
   }
 }

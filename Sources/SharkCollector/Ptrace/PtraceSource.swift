@@ -11,7 +11,7 @@ final class PtraceSource: EventSource {
   private let context: RecordingContext
   private let link: SamplerLink
   private let destination: TimerReader.Destination
-  private let pythonFinder = PythonFinder()
+  private let runtimeFinder = RuntimeFinder()
   private var worker: WorkerThread?
   private var placement = Placement()
   private var waiting: ArraySlice<Turn> = []
@@ -48,12 +48,12 @@ final class PtraceSource: EventSource {
     destination =
       plan.tracing == .threadStates
       ? .trace(Tracer(.threadStates, period: plan.period, architecture: Machine.architecture, in: context.pipeline))
-      : .series(context.pipeline.sampleWriter(for: .timeProfile(period: plan.period)))
+      : .series(context.pipeline.sampleWriter(for: .timeProfile(period: plan.period).withTasks))
     tracer?.logsUnsampledTime = false
     context.inspector.clocks = self
     tasks.learnsOfForksLate = true
-    pythonFinder.watcher = link
-    if plan.readsRuntimeFrames { tasks.code.pythonFinder = pythonFinder }
+    runtimeFinder.watcher = link
+    if plan.readsRuntimeFrames { tasks.code.runtimeFinder = runtimeFinder }
     link.pythonSalt.store(pipeline.stacks.python.codes.salt, ordering: .relaxed)
     try adoptTarget()
     let job = SamplerThread.Job(
@@ -177,7 +177,7 @@ final class PtraceSource: EventSource {
     let stack = stack(of: sample, in: entry)
     switch destination {
     case .series(let writer):
-      writer.add(stack, count: sample.count, weight: sample.weight.count, of: entry.threadID, cpu: sample.cpu, at: time)
+      writer.add(stack, count: sample.count, weight: sample.weight.count, of: entry.threadID, cpu: sample.cpu, task: sample.runtime?.tasks?.task, at: time)
     case .trace(let tracer): tracer.add(lookedSample: stack, weight: sample.weight, of: sample.task, at: time)
     }
   }
@@ -189,7 +189,7 @@ final class PtraceSource: EventSource {
         var raw = SampleFormat.native.sample(signalContext: context, stack: bytes)
         raw.isInKernel = registers.call != nil
         raw.canBeUnwound = !registers.is32Bit
-        raw.pythonLinks = sample.pythonLinks
+        raw.runtime = sample.runtime
         return pipeline.stacks.stack(of: raw, in: entry)
       }
     }
@@ -205,7 +205,7 @@ final class PtraceSource: EventSource {
     run.excludesKernel = true
     if tracer != nil { run.settings["wake-ups"] = "false" }
     run.ledger.merge(books.ledger)
-    pythonFinder.describe(in: &run, reading: .stopped)
+    runtimeFinder.describe(in: &run, reading: .stopped, stacks: pipeline.stacks)
     if let warning = books.warningOfLateLooks { run.warnings.append(warning) }
   }
 

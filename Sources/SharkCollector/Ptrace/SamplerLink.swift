@@ -4,7 +4,7 @@ import SharkSystem
 import Synchronization
 
 /// What the main thread and the sampler's thread share.
-final class SamplerLink: PythonWatcher, Sendable {
+final class SamplerLink: RuntimeWatcher, Sendable {
   let batches: Channel<SightingLog.Batch>
   let isOn = Atomic(false)
   let isStopping = Atomic(false)
@@ -16,10 +16,10 @@ final class SamplerLink: PythonWatcher, Sendable {
   let seized = Mutex(Set<Tracee>())
   /// The threads that an agent samples.
   let covered = Mutex(Set<Int32>())
-  let interpreters = Mutex([Int32: MappedPython]())
+  let runtimes = Mutex([Int32: MappedRuntime]())
 
   init() throws(SystemError) { batches = try Channel() }
 
-  func notePython(_ python: MappedPython, in task: TaskID) { interpreters.withLock { $0[task.pid] = python } }
-  func forget(process pid: Int32) { interpreters.withLock { $0[pid] = nil } }
+  func note(_ runtime: MappedRuntime, in task: TaskID) { runtimes.withLock { $0[task.pid] = runtime.replacing($0[task.pid]) } }
+  func forget(process pid: Int32) { runtimes.withLock { $0[pid] = nil } }
 }

@@ -32,5 +32,5 @@ struct StoppedSample: Sendable {
   /// Nil where it could not be stopped.
   var registers: ThreadRegisters?
   var stack: [UInt8] = []
-  var pythonLinks: [PythonLink]?
+  var runtime: RuntimeReading?
 }

@@ -3,14 +3,14 @@ import SharkModel
 import SharkRuntimes
 import SharkSystem
 
-/// Reads the stack and the Python frames of a thread that stands still.
+/// Reads the stack and the runtime's frames of a thread that stands still.
 final class StackReader {
   private let link: SamplerLink
   private let walker = OutsideWalker()
   /// Its pages are reused, so that a stopped thread does not wait for Shark's page faults.
   private var scratch: [UInt8] = []
   private var count = 0
-  private var chain: PythonChain?
+  private var found: OutsideWalker.Result?
 
   private static let largestStack: UInt64 = 64 << 20
   /// What is copied of a stack whose top is not known: a goroutine's, a fiber's or a signal handler's.
@@ -30,19 +30,19 @@ final class StackReader {
     if scratch.count < wanted { scratch = [UInt8](repeating: 0, count: max(wanted, 2 * scratch.count)) }
     count = copy(0..<wanted, from: stackPointer, of: thread.task.tid)
     if count == 0 { count = copyAboveUntouchedPages(wanted, from: stackPointer, of: thread.task.tid) }
-    chain = link.interpreters.withLock { $0[thread.task.pid] }.flatMap { python in
-      walker.walk(thread.task, ownTID: thread.ownTID, in: python, salt: link.pythonSalt.load(ordering: .relaxed))
+    found = link.runtimes.withLock { $0[thread.task.pid] }.flatMap { runtime in
+      walker.walk(thread.task, ownTID: thread.ownTID, threadPointer: threadPointer, in: runtime, salt: link.pythonSalt.load(ordering: .relaxed))
     }
   }
 
   /// What was last read. The code objects that are new in it go into the log.
-  func take(into log: SightingLog) -> (stack: [UInt8], pythonLinks: [PythonLink]?) {
-    if let chain {
+  func take(into log: SightingLog) -> (stack: [UInt8], runtime: RuntimeReading?) {
+    if let chain = found?.chain {
       walker.noteUse(of: chain)
       if !chain.newCode.isEmpty { log.add(.pythonCode(chain)) }
     }
     link.waitingBytes.add(count, ordering: .relaxed)
-    return (Array(scratch[..<count]), chain?.links)
+    return (Array(scratch[..<count]), found?.reading)
   }
 
   /// Returns how many bytes it could read.

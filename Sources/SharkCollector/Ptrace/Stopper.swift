@@ -136,12 +136,12 @@ final class Stopper {
     log.charge(thread)
     if case .repeatsExec = outcome { thread.execRepeatedAt = thread.times.onCPU }
     let weight = thread.debt.takeWeight(ofSamples: hits.count, gap: Nanoseconds(hits.time.count / Int64(hits.count)))
-    let (stack, links) = reader.take(into: log)
+    let (stack, runtime) = reader.take(into: log)
     log.add(
       .sample(
         StoppedSample(
           task: thread.task, cpu: thread.cpu, count: hits.count, weight: weight, registers: registers, stack: stack,
-          pythonLinks: links)))
+          runtime: runtime)))
   }
 
   private func forget(_ tracee: Tracee) {

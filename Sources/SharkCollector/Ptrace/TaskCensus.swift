@@ -141,7 +141,7 @@ final class TaskCensus {
     process.program = parent.program
     process.isForked = true
     process.isDebugger = parent.isDebugger
-    link.interpreters.withLock { $0[pid] = $0[parent.pid] }
+    link.runtimes.withLock { $0[pid] = $0[parent.pid] }
     if storesArguments { titles.add(pid, startedAt: .now) }
   }
 

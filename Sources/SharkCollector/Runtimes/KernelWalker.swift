@@ -1,16 +1,17 @@
-import CPythonWalker
+import CRuntimeRecords
 import FoundationEssentials
 import SharkConvert
 import SharkModel
 import SharkRuntimes
 import SharkSystem
 
-/// Reads Python frames in the kernel, as each sample is taken; see `Runtimes/python/kernel/sampler.c`.
+/// Reads Python frames and Swift tasks in the kernel, as each sample is taken; see `Runtimes/kernel`.
 final class KernelWalker {
   /// For the events that take stacks, apart from tracepoints.
   let sampleProgram: FileDescriptor
   private let tracepointProgram: FileDescriptor
   private let interpreters: FileDescriptor
+  private let swiftRuntimes: FileDescriptor
   private let salts: FileDescriptor
   private let object: BPFObject
   private var salt: UInt64 = 0
@@ -38,22 +39,27 @@ final class KernelWalker {
     let wanted = Machine.onlineCPUs.count * Self.ringBytesPerCPU * (isFlooded ? 8 : 1)
     var size = Self.smallestRing
     while size < min(wanted, Self.largestRing) { size *= 2 }
-    let bytes = Data(base64Encoded: pythonSamplerBase64).map(Array.init) ?? []
+    let bytes = Data(base64Encoded: kernelSamplerBase64).map(Array.init) ?? []
     object = try BPFObject(bytes, ringName: "records", ringSize: size)
     sampleProgram = try object.program("on_sample")
     tracepointProgram = try object.program("on_tracepoint")
     interpreters = try object.map("interpreters")
+    swiftRuntimes = try object.map("swift_runtimes")
     salts = try object.map("salts")
   }
 
   /// Has the program read the process and its forks. Returns false where it must be asked again: the kernel reports a
   /// program's mappings a moment before it has set up the rest.
-  func add(_ python: MappedPython, of tid: Int32) -> Bool {
+  func add(_ runtime: MappedRuntime, of tid: Int32) -> Bool {
     guard let summary = LiveProcess(tid).summary, !summary.isExiting else { return true }
     guard summary.code.start != 0 && summary.code.end != 0 && summary.stackStart != 0 else { return false }
-    let space = shark_python_space(
+    let space = shark_address_space(
       code_start: summary.code.start, code_end: summary.code.end, stack_start: summary.stackStart)
-    object.set(python.layout.interpreter(at: RuntimeAddress(python.runtime.lowerBound)), for: space, in: interpreters)
+    switch runtime {
+    case .python(let python):
+      object.set(python.layout.interpreter(at: RuntimeAddress(python.runtime.lowerBound)), for: space, in: interpreters)
+    case .swift(let swift): object.set(swift.place, for: space, in: swiftRuntimes)
+    }
     return true
   }
 
@@ -65,8 +71,8 @@ final class KernelWalker {
   func receive(into readings: ReadingQueue, codes: PythonCodeTable) {
     if exchange(&salt, with: codes.salt) != salt { object.set(salt, for: UInt32(0), in: salts) }
     object.consume { record in
-      if record.load(as: Int32.self) == SHARK_PYTHON_CHAIN_RECORD {
-        let chain = record.load(as: shark_python_chain.self)
+      if record.load(as: Int32.self) != SHARK_PYTHON_CODE_RECORD {
+        let chain = record.load(as: shark_reading.self)
         readings.add(Self.reading(of: chain, in: record), onCPU: Int32(chain.cpu))
       } else if let (identity, code) = PythonCode.decode(record) {
         codes.add(code, as: identity)
@@ -74,15 +80,18 @@ final class KernelWalker {
     }
   }
 
-  private static func reading(of chain: shark_python_chain, in record: UnsafeRawBufferPointer) -> SampleReading {
+  private static func reading(of chain: shark_reading, in record: UnsafeRawBufferPointer) -> SampleReading {
     func has(_ flag: Int32) -> Bool { chain.flags & UInt32(flag) != 0 }
-    let links = UnsafeRawBufferPointer(rebasing: record.dropFirst(MemoryLayout<shark_python_chain>.size))
+    let body = UnsafeRawBufferPointer(rebasing: record.dropFirst(MemoryLayout<shark_reading>.size))
     let order: SampleReading.Order =
-      !has(SHARK_PYTHON_FOLLOWS_SAMPLE) ? .before : has(SHARK_PYTHON_FOLLOWS_LOSS) ? .afterLoss : .after
+      !has(SHARK_READING_FOLLOWS_SAMPLE) ? .before : has(SHARK_READING_FOLLOWS_LOSS) ? .afterLoss : .after
+    let found: RuntimeReading =
+      chain.record == SHARK_SWIFT_TASKS_RECORD
+      ? .swift(TaskReading(body)) : .python(Array(body.assumingMemoryBound(to: PythonLink.self)))
     return SampleReading(
       time: Nanoseconds(Int64(chain.time)), order: order, programCounter: chain.program_counter,
       stackPointer: chain.stack_pointer,
-      links: has(SHARK_PYTHON_IS_BROKEN) ? nil : Array(links.assumingMemoryBound(to: PythonLink.self)))
+      found: has(SHARK_READING_IS_BROKEN) ? nil : found)
   }
 
   func detach() { attachments = [] }

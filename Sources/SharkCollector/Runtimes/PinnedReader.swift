@@ -7,7 +7,7 @@ import SharkSystem
 import Synchronization
 
 /// A thread that stays on one CPU and is woken by each of its samples, so that it preempts the sampled thread. It reads that
-/// thread's Python frames, and keeps them only if the thread has not run since the sample.
+/// thread's Python frames or Swift tasks, and keeps them only if the thread has not run since the sample.
 final class PinnedReader: Sendable {
   struct Result: Sendable {
     let reading: SampleReading
@@ -86,13 +86,13 @@ final class PinnedReader: Sendable {
     else { return nil }
     delay = preempted - record.time
 
-    let chain = walker.walk(record.task, ownTID: target.ownTID, in: target.python, salt: target.salt)
+    let found = walker.walk(record.task, ownTID: target.ownTID, in: target.runtime, salt: target.salt)
     if walker.isDenied { targets.noteDenial(of: record.task.pid) }
     let top = UnsafeRawBufferPointer(rebasing: raw.stack.prefix(Self.comparedStackBytes))
-    guard let chain, walker.holds(top, at: stackPointer, of: record.task.tid), target.switches.position == position
+    guard let found, walker.holds(top, at: stackPointer, of: record.task.tid), target.switches.position == position
     else { return nil }
     let reading = SampleReading(
-      time: record.time, order: .same, programCounter: counter, stackPointer: stackPointer, links: chain.links)
-    return Result(reading: reading, chain: chain)
+      time: record.time, order: .same, programCounter: counter, stackPointer: stackPointer, found: found.reading)
+    return Result(reading: reading, chain: found.chain)
   }
 }

@@ -2,7 +2,7 @@ import SharkConvert
 import SharkModel
 import SharkSystem
 
-/// A `PinnedReader` for each CPU. They are woken only while some process of the target runs Python.
+/// A `PinnedReader` for each CPU. They are woken only while some process of the target runs Python or Swift tasks.
 final class PinnedReaders {
   private let readers: [Int32: PinnedReader]
   private var threads: [WorkerThread] = []
@@ -31,7 +31,7 @@ final class PinnedReaders {
     guard exchange(&self.isOn, with: isOn) != isOn else { return }
     for (cpu, timer) in events.samplingTimers {
       guard let tid = readers[cpu]?.tid else { continue }
-      // A timer that cannot signal costs only Python frames, and the report counts those that are missing.
+      // A timer that cannot signal costs only a runtime's frames, and the report counts those that are missing.
       try? isOn ? timer.signalSamples(to: tid, with: PinnedReader.signal) : timer.stopSignalling()
     }
     for (cpu, reader) in readers { reader.dither.serve(isOn ? events.variableTimers(onCPU: cpu) : [:]) }

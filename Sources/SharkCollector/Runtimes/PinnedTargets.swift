@@ -5,10 +5,10 @@ import SharkPerf
 import SharkSystem
 import Synchronization
 
-/// The processes that run Python, and the switches of their threads. The recorder's threads share it.
+/// The processes that have a runtime to read, and the switches of their threads. The recorder's threads share it.
 final class PinnedTargets: Sendable {
   struct Target {
-    let python: MappedPython
+    let runtime: MappedRuntime
     let switches: SwitchLog
     /// The thread's ID in its own PID namespace.
     let ownTID: Int32
@@ -21,7 +21,7 @@ final class PinnedTargets: Sendable {
   }
 
   private struct State {
-    var interpreters: [Int32: MappedPython] = [:]
+    var runtimes: [Int32: MappedRuntime] = [:]
     /// Nil for a thread that cannot be watched.
     var threads: [Int32: (switches: SwitchLog, ownTID: Int32)?] = [:]
     var obstacles: Set<Obstacle> = []
@@ -33,11 +33,12 @@ final class PinnedTargets: Sendable {
   /// Up to this many threads are watched from their start. Others are from their first sample, which is then not read.
   private static let mostEarlyThreads = 64
 
-  var isEmpty: Bool { state.withLock { $0.interpreters.isEmpty } }
+  var isEmpty: Bool { state.withLock { $0.runtimes.isEmpty } }
+  var hasPython: Bool { state.withLock { $0.runtimes.values.contains { if case .python = $0 { true } else { false } } } }
   var obstacles: Set<Obstacle> { state.withLock { $0.obstacles } }
 
-  func python(of pid: Int32) -> MappedPython? { state.withLock { $0.interpreters[pid] } }
-  func set(_ python: MappedPython?, of pid: Int32) { state.withLock { $0.interpreters[pid] = python } }
+  func runtime(of pid: Int32) -> MappedRuntime? { state.withLock { $0.runtimes[pid] } }
+  func set(_ runtime: MappedRuntime?, of pid: Int32) { state.withLock { $0.runtimes[pid] = runtime?.replacing($0.runtimes[pid]) } }
   func setSalt(_ salt: UInt64) { state.withLock { $0.salt = salt } }
 
   func forget(thread tid: Int32) {
@@ -48,7 +49,7 @@ final class PinnedTargets: Sendable {
 
   func noteDenial(of pid: Int32) {
     state.withLock {
-      $0.interpreters[pid] = nil
+      $0.runtimes[pid] = nil
       $0.obstacles.insert(.denied)
     }
   }
@@ -58,11 +59,11 @@ final class PinnedTargets: Sendable {
   }
 
   func target(for task: TaskID) -> Target? {
-    let (python, thread, salt) = state.withLock { ($0.interpreters[task.pid], $0.threads[task.tid], $0.salt) }
-    guard let python else { return nil }
+    let (runtime, thread, salt) = state.withLock { ($0.runtimes[task.pid], $0.threads[task.tid], $0.salt) }
+    guard let runtime else { return nil }
     if thread == nil { watch(task.tid) }
     guard let (switches, ownTID) = thread ?? nil else { return nil }
-    return Target(python: python, switches: switches, ownTID: ownTID, salt: salt)
+    return Target(runtime: runtime, switches: switches, ownTID: ownTID, salt: salt)
   }
 
   private func watch(_ tid: Int32) {

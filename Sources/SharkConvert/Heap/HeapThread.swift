@@ -35,6 +35,7 @@ package final class HeapThread {
   /// The block that it is resizing, whose address another thread may get before that call has returned.
   var resizing: (block: BlockTable.Block, isTemporary: Bool)?
   package var python = PythonHeapStack()
+  package var tasks = HeapTaskStack()
   /// The return addresses of its latest stack, from the root, and the nodes of the first `knownCount`.
   private var frames: [(address: UInt64, node: StackID)] = []
   private var knownCount = 0
@@ -65,10 +66,11 @@ package final class HeapThread {
     if count > 2 { frames.append((addresses.2, .absent)) }
   }
 
-  func stack(in recorder: StackRecorder, segment: Int, splicer: PythonSplicer) -> StackID {
+  func stack(in recorder: StackRecorder, segment: Int, python: PythonSplicer, tasks: TaskSplicer) -> StackID {
     let epoch = Epoch(segment: segment, spaceVersion: entry.process.space.version)
     if nodesAreOf != epoch { begin(epoch) }
-    if let interpreter = entry.process.space.python { return stack(of: interpreter, in: recorder, splicer: splicer) }
+    if let interpreter = entry.process.space.python { return stack(of: interpreter, in: recorder, splicer: python) }
+    if let swift = entry.process.space.swift, let stack = stack(inTaskOf: swift, in: recorder, splicer: tasks) { return stack }
     var node = knownCount > 0 ? frames[knownCount - 1].node : .absent
     for index in knownCount..<frames.count {
       node = self.node(frames[index].address, under: node, in: recorder)
@@ -85,6 +87,25 @@ package final class HeapThread {
       heap.shortcuts[place] = (parent, intern(RuntimeAddress(address &- 1), under: parent, in: recorder), address)
     }
     return heap.shortcuts[place].node
+  }
+
+  /// Nil where the thread runs no task.
+  private func stack(inTaskOf swift: MappedSwift, in recorder: StackRecorder, splicer: TaskSplicer) -> StackID? {
+    guard let resumer = frames.dropLast().lastIndex(where: { swift.resumesTask(RuntimeAddress($0.address &- 1)) })
+    else { return nil }
+    let address = RuntimeAddress(frames[resumer + 1].address &- 1)
+    if tasks.callers?.function != address {
+      let space = entry.process.space
+      let reading = tasks.reading
+      if reading == nil && tasks.hasBeenTold { return nil }
+      let function = TaskSplicer.RunningFunction(address: address, held: reading?.held ?? HeldContexts())
+      let (callers, cause) = splicer.callers(of: function, from: reading, in: space, recorder: recorder)
+      let node = recorder.node(recorder.frames.frame(at: address, as: .awaited, in: space), under: callers)
+      tasks.callers = HeapTaskStack.Callers(function: address, node: node, cause: cause)
+    }
+    guard let callers = tasks.callers else { return nil }
+    splicer.countStack(lackingCallersFor: callers.cause)
+    return frames[(resumer + 2)...].reduce(callers.node) { node($1.address, under: $0, in: recorder) }
   }
 
   /// No evaluator allocates while it is half entered, so each has a group of Python frames, or else they are unknown.
@@ -122,6 +143,7 @@ package final class HeapThread {
   private func begin(_ epoch: Epoch) {
     knownCount = 0
     python.forgetNodes()
+    tasks.callers = nil
     nodesAreOf = epoch
     guard heap.shortcutsAreOf != epoch else { return }
     heap.shortcuts = Array(repeating: (.absent, .absent, 0), count: 1 << Self.shortcutBits)

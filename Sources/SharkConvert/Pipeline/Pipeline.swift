@@ -44,10 +44,10 @@ package final class Pipeline {
   /// Whether so much is waiting that it should be written before its time.
   package var isFull: Bool { writers.contains { $0.isFull } }
 
-  /// `sample` with the Python frames that were read beside it. Ask for each CPU's records in time order.
+  /// `sample` with the runtime's frames that were read beside it. Ask for each CPU's records in time order.
   package func withRuntimeFrames(_ sample: RawSample, of record: PerfRecord) -> RawSample {
     var whole = sample
-    whole.pythonLinks = readings.links(
+    whole.runtime = readings.reading(
       forSampleAt: record.time, onCPU: record.cpu, programCounter: sample.programCounter,
       stackPointer: sample.stackPointer)
     return whole

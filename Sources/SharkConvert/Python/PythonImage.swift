@@ -71,37 +71,3 @@ package final class MappedPython: Sendable {
     return isWaitForGIL(address, operation)
   }
 }
-
-/// Hears of Python interpreters as their mappings are reported, which is before their samples have their turn.
-package protocol PythonWatcher: AnyObject {
-  func notePython(_ python: MappedPython, in task: TaskID)
-  /// The process has ended, or runs another program.
-  func forget(process pid: Int32)
-}
-
-/// Looks for an interpreter in each image, once.
-package final class PythonFinder {
-  package weak var watcher: (any PythonWatcher)?
-  package private(set) var hasFoundAny = false
-  private var unknown: Set<String> = []
-
-  package init() {}
-
-  func python(in image: LoadedImage, bias: UInt64) -> MappedPython? {
-    let found = image.python ?? PythonImage(image)
-    image.python = found
-    if case .unknown(let name) = found { unknown.insert(name) }
-    guard let python = MappedPython(found, bias: bias, root: image.binary.root) else { return nil }
-    hasFoundAny = true
-    return python
-  }
-
-  package func describe(in run: inout Run, reading: PythonReading) {
-    if hasFoundAny { run.settings[PythonReading.settingKey] = reading.rawValue }
-    let known = PythonLayout.knownMinors
-    run.warnings += unknown.sorted().map {
-      "\($0) has only native stacks: Shark reads the frames of the releases of CPython 3.\(known.lowerBound) to "
-        + "3.\(known.upperBound)."
-    }
-  }
-}

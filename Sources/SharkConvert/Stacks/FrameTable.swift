@@ -24,7 +24,11 @@ final class FrameTable {
     weak var image: LoadedImage?
     /// By file address.
     var ids = IndexMap()
+    /// The same for the frames that have a role, with that in the lowest bits.
+    var idsWithRoles = IndexMap()
   }
+
+  private static let roleBits: UInt64 = 2
 
   let images: ImageNumbering
   private let segment: Int
@@ -64,6 +68,10 @@ final class FrameTable {
     }
   }
 
+  func frame(at address: RuntimeAddress, as role: Frame.Role, in space: AddressSpace) -> FrameID {
+    space.image(at: address).map { frame(at: $0.place, as: role, in: $0.image) } ?? frame(at: address, in: space)
+  }
+
   /// The frame of an earlier segment, in this one.
   func carry(_ id: FrameID, from old: FrameTable) -> FrameID {
     if let (process, address) = old.jitPlaces[id] { return frame(at: address, inJITOf: process) }
@@ -72,7 +80,7 @@ final class FrameTable {
     guard let place = old.placesByID[old.all[id].image], let image = old.imageFrames[place].image else {
       return unknown
     }
-    return frame(at: old.all[id].address, in: image)
+    return frame(at: old.all[id].address, as: old.all[id].role, in: image)
   }
 
   func frame(for named: NamedFrame) -> FrameID {
@@ -114,16 +122,21 @@ final class FrameTable {
     return add(Frame(.name), origin: .jit(process, address))
   }
 
-  private func frame(at address: FileAddress, in image: LoadedImage) -> FrameID {
+  private func frame(at address: FileAddress, as role: Frame.Role = .plain, in image: LoadedImage) -> FrameID {
     let place = Int(placesByNumber.insert(UInt64(image.number), orUse: UInt32(imageFrames.count)))
     let imageID = images.id(of: image)
     if place == imageFrames.count {
       imageFrames.append(ImageFrames(image: image))
       placesByID[imageID] = place
     }
-    let id = imageFrames[place].ids.insert(address.value, orUse: UInt32(count))
+    let id =
+      role == .plain
+      ? imageFrames[place].ids.insert(address.value, orUse: UInt32(count))
+      : imageFrames[place].idsWithRoles.insert(address.value << Self.roleBits | UInt64(role.rawValue), orUse: UInt32(count))
     if id < count { return FrameID(rawValue: id) }
-    return add(Frame(.code, image: imageID, address: address), origin: .image(image.binary, address))
+    var frame = Frame(.code, image: imageID, address: address)
+    frame.role = role
+    return add(frame, origin: .image(image.binary, address, role))
   }
 
   private func add(_ frame: Frame, origin: FrameOrigin?) -> FrameID {

@@ -6,6 +6,7 @@ import SharkUnwind
 package final class StackBuilder {
   package private(set) var segment = 0
   package let python = PythonSplicer()
+  package let tasks = TaskSplicer()
   private var recorder = StackRecorder(frames: FrameTable(segment: 0, images: ImageNumbering()))
   private let unwinder = SampleUnwinder()
   private let inspector: any ProcessInspector
@@ -35,14 +36,18 @@ package final class StackBuilder {
     var registers = Registers()
     registers[.stackPointer] = stackPointer
     registers[.programCounter] = counter
-    let unwound = reading.stack.withUnsafeBytes { bytes in
-      unwinder.unwind(RawSample(registers: registers, stack: bytes), in: entry.process.space, measuringWith: inspector)
+    let (unwound, inTask) = reading.stack.withUnsafeBytes { bytes in
+      var sample = RawSample(registers: registers, stack: bytes)
+      sample.runtime = reading.runtime
+      let unwound = unwinder.unwind(sample, in: entry.process.space, measuringWith: inspector)
+      return (unwound, stackInTask(of: sample, unwound, in: entry))
     }
+    if let inTask { return inTask }
     // The call's number comes before its arguments.
     let arguments = call.dropFirst().map(UInt64.init(truncatingIfNeeded:))
     let space = entry.process.space
     let isWaitForGIL = arguments.count >= 2 && space.python?.isWaitForGIL(arguments[0], arguments[1]) == true
-    let splice = python.splice(reading.pythonLinks, into: unwound, in: space, isWaitForGIL: isWaitForGIL)
+    let splice = python.splice(reading.runtime?.pythonLinks, into: unwound, in: space, isWaitForGIL: isWaitForGIL)
     return splice.map(stack(of:)) ?? recorder.add(unwound, of: entry)
   }
 
@@ -62,7 +67,7 @@ package final class StackBuilder {
 
   /// The stack that the return addresses from an agent make.
   package func stack(of thread: HeapThread) -> StackID {
-    thread.stack(in: recorder, segment: segment, splicer: python)
+    thread.stack(in: recorder, segment: segment, python: python, tasks: tasks)
   }
 
   /// The native frames of a sample, for a runtime to put its own among.
@@ -100,10 +105,11 @@ package final class StackBuilder {
       ?? unwinder.unwind(sample, in: process.space)
     if let interpreter = process.space.python,
       let splice = python.splice(
-        sample.pythonLinks, into: unwound, in: process.space, isWaitForGIL: interpreter.isWaitForGIL(sample))
+        sample.runtime?.pythonLinks, into: unwound, in: process.space, isWaitForGIL: interpreter.isWaitForGIL(sample))
     {
       return stack(of: splice)
     }
+    if let stack = stackInTask(of: sample, unwound, in: entry) { return stack }
     let stack = add(unwound, of: entry, to: recorder)
     if let (short, shortRecorder) = auditor?.shorten(sample) {
       let shortUnwound = unwinder.unwind(short, in: process.space)
@@ -111,6 +117,28 @@ package final class StackBuilder {
       if unwound.isWhole && !shortUnwound.isWhole { auditor?.compare(cut, with: stack) }
     }
     return stack
+  }
+
+  /// Nil where the thread runs no Swift task.
+  private func stackInTask(of sample: RawSample, _ unwound: UnwoundStack, in entry: TaskEntry) -> StackID? {
+    let space = entry.process.space
+    guard let swift = space.swift, space.python == nil else { return nil }
+    let reading = sample.runtime?.tasks
+    // The runtime lets go of a task before it hands that on, and what it does from then on is the executor's work.
+    if reading != nil && reading?.task == nil { return nil }
+    var own = unwound
+    var function = TaskSplicer.RunningFunction()
+    if let depth = swift.depthOfRunningFunction(in: unwound.frames) {
+      let registers = reading.flatMap { _ in unwinder.registers(atDepth: depth, of: unwound, from: sample, in: space) }
+      function = TaskSplicer.RunningFunction(atDepth: depth, of: unwound, from: sample, registers: registers)
+      own.frames.removeLast(unwound.frames.count - depth - 1)
+      own.isWhole = true
+    } else if unwound.isWhole || reading == nil {
+      return nil
+    }
+    let (callers, cause) = tasks.callers(of: function, from: reading, in: space, recorder: recorder)
+    tasks.countStack(lackingCallersFor: cause)
+    return recorder.add(own, awaitedBy: callers, in: space)
   }
 
   private func add(_ unwound: UnwoundStack, of entry: TaskEntry, to recorder: StackRecorder) -> StackID {

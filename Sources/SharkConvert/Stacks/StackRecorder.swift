@@ -62,6 +62,30 @@ final class StackRecorder {
     }
   }
 
+  /// A stack in a Swift task, under the node of its awaiting callers. `stack` ends with the running async function, or is
+  /// cut below that.
+  func add(_ stack: UnwoundStack, awaitedBy callers: StackID, in space: AddressSpace) -> StackID {
+    guard let top = stack.frames.last else { return .absent }
+    // All tasks run at the same height of a thread's stack, so only a stack with the same awaiting callers can complete
+    // another. Each chain of callers therefore counts as a thread of its own.
+    let witness = ThreadID(rawValue: callers.rawValue | 1 << 31)
+    var below = stack.frames[...]
+    var node: StackID
+    if let cause = stack.causeOfCut {
+      let place = JoinEvidence.Place(
+        thread: witness, frame: frames.frame(at: top.address, in: space), stackPointer: top.stackPointer)
+      node = evidence.cut(at: place) { [frames] in builder.tree.add(frames.cut(by: cause), under: .absent) }
+    } else {
+      node = builder.intern(frames.frame(at: top.address, as: .awaited, in: space), under: callers)
+      below.removeLast()
+    }
+    for frame in below.reversed() {
+      node = builder.intern(frames.frame(at: frame.address, in: space), under: node)
+      evidence.add(JoinEvidence.Sighting(thread: witness, node: node, stackPointer: frame.stackPointer), from: .sample)
+    }
+    return node
+  }
+
   func node(_ frame: FrameID, under parent: StackID) -> StackID { builder.intern(frame, under: parent) }
 
   /// `chain` runs from the leaf.

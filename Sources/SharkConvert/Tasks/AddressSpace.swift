@@ -8,7 +8,7 @@ package struct CodeMapping: Sendable {
   let code: AddressSpace.Code
   /// Tells it from every other mapping of the run.
   let serial: UInt64
-  var python: MappedPython?
+  var runtime: MappedRuntime?
 }
 
 /// The executable memory of one process at one moment. It is a value, so a copy is a snapshot that no later mapping
@@ -31,8 +31,9 @@ package struct AddressSpace: Sendable {
   private var regions = RangeMap<Region>()
   /// A hash of the mappings that made it. Two spaces with the same version are the same.
   private(set) var version: UInt64 = 0
-  /// The interpreter that it mapped last, where the recording reads Python's frames.
+  /// The runtimes that it mapped last, where the recording reads their frames.
   private(set) var python: MappedPython?
+  private(set) var swift: MappedSwift?
 
   subscript(address: RuntimeAddress) -> Code? { regions.index(of: address).map { regions.entries[$0].value.code } }
 
@@ -42,7 +43,8 @@ package struct AddressSpace: Sendable {
     } else {
       regions.insert(Region(code: mapping.code, bias: 0, imageNumber: 0), at: mapping.range)
     }
-    python = mapping.python ?? python
+    if case .python(let found) = mapping.runtime { python = found }
+    if case .swift(let found) = mapping.runtime { swift = found }
     let mixed = (version ^ mapping.serial) &* 0x9E37_79B9_7F4A_7C15
     version = (mixed ^ mixed >> 32) &* 0xD6E8_FEB8_6659_FD93
   }

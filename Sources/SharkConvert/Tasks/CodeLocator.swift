@@ -13,8 +13,8 @@ package enum CodeSource: Sendable {
 /// Finds the code behind mappings. For a live process, ask it as soon as a mapping is reported, before the file can be
 /// deleted or rebuilt.
 package final class CodeLocator {
-  /// Set by a source that reads Python's frames.
-  package var pythonFinder: PythonFinder?
+  /// Set by a source that reads runtimes' frames.
+  package var runtimeFinder: RuntimeFinder?
   private let inspector: any ProcessInspector
   private let finder: SharedDebugFileFinder
   private let opener = ImageOpener()
@@ -37,7 +37,7 @@ package final class CodeLocator {
   /// `mappedAt` is nil for a mapping older than the recording.
   package func mapping(of region: MappedRegion, in task: TaskID, mappedAt: Nanoseconds?) -> CodeMapping {
     let found = mapping(of: region, from: source(of: region, in: task, mappedAt: mappedAt))
-    if let python = found.python { pythonFinder?.watcher?.notePython(python, in: task) }
+    if let runtime = found.runtime { runtimeFinder?.watcher?.note(runtime, in: task) }
     return found
   }
 
@@ -50,7 +50,7 @@ package final class CodeLocator {
       case .copy(let binary, let bias): .image(load(binary), bias: bias)
       }
     var mapping = CodeMapping(range: region.range, code: code, serial: mappingCount)
-    if case .image(let image, let bias) = code { mapping.python = pythonFinder?.python(in: image, bias: bias) }
+    if case .image(let image, let bias) = code { mapping.runtime = runtimeFinder?.runtime(in: image, bias: bias) }
     return mapping
   }
 
@@ -75,7 +75,7 @@ package final class CodeLocator {
   package func forget(_ pid: Int32) {
     jitProcesses[pid] = nil
     copies.forget(pid)
-    pythonFinder?.watcher?.forget(process: pid)
+    runtimeFinder?.watcher?.forget(process: pid)
   }
 
   /// The images whose data is mapped right beside a region. Code that was copied before the recording began has left

@@ -1,5 +1,6 @@
 import SharkBinary
 import SharkModel
+import SharkRuntimes
 import Synchronization
 
 /// An image in use, shared by every process that maps it and every thread that unwinds.
@@ -11,16 +12,24 @@ final class LoadedImage: @unchecked Sendable {
     let callee: FileAddress
   }
 
+  struct Await: Hashable {
+    let place: FileAddress
+    let resume: FileAddress
+    let evidence: AwaitChain.Evidence
+  }
+
   /// From 1, and never reused in a run.
   let number: UInt32
   let binary: ImageFile
-  /// Nil until someone has looked. Only the thread that reads mappings uses it.
+  /// Nil until someone has looked. Only the thread that reads mappings uses these two.
   var python: PythonImage?
-  /// It guards the three below.
+  var swift: ConcurrencyRuntime.Finding?
+  /// It guards the four below.
   private let lock = Mutex(())
   private let table: UnwindTable
   private var framePointerHeights: [FileAddress: UInt64?] = [:]
   private var possibleCalls: [Call: Bool] = [:]
+  private var awaits: [Await: Bool] = [:]
 
   init(_ binary: ImageFile, number: UInt32, finder: SharedDebugFileFinder) {
     self.binary = binary
@@ -37,6 +46,21 @@ final class LoadedImage: @unchecked Sendable {
       let height = table.function(around: place).flatMap(measure)
       framePointerHeights[place] = .some(height)
       return height
+    }
+  }
+
+  /// Whether the code at the place is making the call that resumes there, or has just come back from it.
+  func isAtAwait(_ sought: Await) -> Bool {
+    withTable { table in
+      if let known = awaits[sought] { return known }
+      let code = AwaitCode(table: table, binary: binary)
+      // A frame never holds the context of a call that is yet to be made.
+      let isCalling =
+        sought.evidence != .frame
+        && code.isCalling(at: sought.place, toResumeAt: sought.resume, looksAhead: sought.evidence == .newest)
+      let isAt = isCalling || code.hasJustResumed(at: sought.place, from: sought.resume)
+      awaits[sought] = isAt
+      return isAt
     }
   }
 

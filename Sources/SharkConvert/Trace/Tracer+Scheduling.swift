@@ -9,7 +9,7 @@ package struct ThreadReading: Sendable {
   package let status: ThreadStatus
   /// The bytes from a blocked thread's stack pointer up.
   package let stack: [UInt8]
-  package var pythonLinks: [PythonLink]?
+  package var runtime: RuntimeReading?
 
   package init(task: TaskID, time: Nanoseconds, status: ThreadStatus, stack: [UInt8]) {
     self.task = task

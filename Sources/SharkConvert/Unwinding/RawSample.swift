@@ -18,8 +18,8 @@ package struct RawSample {
   package var canBeUnwound = true
   /// Whether the program counter is a return address.
   package var hasJustReturned = false
-  /// Its Python frames, where they were read at that moment.
-  package var pythonLinks: [PythonLink]?
+  /// Its Python frames or Swift tasks, where they were read at that moment.
+  package var runtime: RuntimeReading?
   /// Where the hardware named an earlier instruction than the one at which it interrupted the thread: that instruction.
   private(set) var preciseAddress: RuntimeAddress?
 

@@ -36,6 +36,18 @@ package final class SampleUnwinder {
     return result(in: space)
   }
 
+  /// The registers of one of a sample's frames, as far as they can be recovered.
+  func registers(atDepth depth: Int, of stack: UnwoundStack, from sample: RawSample, in space: AddressSpace) -> Registers? {
+    if depth == 0 { return sample.registers }
+    guard let start = sample.stackPointer, let size = Int(exactly: stack.frames[depth].stackPointer &- start) else {
+      return nil
+    }
+    // A copy that ends where the frame starts is cut there.
+    let below = StackCopy(start: start, bytes: UnsafeRawBufferPointer(rebasing: sample.stack.prefix(size)))
+    let cut = unwind(from: sample.registers, isCaller: sample.hasJustReturned, through: below, in: space).cut
+    return cut?.copiedFrameCount == depth + 1 ? cut?.registers : nil
+  }
+
   private func unwind(_ sample: RawSample, in space: AddressSpace, through code: some CodeMap) -> UnwoundStack {
     guard let counter = sample.registers[.programCounter], let stackPointer = sample.registers[.stackPointer] else {
       return UnwoundStack(frames: [], spaceVersion: space.version)

@@ -22,10 +22,21 @@ package struct Frame: Hashable, Sendable {
     case parked
   }
 
+  /// What an address in an async function of Swift stands for, which decides its name.
+  package enum Role: UInt8, Sendable {
+    /// Any other code, or an async function whose callers were not looked for.
+    case plain
+    /// A function under the callers that await it.
+    case awaited
+    /// A function that has a child task. It has moved on since it made that, so what is inlined there is no caller.
+    case letOwner, groupOwner
+  }
+
   package var address: FileAddress
   package var image: ImageID
   package var kind: Kind
   package private(set) var cause = Cause.unknown
+  package var role = Role.plain
 
   package init(cutBy cause: Cause) {
     self.init(.cut)

@@ -1,20 +1,8 @@
-/// How a run's Python frames were read.
-package enum PythonReading: String, Sendable {
-  /// In the kernel, as each sample was taken.
-  case bpf
-  /// By a thread that preempts the sampled one. That it did so in time is evidence, and not proof.
-  case checked = "checked-read"
-  /// While the ptrace sampler had the thread stopped.
-  case stopped
-  /// By the heap agent, in the thread itself.
-  case agent
-
-  package static let settingKey = "python-frames"
-}
-
 extension Run {
+  package static let pythonFramesKey = "python-frames"
+
   /// Nil where it had no Python that Shark could read.
-  package var pythonReading: PythonReading? { settings[PythonReading.settingKey].flatMap(PythonReading.init) }
+  package var pythonReading: ReadingMethod? { settings[Run.pythonFramesKey].flatMap(ReadingMethod.init) }
   package var tracesPythonObjects: Bool { settings["python-objects"] != nil }
 }
 

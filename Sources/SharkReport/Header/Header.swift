@@ -124,12 +124,8 @@ struct Header {
     ]
     if quality.samples > 0 {
       func percentage(_ count: Int64) -> String { share(count, of: quality.samples).percentage }
-      let kinds = [(quality.joined, "joined"), (quality.async, "async")].filter { $0.0 > 0 }.map {
-        "\(percentage($0.0)) \($0.1)"
-      }
       if (quality.isSampled && runs.allSatisfy(\.knowsRoots)) || quality.whole < quality.samples {
-        parts.append(
-          "\(percentage(quality.whole)) whole stacks" + (kinds.isEmpty ? "" : " (\(kinds.joined(separator: ", ")))"))
+        parts.append("\(percentage(quality.whole)) whole stacks" + kindsOfWhole(quality, of: quality.samples))
       }
       parts.append("\(percentage(quality.samples - quality.unnamed - quality.withoutStack)) named")
       parts += pythonPart(of: quality)
@@ -152,13 +148,21 @@ struct Header {
       parts.append("\(share(stacks, of: quality.samples).percentage) with a stack")
     }
     if stacks > 0 {
-      let joined = quality.joined > 0 ? " (\(share(quality.joined, of: stacks).percentage) joined)" : ""
-      parts.append("\(share(quality.whole, of: stacks).percentage) of those whole" + joined)
+      parts.append("\(share(quality.whole, of: stacks).percentage) of those whole" + kindsOfWhole(quality, of: stacks))
       parts.append("\(share(stacks - quality.unnamed, of: stacks).percentage) named")
       parts += pythonPart(of: quality)
     }
     let lost = kind == .trace(.signposts) ? quality.ledger[.lostSignposts] : quality.lost
     return parts + ["\(lost.grouped) lost"] + incompleteMark(of: quality)
+  }
+
+  /// The whole stacks that are less than that says.
+  private func kindsOfWhole(_ quality: Quality, of total: Int64) -> String {
+    var kinds = [(quality.joined, "joined"), (quality.async, "async")].filter { $0.0 > 0 }.map {
+      "\(share($0.0, of: total).percentage) \($0.1)"
+    }
+    if quality.inTasks > 0 && runs.contains(where: { $0.swiftReading == .checked }) { kinds.append("tasks by checked reads") }
+    return kinds.isEmpty ? "" : " (\(kinds.joined(separator: ", ")))"
   }
 
   private var hasCheckedReads: Bool { runs.contains { $0.pythonReading == .checked } }
@@ -202,6 +206,7 @@ struct Header {
     return .object([
       ("samples", .integer(quality.samples)), ("whole", .integer(quality.whole)), ("joined", .integer(quality.joined)),
       ("truncated", .integer(quality.truncated)), ("async", .integer(quality.async)),
+      ("tasks", .integer(quality.inTasks)), ("async_causes", .object(AsyncAdvice.counts(in: runs).map { ($0.cause.rawValue.fieldName, .integer($0.count)) })),
       ("python", .integer(quality.python)), ("python_unknown", .integer(quality.pythonUnknown)),
       ("python_checked", .integer(hasCheckedReads ? quality.python : 0)),
       ("no_stack", .integer(quality.withoutStack)),

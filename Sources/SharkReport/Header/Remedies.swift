@@ -14,6 +14,7 @@ struct Remedies {
       remedies.crash, remedies.fewSamples, remedies.losses, remedies.otherAnomalies, remedies.unseen,
       remedies.truncated,
       remedies.unnamed, remedies.unknownPythonFrames, remedies.missingStacks,
+      { AsyncAdvice.advice(for: quality, series: series, in: session) },
       { HeapAdvice.advice(for: quality, in: session) },
     ]
     let warnings = Set(session.runs.flatMap(\.allWarnings)).sorted()

@@ -1,11 +1,5 @@
 import CPythonWalker
 
-/// The memory of a process, or bytes that stand for it.
-package protocol TargetMemory: AnyObject {
-  /// Fills `buffer`, and returns whether it could.
-  func copy(from address: UInt64, into buffer: UnsafeMutableRawBufferPointer) -> Bool
-}
-
 /// A Python frame, or the place where the native evaluator was entered. `shark_python.h` describes it.
 package typealias PythonLink = shark_python_link
 
@@ -20,6 +14,8 @@ package struct PythonChain: Sendable {
   package var links: [PythonLink] = []
   /// The code objects that were new to the walker, by their identities.
   package var newCode: [UInt64: PythonCode] = [:]
+
+  package init() {}
 }
 
 /// Runs the walker of `Runtimes/python` on memory that stands still.

@@ -12,6 +12,8 @@ extension Function {
     if let rust = Demangler.rust(plain) {
       name = rust
       module = SymbolName.outermostScope(of: rust.drop { "<&*".contains($0) })
+    } else if let operation = SwiftCounting.operation(of: plain) {
+      name = operation
     } else if let (title, list) = Demangler.cPlusPlus(plain) {
       (name, parameters, module) = (title, list, SymbolName.outermostScope(of: title[...]))
     } else if let swift = Demangler.swift(plain) {

@@ -16,6 +16,7 @@ extension RegisterSet {
     return RegisterSet(
       dwarf: [rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp] + r8To15 + [rip], returnAddressColumn: 16,
       perf: [rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip] + flagsAndSegments + r8To15,
-      signalContext: r8To15 + [rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip], arguments: [rdi, rsi, rdx], result: rax)
+      signalContext: r8To15 + [rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip], arguments: [rdi, rsi, rdx], result: rax,
+      asyncContext: r12To15[2])
   }()
 }

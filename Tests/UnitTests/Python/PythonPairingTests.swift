@@ -39,12 +39,12 @@ struct PythonPairingTests {
     let queue = ReadingQueue()
     for (time, order) in readings {
       let reading = SampleReading(
-        time: .microseconds(time), order: order, programCounter: 1, stackPointer: 2, links: [entry(at: UInt64(time))])
+        time: .microseconds(time), order: order, programCounter: 1, stackPointer: 2, found: .python([entry(at: UInt64(time))]))
       queue.add(reading, onCPU: 0)
     }
     return samples.map {
-      queue.links(forSampleAt: .microseconds($0), onCPU: 0, programCounter: 1, stackPointer: stackPointer)
-        .map { Int64($0[0].value) }
+      queue.reading(forSampleAt: .microseconds($0), onCPU: 0, programCounter: 1, stackPointer: stackPointer)?
+        .pythonLinks.map { Int64($0[0].value) }
     }
   }
 

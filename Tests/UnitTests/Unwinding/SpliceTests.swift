@@ -26,7 +26,7 @@ import Testing
     return tree.path(to: leaf).map { frame in
       switch output.origins.first(where: { $0.frame == frame })?.origin {
       case .named(let location): location.function.name
-      case .image(_, let address): String(address.value)
+      case .image(_, let address, _): String(address.value)
       default: "cut"
       }
     }

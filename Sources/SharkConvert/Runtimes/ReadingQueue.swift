@@ -1,7 +1,7 @@
 import SharkModel
 import SharkRuntimes
 
-/// A thread's Python frames, as they were read beside one of the kernel's samples.
+/// A thread's Python frames or Swift tasks, as they were read beside one of the kernel's samples.
 package struct SampleReading: Sendable {
   /// Where its time stamp stands to that of its sample.
   package enum Order: Sendable {
@@ -15,14 +15,14 @@ package struct SampleReading: Sendable {
   let programCounter: UInt64
   let stackPointer: UInt64
   /// Nil where the chain was broken.
-  var links: [PythonLink]?
+  var found: RuntimeReading?
 
-  package init(time: Nanoseconds, order: Order, programCounter: UInt64, stackPointer: UInt64, links: [PythonLink]?) {
+  package init(time: Nanoseconds, order: Order, programCounter: UInt64, stackPointer: UInt64, found: RuntimeReading?) {
     self.time = time
     self.order = order
     self.programCounter = programCounter
     self.stackPointer = stackPointer
-    self.links = links
+    self.found = found
   }
 }
 
@@ -40,8 +40,8 @@ package final class ReadingQueue {
   package func add(_ reading: SampleReading, onCPU cpu: Int32) { waiting[cpu, default: []].append(reading) }
 
   /// Ask for each CPU's samples in time order.
-  package func links(forSampleAt time: Nanoseconds, onCPU cpu: Int32, programCounter: UInt64?, stackPointer: UInt64?)
-    -> [PythonLink]?
+  package func reading(forSampleAt time: Nanoseconds, onCPU cpu: Int32, programCounter: UInt64?, stackPointer: UInt64?)
+    -> RuntimeReading?
   {
     guard !waiting.isEmpty, var readings = waiting.removeValue(forKey: cpu) else { return nil }
     defer { if !readings.isEmpty { waiting[cpu] = readings } }
@@ -51,13 +51,13 @@ package final class ReadingQueue {
     var previous: SampleReading?
     while let first = readings.first, first.time <= time { previous = readings.popFirst() }
     if let previous, fits(previous) {
-      if previous.time == time { return previous.links }
-      if previous.order == .before && time - previous.time < Self.longestLead { return previous.links }
+      if previous.time == time { return previous.found }
+      if previous.order == .before && time - previous.time < Self.longestLead { return previous.found }
     }
     guard let next = readings.first, next.order == .after, next.time - time < Self.longestLag, fits(next) else {
       return nil
     }
-    return next.links
+    return next.found
   }
 
   /// No sample from before `time` is still to come.
