@@ -18,6 +18,7 @@ import recording
 import scaling
 import sessions
 import stacks
+import swift
 import tracing
 import viewer
 from harness import WORK, WORKLOADS, build
@@ -50,6 +51,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "java": java.java,
     "python-truth": python.truth,
     "python-slowdown": python.slowdown,
+    "swift-truth": swift.truth,
+    "swift-slowdown": swift.slowdown,
     "python-heap": python.allocations,
     "ptrace-truth": ptrace.truth,
     "ptrace-slowdown": ptrace.slowdown,

@@ -7,9 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Iterator, Optional
 
 ROOT = Path(__file__).resolve().parent.parent
 WORKLOADS = ROOT / "Benchmarks" / "Workloads"
@@ -95,3 +96,13 @@ def print_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
     print(f"\n### {title}\n")
     for row in [headings, ["---"] * len(headings), *rows]:
         print("| " + " | ".join(row) + " |", flush=True)
+
+
+@contextmanager
+def open_folder(*files: Path) -> Iterator[Path]:
+    """With Shark and these files, where an ordinary user can reach them."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o777)
+        for file in Path(SHARK), *files:
+            shutil.copy(file, name)
+        yield Path(name)

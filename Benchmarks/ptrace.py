@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 import gate
 import lua
-from harness import ROOT, ROUNDS, SHARK, WORK, WORKLOADS, jobs, print_table, run, shark_json, verdict
+from harness import ROOT, ROUNDS, SHARK, WORK, WORKLOADS, jobs, open_folder, print_table, run, shark_json, verdict
 from python import PEERS, PROGRAMS, PYTHON, USERS, folded, job_time, output_in
 
 CONTAINER = ["./deny_perf", *USERS["a user"]]
@@ -34,15 +34,11 @@ MOST_SLOWDOWN = 5
 
 @contextmanager
 def shared_folder() -> Iterator[Path]:
-    """With all that the jobs need, where an ordinary user can reach it."""
-    with tempfile.TemporaryDirectory() as name:
-        os.chmod(name, 0o777)
-        for file in Path(SHARK), *(WORKLOADS / job for job in ("compile.cpp", "stolen.py", "tables.py", "mixed.lua")):
-            shutil.copy(file, name)
+    with open_folder(*(WORKLOADS / job for job in ("compile.cpp", "stolen.py", "tables.py", "mixed.lua"))) as folder:
         sources = [PROGRAMS / f"{one}.c" for one in ("deny_perf", "rhythm", "undisturbed")] + [WORKLOADS / "stolen.c"]
         for source in sources:
-            run(["cc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", str(source), "-o", f"{name}/{source.stem}"])
-        yield Path(name)
+            run(["cc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", str(source), "-o", f"{folder}/{source.stem}"])
+        yield folder
 
 
 def share_row(place: str, mode: str, threads: str, session: Path, output: str) -> list[str]:

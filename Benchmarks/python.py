@@ -1,16 +1,13 @@
 """Python's frames: how true they are, and what they cost, beside py-spy and memray. It needs root."""
 
 import json
-import os
 import random
-import shutil
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from harness import ROOT, ROUNDS, SHARK, WORKLOADS, print_table, run, verdict
+from harness import ROOT, ROUNDS, SHARK, WORKLOADS, open_folder, print_table, run, verdict
 
 PYTHON = "/usr/bin/python3"
 PEERS = ROOT / ".build" / "peers" / "bin"
@@ -32,14 +29,10 @@ Stacks = list[tuple[list[str], int]]
 
 @contextmanager
 def shared_folder() -> Iterator[Path]:
-    """With all that the jobs need, where an ordinary user can reach it."""
-    with tempfile.TemporaryDirectory() as name:
-        os.chmod(name, 0o777)
-        for file in Path(SHARK), PROGRAMS / "python" / "known.py", WORKLOADS / "tables.py", WORKLOADS / "stolen.py":
-            shutil.copy(file, name)
+    with open_folder(PROGRAMS / "python" / "known.py", WORKLOADS / "tables.py", WORKLOADS / "stolen.py") as folder:
         run(["cc", "-O2", "-g", "-fno-ipa-icf", "-shared", "-fPIC", str(PROGRAMS / "natives.c"),
-             "-o", f"{name}/natives.so"])
-        yield Path(name)
+             "-o", str(folder / "natives.so")])
+        yield folder
 
 
 def output_in(folder: Path, command: list[str]) -> str:

@@ -7,7 +7,9 @@ package enum Grouping: Hashable, Sendable {
   /// Any other field of the series. `event` stands for its `name`.
   case field(String)
 
-  private static let named: [String: Grouping] = ["process": .process, "name": .name, "thread": .thread, "cpu": .cpu, "task": .task]
+  private static let named: [String: Grouping] = [
+    "process": .process, "name": .name, "thread": .thread, "cpu": .cpu, "task": .task,
+  ]
   private static let eventName = "event"
   /// The columns that SQL works out for each series.
   private static let minedNames = ["function", "library", "stack", "weight"]

@@ -25,14 +25,16 @@ package struct AwaitCode {
     }
     // Parts with equal code are merged, and all but one only jump.
     let first = binary.code(at: resume, count: 1 + Self.displacementBytes)
-    return start == resume || (first.first == Self.jumpOpcode && Self.targets(in: first, at: resume.value).last == start.value)
+    return start == resume
+      || (first.first == Self.jumpOpcode && Self.targets(in: first, at: resume.value).last == start.value)
   }
 
   /// Whether the code at `place` is making the call that returns to `resume`. With `looksAhead`, it may have yet to name that.
   package func isCalling(at place: FileAddress, toResumeAt resume: FileAddress, looksAhead: Bool) -> Bool {
     guard let (code, offset) = table.function(around: place), offset <= code.count else { return false }
     let near = max(0, offset - Self.longestSetUp)..<min(code.count, offset + (looksAhead ? Self.longestSetUp : 0))
-    return Self.targets(in: Array(code[near]), at: place.value - UInt64(offset - near.lowerBound)).contains(resume.value)
+    return Self.targets(in: Array(code[near]), at: place.value - UInt64(offset - near.lowerBound)).contains(
+      resume.value)
   }
 
   /// Where each four bytes would lead as a displacement at the end of an instruction.

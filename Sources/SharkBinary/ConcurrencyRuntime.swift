@@ -19,6 +19,8 @@ package struct ConcurrencyRuntime: Sendable {
   package let slabSwitch: UInt64
   /// The last byte of each call that resumes a task.
   package let resumingCalls: [UInt64]
+  /// The runtime's own functions that an async function may jump to.
+  package let asyncFunctions: [Range<UInt64>]
 
   private enum Symbol: String, CaseIterable {
     case activeTask = "_ZN12_GLOBAL__N_110ActiveTask5ValueE"
@@ -33,6 +35,8 @@ package struct ConcurrencyRuntime: Sendable {
 
   private static let swiftSection = "swift5_type_metadata"
   private static let libraryName = "libswift_Concurrency.so"
+  private static let asyncPrefixes = ["swift_task", "swift_asyncLet", "swift_continuation"]
+  private static let longestName = 256
   private static let testedLayoutVersion: [UInt8] = [1, 0, 0, 0]
   /// The x86-64 instructions that show the offsets in `Runtimes/swift/walker.h`.
   private static let testedCode: [(function: Symbol, bytes: [UInt8])] = [
@@ -53,33 +57,39 @@ package struct ConcurrencyRuntime: Sendable {
     guard elf.section(named: swiftSection) != nil,
       let block = elf.programHeaders.first(where: { $0.p_type == PT_TLS })
     else { return .none }
-    guard let symbols = symbols(in: elf) ?? findDebugFile().flatMap(symbols) else {
+    guard let (symbols, asyncFunctions) = symbols(in: elf) ?? findDebugFile().flatMap(symbols) else {
       return image.path.baseName.hasPrefix(libraryName) ? .unreadable("has been stripped of its symbols") : .none
     }
     guard let task = symbols[.activeTask], symbols[.runJob] != nil else { return .none }
     func bytes(of symbol: Symbol) -> [UInt8]? {
-      symbols[symbol].flatMap { found in elf.bytes(from: found.st_value).map { Array($0.prefix(Int(clamping: found.st_size))) } }
+      symbols[symbol].flatMap { found in
+        elf.bytes(from: found.st_value).map { Array($0.prefix(Int(clamping: found.st_size))) }
+      }
     }
     let calls = [Symbol.runJob, .switchTask].map { function in
-      (bytes(of: function) ?? []).ranges(of: resumingCode).map { (symbols[function]?.st_value ?? 0) &+ UInt64($0.lowerBound) }
+      (bytes(of: function) ?? []).ranges(of: resumingCode).map {
+        (symbols[function]?.st_value ?? 0) &+ UInt64($0.lowerBound)
+      }
     }
     let moduleSlot = image.kind == .executable ? nil : moduleSlot(in: elf)
     guard image.architecture == .amd64, bytes(of: .layoutVersion) ?? testedLayoutVersion == testedLayoutVersion,
       testedCode.allSatisfy({ bytes(of: $0.function)?.firstRange(of: $0.bytes) != nil }),
       calls.allSatisfy({ $0.count == 1 }), let slabSwitch = symbols[.slabSwitch],
       moduleSlot != nil || image.kind == .executable
-    else { return .unreadable("has a concurrency runtime whose layout Shark has not been tested with; it knows Swift 6.3") }
+    else {
+      return .unreadable("has a concurrency runtime whose layout Shark has not been tested with; it knows Swift 6.3")
+    }
     // A program's block ends at the thread pointer, with its start aligned as in the file.
     let padding = (0 &- block.p_vaddr &- block.p_memsz) % max(1, block.p_align)
     let offset = moduleSlot == nil ? task.st_value &- block.p_memsz &- padding : task.st_value
     return .known(
       ConcurrencyRuntime(
         moduleSlot: moduleSlot, taskOffset: Int64(bitPattern: offset), slabSwitch: slabSwitch.st_value,
-        resumingCalls: calls.flatMap { $0 }))
+        resumingCalls: calls.flatMap { $0 }, asyncFunctions: asyncFunctions))
   }
 
   /// Nil where the file has no symbol table.
-  private static func symbols(in elf: ElfFile) -> [Symbol: GElf_Sym]? {
+  private static func symbols(in elf: ElfFile) -> (named: [Symbol: GElf_Sym], asyncFunctions: [Range<UInt64>])? {
     guard let section = elf.section(named: ".symtab") else { return nil }
     let names = elf.linkedBytes(of: section)
     let all: [GElf_Sym] = entries(of: section, in: elf)
@@ -89,12 +99,21 @@ package struct ConcurrencyRuntime: Sendable {
     }
     // Few symbols are thread-local, so this is quick for the images that only use the runtime.
     guard all.contains(where: { $0.st_info & 0xF == STT_TLS && isNamed($0, Symbol.activeTask.rawValue) }) else {
-      return [:]
+      return ([:], [])
     }
-    return Symbol.allCases.reduce(into: [:]) { found, symbol in
-      let name = symbol.rawValue
-      found[symbol] = all.first { isNamed($0, name) }
+    var named: [Symbol: GElf_Sym] = [:]
+    var asyncFunctions: [Range<UInt64>] = []
+    // Most names are Swift's own, which start with a dollar.
+    for entry in all where entry.st_shndx != SHN_UNDEF && names.dropFirst(Int(entry.st_name)).first != UInt8(ascii: "$")
+    {
+      let name = String(
+        decoding: names.dropFirst(Int(entry.st_name)).prefix(longestName).prefix { $0 != 0 }, as: UTF8.self)
+      if let symbol = Symbol(rawValue: name) { named[symbol] = entry }
+      if asyncPrefixes.contains(where: name.hasPrefix) || (name.hasPrefix("_ZL") && name.contains("AsyncContext")) {
+        asyncFunctions.append(entry.st_value..<max(entry.st_value, entry.st_value &+ entry.st_size))
+      }
     }
+    return (named, asyncFunctions)
   }
 
   /// The loader writes a library's own number where a relocation of this kind names no symbol.

@@ -87,7 +87,7 @@ extension Query {
     step(.chargeSystem, "Charge the kernel, system libraries and runtimes"),
     step(.flattenSystem, "Flatten them, as one library"),
     step(.chargeNoDebugInfo, "Charge the functions that have no line information"),
-    step(.chargeSwiftRuntime, "Charge the Swift runtime and standard library"),
+    step(.chargeSwiftRuntime, "Charge Swift's runtime, standard library, thunks and copies"),
     step(.chargeInterpreter, "Charge Python's interpreter, and keep extensions (in text, on if no step is given)"),
     step(.chargeStandardLibrary, "Charge Rust's and C++'s standard libraries"),
     step(.chargeInlinedStandardLibrary, "Charge only what was inlined from them"),

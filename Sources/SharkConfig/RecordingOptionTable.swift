@@ -29,7 +29,8 @@ extension RecordingOptions {
       $0.launch.keepsRunning = $1
     },
     Option(
-      switch: "runtime-frames", "Put Python's frames among the native ones (on; --runtime-frames=false turns it off)"
+      switch: "runtime-frames",
+      "Read Python's frames and Swift's awaiting callers (on; --runtime-frames=false turns it off)"
     ) {
       $0.measure.sampling.readsRuntimeFrames = $1
     },

@@ -8,7 +8,7 @@ extension ViewOptions {
       options, text throws(Failure) in
       options.granularity = try Parse.choice(text)
     },
-    Option("by", "WHAT", "Split the report by process, name, thread, cpu, event, or any column of the series") {
+    Option("by", "WHAT", "Split the report by process, name, thread, task, cpu, event, or any column of the series") {
       options, text throws(Failure) in options.grouping = Grouping(try Parse.name(text).trimmed)
     },
     Option("top", "N", "Show N rows at each level; 0 shows all") { options, text throws(Failure) in

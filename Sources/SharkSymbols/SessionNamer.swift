@@ -57,8 +57,10 @@ package final class SessionNamer {
       let better =
         !namer.hasFiles
         ? []
-        : frames.map { FrameName(frame: $0, locations: namer.locations(at: session.frames[$0].address, as: session.frames[$0].role)) }
-          .filter { Self.rank($0.locations) > Self.rank(session.names.name(of: $0.frame).locations) }
+        : frames.map {
+          FrameName(frame: $0, locations: namer.locations(at: session.frames[$0].address, as: session.frames[$0].role))
+        }
+        .filter { Self.rank($0.locations) > Self.rank(session.names.name(of: $0.frame).locations) }
       session.names.assign(better)
       if !better.isEmpty { outcome.improved.append((image, better.count)) }
       if !better.isEmpty && !namer.lacksSplitDwarf {

@@ -18,7 +18,9 @@ final class HeapRing {
     var tid: Int32 { Int32(truncatingIfNeeded: header >> SHARK_HEAP_THREAD_SHIFT) & SHARK_HEAP_THREAD_MASK }
     var detail: Int { Int(header >> SHARK_HEAP_DETAIL_SHIFT) }
     var hasTime: Bool { kind != SHARK_HEAP_TEXT && !describesStack }
-    var describesStack: Bool { kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_PYTHON_LINK || kind == SHARK_HEAP_TASK_ENTRY }
+    var describesStack: Bool {
+      kind == SHARK_HEAP_FRAMES || kind == SHARK_HEAP_PYTHON_LINK || kind == SHARK_HEAP_TASK_ENTRY
+    }
     var time: Nanoseconds { Nanoseconds(Int64(truncatingIfNeeded: words.0) & Self.latestTime) }
 
     var pythonLink: PythonLink? {

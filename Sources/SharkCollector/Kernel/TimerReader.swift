@@ -48,7 +48,9 @@ package final class TimerReader: RecordReader {
     let stack = pipeline.stacks.stack(of: raw, in: entry, unwound: unwound)
     switch destination {
     case .series(let writer):
-      writer.add(stack, weight: weight.count, of: entry.threadID, cpu: record.cpu, task: raw.runtime?.tasks?.task, at: record.time)
+      writer.add(
+        stack, weight: weight.count, of: entry.threadID, cpu: record.cpu, task: raw.runtime?.tasks?.task,
+        at: record.time)
     case .trace(let tracer):
       tracer.add(timerSample: stack, weight: weight, of: record.task, cpu: record.cpu, at: record.time)
     }

@@ -177,7 +177,9 @@ final class PtraceSource: EventSource {
     let stack = stack(of: sample, in: entry)
     switch destination {
     case .series(let writer):
-      writer.add(stack, count: sample.count, weight: sample.weight.count, of: entry.threadID, cpu: sample.cpu, task: sample.runtime?.tasks?.task, at: time)
+      writer.add(
+        stack, count: sample.count, weight: sample.weight.count, of: entry.threadID, cpu: sample.cpu,
+        task: sample.runtime?.tasks?.task, at: time)
     case .trace(let tracer): tracer.add(lookedSample: stack, weight: sample.weight, of: sample.task, at: time)
     }
   }

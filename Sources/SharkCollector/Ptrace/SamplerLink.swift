@@ -20,6 +20,8 @@ final class SamplerLink: RuntimeWatcher, Sendable {
 
   init() throws(SystemError) { batches = try Channel() }
 
-  func note(_ runtime: MappedRuntime, in task: TaskID) { runtimes.withLock { $0[task.pid] = runtime.replacing($0[task.pid]) } }
+  func note(_ runtime: MappedRuntime, in task: TaskID) {
+    runtimes.withLock { $0[task.pid] = runtime.replacing($0[task.pid]) }
+  }
   func forget(process pid: Int32) { runtimes.withLock { $0[pid] = nil } }
 }

@@ -31,7 +31,9 @@ final class StackReader {
     count = copy(0..<wanted, from: stackPointer, of: thread.task.tid)
     if count == 0 { count = copyAboveUntouchedPages(wanted, from: stackPointer, of: thread.task.tid) }
     found = link.runtimes.withLock { $0[thread.task.pid] }.flatMap { runtime in
-      walker.walk(thread.task, ownTID: thread.ownTID, threadPointer: threadPointer, in: runtime, salt: link.pythonSalt.load(ordering: .relaxed))
+      walker.walk(
+        thread.task, ownTID: thread.ownTID, threadPointer: threadPointer, in: runtime,
+        salt: link.pythonSalt.load(ordering: .relaxed))
     }
   }
 

@@ -33,7 +33,9 @@ final class OutsideWalker {
   var isDenied: Bool { memory.isDenied }
 
   /// `ownTID` is the thread's ID in its own PID namespace. `threadPointer` saves looking for that.
-  func walk(_ task: TaskID, ownTID: Int32, threadPointer: UInt64? = nil, in runtime: MappedRuntime, salt: UInt64) -> Result? {
+  func walk(_ task: TaskID, ownTID: Int32, threadPointer: UInt64? = nil, in runtime: MappedRuntime, salt: UInt64)
+    -> Result?
+  {
     if hints.count > Self.mostHints { hints = [:] }
     var hint = hints[task.tid] ?? Hint()
     memory.begin(with: task.tid, expecting: hint.blocks)

@@ -34,11 +34,15 @@ final class PinnedTargets: Sendable {
   private static let mostEarlyThreads = 64
 
   var isEmpty: Bool { state.withLock { $0.runtimes.isEmpty } }
-  var hasPython: Bool { state.withLock { $0.runtimes.values.contains { if case .python = $0 { true } else { false } } } }
+  var hasPython: Bool {
+    state.withLock { $0.runtimes.values.contains { if case .python = $0 { true } else { false } } }
+  }
   var obstacles: Set<Obstacle> { state.withLock { $0.obstacles } }
 
   func runtime(of pid: Int32) -> MappedRuntime? { state.withLock { $0.runtimes[pid] } }
-  func set(_ runtime: MappedRuntime?, of pid: Int32) { state.withLock { $0.runtimes[pid] = runtime?.replacing($0.runtimes[pid]) } }
+  func set(_ runtime: MappedRuntime?, of pid: Int32) {
+    state.withLock { $0.runtimes[pid] = runtime?.replacing($0.runtimes[pid]) }
+  }
   func setSalt(_ salt: UInt64) { state.withLock { $0.salt = salt } }
 
   func forget(thread tid: Int32) {

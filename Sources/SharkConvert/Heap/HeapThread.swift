@@ -70,7 +70,9 @@ package final class HeapThread {
     let epoch = Epoch(segment: segment, spaceVersion: entry.process.space.version)
     if nodesAreOf != epoch { begin(epoch) }
     if let interpreter = entry.process.space.python { return stack(of: interpreter, in: recorder, splicer: python) }
-    if let swift = entry.process.space.swift, let stack = stack(inTaskOf: swift, in: recorder, splicer: tasks) { return stack }
+    if let swift = entry.process.space.swift, let stack = stack(inTaskOf: swift, in: recorder, splicer: tasks) {
+      return stack
+    }
     var node = knownCount > 0 ? frames[knownCount - 1].node : .absent
     for index in knownCount..<frames.count {
       node = self.node(frames[index].address, under: node, in: recorder)
@@ -99,7 +101,7 @@ package final class HeapThread {
       let reading = tasks.reading
       if reading == nil && tasks.hasBeenTold { return nil }
       let function = TaskSplicer.RunningFunction(address: address, held: reading?.held ?? HeldContexts())
-      let (callers, cause) = splicer.callers(of: function, from: reading, in: space, recorder: recorder)
+      let (callers, cause) = splicer.callers(of: function, from: reading, in: entry.process, recorder: recorder)
       let node = recorder.node(recorder.frames.frame(at: address, as: .awaited, in: space), under: callers)
       tasks.callers = HeapTaskStack.Callers(function: address, node: node, cause: cause)
     }

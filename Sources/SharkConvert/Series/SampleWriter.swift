@@ -38,10 +38,14 @@ package final class SampleWriter: SeriesWriter {
 
   /// `weight` is in the unit of the series' default column.
   package func add(
-    _ stack: StackID, count: Int = 1, weight: Int64, of thread: ThreadID, cpu: Int32 = -1, task: SwiftTask? = nil, at time: Nanoseconds
+    _ stack: StackID, count: Int = 1, weight: Int64, of thread: ThreadID, cpu: Int32 = -1, task: SwiftTask? = nil,
+    at time: Nanoseconds
   ) {
     guard admission.isOpen else { return }
-    rows.append(Row(thread: thread, stack: stack, cpu: cpu, time: time, count: Int64(count), weight: weight, task: task.map { Int64($0.id) } ?? .unknown, taskName: task?.name.map(catalog.text) ?? .unknown))
+    rows.append(
+      Row(
+        thread: thread, stack: stack, cpu: cpu, time: time, count: Int64(count), weight: weight,
+        task: task.map { Int64($0.id) } ?? .unknown, taskName: task?.name.map(catalog.text) ?? .unknown))
     eventCount += count
     // Of several sampled events, `--limit` counts the first.
     if id.index == 0 { admission.spend(count) }

@@ -132,7 +132,8 @@ final class FrameTable {
     let id =
       role == .plain
       ? imageFrames[place].ids.insert(address.value, orUse: UInt32(count))
-      : imageFrames[place].idsWithRoles.insert(address.value << Self.roleBits | UInt64(role.rawValue), orUse: UInt32(count))
+      : imageFrames[place].idsWithRoles.insert(
+        address.value << Self.roleBits | UInt64(role.rawValue), orUse: UInt32(count))
     if id < count { return FrameID(rawValue: id) }
     var frame = Frame(.code, image: imageID, address: address)
     frame.role = role

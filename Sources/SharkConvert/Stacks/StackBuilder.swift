@@ -136,7 +136,7 @@ package final class StackBuilder {
     } else if unwound.isWhole || reading == nil {
       return nil
     }
-    let (callers, cause) = tasks.callers(of: function, from: reading, in: space, recorder: recorder)
+    let (callers, cause) = tasks.callers(of: function, from: reading, in: entry.process, recorder: recorder)
     tasks.countStack(lackingCallersFor: cause)
     return recorder.add(own, awaitedBy: callers, in: space)
   }

@@ -7,6 +7,8 @@ import SharkUnwind
 package final class MappedSwift: Sendable {
   package let place: SwiftRuntimePlace
   private let resumingCalls: [UInt64]
+  private let asyncFunctions: [Range<UInt64>]
+  private let bias: UInt64
 
   /// `bias` turns a runtime address into a file address.
   init(_ runtime: ConcurrencyRuntime, bias: UInt64) {
@@ -14,6 +16,13 @@ package final class MappedSwift: Sendable {
       module_slot: runtime.moduleSlot.map { $0 &- bias } ?? 0, task_offset: runtime.taskOffset,
       slab_switch: runtime.slabSwitch &- bias)
     resumingCalls = runtime.resumingCalls.map { $0 &- bias }
+    asyncFunctions = runtime.asyncFunctions
+    self.bias = bias
+  }
+
+  /// Whether a task that runs there has left its own function for one of the runtime's, as `swift_task_switch` is.
+  func isOwnAsyncFunction(_ address: RuntimeAddress) -> Bool {
+    asyncFunctions.contains { $0.contains(address.value &+ bias) }
   }
 
   /// Async functions only jump to each other, so the frame that such a call leads to is the task's running function.

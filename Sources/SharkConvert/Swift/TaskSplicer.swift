@@ -34,19 +34,30 @@ package final class TaskSplicer {
   private(set) var unknownCounts: [AsyncCause: Int64] = [:]
   /// How many stacks have been in a task.
   package private(set) var stackCount = 0
+  private var owners = HiddenOwners()
   private let task = NamedFrame(SourceLocation(.task))
   private let childTask = NamedFrame(SourceLocation(.childTask))
   private let unknown = NamedFrame(SourceLocation(.async))
 
   /// The node above the running function, and what is unknown on the way there. `reading` is nil where there is none.
-  func callers(of function: RunningFunction, from reading: TaskReading?, in space: AddressSpace, recorder: StackRecorder)
+  func callers(
+    of function: RunningFunction, from reading: TaskReading?, in process: TrackedProcess, recorder: StackRecorder
+  )
     -> (node: StackID, cause: AsyncCause?)
   {
-    let code = Code(function: function, space: space)
-    let steps = reading.map { AwaitChain($0, held: function.held, code: code).steps } ?? [.unknown(.notRead)]
+    let space = process.space
+    let chain = reading.map { AwaitChain($0, held: function.held, code: Code(function: function, space: space)) }
+    if let id = reading?.task?.id, let callers = chain?.ownCallers, let address = function.address {
+      owners.noteSample(ofTask: id, in: process.id) {
+        // A leaf may be a stub on the way to another function.
+        callers
+          + (function.isLeaf && space.isStub(address) || space.swift?.isOwnAsyncFunction(address) != false
+            ? [] : [address.value])
+      }
+    }
     var node = recorder.node(recorder.frames.frame(for: task), under: .absent)
     var cause: AsyncCause?
-    for step in steps {
+    for step in chain?.steps ?? [.unknown(.notRead)] {
       let frame: FrameID
       switch step {
       case .code(let address, let role): frame = recorder.frames.frame(at: RuntimeAddress(address), as: role, in: space)
@@ -54,6 +65,12 @@ package final class TaskSplicer {
       case .unknown(let reason):
         frame = recorder.frames.frame(for: unknown)
         cause = reason
+      case .hiddenOwner(let owner):
+        let address = owners.address(of: owner, in: process.id).map(RuntimeAddress.init)
+        frame =
+          address.map { recorder.frames.frame(at: $0, as: owner.role, in: space) }
+          ?? recorder.frames.frame(for: unknown)
+        if address == nil { cause = .runningParent }
       }
       node = recorder.node(frame, under: node)
     }

@@ -60,6 +60,10 @@ package struct AddressSpace: Sendable {
     return (image, FileAddress(address.value &+ bias))
   }
 
+  func isStub(_ address: RuntimeAddress) -> Bool {
+    image(at: address).map { image, place in image.withTable { $0.isStub(place) } } ?? false
+  }
+
   func isGenerated(at address: RuntimeAddress) -> Bool { if case .jit = self[address] { true } else { false } }
 
   /// Nil where the address is not in executable memory.

@@ -37,7 +37,9 @@ package final class SampleUnwinder {
   }
 
   /// The registers of one of a sample's frames, as far as they can be recovered.
-  func registers(atDepth depth: Int, of stack: UnwoundStack, from sample: RawSample, in space: AddressSpace) -> Registers? {
+  func registers(atDepth depth: Int, of stack: UnwoundStack, from sample: RawSample, in space: AddressSpace)
+    -> Registers?
+  {
     if depth == 0 { return sample.registers }
     guard let start = sample.stackPointer, let size = Int(exactly: stack.frames[depth].stackPointer &- start) else {
       return nil

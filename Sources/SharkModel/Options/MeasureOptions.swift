@@ -127,7 +127,7 @@ package struct SamplingOptions: Equatable, Sendable {
   package var stackBytes = SamplingOptions.largestStackCopy
   /// Whether to sample with one timer a CPU, filtered to the target. Nil leaves it to the size of the machine.
   package var isPerCPU: Bool?
-  /// Whether to put Python's frames among the native ones.
+  /// Whether to read Python's frames and Swift's awaiting callers.
   package var readsRuntimeFrames = true
   /// Also joins copies cut to this size, to measure joins against the truth.
   package var auditBytes: Int?

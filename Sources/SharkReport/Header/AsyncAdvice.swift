@@ -31,13 +31,16 @@ enum AsyncAdvice {
     case nil: return nil
     case .tooDeep: return "their tasks had over 1,000 async calls under way, which is more than Shark reads."
     case .broken:
-      return "their tasks' memory did not hold together, as when SWIFT_DEBUG_ENABLE_TASK_SLAB_ALLOCATOR turns slabs off."
+      return
+        "their tasks' memory did not hold together, as when SWIFT_DEBUG_ENABLE_TASK_SLAB_ALLOCATOR turns slabs off."
     case .runningParent:
-      return "a parent task was running its own code, which hides the one function of it that made the child."
+      return
+        "their parent task was running the function that made them, and had no sample while they lived. Only that function is missing."
     case .notRead where readings.contains(.checked) && series.kind != .timeSamples && series.traceKind != .threadStates:
       return "without root, only the timer's samples and blocked threads have theirs read. Record with sudo."
     case .notRead where readings.contains(.checked):
-      return "without root, Shark must preempt a thread right after its sample, which often fails on a busy machine and "
+      return
+        "without root, Shark must preempt a thread right after its sample, which often fails on a busy machine and "
         + "before Linux 6.12. Record with sudo."
     case .notRead where readings.contains(.agent):
       return "Swift's runtime was loaded with dlopen, or SWIFT_DEBUG_ENABLE_TASK_SLAB_ALLOCATOR is set."

@@ -161,7 +161,9 @@ struct Header {
     var kinds = [(quality.joined, "joined"), (quality.async, "async")].filter { $0.0 > 0 }.map {
       "\(share($0.0, of: total).percentage) \($0.1)"
     }
-    if quality.inTasks > 0 && runs.contains(where: { $0.swiftReading == .checked }) { kinds.append("tasks by checked reads") }
+    if quality.inTasks > 0 && runs.contains(where: { $0.swiftReading == .checked }) {
+      kinds.append("tasks by checked reads")
+    }
     return kinds.isEmpty ? "" : " (\(kinds.joined(separator: ", ")))"
   }
 
@@ -206,7 +208,8 @@ struct Header {
     return .object([
       ("samples", .integer(quality.samples)), ("whole", .integer(quality.whole)), ("joined", .integer(quality.joined)),
       ("truncated", .integer(quality.truncated)), ("async", .integer(quality.async)),
-      ("tasks", .integer(quality.inTasks)), ("async_causes", .object(AsyncAdvice.counts(in: runs).map { ($0.cause.rawValue.fieldName, .integer($0.count)) })),
+      ("tasks", .integer(quality.inTasks)),
+      ("async_causes", .object(AsyncAdvice.counts(in: runs).map { ($0.cause.rawValue.fieldName, .integer($0.count)) })),
       ("python", .integer(quality.python)), ("python_unknown", .integer(quality.pythonUnknown)),
       ("python_checked", .integer(hasCheckedReads ? quality.python : 0)),
       ("no_stack", .integer(quality.withoutStack)),

@@ -36,7 +36,8 @@ extension Profile {
     events.sorted { $0.weight > $1.weight }.lazy.compactMap { event in
       let outwards = sequence(first: event.stack) { tree[$0].parent.exists ? tree[$0].parent : nil }
         .map { sites.function(at: tree[$0].label) }
-      guard let start = outwards.firstIndex(where: { $0.kind == .marker }), [.task, .childTask].contains(outwards[start])
+      guard let start = outwards.firstIndex(where: { $0.kind == .marker }),
+        [.task, .childTask].contains(outwards[start])
       else { return nil }
       return outwards[..<start].last { !$0.isSwiftPlumbing }?.name
     }.first

@@ -49,7 +49,8 @@ package struct View: Sendable {
   let make: @Sendable (Profile, Labels?, ViewContext) throws(Failure) -> ViewResult
 
   package static let all: [View] = [
-    .heavy, .tree, .callers, .processes, .threads, .tasks, .libraries, .samples, .chart, .summary, .scheduler, .syscalls,
+    .heavy, .tree, .callers, .processes, .threads, .tasks, .libraries, .samples, .chart, .summary, .scheduler,
+    .syscalls,
     .faults, .waits, .trace, .timeline, .signposts, .counters, .totals, .heap, .allocations, .classes, .advice,
   ]
 

@@ -15,6 +15,17 @@ package struct AwaitChain: Equatable {
     case code(UInt64, Frame.Role)
     case childTask
     case unknown(AsyncCause)
+    /// The function that has a child, in a parent that is running it.
+    case hiddenOwner(Owner)
+  }
+
+  /// The function at some depth of a parent task, which stays there for as long as this child lives.
+  package struct Owner: Hashable {
+    package let parent: UInt32
+    package let child: UInt32
+    /// The number of its callers in the parent.
+    package let depth: Int
+    package let role: Frame.Role
   }
 
   /// How the running function's context was picked.
@@ -25,6 +36,7 @@ package struct AwaitChain: Equatable {
   /// One task's part of a reading.
   private struct Part {
     let address: UInt64
+    let id: UInt32
     /// What it belongs to in its parent's memory; zero where it has no parent.
     let anchor: UInt64
     let allocations: ArraySlice<TaskWalkEntry>
@@ -42,6 +54,7 @@ package struct AwaitChain: Equatable {
         return nil
       }
       address = task.place
+      id = UInt32(truncatingIfNeeded: task.first)
       anchor = task.second
       suspension = end.kind == SHARK_SWIFT_SUSPENDED ? (end.place, end.first) : nil
       resumed = suspension == nil ? nil : all.last
@@ -51,6 +64,8 @@ package struct AwaitChain: Equatable {
 
   /// From the outermost.
   package private(set) var steps: [Step] = []
+  /// Where the callers within the thread's own task resume. Nil where that task could not be read.
+  package private(set) var ownCallers: [UInt64]?
 
   package init(_ reading: TaskReading, held: HeldContexts, code: some RunningCode) {
     var entries = reading.entries[...]
@@ -59,10 +74,11 @@ package struct AwaitChain: Equatable {
       steps = [failure]
       return
     }
-    steps = Self.callers(in: task, held: held, code: code)
+    let callers = Self.callers(in: task, held: held, code: code)
+    ownCallers = callers
+    steps = callers.map { .code($0, .awaited) }
     while task.anchor != 0 {
-      let role: Frame.Role = task.anchor == task.address ? .letOwner : .groupOwner
-      guard let parent = Part(taking: &entries), let above = Self.owners(of: task.anchor, as: role, in: parent, code: code)
+      guard let parent = Part(taking: &entries), let above = Self.owners(of: task, in: parent, code: code)
       else {
         steps = [failure, .childTask] + steps
         return
@@ -72,31 +88,32 @@ package struct AwaitChain: Equatable {
     }
   }
 
-  private static func callers(in task: Part, held: HeldContexts, code: some RunningCode) -> [Step] {
+  private static func callers(in task: Part, held: HeldContexts, code: some RunningCode) -> [UInt64] {
     let addresses = [held.inFrame, held.inRegister].compactMap { $0 }
     let contexts = TaskContexts(task: task.address, allocations: task.allocations, held: addresses, isCode: code.isCode)
     var (path, evidence) =
       held.inFrame.flatMap(contexts.path).map { ($0, Evidence.frame) }
       ?? held.inRegister.flatMap(contexts.path).map { ($0, .register) } ?? (contexts.pathToNewest, .newest)
     if let last = path.last, code.isCallee(resumingAt: last.resume, foundBy: evidence) { path.removeLast() }
-    return path.map { .code($0.resume, .awaited) }
+    return path.map(\.resume)
   }
 
   /// A parent's functions down to the one that has the child's group or `async let`. Those stay for as long as the child does,
   /// but the last is named only by what it awaits now. Nil where the parent's contexts do not hold together.
-  private static func owners(of anchor: UInt64, as role: Frame.Role, in parent: Part, code: some RunningCode) -> [Step]? {
+  private static func owners(of child: Part, in parent: Part, code: some RunningCode) -> [Step]? {
     // The context to resume on may lie inside another, and is then the newest.
     let starts = parent.allocations.map(\.address)
     let inner = [parent.resumed].compactMap { $0 }.filter { !starts.contains($0.address) }[...]
     let contexts = TaskContexts(
-      task: parent.address, allocations: inner + parent.allocations, held: [parent.suspension?.context].compactMap { $0 },
+      task: parent.address, allocations: inner + parent.allocations,
+      held: [parent.suspension?.context].compactMap { $0 },
       isCode: code.isCode)
     let isInFirst = parent.resumed?.first == 0
     guard let path = parent.suspension.map({ isInFirst ? [] : contexts.path(to: $0.context) }) ?? contexts.pathToNewest
     else { return nil }
 
     // The anchor is in the allocation that starts last before it, or else in the task's own block.
-    guard let holder = (starts + [parent.address]).filter({ $0 <= anchor }).max() else { return nil }
+    guard let holder = (starts + [parent.address]).filter({ $0 <= child.anchor }).max() else { return nil }
     let older = Set(starts.drop { $0 != holder })
     let callers = path.prefix { older.contains($0.address) }
     let below = path.dropFirst(callers.count)
@@ -107,6 +124,8 @@ package struct AwaitChain: Equatable {
         // What only looks like a context is neither a caller nor the newest allocation.
         below.count > 1 || below.first?.address == starts.first ? below.first?.resume : nil
       }
-    return callers.map { .code($0.resume, .awaited) } + [owner.map { .code($0, role) } ?? .unknown(.runningParent)]
+    let role: Frame.Role = child.anchor == child.address ? .letOwner : .groupOwner
+    let hidden = Step.hiddenOwner(Owner(parent: parent.id, child: child.id, depth: callers.count, role: role))
+    return callers.map { .code($0.resume, .awaited) } + [owner.map { .code($0, role) } ?? hidden]
   }
 }

@@ -39,7 +39,9 @@ struct TaskContexts {
     root = best?.root
     var places: [UInt64: Int] = [:]
     for allocation in allocations.reversed() {
-      guard let way = ways[allocation.address] ?? nil, way.root == root, places[allocation.address] == nil else { continue }
+      guard let way = ways[allocation.address] ?? nil, way.root == root, places[allocation.address] == nil else {
+        continue
+      }
       all.append(Context(address: allocation.address, resume: allocation.second, caller: places[allocation.first]))
       places[allocation.address] = all.count - 1
     }

@@ -33,7 +33,8 @@ package struct TaskReading: Sendable {
   /// From as much of a `shark_swift_tasks` as is in use.
   package init(_ bytes: UnsafeRawBufferPointer) {
     let nameBytes = Int(SHARK_SWIFT_NAME_BYTES)
-    let starts = stride(from: nameBytes, through: bytes.count - MemoryLayout<TaskWalkEntry>.size, by: MemoryLayout<TaskWalkEntry>.size)
+    let starts = stride(
+      from: nameBytes, through: bytes.count - MemoryLayout<TaskWalkEntry>.size, by: MemoryLayout<TaskWalkEntry>.size)
     entries = starts.map { bytes.loadUnaligned(fromByteOffset: $0, as: TaskWalkEntry.self) }
     let text = bytes.prefix(nameBytes).prefix { $0 != 0 }
     name = text.isEmpty ? nil : String(decoding: text, as: UTF8.self)

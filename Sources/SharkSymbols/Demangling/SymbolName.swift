@@ -7,8 +7,16 @@ package enum SymbolName {
     "cfi_jt",
   ]
 
+  /// Swift's entry point for top-level code that awaits. Its name is not mangled, but those of its parts end like any other's.
+  private static let asyncMain = "async_Main"
+
+  private static func isPartOfAsyncMain(_ symbol: String) -> Bool {
+    symbol.utf8.starts(with: asyncMain.utf8) && isResumedPart(symbol)
+  }
+
   /// Without its version (`@@GLIBC_2.34`) and the marks of a compiler's copies (`.cold`, `.isra.0`, `.llvm.123`).
   static func withoutSuffixes(_ symbol: String) -> String {
+    if isPartOfAsyncMain(symbol) { return asyncMain }
     var text = symbol[...]
     if let at = symbol.utf8.dropFirst().firstIndex(of: UInt8(ascii: "@")), !symbol.utf8.contains(UInt8(ascii: "/")) {
       text = symbol[..<at]
@@ -78,8 +86,11 @@ package enum SymbolName {
 
   /// Whether it is a Swift `async` function, or a part of one that resumes after an `await` (`TY0_`, `TQ0_`).
   static func isSwiftAsync(_ symbol: String) -> Bool {
-    guard isSwift(symbol) else { return false }
-    if symbol.hasSuffix("YaF") || symbol.hasSuffix("YaKF") { return true }
+    guard isSwift(symbol) else { return isPartOfAsyncMain(symbol) }
+    return symbol.hasSuffix("YaF") || symbol.hasSuffix("YaKF") || isResumedPart(symbol)
+  }
+
+  private static func isResumedPart(_ symbol: String) -> Bool {
     guard symbol.hasSuffix("_") else { return false }
     let tail = String(symbol.dropLast().reversed().drop(while: \.isNumber).prefix(2))
     return tail == "YT" || tail == "QT"

@@ -136,17 +136,17 @@ import Testing
         $0.contains("Parser.calculate(_:)") && $0.first != "[truncated]"
           && $0.contains { $0.contains("dispatch_worker") }
       } > 150)
-    #expect(
-      stacks.count { $0.contains("[async]") && $0.contains { $0.contains("resumed()") } && $0.first != "[truncated]" }
-        > 150, "\(stacks.testDescription)")
+    #expect(stacks.count { $0.first == "[task]" && $0.contains("resumed()") } > 150, "\(stacks.testDescription)")
+    let native = try work.record("./concurrency", "--runtime-frames=false")
+    #expect(native.count { $0.contains("[async]") && $0.contains("resumed()") && $0.first != "[truncated]" } > 150)
     #expect(try work.json("info a.shk").quality.async.number > 150)
     #expect(
       try work.stacks("--charge-swift-runtime").count {
         $0.contains { $0.hasPrefix("swift_") || $0.hasPrefix("swift::") }
       } == 0)
-    #expect(stacks.count { $0.contains { $0.hasPrefix("swift_") || $0.hasPrefix("swift::") } } > 150)
+    #expect(native.count { $0.contains { $0.hasPrefix("swift_") || $0.hasPrefix("swift::") } } > 150)
     func twins(_ stacks: Stacks) -> [String] { ["twinOne()", "twinTwo()"].filter { stacks.count($0) > 0 } }
-    #expect(try twins(stacks).count == 1 && twins(work.record("./concurrency")) == twins(stacks))
+    #expect(twins(stacks).count == 1 && twins(native) == twins(stacks))
   }
 
   @Test func goroutines() throws {

@@ -39,7 +39,8 @@ struct PythonPairingTests {
     let queue = ReadingQueue()
     for (time, order) in readings {
       let reading = SampleReading(
-        time: .microseconds(time), order: order, programCounter: 1, stackPointer: 2, found: .python([entry(at: UInt64(time))]))
+        time: .microseconds(time), order: order, programCounter: 1, stackPointer: 2,
+        found: .python([entry(at: UInt64(time))]))
       queue.add(reading, onCPU: 0)
     }
     return samples.map {

@@ -15,7 +15,33 @@ private final class WildMemory: TargetMemory {
   }
 }
 
+private struct AnyCode: RunningCode {
+  func isCode(_ address: UInt64) -> Bool { address != 0 }
+  func isCallee(resumingAt resume: UInt64, foundBy evidence: AwaitChain.Evidence) -> Bool { resume % 2 == 0 }
+}
+
 extension FuzzTarget {
+  /// The memory of a Swift process, and what a walker or the heap agent says of it.
+  static let swiftTasks = FuzzTarget(
+    name: "swift-tasks",
+    uses: [
+      { input in
+        let runtime = SwiftRuntimePlace(module_slot: 0, task_offset: 0, slab_switch: 8)
+        let reading = TaskReading(of: runtime, threadPointer: 0, in: WildMemory(input.bytes))
+        _ = AwaitChain(reading, held: HeldContexts(), code: AnyCode())
+      },
+      { input in
+        _ = AwaitChain(
+          input.bytes.withUnsafeBytes(TaskReading.init), held: HeldContexts(inRegister: 32), code: AnyCode())
+      },
+    ],
+    seeds: {
+      // A task at 16, with one allocation at 256.
+      var words = [UInt64](repeating: 0, count: 64)
+      (words[0], words[16], words[33], words[34], words[35]) = (16, 256, 16, 240, 1)
+      return [words.withUnsafeBytes { Array($0) }]
+    })
+
   /// The memory of an interpreter of each version, which also gives its own layout; and a script's source.
   static let python = FuzzTarget(
     name: "python",
