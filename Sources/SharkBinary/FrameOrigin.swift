@@ -4,7 +4,6 @@ import SharkModel
 package enum FrameOrigin: Sendable {
   case image(ImageFile, FileAddress)
   case kernel(RuntimeAddress)
-  case jit(JITProcess?, RuntimeAddress)
   /// Code that its runtime has named.
   case named(SourceLocation)
   /// An address in no known mapping.

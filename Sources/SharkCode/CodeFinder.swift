@@ -8,16 +8,25 @@ package final class CodeFinder {
   private let finder: DebugFileFinder
   private var readers: [Image: CodeReader?] = [:]
   private var found: [Image: RangeMap<FunctionBody>] = [:]
+  private lazy var generated = GeneratedCode(session.code)
   private let withLines: Bool
 
   package init(_ session: Session, search: SymbolSearch, withLines: Bool) {
     (self.session, finder, self.withLines) = (session, DebugFileFinder(search), withLines)
   }
 
+  /// The same, and also for JIT code, which is known by its name together with its address.
+  package func function(around id: FrameID) throws(Failure) -> FunctionBody {
+    let frame = session.frames[id]
+    guard frame.kind == .generated else { return try function(around: frame) }
+    let name = session.names[id].first.map { session.names.functions[$0.function].name }
+    return try generated.function(named: name ?? "", around: frame.address)
+  }
+
   package func function(around frame: Frame) throws(Failure) -> FunctionBody {
     guard frame.kind == .code else {
       throw Failure(
-        "there is no machine code for it: Shark has none of the kernel, of JIT code, of Python functions or of an import."
+        "there is no machine code for it: Shark has none of the kernel, of JIT code with no jitdump, of Python functions or of an import."
       )
     }
     let image = session.images[frame.image]

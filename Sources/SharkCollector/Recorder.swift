@@ -12,6 +12,7 @@ package final class Recorder {
   private let agents: [SourceMaker]
   /// Where a launched command sends the messages of `shark.h`, if the ptrace sampler is to take them.
   private let mailbox: Mailbox?
+  private var dotNetDumps: DotNetDumps?
   private var recording: Recording?
 
   /// `agents` are the sources that the plan needs beside the kernel's events.
@@ -42,6 +43,7 @@ package final class Recorder {
       command = nil
       self.target = try AttachedProcesses(pids, storesArguments: options.storesArguments)
     case .machine(let name, let words):
+      guard !words.isEmpty || !options.namesJITCode else { throw DotNetDumps.refusal }
       let cgroup = try name.map(Cgroup.init(named:))
       command = words.isEmpty ? nil : try launch(words, signals: signals)
       self.target = WholeMachine(cgroup: cgroup, while: command)
@@ -84,7 +86,14 @@ package final class Recorder {
     }
     let recording = try Recording(target: target, plan: plan, search: search, sink: sink)
     try prepare(recording)
+    if plan.launch.namesJITCode && command != nil {
+      recording.jit.cleanUpAfterRuntimes(keepingLists: JITSwitches.wereOnAlready)
+    }
+    // If the start fails, letting go of this turns the dumps off again.
+    let dumps = plan.launch.namesJITCode && command == nil ? try DotNetDumps(of: target.scope.pids) : nil
+    recording.jit.warn(dumps?.warnings ?? [])
     try recording.start(sources: sources)
+    dotNetDumps = dumps
     self.recording = recording
   }
 
@@ -92,7 +101,8 @@ package final class Recorder {
   package func toggle() { recording?.ask(.toggle) }
 
   package func record(progress: (Progress) -> Bool) -> Ending {
-    recording?.record(signals: signals, progress: progress) ?? .complete
+    defer { dotNetDumps?.finish() }
+    return recording?.record(signals: signals, progress: progress) ?? .complete
   }
 
   /// Sees a launched command to its end, and returns the status for Shark to exit with.

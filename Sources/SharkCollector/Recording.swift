@@ -18,6 +18,7 @@ final class Recording {
   private var pipeline: Pipeline { context.pipeline }
   private var admission: Admission { context.pipeline.admission }
   private var agenda: Agenda { context.agenda }
+  var jit: JITCatalog { context.pipeline.tasks.code.jit }
 
   init(target: any RecordingTarget, plan: RecordingPlan, search: SymbolSearch, sink: any SessionSink) throws(Failure) {
     self.plan = plan
@@ -76,7 +77,10 @@ final class Recording {
 
   /// Records until something ends the recording, or `progress` returns false, and writes all of it.
   func record(signals: SignalQueue, progress: (Progress) -> Bool) -> Ending {
-    defer { closeSources() }
+    defer {
+      closeSources()
+      jit.sweep()
+    }
     do {
       let ending = try loop(signals: signals, progress: progress)
       try finish(signals: signals)
@@ -147,7 +151,10 @@ final class Recording {
   private func handleEvents() throws(Failure) {
     let horizon = merger.receive()
     if horizon > agenda.horizon { context.inspector.round += 1 }
-    try agenda.release(upTo: horizon) { time throws(Failure) in try merger.deliver(upTo: time) }
+    try agenda.release(upTo: horizon) { time throws(Failure) in
+      try merger.deliver(upTo: time)
+      jit.pass(to: min(time, .now))
+    }
   }
 
   private func runSoFar(at time: Nanoseconds) -> Run {
@@ -160,6 +167,7 @@ final class Recording {
   private func describeSources(in run: inout Run, at time: Nanoseconds) {
     run.duration = max(.zero, min(time, .now, admission.deadline) - pipeline.origin)
     for source in merger.sources { source.describe(in: &run) }
+    run.warnings += jit.warnings
   }
 
   private func finish(signals: SignalQueue) throws(Failure) {

@@ -33,7 +33,7 @@ extension RecordingOptions {
     ) {
       $0.measure.sampling.readsRuntimeFrames = $1
     },
-    Option(switch: "jit", "Have a launched node or .NET name its JIT code; Python 3.9 to 3.14 does not need it") {
+    Option(switch: "jit", "Have a launched node or .NET, or a running .NET 8 or later, name its JIT code") {
       $0.launch.namesJITCode = $1
     },
     Option(

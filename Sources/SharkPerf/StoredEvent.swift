@@ -1,4 +1,5 @@
 import CLinux
+import Glibc
 import SharkModel
 
 /// An event as a `perf.data` file describes it.
@@ -28,6 +29,7 @@ package struct StoredEvent: Sendable {
   package var isClock: Bool { raw.type == PERF_TYPE_SOFTWARE.rawValue && raw.config < 2 }
   package var excludesKernel: Bool { raw.exclude_kernel != 0 }
   package var hasTimes: Bool { layout.fields.contains(.time) }
+  package var isOnMonotonicClock: Bool { hasTimes && raw.use_clockid != 0 && raw.clockid == CLOCK_MONOTONIC }
   package var copiesStacks: Bool { layout.fields.isSuperset(of: [.userRegisters, .userStack]) }
   package var hasCallChains: Bool { layout.fields.contains(.callChain) }
   package var hasBranches: Bool { layout.fields.contains(.branches) }

@@ -4,14 +4,18 @@ import SharkSystem
 /// `CODE` and `SRCE` chunks: machine code and source files that were embedded.
 enum EmbeddedChunks {
   /// Functions share a chunk, so that they compress together.
-  static func encode(_ session: Session) -> [Chunk] {
+  static func encode(_ functions: [MachineCode]) -> [Chunk] {
     var (chunks, message) = ([Chunk](), MessageWriter())
-    for (index, code) in session.code.enumerated() {
+    for (index, code) in functions.enumerated() {
       message.putMessage(1) { put(code, into: &$0) }
-      guard message.bytes.count > 4 << 20 || index == session.code.count - 1 else { continue }
+      guard message.bytes.count > 4 << 20 || index == functions.count - 1 else { continue }
       chunks.append(Chunk(.code, exchange(&message, with: MessageWriter()).bytes, isRequired: false))
     }
     return chunks
+  }
+
+  static func encode(_ session: Session) -> [Chunk] {
+    encode(session.code)
       + session.sources.map { source in
         var message = MessageWriter()
         message.put(1, text: source.path)

@@ -97,6 +97,7 @@ package final class SessionWriter: SessionSink {
       }
       if !update.events.isEmpty { state.hasOpenEvents = !update.openEvents.isEmpty }
       if !update.joins.isEmpty { try state.add(Chunk(.joins, JoinChunk.encode(update.joins))) }
+      for chunk in EmbeddedChunks.encode(update.code) { try state.add(chunk) }
     }
   }
 

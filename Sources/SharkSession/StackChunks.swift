@@ -10,6 +10,7 @@ enum FrameChunk {
     message.putPacked(2, code) { UInt64($0.image.rawValue) }
     message.putPacked(3, code) { $0.address.value }
     message.putPacked(4, frames.filter { $0.kind == .cut }) { UInt64($0.cause.rawValue) }
+    message.putPacked(5, frames.filter { $0.kind == .generated }) { $0.address.value }
     return message.bytes
   }
 
@@ -18,6 +19,7 @@ enum FrameChunk {
     let columns = try Columns(payload)
     var (kinds, images, addresses) = (columns[1], columns[2], columns[3])
     var causes = columns[4]
+    var generatedAddresses = columns[5]
     guard session.frames.count + kinds.remaining <= Limits.tableEntries else { throw .tooManyEntries }
     while !kinds.isAtEnd {
       // A kind from a later release has its name in a `NAME` chunk, like any other.
@@ -25,6 +27,8 @@ enum FrameChunk {
       if frame.kind == .code {
         frame.image = ImageID(try images.index(below: session.images.count))
         frame.address = FileAddress(try addresses.varint())
+      } else if frame.kind == .generated {
+        frame.address = FileAddress(try generatedAddresses.varint())
       } else if frame.kind == .cut && !causes.isAtEnd {
         frame = Frame(cutBy: Frame.Cause(rawValue: UInt8(clamping: try causes.varint())) ?? .unknown)
       }

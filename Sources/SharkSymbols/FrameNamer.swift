@@ -8,10 +8,7 @@ package final class FrameNamer {
   private let finder: DebugFileFinder
   /// The most recently used last. An image's tables are large, so few are kept.
   private var images: [(ImageFile, ImageNamer)] = []
-  private var perfMaps: [(JITProcess, PerfMap)] = []
   private lazy var kernel = KernelSymbols(path: stored.map { $0.symbols ?? "" } ?? "/proc/kallsyms")
-  /// JIT frames whose runtime has not listed them yet.
-  private var waiting: [Request] = []
   package private(set) var warnings: Set<String> = []
   private var unread = UnreadImages()
 
@@ -41,27 +38,16 @@ package final class FrameNamer {
   /// The images whose code has no names, because they could not be read.
   package var ledger: Ledger { unread.ledger }
 
-  /// With `endsSegment`, no frame is held back for a later try.
-  package func name(_ requests: [Request], endsSegment: Bool) -> [FrameName] {
+  package func name(_ requests: [Request]) -> [FrameName] {
     var names: [FrameName] = []
     var byImage: [ObjectIdentifier: (binary: ImageFile, addresses: [(FrameID, FileAddress)])] = [:]
-    var refreshed: Set<ObjectIdentifier> = []
-    let retried = waiting
-    waiting = []
-    for (position, request) in (retried + requests).enumerated() {
+    for request in requests {
       var function = Function.unknown(in: nil)
       switch request.origin {
       case .image(let binary, let address):
         byImage[ObjectIdentifier(binary), default: (binary, [])].addresses.append((request.frame, address))
         continue
       case .kernel(let address): function = kernelFunction(at: address)
-      case .jit(let process, let address):
-        let name = process.flatMap {
-          perfMap(of: $0, refreshing: refreshed.insert(ObjectIdentifier($0)).inserted).name(at: address)
-        }
-        if name == nil && process != nil && !endsSegment { waiting.append(request) }
-        if name == nil && position < retried.count { continue }
-        function = name.map(Function.init(jitName:)) ?? .unknown(in: .jit)
       case .named(let location):
         names.append(FrameName(frame: request.frame, locations: [location]))
         continue
@@ -105,31 +91,12 @@ package final class FrameNamer {
     return .unknown(in: .kernel)
   }
 
-  private func perfMap(of process: JITProcess, refreshing: Bool) -> PerfMap {
-    let map = Self.use(&perfMaps, process) { PerfMap(process) }
-    if refreshing { map.refresh() }
-    if let refusal = map.refusal { warnings.insert(refusal) }
-    return map
-  }
-
   private static func use<Key: AnyObject, Value>(_ recent: inout [(Key, Value)], _ key: Key, make: () -> Value) -> Value
   {
     let value = recent.lastIndex { $0.0 === key }.map { recent.remove(at: $0).1 } ?? make()
     recent.append((key, value))
     if recent.count > keptCount { recent.removeFirst() }
     return value
-  }
-}
-
-extension Function {
-  /// V8 lists a function once for each tier that compiled it, with a mark for the tier. They count as one.
-  package init(jitName: String) {
-    var name = jitName
-    if let prefix = ["JS:", "LazyCompile:", "Function:"].first(where: jitName.hasPrefix) {
-      name = String(jitName.dropFirst(prefix.count).trimmingPrefix { "*~^+".contains($0) })
-      if name.first == " " { name = "(anonymous)" + name }
-    }
-    self.init(name: name, library: .jit)
   }
 }
 

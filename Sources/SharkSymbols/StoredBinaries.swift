@@ -9,7 +9,6 @@ package final class StoredBinaries {
   /// When the profile was written. A binary that is newer was not the one that ran.
   private let modified: Nanoseconds?
   private var known: [[[UInt8]]: ImageFile] = [:]
-  private var jitProcesses: [Int32: JITProcess?] = [:]
   private var byName: Set<String> = []
   private var otherBuilds: Set<String> = []
   /// Where perf keeps a copy of each binary that it sampled.
@@ -30,13 +29,19 @@ package final class StoredBinaries {
       : ["/" + name, ""].map { "\(cache)/.build-id/\(id.hexadecimal.prefix(2))/\(id.hexadecimal.dropFirst(2))\($0)" }
   }
 
-  /// `isHere` says that the process ran on this machine.
-  package func jitProcess(_ pid: Int32, isHere: Bool) -> JITProcess? {
-    if let known = jitProcesses[pid] { return known }
+  /// The folder of a process's perf map. `isHere` says that the process ran on this machine.
+  package func jitHome(of pid: Int32, isHere: Bool) -> JITHome? {
     let folder = (search.places + (isHere ? ["/tmp"] : [])).first { FileStatus(path: "\($0)/perf-\(pid).map") != nil }
-    let found = folder.flatMap { JITProcess(pid: pid, mapIn: $0) }
-    jitProcesses[pid] = .some(found)
-    return found
+    return folder.flatMap { JITHome(pid: pid, in: $0) }
+  }
+
+  /// The jitdump that a mapping announces. `isSameFile` says that the file at its own path is still that one.
+  package func jitDump(announcedBy region: MappedRegion, isSameFile: Bool) -> FileDescriptor? {
+    let path = region.path.withoutDeletedMark
+    let places =
+      search.places.map { $0 + "/" + path.baseName } + (search.sysroot.map { [$0 + path] } ?? [])
+      + (isSameFile ? [path] : [])
+    return places.lazy.compactMap { try? FileDescriptor(regularFile: $0) }.first
   }
 
   /// What names the code of a mapping, and what to add to its addresses for that.

@@ -110,6 +110,7 @@ final class AgentProcess {
       thread.python.keep(slot.detail, adding: slot.pythonLink)
     } else if address != 0 && size < Self.largestBlock {
       thread.keepFrames(slot.detail)
+      context.tasks.code.jit.pass(to: time)
       let stack = context.writer.isOpen ? context.stacks.stack(of: thread) : .absent
       context.writer.allocate(address, size: Int64(size), stack: stack, by: thread, at: time)
     } else {

@@ -72,7 +72,8 @@ package struct SessionMerger {
 
   private mutating func addAttachments(of other: Session) {
     described.code += other.code.filter { new in
-      !described.code.contains { $0.start == new.start && $0.image.isSameBuild(as: new.image) }
+      new.image.kind == .jit
+        || !described.code.contains { $0.start == new.start && $0.image.isSameBuild(as: new.image) }
     }
     // Of two versions of a file, neither is right for all the runs.
     for new in other.sources {

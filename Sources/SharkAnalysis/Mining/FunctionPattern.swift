@@ -24,6 +24,10 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
     for index in functions.indices where functions[index].library?.kind == .python {
       if functions[index].name.hasSuffix(ending) { found[index] = true }
     }
+    // JIT code answers to its name without the path, or without the types.
+    for index in functions.indices where functions[index].library?.kind == .jit && functions[index].name.has(text) {
+      if JITName(functions[index].name).answers(to: text) { found[index] = true }
+    }
     if found.contains(true) { return found }
     // A report adds the words in which a shortened name differs from its lookalikes.
     if text.hasSuffix("]"), let open = text.ranges(of: " [").last, text[..<open.lowerBound].contains("…") {

@@ -83,7 +83,7 @@ package struct Labels: Sendable {
       if label.name.hasSuffix(label.distinction) { label.distinction = "" }
     case .address:
       label.address =
-        site.frame.exists && session.frames[site.frame].kind == .code ? session.frames[site.frame].address : nil
+        site.frame.exists && session.frames[site.frame].hasAddress ? session.frames[site.frame].address : nil
       label.name += " (\(label.address?.value.hexadecimal ?? "no address"))"
     case .file:
       let path = file.isEmpty ? function.file : file

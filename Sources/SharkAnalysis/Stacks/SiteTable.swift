@@ -57,6 +57,7 @@ package struct SiteTable: Sendable {
     case .cut: .truncated
     case .code: .unnamed(in: session.images[frame.image].library, at: frame.address)
     case .kernel: .unknown(in: .kernel)
+    case .generated: .unknown(in: .jit)
     case .name: .unknown(in: nil)
     }
   }

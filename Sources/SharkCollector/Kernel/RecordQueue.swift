@@ -116,6 +116,7 @@ package final class RecordQueue {
       // Letting go of each item frees a load's memory as soon as its last record has had its turn.
       let item = exchange(&ready[next].item, with: .done)
       next += 1
+      tasks.code.jit.pass(to: time)
       switch item {
       case .record(let feed, let index, let isUnwoundAhead):
         handle(feed.load.records[Int(index)], of: feed, unwound: isUnwoundAhead ? pool.takeNext() : nil)

@@ -29,7 +29,7 @@ final class NamingThread {
           case .call(let action): action()
           case .name(let requests, let segment, let endsSegment):
             // The sink repeats a failure at the recorder's next write, which reports it.
-            try? sink.write(namer.name(requests, endsSegment: endsSegment), segment: segment)
+            try? sink.write(namer.name(requests), segment: segment)
             if endsSegment { sink.complete(segment: segment) }
           }
         }

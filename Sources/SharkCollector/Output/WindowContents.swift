@@ -32,6 +32,7 @@ struct WindowContents: Sendable {
     let frames: [Frame]
     let stacks: [StackNode<Frame>]
     let joins: [Join]
+    let code: [MachineCode]
     let events: [(series: SeriesID, table: PackedEvents)]
   }
 
@@ -72,9 +73,10 @@ struct WindowContents: Sendable {
       }
     }
     segments[last].sampleCount += events.first { $0.series.index == 0 }?.table.count ?? 0
-    guard !events.isEmpty || !update.frames.isEmpty || !update.stacks.isEmpty || !update.joins.isEmpty else { return }
+    let hasTables = !update.frames.isEmpty || !update.stacks.isEmpty || !update.joins.isEmpty || !update.code.isEmpty
+    guard !events.isEmpty || hasTables else { return }
     let packed = events.map { (series: $0.series, table: PackedEvents($0.table, zstd: zstd)) }
-    segments[last].parts.append(Part(frames: update.frames, stacks: update.stacks, joins: update.joins, events: packed))
+    segments[last].parts.append(Part(frames: update.frames, stacks: update.stacks, joins: update.joins, code: update.code, events: packed))
   }
 
   /// A segment goes once those after it, up to this one, fill the window by themselves. One with no events is of no use
@@ -162,6 +164,7 @@ struct WindowContents: Sendable {
         update.frames = part.frames
         update.stacks = part.stacks
         update.joins = part.joins
+        update.code = part.code
         update.events = part.events.map { kept($0.table.unpacked, of: $0.series) }
         try visit(.update(update))
       }

@@ -174,6 +174,7 @@ final class PtraceSource: EventSource {
     let entry = tasks.entry(for: sample.task, at: time)
     if entry.agentCoverage == .allTime { link.covered.withLock { _ = $0.insert(sample.task.tid) } }
     if entry.agentCoverage.includes(kernel: sample.registers?.call != nil) { return }
+    tasks.code.jit.pass(to: time)
     let stack = stack(of: sample, in: entry)
     switch destination {
     case .series(let writer):

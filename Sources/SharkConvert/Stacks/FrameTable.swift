@@ -33,8 +33,9 @@ final class FrameTable {
   private var placesByNumber = IndexMap()
   private var placesByID: [ImageID: Int] = [:]
   private var kernelFrames = IndexMap()
-  private var jitFrames: [ObjectIdentifier?: (process: JITProcess?, ids: IndexMap)] = [:]
-  private var jitPlaces: [FrameID: (process: JITProcess?, address: RuntimeAddress)] = [:]
+  private let jitFrames = JITFrames()
+  /// The frames that stand for JIT frames of the segment before.
+  private var carriedJITFrames: [SourceLocation: NamedFrame] = [:]
   private var namedFrames: [FrameID: NamedFrame] = [:]
   private var all: [Frame] = []
   private var flushedCount = 0
@@ -42,6 +43,7 @@ final class FrameTable {
 
   private var cutsByCause: [Frame.Cause: FrameID] = [:]
   private lazy var unknown = add(Frame(.name), origin: .unknown)
+  private let unknownJITCode = NamedFrame(SourceLocation(.unknown(in: .jit)))
 
   init(segment: Int, images: ImageNumbering) {
     self.segment = segment
@@ -66,7 +68,11 @@ final class FrameTable {
 
   /// The frame of an earlier segment, in this one.
   func carry(_ id: FrameID, from old: FrameTable) -> FrameID {
-    if let (process, address) = old.jitPlaces[id] { return frame(at: address, inJITOf: process) }
+    if let location = old.jitFrames.location(of: id) {
+      let named = carriedJITFrames[location] ?? NamedFrame(location)
+      carriedJITFrames[location] = named
+      return frame(for: named)
+    }
     if let named = old.namedFrames[id] { return frame(for: named) }
     if old.isCut(id) { return cut(by: old.all[id].cause) }
     guard let place = old.placesByID[old.all[id].image], let image = old.imageFrames[place].image else {
@@ -93,6 +99,9 @@ final class FrameTable {
 
   func isCut(_ frame: FrameID) -> Bool { all[frame].kind == .cut }
 
+  /// Whether what it stands for depends on the time as well as on the address.
+  func isInJITCode(_ frame: FrameID) -> Bool { all[frame].kind == .generated || all[frame].kind == .name }
+
   func kernelFrame(at address: RuntimeAddress) -> FrameID {
     let id = kernelFrames.insert(address.value, orUse: UInt32(count))
     return id == count ? add(Frame(.kernel), origin: .kernel(address)) : FrameID(rawValue: id)
@@ -103,15 +112,14 @@ final class FrameTable {
     update.frames = Array(all[flushedCount...])
     update.images = images.takeUndescribed()
     flushedCount = count
-    return exchange(&newOrigins, with: [])
+    return exchange(&newOrigins, with: []) + jitFrames.flush(into: &update)
   }
 
   private func frame(at address: RuntimeAddress, inJITOf process: JITProcess?) -> FrameID {
-    let key = process.map(ObjectIdentifier.init)
-    let id = jitFrames[key, default: (process, IndexMap())].ids.insert(address.value, orUse: UInt32(count))
-    if id < count { return FrameID(rawValue: id) }
-    jitPlaces[FrameID(rawValue: id)] = (process, address)
-    return add(Frame(.name), origin: .jit(process, address))
+    guard let process else { return frame(for: unknownJITCode) }
+    let id = jitFrames.frame(at: address, in: process, orUse: FrameID(count))
+    if id.index < count { return id }
+    return add(process.dump == nil ? Frame(.name) : Frame(.generated, address: FileAddress(address.value)), origin: nil)
   }
 
   private func frame(at address: FileAddress, in image: LoadedImage) -> FrameID {

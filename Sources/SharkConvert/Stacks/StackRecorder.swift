@@ -8,6 +8,7 @@ final class StackRecorder {
     var spaceVersion: UInt64?
     var root = StackID.absent
     var lastLateRound = -1
+    /// It ends before the first frame in JIT code, where the same address may be another function's by now.
     var steps: [(frame: UnwoundFrame, node: StackID)] = []
   }
 
@@ -43,11 +44,14 @@ final class StackRecorder {
     trail.root = node
     trail.steps.removeLast(trail.steps.count - shared)
     node = trail.steps.last?.node ?? node
+    var isLasting = true
     for index in (0..<unwound.count - shared).reversed() {
       let frame = unwound[index]
-      node = builder.intern(frames.frame(at: frame.address, in: space), under: node)
+      let id = frames.frame(at: frame.address, in: space)
+      node = builder.intern(id, under: node)
       evidence.add(JoinEvidence.Sighting(thread: thread, node: node, stackPointer: frame.stackPointer), from: .sample)
-      trail.steps.append((frame, node))
+      isLasting = isLasting && !frames.isInJITCode(id)
+      if isLasting { trail.steps.append((frame, node)) }
     }
     return node
   }

@@ -15,10 +15,10 @@ package enum CodeSource: Sendable {
 package final class CodeLocator {
   /// Set by a source that reads Python's frames.
   package var pythonFinder: PythonFinder?
+  package let jit: JITCatalog
   private let inspector: any ProcessInspector
   private let finder: SharedDebugFileFinder
   private let opener = ImageOpener()
-  private var jitProcesses: [Int32: JITProcess] = [:]
   private var copies = CopiedCode()
   /// All the mappings of the process that was last asked about.
   private var layout: (pid: Int32, regions: [MappedRegion])?
@@ -31,6 +31,7 @@ package final class CodeLocator {
 
   init(inspector: any ProcessInspector, search: SymbolSearch) {
     self.inspector = inspector
+    jit = JITCatalog(inspector: inspector)
     finder = SharedDebugFileFinder(search)
   }
 
@@ -55,6 +56,8 @@ package final class CodeLocator {
   }
 
   package func source(of region: MappedRegion, in task: TaskID, mappedAt: Nanoseconds?) -> CodeSource {
+    func process() -> JITProcess { jit.process(task, mapping: region, isNew: mappedAt != nil) }
+    if JITDump.isAnnounced(by: region) { return .jit(process(), nil) }
     let image = opener.image(of: region, inThread: task.tid, mappedAt: mappedAt)
     if let image, image.file != nil {
       copies.note((image, image.bias(of: region)), in: task.pid)
@@ -65,15 +68,14 @@ package final class CodeLocator {
       return .copy(binary, bias: bias)
     }
     if let image { return .image(image) }
-    if jitProcesses[task.pid] == nil { jitProcesses[task.pid] = JITProcess(pid: task.pid) }
     let start = region.range.lowerBound
     let firstBytes = inspector.memory(of: task, at: start, count: Trampolines.probeSize)
-    return .jit(jitProcesses[task.pid], Trampolines(code: firstBytes, at: start))
+    return .jit(process(), Trampolines(code: firstBytes, at: start))
   }
 
   /// The process has ended, or runs another program.
   package func forget(_ pid: Int32) {
-    jitProcesses[pid] = nil
+    jit.forget(pid)
     copies.forget(pid)
     pythonFinder?.watcher?.forget(process: pid)
   }

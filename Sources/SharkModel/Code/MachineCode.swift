@@ -13,6 +13,10 @@ package struct MachineCode: Sendable {
   }
 
   package func contains(_ address: FileAddress) -> Bool { address.value &- start.value < bytes.count }
+  package func isSame(as other: MachineCode) -> Bool {
+    start == other.start && image == other.image && bytes == other.bytes
+  }
+
   package func chain(at offset: Int) -> [SourceLocation] { places.last(atOrBefore: offset, by: \.offset)?.chain ?? [] }
 }
 

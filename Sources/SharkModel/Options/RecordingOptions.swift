@@ -23,11 +23,6 @@ package struct RecordingOptions: Equatable, Sendable {
         self.measure.events.isEmpty ? "Use --config all-thread-states." : "Add --event cpu-clock.")
     }
     let retention = try keeping.settled(duration: span.duration)
-    guard isLaunched || !launch.namesJITCode else {
-      throw Failure(
-        "--jit works only on a command that Shark launches.",
-        "Start the runtime with its own flag (node --perf-basic-prof, python3 -X perf); Shark then finds its perf map.")
-    }
     var span = span
     if !isLaunched && retention.window == nil && !retention.isBatch && !retention.startsPaused {
       span.duration = span.duration ?? Span.attachedDuration
@@ -56,6 +51,6 @@ package struct LaunchOptions: Equatable, Sendable {
   /// Whether a launched command may finish after the recording has ended.
   package var keepsRunning = false
   package var storesArguments = true
-  /// Whether to ask a launched runtime for its perf map.
+  /// Whether to ask a launched runtime, or a running .NET, to list its JIT code.
   package var namesJITCode = false
 }

@@ -3,12 +3,14 @@ package struct Frame: Hashable, Sendable {
   package enum Kind: UInt8, Sendable {
     /// An address in an image. For a caller, it is the return address minus one, which lies inside the call.
     case code
-    /// A name alone: imported, or JIT code.
+    /// A name alone: imported, or JIT code with no jitdump.
     case name
     /// A name alone, in the kernel, whose addresses are secret.
     case kernel
     /// Where the stack copy ended. With no parent the stack is truncated here; with one it was joined.
     case cut
+    /// JIT code of a process that has a jitdump, at its address in that process.
+    case generated
   }
 
   /// Why a stack goes no further than a cut.
@@ -26,6 +28,8 @@ package struct Frame: Hashable, Sendable {
   package var image: ImageID
   package var kind: Kind
   package private(set) var cause = Cause.unknown
+
+  package var hasAddress: Bool { kind == .code || kind == .generated }
 
   package init(cutBy cause: Cause) {
     self.init(.cut)

@@ -12,7 +12,7 @@ package struct Session: Sendable {
   /// What the details of events refer to.
   package var texts: [String] = []
   package var notes: [String] = []
-  /// What was embedded, so that it can be annotated anywhere.
+  /// What was embedded, so that it can be annotated anywhere, and the JIT code that was sampled.
   package var code: [MachineCode] = []
   package var sources: [SourceText] = []
 

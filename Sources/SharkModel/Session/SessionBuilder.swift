@@ -26,6 +26,7 @@ package struct SessionBuilder: Sendable {
     session.describe(update)
     guard let base = bases.last else { return }
     session.frames += update.frames
+    session.code += update.code
     session.stacks.nodes += update.stacks.map { $0.shifted(stacks: base.stack, labels: base.frame) }
     for (series, table) in update.events {
       add(shifted(table, of: series, by: base), to: series)

@@ -16,6 +16,8 @@ package struct SessionUpdate: Sendable {
   /// Events that are still under way, as they stand now. The next update that has `events` replaces them.
   package var openEvents: [(series: SeriesID, table: EventTable)] = []
   package var joins: [Join] = []
+  /// The JIT code that the new frames are in.
+  package var code: [MachineCode] = []
 
   package init() {}
 

@@ -17,8 +17,11 @@ package enum Limits {
   /// The parts of a regular expression, and the operators among them, with each repeat written out.
   package static let patternParts = 20_000
   package static let patternOperators = 600
-  /// Lines in a perf map.
-  package static let perfMapLines = 4 << 20
+  /// Pieces of code in a perf map or a jitdump, and the bytes of their names.
+  package static let jitPieces = 4 << 20
+  package static let jitNameBytes = 512 << 20
+  /// Bytes of JIT code and its lines that one segment stores.
+  package static let jitCodeBytes = 64 << 20
   /// Snapshots that a profiled program may ask for, where nothing deletes old ones.
   package static let programSnapshots = 100
   /// Bytes in a name or a path.

@@ -65,7 +65,7 @@ struct AnnotatedCode {
       }
       return
     }
-    let bodies: [FunctionBody]
+    let bodies: Bodies
     do { bodies = try self.bodies() } catch {
       guard !isAssembly, let main else {
         throw Failure("cannot annotate \(annotation.title): \(error.message)", advice: error.advice)
@@ -75,7 +75,7 @@ struct AnnotatedCode {
       return
     }
     // A static analysis has lines only for its findings.
-    let known = bodies.flatMap(\.code.places).compactMap { own(in: $0.chain) }.filter { !$0.file.isEmpty }
+    let known = bodies.all.flatMap(\.code.places).compactMap { own(in: $0.chain) }.filter { !$0.file.isEmpty }
     main = main ?? known.first?.file
     if !isAssembly, let main, lines(of: main) != nil {
       rows = sourceRows(of: main, known: known.filter { $0.file == main }.map(\.line))
@@ -84,7 +84,8 @@ struct AnnotatedCode {
     if !isAssembly {
       warnings.append(
         main.map(Self.missing)
-          ?? "It has no line information, so this is its assembly. Build with -g to see the source.")
+          ?? "It has no line information, so this is its assembly."
+          + (image == nil ? "" : " Build with -g to see the source."))
     }
     (isAssembly, rows) = (true, assemblyRows(of: bodies))
   }
@@ -185,7 +186,13 @@ struct AnnotatedCode {
   }
 
   /// Each compiled function that holds some of it, the heaviest first.
-  private func bodies() throws(Failure) -> [FunctionBody] {
+  private struct Bodies {
+    var all: [FunctionBody] = []
+    /// Places in `all`. Two pieces of JIT code can have had one address, so that alone does not tell.
+    var ofJITFrame: [FrameID: Int] = [:]
+  }
+
+  private func bodies() throws(Failure) -> Bodies {
     let (finder, weights) = (
       CodeFinder(profile.session, search: options.search, withLines: true), annotation.weights { [$0[0].frame] }
     )
@@ -193,41 +200,43 @@ struct AnnotatedCode {
       weights[$0]?.total ?? 0 > weights[$1]?.total ?? 0
     }
     var (bodies, failure) = (
-      [FunctionBody](),
+      Bodies(),
       Failure(
         profile.query.showsInlined ? "it has no machine code." : "it exists only inlined, so leave out --no-inline.")
     )
-    for frame in frames where bodies.isEmpty || weights[frame] != nil {
+    for frame in frames where bodies.all.isEmpty || weights[frame] != nil {
       do {
-        let body = try finder.function(around: profile.session.frames[frame])
-        if !bodies.contains(where: { $0.code.start == body.code.start && $0.code.image == body.code.image }) {
-          bodies.append(body)
-        }
+        let body = try finder.function(around: frame)
+        let known = bodies.all.firstIndex { $0.code.isSame(as: body.code) }
+        if profile.session.frames[frame].kind == .generated { bodies.ofJITFrame[frame] = known ?? bodies.all.count }
+        if known == nil { bodies.all.append(body) }
       } catch {
-        guard frame != frames[0] else { throw error }
+        guard frame != frames[0] || profile.session.frames[frame].kind == .generated else { throw error }
         failure = error
       }
     }
-    guard !bodies.isEmpty else { throw failure }
+    guard !bodies.all.isEmpty else { throw failure }
     return bodies
   }
 
-  private mutating func assemblyRows(of bodies: [FunctionBody]) -> [Row] {
+  private mutating func assemblyRows(of bodies: Bodies) -> [Row] {
     let session = profile.session
     let weights = annotation.weights { chain -> [[Int]] in
-      guard chain[0].frame.exists, case let frame = session.frames[chain[0].frame], frame.kind == .code else {
+      guard chain[0].frame.exists, case let frame = session.frames[chain[0].frame], frame.hasAddress else {
         return []
       }
-      return bodies.enumerated().compactMap { number, body in
-        body.code.image.isSameBuild(as: session.images[frame.image])
-          ? body.listing.index(of: frame.address.value).map { [number, $0] } : nil
+      return bodies.all.enumerated().compactMap { number, body in
+        let isInBody =
+          frame.kind == .code
+          ? body.code.image.isSameBuild(as: session.images[frame.image]) : bodies.ofJITFrame[chain[0].frame] == number
+        return isInBody ? body.listing.index(of: frame.address.value).map { [number, $0] } : nil
       }
     }
     if weights.values.reduce(0, { $0 + $1.own }) < annotation.weights.own {
       warnings.append("Some of its weight is in code that cannot be shown.")
     }
     var rows: [Row] = []
-    for (number, body) in bodies.enumerated() {
+    for (number, body) in bodies.all.enumerated() {
       let shown = body.listing(in: options.syntax)
       let isInlined = body.code.places.contains {
         $0.chain.dropFirst().contains { $0.function.name == annotation.function.name }

@@ -15,6 +15,8 @@ struct Remedies {
       remedies.truncated,
       remedies.unnamed, remedies.unknownPythonFrames, remedies.missingStacks,
       { HeapAdvice.advice(for: quality, in: session) },
+      { JITAdvice.advice(for: quality, series: series, in: session) },
+      { GoAdvice.advice(onWaitsIn: series, of: session) },
     ]
     let warnings = Set(session.runs.flatMap(\.allWarnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []

@@ -20,10 +20,10 @@ struct Runtime: Sendable {
         : "This is mostly Python's interpreter. To see the script's functions in this version, record with --jit, or start it with -X perf."
     },
     Runtime(stems: ["node", "nodejs", "libnode"]) { _ in
-      "This is mostly node. To see the script's functions, record with --jit, or start node with --perf-basic-prof --interpreted-frames-native-stack."
+      "This is mostly node. To see the script's functions, record with --jit, or start node with --perf-prof --interpreted-frames-native-stack."
     },
     Runtime(stems: ["dotnet", "libcoreclr"]) { _ in
-      "This is mostly .NET. To see its methods, record with --jit, or start it with DOTNET_PerfMapEnabled=3 DOTNET_ReadyToRun=0."
+      "This is mostly .NET. To see its methods, record with --jit; from .NET 8 on, that also works with --pid."
     },
     Runtime(stems: ["java", "libjvm"]) { _ in
       "This is mostly the JVM. To see Java methods, record with --config java-time-profile."
@@ -44,11 +44,12 @@ struct Runtime: Sendable {
   static func advice(for quality: Quality, series: Series, in session: Session) -> String? {
     guard quality.isSampled, !series.isAllocations, quality.samples >= 30,
       session.runs.allSatisfy({ $0.java == .none && $0.pythonReading == nil }),
-      !session.names.functions.contains(where: { $0.isNamed && ($0.library?.kind == .jit || $0.file.hasSuffix(".py")) })
+      !session.names.functions.contains(where: { $0.isNamed && ($0.library?.kind == .jit || $0.file.hasSuffix(".py")) }),
+      !session.names.functions.contains(.reusedJITAddress)
     else { return nil }
     var byProcess = [Int64](repeating: 0, count: session.processes.count)
     for entry in series.census.threads { byProcess[session.threads[entry.thread].process.index] += entry.eventCount }
-    let unnamedJIT = quality.unnamedLibraries.filter { $0.library?.kind == .jit }.reduce(0) { $0 + $1.samples }
+    let unnamedJIT = quality.samplesInUnnamedJITCode
 
     for runtime in all {
       // A script's process has the script's name, and an embedded runtime has no process, so libraries count too.
@@ -65,6 +66,6 @@ struct Runtime: Sendable {
     }
     guard unnamedJIT * 5 > quality.samples else { return nil }
     return
-      "\(share(unnamedJIT, of: quality.samples).percentage) of the samples are in JIT code with no names. --jit names that of node and .NET; any other runtime must write /tmp/perf-PID.map."
+      "\(share(unnamedJIT, of: quality.samples).percentage) of the samples are in JIT code with no names. --jit names that of node and .NET; any other runtime must write a jitdump or /tmp/perf-PID.map."
   }
 }

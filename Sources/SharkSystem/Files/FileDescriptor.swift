@@ -49,6 +49,17 @@ package final class FileDescriptor: Sendable {
     if isMostlyHoles { throw SystemError("open", code: EFBIG) }
   }
 
+  /// The same for a file that may still be empty. Read no more of it than its size.
+  package convenience init(growingFile path: String, root: FileDescriptor? = nil) throws(SystemError) {
+    let handle = try FileDescriptor(handleOf: path, root: root)
+    guard try handle.status().isRegular else { throw SystemError("open", code: EINVAL) }
+    try self.init(path: "/proc/self/fd/\(handle.number)", flags: O_RDONLY | O_NONBLOCK)
+    withExtendedLifetime(handle) {}
+  }
+
+  /// A path to an entry of this folder, which holds for as long as it is open.
+  package func path(to name: String) -> String { "/proc/self/fd/\(number)/\(name)" }
+
   /// Such a file costs its maker nothing, and could keep its reader busy for hours.
   package var isMostlyHoles: Bool {
     var status = stat()

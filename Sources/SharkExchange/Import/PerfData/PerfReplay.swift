@@ -49,12 +49,16 @@ final class PerfReplay {
       add(sample, of: record, event: event, isInKernel: mode == 1 || mode == 4, in: file)
     case .task(.map(_, let region)) where mode == 1: if region.path.hasPrefix("[kernel.kallsyms]") { kernel = region }
     case .task(.map(let task, let region)) where !isMarked && mode < 4:
-      let mapping = pipeline.tasks.code.mapping(of: region, from: binaries.source(of: region, in: task.pid, of: file))
+      let source = binaries.source(of: region, in: task.pid, of: file, jit: pipeline.tasks.code.jit)
+      let mapping = pipeline.tasks.code.mapping(of: region, from: source)
       pipeline.tasks.handle(.map(task, region), at: record.time, mapping: mapping)
     case .task(.fork) where isMarked || (record.time == .zero && file.events[event].hasTimes): break
     // The final count of another tool's event is not a CPU time.
     case .task(.count): break
-    case .task(let change): pipeline.tasks.handle(change, at: record.time)
+    case .task(let change):
+      if case .exec(let task, _) = change { pipeline.tasks.code.jit.forget(task.pid) }
+      if case .exit(let task) = change, task.pid == task.tid { pipeline.tasks.code.jit.forget(task.pid) }
+      pipeline.tasks.handle(change, at: record.time)
     case .lost(let count): ledger.add(min(count, 1 << 40), of: .lostSamples)
     case .throttle: ledger.add(1, of: .throttles)
     default: break
@@ -71,6 +75,7 @@ final class PerfReplay {
         return file.eventOfID[id].flatMap { $0 < eventCount && added > 0 && added < 1 << 60 ? ($0, Int64(added)) : nil }
       }
     }
+    pipeline.tasks.code.jit.pass(to: record.time)
     let entry = pipeline.tasks.entry(for: record.task, at: record.time)
     let stack = withUnsafePointer(to: stored.address.value) { address in
       var sample = stored
@@ -104,7 +109,7 @@ final class PerfReplay {
     let namer = self.namer ?? FrameNamer(search, kernel: binaries.kernel(kernel, of: file))
     let number = segment ?? builder.beginSegment()
     builder.add(output.update)
-    builder.add(namer.name(output.origins, endsSegment: true), segment: number)
+    builder.add(namer.name(output.origins), segment: number)
     self.namer = namer
     segment = output.endsSegment ? nil : number
     unflushedCount = 0
@@ -154,7 +159,7 @@ final class PerfReplay {
     if events.contains(where: { $0.hasBranches && !$0.branchesAreCalls }) { unused.insert("records of branches") }
     run.warnings =
       unused.sorted().map { "The file has \($0). Shark does not use that, and has read the rest." }
-      + binaries.warnings(for: session.images)
+      + binaries.warnings(for: session.images) + pipeline.tasks.code.jit.warnings
     if session.names.functions.contains(where: { $0.library == .kernel })
       && !session.names.functions.contains(where: { $0.library == .kernel && $0.isNamed })
     {
