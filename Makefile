@@ -20,7 +20,7 @@ NEW_JDK := $(if $(shell command -v micromamba),.build/jdk/bin/java)
 # SwiftPM does not watch Configs/, and embeds it only when it plans a build.
 REPLAN := --disable-build-manifest-caching
 
-.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons clean
+.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons runtimes clean
 
 build:
 	@Scripts/install-packages build
@@ -135,6 +135,11 @@ survey: build
 # The tests of Python's frames, on every version.
 pythons:
 	pythons=$$(Scripts/test-pythons) && SHARK_TEST_PYTHONS=$$pythons $(MAKE) --no-print-directory test ONLY=EndToEndTests.PythonTests
+
+# The tests of JIT code and of Go's waits, on several versions of node, .NET and Go.
+runtimes:
+	settings=$$(Scripts/test-runtimes) && eval "export $$settings" && \
+		$(MAKE) --no-print-directory test ONLY='EndToEndTests.(Node|DotNet|GoWait)Tests'
 
 clean:
 	rm -rf .build

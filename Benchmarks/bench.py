@@ -11,6 +11,7 @@ import exchange
 import gate
 import heap
 import java
+import jit
 import naming
 import ptrace
 import python
@@ -37,6 +38,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "whole": stacks.whole,
     "joins": stacks.joins,
     "naming": naming.naming,
+    "jit": jit.names,
     "gate": gate.gate,
     "tracing": tracing.tracing,
     "heap": heap.heap,

@@ -143,11 +143,14 @@ package final class UnwindTable {
     return .linked(exact: goTable?.frameSize(at: address).map(patterns.goRule))
   }
 
-  /// These two call the scheduler on the thread's own stack, and the goroutine may then run on elsewhere, or end. Since
-  /// Go 1.21 they clear the frame pointer; before, it leads to stale frames.
+  /// Whether a stack of Go's ends at `address`, whatever its frame pointer says.
+  package func isGoRoot(at address: FileAddress) -> Bool { elf?.isGo == true && rule(at: address).isOutermost }
+
+  /// Whether `address` is in the call of one of `Go.schedulerEntries`.
   private func leavesGoroutine(at address: FileAddress) -> Bool {
-    guard let name = goTable?.places(at: address).first?.function else { return false }
-    return (name == "runtime.mcall" || name == "runtime.morestack") && isReturnAddress(FileAddress(address.value &+ 1))
+    guard let goTable else { return patterns?.entersOldGoScheduler(at: address, code: binary.code) == true }
+    guard let name = goTable.places(at: address).first?.function else { return false }
+    return Go.schedulerEntries.contains(name) && isReturnAddress(FileAddress(address.value &+ 1))
   }
 
   /// Whether the instruction before `returnAddress` is a call that may have led straight to code with no rules.

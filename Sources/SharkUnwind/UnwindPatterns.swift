@@ -32,4 +32,7 @@ package protocol UnwindPatterns: Sendable {
   func goRule(frameSize: Int32) -> SimpleRule
   /// Whether a goroutine's or a Go thread's stack starts at `address`. `code` reads bytes of the image.
   func isGoRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
+  /// Whether `address` is the last byte of a call by which Go 1.17 or earlier enters its scheduler, on the thread's own
+  /// stack.
+  func entersOldGoScheduler(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
 }

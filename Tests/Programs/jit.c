@@ -19,7 +19,7 @@ int main(int count, char **arguments) {
   puts(path);
   if (count == 1) {
     FILE *map = fopen(path, "w");
-    fprintf(map, "not a line\n%lx 100 replaced\r\n0x%lx %zx made at run time\r\n", (long)code, (long)code, sizeof loop);
+    fprintf(map, "not a line\n0x%lx %zx made at run time\r\n", (long)code, sizeof loop);
     fclose(map);
   } else if (strcmp(arguments[1], "fifo") == 0) {
     mkfifo(path, 0600);

@@ -75,7 +75,8 @@ package final class JITDump: JITList {
 
   /// Its bytes and lines. Nil where the code is not of this dump, or is too large.
   package func machineCode(of code: JITCode) -> MachineCode? {
-    guard let header, let stored = code.stored, let offset = stored.bytesOffset, code.range.byteCount <= Limits.functionBytes,
+    guard let header, let stored = code.stored, let offset = stored.bytesOffset,
+      code.range.byteCount <= Limits.functionBytes,
       let bytes = try? file.file.read(upTo: Int(code.range.byteCount), at: offset),
       bytes.count == code.range.byteCount
     else { return nil }

@@ -40,4 +40,6 @@ package struct JITHome: Sendable {
 
   package var mapName: String { "perf-\(ownPID).map" }
   package var dumpName: String { "jit-\(ownPID).dump" }
+  /// .NET 8 writes it beside a perf map.
+  package var assemblyListName: String { "perfinfo-\(ownPID).map" }
 }

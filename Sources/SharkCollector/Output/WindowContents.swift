@@ -76,7 +76,8 @@ struct WindowContents: Sendable {
     let hasTables = !update.frames.isEmpty || !update.stacks.isEmpty || !update.joins.isEmpty || !update.code.isEmpty
     guard !events.isEmpty || hasTables else { return }
     let packed = events.map { (series: $0.series, table: PackedEvents($0.table, zstd: zstd)) }
-    segments[last].parts.append(Part(frames: update.frames, stacks: update.stacks, joins: update.joins, code: update.code, events: packed))
+    segments[last].parts.append(
+      Part(frames: update.frames, stacks: update.stacks, joins: update.joins, code: update.code, events: packed))
   }
 
   /// A segment goes once those after it, up to this one, fill the window by themselves. One with no events is of no use

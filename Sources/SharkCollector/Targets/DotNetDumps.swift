@@ -5,7 +5,9 @@ import SharkSystem
 
 /// Has the .NET processes among running ones write a jitdump for as long as they are recorded.
 final class DotNetDumps {
-  private var asked: [(port: DotNetPort, folder: FileDescriptor?, name: String)] = []
+  private var asked: [(port: DotNetPort, folder: FileDescriptor?, names: [String])] = []
+  /// Of the processes that could not be asked.
+  private(set) var warnings: [String] = []
 
   /// It fails where none of the processes, or their descendants, can list its code.
   init(of pids: [Int32]) throws(Failure) {
@@ -26,19 +28,17 @@ final class DotNetDumps {
 
   deinit { finish() }
 
-  /// Of the processes that could not be asked.
-  private(set) var warnings: [String] = []
-
   static let refusal = Failure(
     "--jit works only on a command that Shark launches, or on a running .NET 8 or later.",
     "Start the runtime with its own flag (node --perf-prof, python3 -X perf); Shark then finds its list of code.")
 
   /// Turns the dumps off, and deletes them.
   func finish() {
-    for (port, folder, name) in exchange(&asked, with: []) {
+    for (port, folder, names) in exchange(&asked, with: []) {
       // The process may have ended.
       try? port.disableDump()
-      if let folder { unlink(folder.path(to: name)) }
+      guard let folder else { continue }
+      for name in names { unlink(folder.path(to: name)) }
     }
   }
 
@@ -52,7 +52,8 @@ final class DotNetDumps {
         "It must be able to write /tmp, and to map a file there as executable; DOTNET_PerfMapJitDumpPath names another folder."
       )
     }
-    asked.append((port, try? FileDescriptor(handleOf: path.directoryName, root: process.root), home.dumpName))
+    let folder = try? FileDescriptor(handleOf: path.directoryName, root: process.root)
+    asked.append((port, folder, [home.dumpName, home.mapName, home.assemblyListName]))
   }
 
   private static func dumpPath(of process: LiveProcess) -> String? {

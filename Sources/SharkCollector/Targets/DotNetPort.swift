@@ -18,7 +18,8 @@ struct DotNetPort {
   private static let commandOffset = 17
   private static let processCommands: UInt8 = 4
   private static let success: UInt8 = 0
-  private static let jitDumpOnly: UInt32 = 2
+  /// A jitdump and a perf map. The map goes on where .NET 10's dump ends, at its next block of stubs.
+  private static let bothLists: UInt32 = 1
   /// Before it answers, the runtime lists all the methods that it has.
   private static let patience = Nanoseconds.seconds(20)
 
@@ -28,40 +29,42 @@ struct DotNetPort {
     let environment = Files.bytes(at: process.path + "/environ")?.zeroSeparatedWords ?? []
     let path = environment.first { $0.hasPrefix(setting + "/") }.map { String($0.dropFirst(setting.count)) } ?? "/tmp"
     let folder = process.root.flatMap { try? FileDescriptor(handleOf: path, root: $0) }
-    let sockets = folder.map { folder in
-      Files.entries(in: folder.path(to: ".")).filter {
-        $0.hasPrefix("dotnet-diagnostic-\(ownPID)-") && $0.hasSuffix("-socket")
-      }.compactMap { name in
-        // Not through a link, which could lead to any socket of the machine.
-        FileStatus(path: folder.path(to: name), followingLinks: false).flatMap { status in
-          (try? FileDescriptor(handleOf: folder.path(to: name))).flatMap { handle in
-            (try? handle.status())?.isSameFile(as: status) == true ? (handle: handle, date: status.modified) : nil
-          }
-        }
-      }
-    }
+    let sockets = folder.map { Self.sockets(of: ownPID, in: $0) }
     // A process that was killed leaves its socket behind.
     guard let newest = sockets?.max(by: { $0.date < $1.date }) else {
       throw Failure(
         "process \(process.pid) has no diagnostics socket that Shark can reach in \(path), so its methods cannot be named.",
-        "Run Shark as the same user, or start the process with DOTNET_PerfMapEnabled=2. DOTNET_EnableDiagnostics=0 turns the socket off."
+        "Run Shark as the same user, or start the process under 'shark record --jit'. DOTNET_EnableDiagnostics=0 turns the socket off."
       )
     }
     pid = process.pid
     socketFile = newest.handle
   }
 
+  /// A link is passed over, since it could lead to any socket of the machine.
+  private static func sockets(of pid: Int32, in folder: FileDescriptor) -> [(handle: FileDescriptor, date: Nanoseconds)]
+  {
+    Files.entries(in: folder.path(to: ".")).compactMap { name in
+      guard name.hasPrefix("dotnet-diagnostic-\(pid)-"), name.hasSuffix("-socket"),
+        let status = FileStatus(path: folder.path(to: name), followingLinks: false),
+        let handle = try? FileDescriptor(handleOf: folder.path(to: name)),
+        (try? handle.status())?.isSameFile(as: status) == true
+      else { return nil }
+      return (handle, status.modified)
+    }
+  }
+
   /// The dump starts with all the code that the process has already.
   func enableDump() throws(Failure) {
     var payload: [UInt8] = []
-    payload.append(littleEndian: Self.jitDumpOnly)
+    payload.append(littleEndian: Self.bothLists)
     try send(.enablePerfMap, payload: payload)
   }
 
   func disableDump() throws(Failure) { try send(.disablePerfMap, payload: []) }
 
   private func send(_ command: Command, payload: [UInt8]) throws(Failure) {
-    let otherWay = "Start it with DOTNET_PerfMapEnabled=2, or under 'shark record --jit'."
+    let otherWay = "Start it under 'shark record --jit'."
     let socket = try attempt("reach the diagnostics socket of process \(pid)") { () throws(SystemError) in
       try LocalSocket(connectingToFile: "/proc/self/fd/\(socketFile.number)")
     }

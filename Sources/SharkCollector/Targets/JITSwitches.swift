@@ -19,5 +19,7 @@ enum JITSwitches {
     setenv("PYTHONPERFSUPPORT", "1", 1)
     // 2 asks .NET for a jitdump alone. Unlike its perf map, that also lists precompiled code.
     setenv("DOTNET_PerfMapEnabled", "2", 0)
+    // By default .NET 10 lists whole blocks of stubs, and its dump ends at the first block that it cannot read.
+    setenv("DOTNET_PerfMapStubGranularity", "2", 0)
   }
 }

@@ -13,6 +13,9 @@ final class JITLitter {
   /// The folder that the process started in, and that of its dump.
   private var folders: [FileDescriptor] = []
 
+  /// V8 writes its log only where it can write a dump too. Other folders are not listed, since they may be large.
+  private var hasDump = false
+
   /// How the arguments start by which a command asks for a perf map or a dump itself, or for V8's log.
   private static let listFlags = ["--perf-prof", "--perf-basic-prof", "-Xperf", "-XX:+DumpPerfMap", "--profile="]
   private static let pythonListOptions = ["perf", "perf_jit"]
@@ -32,26 +35,27 @@ final class JITLitter {
       arguments.contains { argument in flags.contains(where: argument.replacing("_", with: "-").hasPrefix) }
     }
     let pythonOptions = zip(arguments, arguments.dropFirst()).filter { $0.0 == "-X" }.map(\.1)
-    self.keepsLists = keepsLists || has(Self.listFlags) || pythonOptions.contains(where: Self.pythonListOptions.contains)
+    self.keepsLists =
+      keepsLists || has(Self.listFlags) || pythonOptions.contains(where: Self.pythonListOptions.contains)
     keepsLogs = has(Self.logFlags)
     noteCurrentFolder()
   }
 
   /// `path` is as the process sees it.
-  func noteDump(at path: String) { add(try? FileDescriptor(handleOf: path.directoryName, root: process.root)) }
+  func noteDump(at path: String) {
+    hasDump = true
+    add(try? FileDescriptor(handleOf: path.directoryName, root: process.root))
+  }
 
-  /// `lists` keeps what it needs open.
+  /// Call it once the dump is open, or will not be needed. It opens the perf map of `lists` before it deletes that.
   func sweep(after lists: JITProcess?) {
+    hasDump = hasDump || folders.contains { FileStatus(path: $0.path(to: home.dumpName)) != nil }
     if !keepsLists {
       lists?.map?.look()
-      // .NET also writes `perfinfo`, beside a perf map.
-      for name in [home.mapName, "perfinfo-\(home.ownPID).map"] { remove(name, in: home.folder) }
-      // A dump that has not been announced yet must stay until it has been opened.
-      if lists?.dump != nil || lists?.hasEnded != false {
-        for folder in folders + [home.folder] { remove(home.dumpName, in: folder) }
-      }
+      for name in [home.mapName, home.assemblyListName] { remove(name, in: home.folder) }
+      for folder in folders + [home.folder] { remove(home.dumpName, in: folder) }
     }
-    guard !keepsLogs else { return }
+    guard hasDump && !keepsLogs else { return }
     // V8 starts a log for each worker thread, in the folder that the process is in by then.
     if lists?.hasEnded == false { noteCurrentFolder() }
     for folder in folders {

@@ -11,6 +11,7 @@ struct PerfScriptImport {
   private var host = RecordedHost()
   private var stacks = StackTreeBuilder<Frame>()
   private var frames: [[TextKey]: FrameID] = [:]
+  private var goSchedulerFrames: Set<FrameID> = []
   private var threads: [[Int32?]: [String: ThreadID]] = [:]
   private var processes: [Int32: ProcessID] = [:]
   private var events = Interner<String>()
@@ -150,9 +151,12 @@ struct PerfScriptImport {
     }
     var stack = StackID.absent
     var outer = TextKey?.none
-    for lines in chain.reversed() {
+    for (depth, lines) in chain.enumerated().reversed() {
       let isInlined = lines.contains { $0.bytes.reversed().starts(with: "(inlined)".utf8.reversed()) }
-      stack = stacks.intern(frame(lines, within: isInlined ? outer : nil), under: stack)
+      let frame = frame(lines, within: isInlined ? outer : nil)
+      // What stands above Go's scheduler is left from a goroutine that no longer runs on this thread.
+      if depth > 0 && goSchedulerFrames.contains(frame) { stack = .absent }
+      stack = stacks.intern(frame, under: stack)
       if !isInlined { outer = lines[0] }
     }
     let index = events.intern(heading.event ?? "samples").index
@@ -198,6 +202,7 @@ struct PerfScriptImport {
     }
     let frame = session.frames.add(Frame(library?.kind == .kernel ? .kernel : .name))
     session.names.assign([FrameName(frame: frame, locations: [location])])
+    if Go.schedulerEntries.contains(location.function.name) { goSchedulerFrames.insert(frame) }
     frames[key] = frame
     return frame
   }

@@ -2,13 +2,10 @@ import SharkModel
 
 /// What a trace of a Go program cannot show.
 enum GoAdvice {
-  /// Every thread of Go's starts in one of these, and so does every goroutine.
-  private static let roots: Set = ["runtime.goexit", "runtime.mcall", "runtime.mstart", "runtime.morestack"]
-
   /// A goroutine that waits on a channel, a lock, a timer or the network gives its thread away, so no thread waits for it.
   static func advice(onWaitsIn series: Series, of session: Session) -> String? {
     guard [.waits, .threadStates, .runnable, .syscalls].contains(series.traceKind),
-      session.names.functions.contains(where: { $0.module == "runtime" && roots.contains($0.name) })
+      session.names.functions.contains(where: { $0.module == "runtime" && Go.roots.contains($0.name) })
     else { return nil }
     return
       "In a Go program, these are the waits of threads, not of goroutines: one that waits on a channel, a lock, a timer or the network has no thread. "

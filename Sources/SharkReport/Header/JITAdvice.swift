@@ -11,12 +11,16 @@ enum JITAdvice {
       if session.names.functions[leaf.function] == .reusedJITAddress { count = Census.add(count, samples) }
     }
     guard case let part = share(count, of: quality.samples), part >= 0.01 else { return nil }
+    let hadDump = session.frames.contains { $0.kind == .generated }
+    let remedy = hadDump ? "" : " A jitdump has times: record with --jit, or start node with --perf-prof."
     return
       "\(part.percentage) of the samples are in \(Function.reusedJITAddress.name): several functions had that address in turn, "
-      + "and the runtime's list does not say when. A jitdump has times: record with --jit, or start node with --perf-prof."
+      + "and the runtime's list does not say when.\(remedy)"
   }
 }
 
 extension Quality {
-  var samplesInUnnamedJITCode: Int64 { unnamedLibraries.filter { $0.library?.kind == .jit }.reduce(0) { $0 + $1.samples } }
+  var samplesInUnnamedJITCode: Int64 {
+    unnamedLibraries.filter { $0.library?.kind == .jit }.reduce(0) { $0 + $1.samples }
+  }
 }

@@ -44,7 +44,8 @@ struct Runtime: Sendable {
   static func advice(for quality: Quality, series: Series, in session: Session) -> String? {
     guard quality.isSampled, !series.isAllocations, quality.samples >= 30,
       session.runs.allSatisfy({ $0.java == .none && $0.pythonReading == nil }),
-      !session.names.functions.contains(where: { $0.isNamed && ($0.library?.kind == .jit || $0.file.hasSuffix(".py")) }),
+      !session.names.functions.contains(where: { $0.isNamed && ($0.library?.kind == .jit || $0.file.hasSuffix(".py")) }
+      ),
       !session.names.functions.contains(.reusedJITAddress)
     else { return nil }
     var byProcess = [Int64](repeating: 0, count: session.processes.count)

@@ -139,6 +139,24 @@ package struct X8664UnwindPatterns: UnwindPatterns {
     return bytes.count == 7 && bytes.starts(with: [Self.nop, Self.callOpcode]) && bytes.last == Self.nop
   }
 
+  package func entersOldGoScheduler(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool {
+    Self.oldGoSchedulerCalls.contains { bytes, callEnd in
+      code(FileAddress(address.value &+ 1 &- callEnd), bytes.count) == bytes
+    }
+  }
+
+  /// The code around each such call, and the offset in it of the return address.
+  private static let oldGoSchedulerCalls: [(bytes: [UInt8], callEnd: UInt64)] = [
+    // `clone` up to Go 1.16, which leaves the frame pointer of the thread that called it: call r12; mov edi, 111
+    ([0x41, 0xFF, 0xD4, 0xBF, 0x6F, 0x00, 0x00, 0x00], 3),
+    // `mcall` up to Go 1.16: mov rsp, [rsi + 0x38]; push rax; mov rdx, rdi; mov rdi, [rdi]; call rdi
+    ([0x48, 0x8B, 0x66, 0x38, 0x50, 0x48, 0x89, 0xFA, 0x48, 0x8B, 0x3F, 0xFF, 0xD7], 13),
+    // `mcall` in Go 1.17: mov rsp, [r14 + 0x38]; push rax; mov r12, [rdx]; call r12
+    ([0x49, 0x8B, 0x66, 0x38, 0x50, 0x4C, 0x8B, 0x22, 0x41, 0xFF, 0xD4], 11),
+    // `morestack`: mov rsp, [rbx + 0x38]; call newstack
+    ([0x48, 0x8B, 0x63, 0x38, callOpcode], 9),
+  ]
+
   private static func displacement(_ bytes: ArraySlice<UInt8>) -> Int32 {
     Int32(bitPattern: bytes.reversed().reduce(0) { $0 << 8 | UInt32($1) })
   }

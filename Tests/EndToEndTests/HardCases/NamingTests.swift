@@ -211,8 +211,8 @@ import Testing
 
   @Test func nodeIsNamedWithJITAndSaysSoWithout() throws {
     try work.run(
-      "echo 'function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }; fib(38); console.log(process.pid)' >s.js")
-    try work.run("rm /tmp/perf-$(shark record -o a.shk --jit -- node s.js).map")
+      "echo 'function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }; fib(38)' >s.js")
+    try work.run("shark record -o a.shk --jit -- node s.js")
     let stacks = try work.stacks()
     #expect(
       stacks.count { $0.last?.hasPrefix("fib ") == true && $0.first == "_start" } * 2 > stacks.total,

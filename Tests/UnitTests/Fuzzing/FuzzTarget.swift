@@ -16,7 +16,7 @@ struct FuzzTarget: Sendable {
   static let all: [FuzzTarget] = [
     .session, .imported("perf-data"), .imported("perf-script"), .imported("folded"), .imported("pprof"), .config,
     .suite,
-    .equation, .flags, .sql, .viewer, .perfMap, .elf, .heapAgent, .javaAgent, .control, .python,
+    .equation, .flags, .sql, .viewer, .perfMap, .jitDump, .elf, .heapAgent, .javaAgent, .control, .python,
   ]
 }
 

@@ -15,26 +15,10 @@ import SharkSystem
 @testable import SharkCollector
 @testable import SharkSymbols
 
-/// What a profiled process controls: its binaries, its perf map, its shared memory and its messages.
+/// What a profiled process controls: its binaries, its shared memory and its messages.
 extension FuzzTarget {
   /// The kernel's IDs end below it, so it is of no process.
   private static let pid: Int32 = 1 << 22
-
-  static let perfMap = FuzzTarget(
-    name: "perf-map",
-    uses: [
-      { input in
-        let folder = try Files.createPrivateFolder()
-        defer { Files.removeFlatFolder(folder) }
-        let file = try FileDescriptor(path: "\(folder)/perf-\(pid).map", flags: O_WRONLY | O_CREAT)
-        let map = JITProcess(pid: pid, mapIn: folder).map(PerfMap.init)
-        for half in [input.bytes.prefix(input.bytes.count / 2), input.bytes.dropFirst(input.bytes.count / 2)] {
-          try file.write(Array(half))
-          map?.refresh()
-          for address in [0, 0x1010, UInt64.max] { _ = map?.name(at: RuntimeAddress(address)) }
-        }
-      }
-    ], seeds: texts("1000 20 JS:*main a.js:1\r\n0x1008 0x100 py::f:/a.py\nffffffffffffff00 ff last\n"))
 
   static let elf = FuzzTarget(
     name: "elf",

@@ -101,7 +101,7 @@ final class PerfReplay {
     if event.branchesAreCalls {
       chain = chain.prefix(1) + stride(from: 0, to: sample.branches.count, by: 3).map { sample.branches[$0] &+ 1 }
     }
-    return pipeline.stacks.stack(ofChain: chain, kernelChain: sample.kernelChain, in: entry)
+    return pipeline.stacks.stack(ofChain: entry.withoutStaleCallers(chain), kernelChain: sample.kernelChain, in: entry)
   }
 
   private func flush(_ file: PerfFile, isFinal: Bool) {
