@@ -13,7 +13,7 @@ let dotNets = programs("SHARK_TEST_DOTNETS", usual: [])
 extension Workspace {
   /// What the processes of a session have left of their lists of JIT code, here and in `/tmp`.
   func litter(of file: String = "a.shk") throws -> [String] {
-    let pids = try json("info \(file)").processes.items.map { Int($0.pid.number) }
+    let pids = try json("report \(file) --view processes").rows.items.map { Int($0.pid.number) }
     let inTemporaryFolder = pids.flatMap { ["/tmp/perf-\($0).map", "/tmp/perfinfo-\($0).map", "/tmp/jit-\($0).dump"] }
     let here = FileManager.default.subpaths(atPath: path)?.filter { $0.hasSuffix(".dump") || $0.hasSuffix("v8.log") }
     return (pids.isEmpty ? ["the session has no processes"] : [])

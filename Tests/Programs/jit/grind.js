@@ -7,4 +7,5 @@ function grind(count) {
   return sum;
 }
 
-while (process.argv[2] || process.cpuUsage().user < 400000) grind(200000);
+// So few calls never make this loop hot, which would inline the function into it.
+while (process.argv[2] || process.cpuUsage().user < 400000) grind(10000000);
