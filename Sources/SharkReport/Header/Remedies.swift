@@ -16,6 +16,8 @@ struct Remedies {
       remedies.unnamed, remedies.unknownPythonFrames, remedies.missingStacks,
       { AsyncAdvice.advice(for: quality, series: series, in: session) },
       { HeapAdvice.advice(for: quality, in: session) },
+      { JITAdvice.advice(for: quality, series: series, in: session) },
+      { GoAdvice.advice(onWaitsIn: series, of: session) },
     ]
     let warnings = Set(session.runs.flatMap(\.allWarnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
