@@ -3,7 +3,8 @@
 as_user="/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
 set -x
 
-shark record -o calls.shk --config system-trace -- calls
+# With copies this small, the ring holds the whole start of the program, however far the recorder falls behind.
+shark record -o calls.shk --config system-trace --stack-bytes 2048 -- calls
 
 # On a slow host the recorder leaves the CPUs little rest, so the command waits until the kernel has counted a second.
 cat >rest.sh <<'SCRIPT'

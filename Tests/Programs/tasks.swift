@@ -11,12 +11,13 @@ func cpuTime() -> Int {
   return time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
+@inline(never) func allocate() {
+  block = malloc(1000)
+}
+
 /// `mark` keeps the leaves' code apart, and is the number of blocks that one allocates.
 @inline(__always) func spin(_ mark: Int, times: Int = 1) {
-  for _ in 0..<mark {
-    block = malloc(1000)
-    free(block)
-  }
+  for _ in 0..<mark { allocate() }
   let end = cpuTime() + times * milliseconds * 1_000_000
   while cpuTime() < end {
     var value = sink

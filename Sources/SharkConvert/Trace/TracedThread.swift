@@ -40,6 +40,8 @@ final class TracedThread {
   /// Time on the CPU that no timer sample stands for yet.
   var unsampled = Nanoseconds.zero
 
+  private static let oldestPendingStack = Nanoseconds.milliseconds(5)
+
   init(_ entry: TaskEntry) { self.entry = entry }
 
   var isIdleTask: Bool { entry.thread.task.tid == 0 }
@@ -73,10 +75,14 @@ final class TracedThread {
   }
 
   func takeStack(_ kind: StackKind, key: Int64 = 0, at time: Nanoseconds) -> StackID {
-    guard let pending = pendingStacks[kind.rawValue].take(), pending.key == key, time - pending.time < .milliseconds(5)
-    else { return .absent }
-    return pending.stack
+    guard let pending = pendingStacks[kind.rawValue].take(), pending.key == key else { return .absent }
+    // A virtual machine can be paused between a stack and its event. The stack of a call or switch is dropped as that
+    // ends, so it needs no age limit.
+    let isFresh = kind == .call || kind == .contextSwitch || time - pending.time < Self.oldestPendingStack
+    return isFresh ? pending.stack : .absent
   }
+
+  func dropStack(_ kind: StackKind) { pendingStacks[kind.rawValue] = nil }
 
   /// Changes each event that is under way.
   func updateOpenRows(_ change: (inout TraceRow) -> Void) {

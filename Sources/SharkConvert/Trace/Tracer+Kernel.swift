@@ -34,6 +34,7 @@ extension Tracer {
 
   func leaveCall(_ thread: TracedThread, number: Int64, result: Int64, at time: Nanoseconds) {
     abandonFault(thread)
+    thread.dropStack(.call)
     // `rt_sigreturn` restores every register, and with that its own number becomes -1. An `exec` leaves as `execve`.
     let isSame = thread.callNumber.map { $0 == number || number == -1 || $0 == systemCalls?.execveat } ?? false
     if !isSame {

@@ -78,6 +78,7 @@ extension Tracer {
 
   func switchIn(_ thread: TracedThread, cpu: Int32, at time: Nanoseconds) {
     if thread.state == .running { close(thread, at: thread.charged) }
+    thread.dropStack(.contextSwitch)
     if let start = thread.silentSince.take() {
       let state: ThreadState = thread.wasRunnableAtFirst ? .runnable : .blocked
       leave(thread, as: state, log.text(WaitCause.unknown.rawValue), at: start)

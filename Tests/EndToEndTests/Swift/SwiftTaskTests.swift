@@ -63,11 +63,11 @@ import Testing
     let tasks = try work.json("report a.shk --view tasks")
     #expect(isNear(tasks.row("large <1>").cpu_time.number / tasks.row("small one").cpu_time.number, 3, within: 0.5))
     #expect(tasks.row("loner").entry.text == "closure #2 in everything()")
-    #expect(try work.run("shark report a.shk --by task").output.contains("small one (task "))
+    #expect(try work.run("shark report a.shk --by task --top 20").output.contains("small one (task "))
     #expect(try work.stacks("--focus groupParent").count { $0.contains("leafOfGrandchild()") } > 50)
 
     let line = try work.run("grep -n 'await store.update' $P/tasks.swift").output.prefix { $0 != ":" }
-    #expect(try work.stacks("--granularity line").count { $0.contains { $0.hasSuffix("tasks.swift:\(line)") } } > 50)
+    #expect(try work.stacks("--granularity line").count { $0.contains { $0.hasSuffix("(tasks.swift:\(line))") } } > 50)
     let charged = try work.stacks("--charge-swift-runtime")
     #expect(charged.count { $0.contains { $0.contains("thunk") || $0.contains("partial apply") } } == 0)
   }

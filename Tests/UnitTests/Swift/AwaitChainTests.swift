@@ -55,7 +55,7 @@ import Testing
   private func awaited(_ resumes: UInt64...) -> [AwaitChain.Step] { resumes.map { .code($0, .awaited) } }
 
   @Test func staleBytesNeverChangeTheCallersOfAFunctionThatHoldsItsContext() {
-    var generator = SeededGenerator(seed: 24)
+    var generator = SeededGenerator(state: 24)
     for _ in 0..<500 {
       var task = Task(at: 0x10000)
       var truth: [AwaitChain.Step] = []
