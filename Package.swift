@@ -76,7 +76,7 @@ let package = Package(
     module(
       "SharkCollector",
       [
-        "SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode", "SharkRuntimes",
+        "SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode", "SharkRuntimes", "SharkBinary", "SharkUnwind",
         "CBPF", "CRuntimeRecords",
       ],
       plugins: ["EmbedBPF"]),

@@ -20,7 +20,8 @@ static int count_known_frames(const uintptr_t *frames, int depth) {
   return count;
 }
 
-static void send_allocation(void *block, size_t size, uintptr_t *frames, int depth) {
+// `marks` go into the detail, beside the depth.
+static void send_block(unsigned kind, uint32_t marks, void *block, size_t size, uintptr_t *frames, int depth) {
   uint64_t epoch = process->ring ? LOAD(process->ring->epoch) : 0;
   int kept = epoch == self.epoch ? count_known_frames(frames, depth) : 0;
   unsigned frame_slots = (unsigned)(depth - kept + SLOT_WORDS - 1) / SLOT_WORDS;
@@ -33,7 +34,7 @@ static void send_allocation(void *block, size_t size, uintptr_t *frames, int dep
     const uintptr_t *outer = frames + depth - 1 - kept;
     fill(index++, SHARK_HEAP_FRAMES, detail, outer[0], count > 1 ? outer[-1] : 0, count > 2 ? outer[-2] : 0);
   }
-  fill(index, SHARK_HEAP_ALLOCATE, (uint32_t)depth, time, (uintptr_t)block, size);
+  fill(index, kind, marks | (uint32_t)depth, time, (uintptr_t)block, size);
   self.known = frames;
   self.known_depth = depth;
   self.epoch = epoch;
@@ -41,13 +42,9 @@ static void send_allocation(void *block, size_t size, uintptr_t *frames, int dep
 
 static bool is_power_of_two(uint64_t number) { return !(number & (number - 1)); }
 
-void note_allocation(void *block, size_t size, const struct frame *own) {
-  if (!block) return;
-  self.latest_block = block;
-  follow_loader(own);
-  if (sample_bytes && !is_chosen(size)) return;
+static inline __attribute__((always_inline)) void send_with_stack(
+    unsigned kind, uint32_t marks, void *block, size_t size, const struct frame *own) {
   int saved = errno;
-  if (sample_bytes) remember_sampled(block);
   self.allocations++;
   // A thread is usually named soon after it starts.
   if (is_power_of_two(self.allocations)) send_thread_name();
@@ -57,8 +54,34 @@ void note_allocation(void *block, size_t size, const struct frame *own) {
   int depth = frames ? unwind(frames, own) : 0;
   send_python_frames();
   send_swift_tasks(own);
-  send_allocation(block, size, frames, depth);
+  send_block(kind, marks, block, size, frames, depth);
   if (self.has_ended) drop_stacks();
+  errno = saved;
+}
+
+void note_allocation(void *block, size_t size, const struct frame *own) {
+  if (!block) return;
+  self.latest_block = block;
+  follow_loader(own);
+  if (sample_bytes) {
+    if (!is_chosen(size)) return;
+    int saved = errno;
+    remember_sampled(block);
+    errno = saved;
+  }
+  send_with_stack(SHARK_HEAP_ALLOCATE, 0, block, size, own);
+}
+
+void note_mapping(void *start, size_t size, uint32_t backing, const struct frame *own) {
+  follow_loader(own);
+  send_with_stack(SHARK_HEAP_MAP, backing << SHARK_HEAP_BACKING_SHIFT, start, size, own);
+}
+
+void note_unmapping(void *start, size_t size, uint32_t detail) {
+  int saved = errno;
+  uint64_t time = now();
+  uint64_t index;
+  if (claim(1, &index)) fill(index, SHARK_HEAP_UNMAP, detail, time, (uintptr_t)start, size);
   errno = saved;
 }
 

@@ -3,6 +3,7 @@
 
 #include "buffers.h"
 #include "connection.h"
+#include "mappings.h"
 #include "python.h"
 #include "python_objects.h"
 #include "ring.h"
@@ -18,6 +19,7 @@ __attribute__((constructor)) static void begin(void) {
   prepare_python();
   prepare_swift();
   trace_python_objects();
+  trace_mappings();
   list_buffers_at_exit();
   errno = saved;
   leave();

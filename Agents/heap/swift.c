@@ -82,7 +82,7 @@ void send_swift_tasks(const struct frame *own) {
   if (!current_task || !process->ring) return;
   // The loader allocates while it changes the thread's table of thread-local blocks.
   void *task = is_in_loader(own->return_address) ? NULL : current_task();
-  if (!self.swift && task) self.swift = map_memory(sizeof *self.swift);
+  if (!self.swift) self.swift = map_memory(sizeof *self.swift);
   struct swift_room *room = self.swift;
   if (!room) return;
   uint64_t epoch = LOAD(process->ring->epoch);

@@ -2,14 +2,11 @@
 #ifndef SHARK_KERNEL_COMMON_H
 #define SHARK_KERNEL_COMMON_H
 
-#include <linux/bpf.h>
 #include <linux/perf_event.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 
 #include "../records/records.h"
 #include "../steps.h"
+#include "maps.h"
 
 // libbpf finds where the running kernel has these fields.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -46,15 +43,6 @@ struct bpf_perf_event_data_kern {
 enum { ROOM_OF_SAMPLES, ROOM_OF_TRACEPOINTS, ROOM_COUNT };
 enum { MOST_SPACES = 4096 };
 
-// The kernel knows these by their sizes alone.
-#define MAP(name, kind, key, value, count) \
-  struct { \
-    __uint(type, kind); \
-    __uint(key_size, sizeof(key)); \
-    __uint(value_size, sizeof(value)); \
-    __uint(max_entries, count); \
-  } name SEC(".maps")
-
 // Whether the latest record found no room in the ring.
 MAP(losses, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, bool, ROOM_COUNT);
 
@@ -62,8 +50,6 @@ MAP(losses, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, bool, ROOM_COUNT);
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } records SEC(".maps");
-
-WALKER void *element(void *map, __u32 index) { return bpf_map_lookup_elem(map, &index); }
 
 // The recorder looks at the ring whenever it has samples, so it needs no waking.
 WALKER bool send(void *record, __u64 size) { return bpf_ringbuf_output(&records, record, size, BPF_RB_NO_WAKEUP) == 0; }

@@ -3,9 +3,6 @@
 #include "python.h"
 #include "swift.h"
 
-// The kernel lets a program read memory only under a licence that is compatible with its own.
-char licence[] SEC("license") = "Dual MIT/GPL";
-
 // On a tracepoint it runs for every process of the machine, so the first thing is to leave those that are not the target's.
 WALKER void read_thread(__u32 index, __u32 flags) {
   struct task_struct *task = bpf_get_current_task_btf();

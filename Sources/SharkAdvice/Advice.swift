@@ -32,6 +32,7 @@ package struct Advice {
         .filter { $0.weight >= floor }
       obstacles = code.obstacles.sorted()
     }
+    findings += try BuildRule.finding(in: profile, base: base, unit: unit).map { [$0] } ?? []
     if !profile.series.isStatic { findings.removeAll { share($0.weight, of: base) < least } }
     for index in findings.indices { findings[index].weight = min(findings[index].weight, base) }
     findings.sort {

@@ -6,6 +6,10 @@ struct TraceFacts {
   /// The CPU time of all threads, or the length of the recording where that is more.
   let base: Int64
   private var series: [TraceSeries: Stacks] = [:]
+  private var workingThreads: Set<ThreadID> = []
+
+  /// A thread works if it has this part of the CPU time, or of the run intervals, of the one that has most.
+  private static let leastShareOfWork = 0.02
 
   /// The result of a system call that failed, or that moved a few bytes without waiting; unknown for any other. One that
   /// waited got all that there was.
@@ -21,7 +25,7 @@ struct TraceFacts {
 
   /// What the rules tell events apart by, beside their stacks and threads.
   private static let keys: KeyValuePairs<TraceSeries, [EventKey]> = [
-    .running: [isShortRun], .syscalls: [.detail(.name), notableResult], .faults: [], .waits: [.detail(.name)],
+    .running: [isShortRun], .syscalls: [.detail(.name), notableResult], .faults: [], .waits: [.detail(.name), .detail(.call), .detail(.file)],
     .runnable: [.detail(.name)],
   ]
 
@@ -37,6 +41,20 @@ struct TraceFacts {
         / Int64(profile.session.runs.count)
     }
     base = max(series[.running]?.profile.total ?? 0, length)
+    guard let runs = series[.running]?.profile else { return }
+    let byThread = Dictionary(grouping: runs.events, by: runs.thread).filter { runs.session.threads[$0.key].tid != 0 }
+    for amounts in [byThread.mapValues { $0.reduce(0) { $0 + $1.weight } }, byThread.mapValues(runs.count)] {
+      let most = amounts.values.max() ?? 0
+      workingThreads.formUnion(amounts.filter { share($0.value, of: most) >= Self.leastShareOfWork }.keys)
+    }
+  }
+
+  /// The waits with one of these causes, without those of idle daemons: no one waits for them in turn.
+  func waitsOfWorkers(for causes: [WaitCause]) -> [Profile.Event] {
+    guard let waits = series[.waits] else { return [] }
+    return waits.eventsByName.filter { causes.map(\.rawValue).contains($0.name) }.flatMap(\.events).filter {
+      workingThreads.contains(waits.profile.thread(of: $0))
+    }
   }
 
   subscript(kind: TraceSeries) -> Stacks? { series[kind] }

@@ -10,6 +10,8 @@ struct TraceRule: Sendable {
   private static let transfers: Set = [
     "read", "write", "pread64", "pwrite64", "readv", "writev", "recvfrom", "sendto", "recvmsg", "sendmsg",
   ]
+  /// On a path, these wait for the other end of a FIFO or a socket.
+  private static let waitsForOthers: Set = ["open", "openat", "connect"]
 
   static let all = [
     TraceRule(rule: Rule("tiny-io", "Buffer it: read and write some kilobytes at a time.")) { trace, rule in
@@ -51,22 +53,35 @@ struct TraceRule: Sendable {
     TraceRule(
       rule: Rule(
         "lock-contention",
-        "Hold the lock for less of the work, split it, or give each thread its own data. In a trace by root, '--view waits' shows who released it."
+        "Hold the lock for less of the work, split it, or give each thread its own data. In a system trace, '--view locks' shows who held it."
       )
     ) { trace, rule in
-      guard let waits = trace[.waits],
-        let events = waits.eventsByName.first(where: { $0.name == WaitCause.lock.rawValue })?.events
-      else { return [] }
-      // A wait on a condition is for work, and not for a turn.
-      let lockWaits = Dictionary(grouping: events, by: \.stack).filter { stack, _ in
-        let names = waits.path(from: stack).prefix(8).map { waits.function(of: waits.site(of: $0)).name.lowercased() }
-        return names.contains { $0.contains("mutex") || $0.contains("rwlock") }
-          && !names.contains { $0.contains("cond") }
+      guard let waits = trace[.waits] else { return [] }
+      let lockWaits = Dictionary(grouping: trace.waitsOfWorkers(for: [.lock]), by: \.stack).filter { stack, _ in
+        FutexUse(names: waits.path(from: stack).lazy.map { waits.function(of: waits.site(of: $0)).name }).isLock
       }.values.flatMap { $0 }
       let onLocks = Evidence(lockWaits, of: waits.profile)
       let threads = onLocks.threads.count
       return threads < 2 || onLocks.count < 20
         ? [] : [waits.finding(rule, onLocks, "\(threads) threads waited for a lock \(onLocks.count.grouped) times")]
+    },
+    TraceRule(
+      rule: Rule("disk-wait", "Sync or read less often and in larger pieces, or on a thread that no one waits for.")
+    ) { trace, rule in
+      guard let waits = trace[.waits] else { return [] }
+      let (call, file) = (waits.profile.text(.call), waits.profile.text(.file))
+      // A wait on a pipe, a socket or a terminal may as well be for the next piece of work.
+      let onDisk = trace.waitsOfWorkers(for: [.inputOutput]).filter { event in
+        file(event).map { $0.hasPrefix("/") && !$0.hasPrefix("/dev/") } == true && call(event).map(waitsForOthers.contains) == false
+      }
+      return Dictionary(grouping: onDisk) { call($0) ?? "" }.map { name, events in
+        let byFile = Dictionary(events.map { (file($0) ?? "", $0.weight) }, uniquingKeysWith: +)
+        let others = byFile.count > 1 ? " and \((byFile.count - 1).counting("other file"))" : ""
+        let evidence = Evidence(events, of: waits.profile)
+        return waits.finding(
+          rule, evidence,
+          "Working threads had \(evidence.count.counting("wait")) in \(name) on \(byFile.heaviest?.key ?? "")\(others)")
+      }
     },
     TraceRule(
       rule: Rule("short-runs", "Hand work over in batches, so that a thread does more each time that it wakes.")

@@ -96,10 +96,10 @@ package struct Profile: Sendable {
       selector: selector)
   }
 
-  /// The same rows with the stacks of a detail in place of their own. Those are carved alike, but no step drops them.
-  package func withStacks(of detail: DetailColumn) throws(Failure) -> Profile {
+  /// The same rows with the stacks of a detail in place of their own. Those may be `carved` alike, but no step drops them.
+  package func withStacks(of detail: DetailColumn, carved: Bool = true) throws(Failure) -> Profile {
     var query = query
-    query.steps.removeAll(where: \.mayDropStacks)
+    query.steps.removeAll { !carved || $0.mayDropStacks }
     let stacks = values(of: .detail(detail)).map { $0 == .unknown ? StackID.absent : StackID(Int($0)) }
     return try Profile(self, query: query, stacks: stacks)
   }

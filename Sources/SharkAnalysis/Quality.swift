@@ -70,7 +70,7 @@ package struct Quality: Equatable, Sendable {
       }
       allocatedBytes = series.total(of: .bytes)
       sampledEvents = sum(Run.tracedGrowth) ?? 0
-      countedEvents = sum(Run.residentGrowth)
+      countedEvents = series.kind == .mappings ? nil : sum(Run.residentGrowth)
     }
     if let column = series.eventsColumn {
       sampledEvents = series.total(of: column)

@@ -36,6 +36,19 @@ package struct Scope: Equatable, Sendable {
     return parts + limits.compactMap { $0 }
   }
 
+  /// In a file that was saved for a stall: that thread during that stall, unless the scope has threads or times of its own.
+  package func narrowedToStall(in session: Session) -> Scope {
+    guard session.runs.count == 1, let stall = session.runs[0].stall, let tid = stall.tid,
+      session.threads.contains(where: { $0.tid == tid }), processes.isEmpty, threads.isEmpty, !hasTimes,
+      during.isEmpty, slowerThan == nil
+    else { return self }
+    var scope = self
+    scope.threads = [String(tid)]
+    scope.from = stall.start
+    scope.to = stall.end
+    return scope
+  }
+
   package var hasTimes: Bool { from != nil || to != nil }
 
   /// Whether it picks events by what they are, and not only by thread and time.

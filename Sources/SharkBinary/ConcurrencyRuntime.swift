@@ -58,7 +58,9 @@ package struct ConcurrencyRuntime: Sendable {
       let block = elf.programHeaders.first(where: { $0.p_type == PT_TLS })
     else { return .none }
     guard let (symbols, asyncFunctions) = symbols(in: elf) ?? findDebugFile().flatMap(symbols) else {
-      return image.path.baseName.hasPrefix(libraryName) ? .unreadable("has been stripped of its symbols") : .none
+      let isLinkedIn = image.kind == .executable && !elf.neededLibraries.contains { $0.hasPrefix("libswift") }
+      let mayHoldRuntime = isLinkedIn || image.path.baseName.hasPrefix(libraryName)
+      return mayHoldRuntime ? .unreadable("has been stripped of its symbols") : .none
     }
     guard let task = symbols[.activeTask], symbols[.runJob] != nil else { return .none }
     func bytes(of symbol: Symbol) -> [UInt8]? {

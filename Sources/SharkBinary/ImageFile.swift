@@ -8,6 +8,7 @@ package final class ImageFile: Sendable {
     let fileOffset: UInt64
     let size: UInt64
     let address: UInt64
+    let sizeInMemory: UInt64
     let isCode: Bool
   }
 
@@ -77,7 +78,7 @@ package final class ImageFile: Sendable {
     image.size = status.size
     image.modified = status.modified
     segments = headers.filter { $0.p_type == PT_LOAD }.map {
-      Segment(fileOffset: $0.p_offset, size: $0.p_filesz, address: $0.p_vaddr, isCode: $0.p_flags & UInt32(PF_X) != 0)
+      Segment(fileOffset: $0.p_offset, size: $0.p_filesz, address: $0.p_vaddr, sizeInMemory: $0.p_memsz, isCode: $0.p_flags & UInt32(PF_X) != 0)
     }
     self.container = container
     self.image = image
@@ -115,6 +116,15 @@ package final class ImageFile: Sendable {
   /// Whether the region maps any of it, and not something else in the same file.
   func holds(_ region: MappedRegion) -> Bool {
     segment(in: region, isCode: true) ?? segment(in: region, isCode: false) != nil
+  }
+
+  package func hasData(at address: FileAddress) -> Bool {
+    segments.contains { !$0.isCode && address.value &- $0.address < $0.sizeInMemory }
+  }
+
+  /// Nil where the file has no bytes for that address.
+  package func fileOffset(of address: FileAddress) -> UInt64? {
+    segments.first { address.value &- $0.address < $0.size }.map { address.value &- $0.address &+ $0.fileOffset }
   }
 
   /// The file addresses of its code.

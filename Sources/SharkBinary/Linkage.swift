@@ -28,19 +28,11 @@ extension ElfFile {
   package func offsets(ofFunctions wanted: Set<String>) -> [String: UInt64] {
     var found: [String: UInt64] = [:]
     let segments = programHeaders.filter { $0.p_type == PT_LOAD }
-    for section in sections where section.name == ".dynsym" || section.name == ".symtab" {
-      guard let data = data(of: section) else { continue }
-      var (symbol, index) = (GElf_Sym(), Int32(0))
-      while gelf_getsym(data, index, &symbol) != nil {
-        index += 1
-        guard symbol.st_info & 0xF == STT_FUNC, symbol.st_shndx != SHN_UNDEF,
-          let name = string(at: Int(symbol.st_name), inSection: Int(section.header.sh_link)), wanted.contains(name),
-          let segment = segments.first(where: { symbol.st_value &- $0.p_vaddr < $0.p_filesz })
-        else { continue }
-        // A file's own function of that name is not the one that others call.
-        if symbol.st_info >> 4 != STB_LOCAL || found[name] == nil && interpreter == nil {
-          found[name] = symbol.st_value &- segment.p_vaddr &+ segment.p_offset
-        }
+    for symbol in symbols(of: [.function]) where wanted.contains(symbol.name) {
+      guard let segment = segments.first(where: { symbol.address &- $0.p_vaddr < $0.p_filesz }) else { continue }
+      // A file's own function of that name is not the one that others call.
+      if !symbol.isLocal || found[symbol.name] == nil && interpreter == nil {
+        found[symbol.name] = symbol.address &- segment.p_vaddr &+ segment.p_offset
       }
     }
     return found

@@ -16,6 +16,7 @@ package struct Listing: Sendable {
     /// Where a direct call or jump leads, or the slot that an indirect one goes through.
     package var target: UInt64?
     package var isIndirect = false
+    package var isReturn = false
     /// Whether it is of the kind that compilers put between blocks to align them.
     package var isPadding = false
 

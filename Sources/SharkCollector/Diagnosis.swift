@@ -91,7 +91,7 @@ package struct Diagnosis {
         (timer?.attributes ?? .cpuTime).disabled(inherited: false), on: .everything, cpu: Machine.onlineCPUs[0])
       return MachineCheck(name, .available, "CPU-wide events are allowed.")
     } catch {
-      let refusal = Refusal.explain(error, subject: .cpus)
+      let refusal = Refusal.explain(error, subject: timer == nil && Refusal.isFiltered ? .shark : .cpus)
       return MachineCheck(name, .missing, refusal.message, fix: refusal.advice.joined(separator: " "))
     }
   }

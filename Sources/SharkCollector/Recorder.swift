@@ -12,6 +12,7 @@ package final class Recorder {
   private let agents: [SourceMaker]
   /// Where a launched command sends the messages of `shark.h`, if the ptrace sampler is to take them.
   private let mailbox: Mailbox?
+  private let given: Target
   private var dotNetDumps: DotNetDumps?
   private var recording: Recording?
 
@@ -48,6 +49,7 @@ package final class Recorder {
       command = words.isEmpty ? nil : try launch(words, signals: signals)
       self.target = WholeMachine(cgroup: cgroup, while: command)
     }
+    given = target
     self.plan = plan
     self.agents = agents
     // Only now, so that a launched command keeps the limits that it would have had.
@@ -77,22 +79,24 @@ package final class Recorder {
   private func start(sink: any SessionSink, search: SymbolSearch, prepare: (Recording) throws(Failure) -> Void)
     throws(Failure)
   {
+    let probes = plan.probes.isEmpty ? nil : try ProbePlan(plan.probes, for: given, search: search)
     var sources = agents
     if let kernel = plan.measure.kernel, kernel.sampler == .ptrace {
       sources.append(try PtraceSource.maker(of: kernel, on: target.scope, mailbox: mailbox))
     } else if let kernel = plan.measure.kernel {
       let isSwitched = plan.span.delay > .zero || plan.retention.isScheduled
-      sources.append(try PerfSource.maker(of: kernel, on: target.scope, isSwitched: isSwitched))
+      sources.append(try PerfSource.maker(of: kernel, on: target.scope, isSwitched: isSwitched, namesFiles: plan.launch.storesArguments))
     }
     let recording = try Recording(target: target, plan: plan, search: search, sink: sink)
     try prepare(recording)
     if plan.launch.namesJITCode && command != nil {
       recording.jit.cleanUpAfterRuntimes(keepingLists: JITSwitches.wereOnAlready)
+      recording.jit.warn(JITSwitches.warnings)
     }
     // If the start fails, letting go of this turns the dumps off again.
     let dumps = plan.launch.namesJITCode && command == nil ? try DotNetDumps(of: target.scope.pids) : nil
     recording.jit.warn(dumps?.warnings ?? [])
-    try recording.start(sources: sources)
+    try recording.start(sources: sources, probes: probes)
     dotNetDumps = dumps
     self.recording = recording
   }

@@ -22,7 +22,7 @@ final class Recording {
 
   init(target: any RecordingTarget, plan: RecordingPlan, search: SymbolSearch, sink: any SessionSink) throws(Failure) {
     self.plan = plan
-    let inspector = LiveInspector(storesArguments: plan.launch.storesArguments)
+    let inspector = LiveInspector(storesArguments: plan.launch.storesArguments, search: search)
     let admission = Admission(isOn: false, isPaused: plan.retention.startsPaused, limit: plan.span.limit)
     let pipeline = Pipeline(
       origin: .now, admission: admission, inspector: inspector, search: search,
@@ -62,7 +62,7 @@ final class Recording {
   func ask(_ action: Request.Action) { agenda.add(Request(action: action)) }
 
   /// Writes the first chunks, and then lets the target run. If it throws, the target is unharmed.
-  func start(sources makers: [SourceMaker]) throws(Failure) {
+  func start(sources makers: [SourceMaker], probes: ProbePlan?) throws(Failure) {
     try flusher.describe(runSoFar(at: pipeline.origin), host: Machine.host)
     for make in makers { merger.add(try make(context)) }
     let signposts = SignpostSource(areEvents: plan.measure.kernel?.stackRate != nil, in: pipeline)
@@ -70,6 +70,10 @@ final class Recording {
       try steering?.director.handle(interval: name, of: task, during: times)
     }
     self.signposts = signposts
+    if let probes {
+      let hasTrigger = !plan.retention.triggers.slowLimits.isEmpty
+      merger.add(try ProbeHitSource(probes, context: context, signposts: signposts, hasTrigger: hasTrigger))
+    }
     merger.add(signposts)
     try setOn(context.startsAtOnce)
     try context.target.release(inspector: context.inspector, tasks: pipeline.tasks)
@@ -171,6 +175,7 @@ final class Recording {
   }
 
   private func finish(signals: SignalQueue) throws(Failure) {
+    for request in steering?.director.lastRequests() ?? [] { agenda.add(request) }
     for source in merger.sources.reversed() { admission.setDeadline(try source.stop()) }
     try handleEvents()
     try flusher.flush(runSoFar(at: .never), isFinal: true)

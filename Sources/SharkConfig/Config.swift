@@ -16,10 +16,10 @@ package struct Config: Sendable {
     "view", "system-library", "series", "weight", "where",
   ]
   private static let listKeys = [
-    "event", "counters", "equation", "on-slow", "include", "system-library", "where", "mining",
+    "event", "counters", "equation", "on-slow", "include", "probe", "system-library", "where", "mining",
   ]
   private static let plurals = [
-    "events": "event", "equations": "equation", "systemlibraries": "system-library", "includes": "include",
+    "events": "event", "equations": "equation", "systemlibraries": "system-library", "includes": "include", "probes": "probe",
   ]
   private static let example = "A config looks like: { interval: \"2ms\", duration: \"10s\" }"
   private static let longestChain = 16
@@ -82,7 +82,7 @@ package struct Config: Sendable {
     }
     if case .object(let members) = value, key == "equation" { items = try Self.equations(members) }
     recording.forgetList(named: key)
-    if ["event", "counters", "include"].contains(key) { flags.removeAll { $0.name == key } }
+    if RecordingOptions.lists.contains(key) { flags.removeAll { $0.name == key } }
     for item in items {
       if case .number = item, Self.listKeys.contains(key) { throw Failure("it takes text or a list, not a number.") }
       if let option = RecordingOptions.table.first(where: { $0.name == key }) {
@@ -152,10 +152,13 @@ extension RecordingOptions {
     }
   }
 
+  package static let lists = ["event", "counters", "include", "probe"]
+
   /// A list of events replaces the one that it overrides, and does not add to it.
   package mutating func forgetList(named name: String) {
     if name == "event" { measure.events = [] }
     if name == "counters" { measure.sampling.counters = [] }
     if name == "include" { measure.includedClasses = [] }
+    if name == "probe" { measure.probes = [] }
   }
 }

@@ -43,6 +43,14 @@ package struct EventAttributes: Sendable {
     return event
   }
 
+  /// The same event, which also reports forks, execs and exits.
+  package var trackingLives: Self {
+    var event = trackingTasks
+    event.raw.mmap = 0
+    event.raw.mmap2 = 0
+    return event
+  }
+
   /// The same CPU-wide event, with no samples while a CPU has nothing to do.
   package var withoutIdleTime: Self {
     var event = self
@@ -69,19 +77,24 @@ package struct EventAttributes: Sendable {
     return event.traced(period: 0)
   }
 
-  func traced(period: UInt64) -> Self {
+  /// Takes the records of a BPF program, in the layout of a trace's events.
+  package static var programOutput: Self {
+    Self(software: PERF_COUNT_SW_BPF_OUTPUT, includesKernel: true).traced(period: 1)
+  }
+
+  package func traced(period: UInt64) -> Self {
     var event = self
     event.raw.sample_period = period
     event.raw.sample_type |= SampleFields.raw.rawValue
     return event
   }
 
-  /// With the user's stack. The kernel's would only show the way to the tracepoint.
-  package func withUserStack(registers: UInt64) -> Self {
+  /// With the user's stack. Except at a context switch, the kernel's would only show the way to the tracepoint.
+  package func withUserStack(registers: UInt64, andKernelStack: Bool = false) -> Self {
     var event = self
     event.raw.sample_type |= SampleFields([.callChain, .userRegisters, .userStack]).rawValue
     event.raw.sample_regs_user = registers
-    event.raw.exclude_callchain_kernel = 1
+    event.raw.exclude_callchain_kernel = andKernelStack ? 0 : 1
     return event
   }
 

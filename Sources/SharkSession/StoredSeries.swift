@@ -71,9 +71,9 @@ struct StoredSeries {
     // The text of `perf script` may lack the periods, and so the times.
     case .timeSamples: return columns.contains(.count)
     case .overflows: return columns.contains(.count) && columns.contains { $0 == .events(in: $0.unit) }
-    case .allocations: return has(.allocations)
+    case .allocations, .mappings: return has(.allocations)
     case .objects: return has(.objects) && details.contains(.name)
-    case .releases: return has(.releases)
+    case .releases, .unmappings: return has(.releases)
     case .calls: return has(.calls)
     case .trace(let series): return has(series.blank)
     case .findings: return has(.findings)
@@ -115,7 +115,7 @@ extension Series: DescriptionEntry {
 extension Series.Kind {
   fileprivate static let all: [Self] =
     [.timeSamples, .overflows, .counters, .allocations, .objects, .releases, .calls, .findings, .functions, .plain]
-    + [.instructions] + TraceSeries.allCases.map(Self.trace)
+    + [.instructions, .mappings, .unmappings] + TraceSeries.allCases.map(Self.trace)
 
   fileprivate var storedName: String {
     switch self {
@@ -125,6 +125,8 @@ extension Series.Kind {
     case .allocations: "allocations"
     case .objects: "objects"
     case .releases: "releases"
+    case .mappings: "mappings"
+    case .unmappings: "unmappings"
     case .calls: "calls"
     case .trace(let series): series.rawValue
     case .findings: "findings"

@@ -79,6 +79,16 @@ package final class ImageNamer {
     }
   }
 
+  /// From its own tables and those of its debug files. Some come twice.
+  package func symbols(of kinds: Set<ElfSymbol.Kind>) -> [ElfSymbol] {
+    [elf, debugFile ?? embeddedSymbols].flatMap { $0?.symbols(of: kinds) ?? [] }
+  }
+
+  /// Whether the compiler also inlined the function at that address somewhere. Nil where there is no DWARF to say.
+  package func isAlsoInlined(at address: FileAddress) -> Bool? {
+    debugInfo?.place(of: address)?.calls.first?.entry.isOfInlinedFunction
+  }
+
   /// The function there, without reading any DWARF.
   package func function(at address: FileAddress) -> Function {
     stub(at: address) ?? goLocations(at: address).first?.function

@@ -28,6 +28,15 @@ package struct TraceFileSystem: Sendable {
     }.sorted()
   }
 
+  /// The definitions of the uprobe tracepoints that anyone has made, a line for each.
+  package var uprobes: String { withExtendedLifetime(root) { Files.text(at: root.path(to: "uprobe_events")) ?? "" } }
+
+  /// Adds or removes such definitions. Opening the file in any other way would remove all.
+  package func changeUprobes(_ lines: [String]) throws(SystemError) {
+    let file = try FileDescriptor(path: root.path(to: "uprobe_events"), flags: O_WRONLY | O_APPEND)
+    for line in lines { try file.write(Array((line + "\n").utf8)) }
+  }
+
   /// The description of a tracepoint such as `raw_syscalls/sys_enter`; nil where the kernel lacks it.
   package func format(of tracepoint: String) -> [UInt8]? {
     withExtendedLifetime(root) { Files.bytes(at: "/proc/self/fd/\(root.number)/events/\(tracepoint)/format") }

@@ -34,6 +34,9 @@ package struct SimpleRule: Sendable {
     return true
   }
 
+  /// Whether the function has more on the stack than its return address.
+  package var hasFrame: Bool { base != .stackPointer || offset > 8 }
+
   /// Whether the frame is a link in the chain that the kernel walks.
   var keepsFramePointer: Bool {
     base == .framePointer && offset == Self.frameRecordSize && slots[Int(Register.framePointer.number)] == -2

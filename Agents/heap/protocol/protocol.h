@@ -38,7 +38,7 @@ struct shark_heap_slot {
 #define SHARK_HEAP_THREAD_MASK 0x3FFFFF
 #define SHARK_HEAP_DETAIL_SHIFT 32
 
-// The first two kinds, and the last two, have no time, and come just before the slot that uses them.
+// Frames, text, links and task entries have no time, and come just before the slot that uses them.
 // In all others, the first word is the time.
 // Return addresses to add to the thread's stack, outermost first, after keeping (detail >> 2) frames. There are (detail & 3).
 #define SHARK_HEAP_FRAMES 0
@@ -65,6 +65,19 @@ struct shark_heap_slot {
 #define SHARK_HEAP_TASK_ENTRY 8
 // In place of its address, where the list only gets shorter.
 #define SHARK_HEAP_NO_ENTRY 0
+// An address and a size, of the program's own mmap or mremap. The detail has the depth of the stack, and what is mapped.
+#define SHARK_HEAP_MAP 9
+#define SHARK_HEAP_DEPTH_MASK 0xFFFF
+#define SHARK_HEAP_BACKING_SHIFT 16
+#define SHARK_HEAP_MOVED 0
+#define SHARK_HEAP_ANONYMOUS 1
+#define SHARK_HEAP_FILE 2
+// Anonymous memory that cannot be touched.
+#define SHARK_HEAP_RESERVED 3
+// An address and a size, before munmap. The detail is one of these two before an mremap, and after one that failed.
+#define SHARK_HEAP_UNMAP 10
+#define SHARK_HEAP_MOVING 1
+#define SHARK_HEAP_MOVE_FAILED 2
 
 // One region of code that is new, as a line of /proc/self/maps. It replaces whatever it overlaps.
 #define SHARK_HEAP_CODE 0

@@ -28,6 +28,7 @@ final class AgentProcess {
 
   let program: AgentProgram
   let heap = ProcessHeap()
+  let mappings = ProcessMappings()
   let ring: HeapRing
   var watch = ProcessWatch()
   var hasBegun = false
@@ -51,6 +52,7 @@ final class AgentProcess {
   private static let mostSlotsAtOnce = 2 * Int(SHARK_HEAP_SLOTS)
   private static let slotsBetweenClockReadings = 4096
   private static let longestText = 16 << 20
+  private static let backings = [SHARK_HEAP_ANONYMOUS: "anonymous", SHARK_HEAP_FILE: "file", SHARK_HEAP_RESERVED: "reserved"]
   private static var largestBlock: UInt64 { 1 << 47 }
 
   init(_ arrival: Arrival, ring: HeapRing, context: HeapContext) {
@@ -125,6 +127,7 @@ final class AgentProcess {
     switch slot.kind {
     case SHARK_HEAP_RESIZING: context.writer.beginResizing(slot.words.1, by: thread.heap, isTemporary: slot.detail == 1)
     case SHARK_HEAP_RESIZED: context.writer.endResizing(by: thread.heap, hasFailed: slot.detail == 1, at: time)
+    case SHARK_HEAP_MAP, SHARK_HEAP_UNMAP: handleMapping(slot, by: thread.heap, at: time)
     case SHARK_HEAP_TEXT where thread.text.count < Self.longestText:
       withUnsafeBytes(of: slot.words) { thread.text += $0.prefix(slot.detail) }
     case SHARK_HEAP_NOTE:
@@ -132,6 +135,24 @@ final class AgentProcess {
       if try !program.note(kind, exchange(&thread.text, with: []), from: thread.task, at: time) { countMalformed() }
       if kind == SHARK_HEAP_THREAD_END { threads[slot.tid] = nil }
     default: countMalformed()
+    }
+  }
+
+  private func handleMapping(_ slot: HeapRing.Slot, by thread: HeapThread, at time: Nanoseconds) {
+    let (_, start, size) = slot.words
+    guard start < 1 << 62, size < Self.largestBlock else { return countMalformed() }
+    let writer = context.mappings
+    if slot.kind == SHARK_HEAP_MAP {
+      guard start != 0, size != 0 else { return countMalformed() }
+      thread.keepFrames(slot.detail & Int(SHARK_HEAP_DEPTH_MASK))
+      context.tasks.code.jit.pass(to: time)
+      let backing = Self.backings[Int32(clamping: slot.detail >> SHARK_HEAP_BACKING_SHIFT)]
+      let stack = context.stacks.stack(of: thread)
+      writer.map(start..<start + size, backing: backing, stack: stack, by: thread, in: mappings, at: time)
+    } else if slot.detail == SHARK_HEAP_MOVE_FAILED {
+      writer.undoMove(by: thread, in: mappings, at: time)
+    } else {
+      writer.unmap(start..<start + size, in: mappings, mover: slot.detail == SHARK_HEAP_MOVING ? thread : nil, at: time)
     }
   }
 

@@ -132,7 +132,9 @@ final class AgentSource: EventSource {
   private func end(_ process: AgentProcess) {
     guard let (time, cause) = process.watch.end else { return }
     let program = process.program
-    if cause != .exit || program.isInExec { context.writer.releaseAll(in: process.heap, at: time) }
+    let isExec = cause != .exit || program.isInExec
+    if isExec { context.writer.releaseAll(in: process.heap, at: time) }
+    context.mappings.end(process.mappings, byExec: isExec, at: time)
     if cause == .exit { context.tasks.end(process.pid, at: program.exitTime ?? time) }
     if case .execWithoutAgent(let path) = cause, !program.isInExec { untraced.add(.unannouncedExec, of: path) }
     settle(process)

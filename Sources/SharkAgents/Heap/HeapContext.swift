@@ -4,6 +4,7 @@ import SharkConvert
 /// What all the processes of a malloc trace report to.
 struct HeapContext {
   let writer: HeapWriter
+  let mappings: MappingWriter
   let tasks: TaskTracker
   let stacks: StackBuilder
   let agenda: Agenda
@@ -16,6 +17,7 @@ struct HeapContext {
     self.storesArguments = storesArguments
     self.untraced = untraced
     writer = HeapWriter(sampleBytes.map { .blocks(per: $0) } ?? .all, in: pipeline)
+    mappings = MappingWriter(in: pipeline)
     tasks = pipeline.tasks
     stacks = pipeline.stacks
   }

@@ -15,6 +15,7 @@ struct HeapTotals {
   mutating func add(_ process: AgentProcess, tracesOperators: Bool) {
     let program = process.program
     program.growth.add(to: &growthCounts, tracedPeak: process.heap.peakBytes)
+    growthCounts[Run.mappedPeak, default: 0] &+= process.mappings.peakBytes
     lostCount += process.lostCount
     highWater = max(highWater, program.growth.highWater, process.heap.peakBytes)
     let name = program.greeting.name

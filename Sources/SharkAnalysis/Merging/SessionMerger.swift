@@ -102,9 +102,9 @@ extension Session {
   }
 
   fileprivate func checkUnits(against others: [Series]) throws(Failure) {
-    // Any session may have signposts, or not.
+    // Any session may have signposts or mappings, or not.
     func describe(_ list: [Series]) -> String {
-      list.filter { $0.traceKind != .signposts }.map {
+      list.filter { $0.traceKind != .signposts && $0.kind != .mappings }.map {
         "\($0.name) (\($0.columns.map { $0.unit == .count ? $0.name : "\($0.name) in \($0.unit.rawValue)" }.joined(separator: ", ")))"
       }.sorted().joined(separator: "; ")
     }

@@ -25,7 +25,8 @@ package struct FunctionPattern: Hashable, Sendable, ExpressibleByStringLiteral {
       if functions[index].name.hasSuffix(ending) { found[index] = true }
     }
     // JIT code answers to its name without the path, or without the types.
-    for index in functions.indices where functions[index].library?.kind == .jit && functions[index].name.has(text) {
+    let lastPart = String(text.split(separator: ".").last ?? "")
+    for index in functions.indices where functions[index].library?.kind == .jit && functions[index].name.has(lastPart) {
       if JITName(functions[index].name).answers(to: text) { found[index] = true }
     }
     if found.contains(true) { return found }

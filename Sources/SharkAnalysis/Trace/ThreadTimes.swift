@@ -11,6 +11,8 @@ package struct ThreadTimes: Sendable {
   package var interrupts: Int64 = 0
   package var runnable: Int64 = 0
   package var blocked: Int64 = 0
+  /// The part of `blocked` of which an unknown part was spent waiting for a CPU.
+  package var unsplit: Int64 = 0
 
   /// Time on a CPU that is in no system call, fault or interrupt.
   package var user: Int64 { max(0, running - syscalls - faults - interrupts) }
@@ -41,6 +43,10 @@ extension Profile {
         idle[cpu, default: 0] += kind == .running ? weight(event) : -weight(event)
       }
       for index in all.indices { all[index][keyPath: part] = sums[index] }
+    }
+    if let waits = try of(.waits, needs: Needs(by: [.thread, .detail(.unsplit)], weights: [.time])) {
+      let (isUnsplit, time) = (waits.detail(.unsplit), waits.weight(.time))
+      for event in waits.events where isUnsplit(event) == 1 { all[waits.thread(of: event).index].unsplit += time(event) }
     }
     let starts = traceStarts
     let shown = threads.filter { session.threads[$0].tid != 0 }.map { id in

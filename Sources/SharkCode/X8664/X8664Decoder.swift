@@ -68,6 +68,7 @@ extension Listing.Line {
     operands = text(at: MemoryLayout<cs_insn>.offset(of: \.op_str))
     let operation = x86_insn(decoded.pointee.id)
     isPadding = operation == X86_INS_NOP || operation == X86_INS_INT3
+    isReturn = operation == X86_INS_RET
     switch operation {
     case X86_INS_CALL: flow = .call
     case X86_INS_JMP: flow = .jump

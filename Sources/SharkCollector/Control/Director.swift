@@ -47,7 +47,7 @@ final class Director {
     self.tell = tell
     retention = plan.retention
     unseenIntervals = Set(retention.triggers.slowLimits.keys)
-    stalls = retention.triggers.stallLimit.map(StallTrigger.init)
+    stalls = retention.triggers.stallLimit.map { StallTrigger(limit: $0, longest: plan.retention.longestStall) }
     spikes = retention.triggers.cpuLimit.map { SpikeTrigger(limit: $0, period: plan.measure.kernel?.period ?? .zero) }
     if case .scheduled(let every, let length) = retention.regions {
       schedule = Schedule(every: every, length: length, firstStart: clock.now + plan.span.delay)
@@ -95,8 +95,14 @@ final class Director {
   func poll(horizon: Nanoseconds, threads: () -> [TaskID]) -> [Request] {
     var marks = stalls?.check(horizon: horizon, threads: threads) ?? []
     if let spike = spikes?.check(at: horizon) { marks.append(spike) }
-    let snapshots = admission.isPaused ? [] : marks.map { Request(action: .snapshot, label: $0.name, mark: $0) }
-    return (schedule?.takeDue(at: clock.now) ?? []) + snapshots
+    return (schedule?.takeDue(at: clock.now) ?? []) + snapshots(of: marks)
+  }
+
+  /// The same, as the recording ends.
+  func lastRequests() -> [Request] { snapshots(of: stalls?.finish() ?? []) }
+
+  private func snapshots(of marks: [Mark]) -> [Request] {
+    admission.isPaused ? [] : marks.map { Request(action: .snapshot, label: $0.name, mark: $0) }
   }
 
   /// All events up to `time` have been handled, and no later one.

@@ -2,17 +2,24 @@ import SharkModel
 import SharkPerf
 import SharkSystem
 
-/// Fires when a thread that has been seen in an event wait, or sending heartbeats, stays away for too long.
+/// Fires when a thread that has been seen in an event wait, or sending heartbeats, stays away for too long: as it
+/// comes back, or once the stall has lasted as long as the window can hold.
 final class StallTrigger {
   private struct Loop {
     var lastSeen: Nanoseconds
     var hasHeartbeat = false
     /// Counts the thread's calls to the waits, also those that return at once. Only root can have one.
     var counter: (event: PerfEvent, count: Int64)?
-    var isStalled = false
+    var state = State.healthy
+
+    var isCertain: Bool { hasHeartbeat || counter != nil }
   }
 
+  private enum State { case healthy, stalled, reported }
+
   private let limit: Nanoseconds
+  private let longest: Nanoseconds
+  private var marks: [Mark] = []
   private var loops: [TaskID: Loop] = [:]
   private var unexamined: [TaskID] = []
   private var lastLook = Nanoseconds.now
@@ -21,7 +28,10 @@ final class StallTrigger {
   private(set) var nextLook = Nanoseconds.zero
   private let tracepoint = EventWaits.tracepoint
 
-  init(limit: Nanoseconds) { self.limit = limit }
+  init(limit: Nanoseconds, longest: Nanoseconds) {
+    self.limit = limit
+    self.longest = longest
+  }
 
   private var meanGap: Nanoseconds { max(.milliseconds(1), min(.milliseconds(10), Nanoseconds(limit.count / 20))) }
   /// Whether a wait that returns at once is seen too, so that a busy loop cannot pass for a stalled one.
@@ -47,34 +57,46 @@ final class StallTrigger {
     }
     unexamined.removeLast(min(32, unexamined.count))
 
-    var marks: [Mark] = []
     for (task, loop) in loops {
       guard let isWaiting = EventWaits.isWaiting(task) else {
+        report(task, at: now, ending: ", until it ended")
         loops[task] = nil
         continue
       }
       let count = (try? loop.counter?.event.read().count) ?? 0
       loops[task]?.counter?.count = count
-      let isCertain = loop.hasHeartbeat || loop.counter != nil
-      if isWaiting || count != loop.counter?.count ?? 0 || (wasBlind && !isCertain) {
+      // A stall that is known goes on while the recorder looks away.
+      let mayHaveWaited = wasBlind && !loop.isCertain && loop.state == .healthy
+      if isWaiting || count != loop.counter?.count ?? 0 || mayHaveWaited {
         see(task, at: now)
-      } else if !loop.isStalled && horizon - loop.lastSeen >= limit {
-        loops[task]?.isStalled = true
-        let detail = loop.hasHeartbeat ? "sent no heartbeat" : "stayed out of its event wait"
-        let doubt = isCertain ? "" : " (without root a busy, healthy loop can look so; shark_heartbeat() settles it)"
-        marks.append(
-          Mark(
-            name: "stall", detail: "thread \(task.tid) \(detail)\(doubt)", start: loop.lastSeen, end: now, tid: task.tid
-          ))
+      } else if horizon - loop.lastSeen >= limit {
+        if loop.state == .healthy { loops[task]?.state = .stalled }
+        if now - loop.lastSeen >= longest { report(task, at: now, ending: ", and it still goes on") }
       }
     }
-    return marks
+    return exchange(&marks, with: [])
+  }
+
+  /// The stalls that have not been told of, as the recording ends.
+  func finish() -> [Mark] {
+    for task in loops.keys { report(task, at: .now, ending: ", until the recording ended") }
+    return exchange(&marks, with: [])
+  }
+
+  private func report(_ task: TaskID, at time: Nanoseconds, ending: String = "") {
+    guard let loop = loops[task], loop.state == .stalled else { return }
+    loops[task]?.state = .reported
+    let symptom = loop.hasHeartbeat ? "sent no heartbeat" : "stayed out of its event wait"
+    let doubt = loop.isCertain ? "" : " (without root a busy, healthy loop can look so; shark_heartbeat() settles it)"
+    let detail = "thread \(task.tid) \(symptom)\(ending)\(doubt)"
+    marks.append(Mark(name: Mark.stallName, detail: detail, start: loop.lastSeen, end: time, tid: task.tid))
   }
 
   private func see(_ task: TaskID, at time: Nanoseconds) {
+    report(task, at: time)
     guard var loop = loops[task] else { return }
     loop.lastSeen = max(loop.lastSeen, time)
-    loop.isStalled = false
+    loop.state = .healthy
     loops[task] = loop
   }
 }

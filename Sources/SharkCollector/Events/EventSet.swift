@@ -42,7 +42,7 @@ final class EventSet: ThreadClocks {
   private var isArmed = false
 
   /// `isSwitched` says that sampling will be off for some of the recording.
-  init(_ plan: KernelPlan, scope: TargetScope, isSwitched: Bool) throws(Failure) {
+  init(_ plan: KernelPlan, scope: TargetScope, isSwitched: Bool, namesFiles: Bool = false) throws(Failure) {
     self.plan = plan
     period = try Timer.period(for: plan)
     timer = try Timer(period: period)
@@ -50,7 +50,7 @@ final class EventSet: ThreadClocks {
     self.named = named
     series = named.series
     overflows = OverflowSet(named.sampled, countsLosses: timer.countsLosses)
-    probes = plan.tracing == .none ? nil : try ProbeSet(plan, timer: timer)
+    probes = plan.tracing == .none ? nil : try ProbeSet(plan, timer: timer, namesFiles: namesFiles)
     circumstances = EventLayout.Circumstances(
       cpuCount: Machine.onlineCPUs.count, threadCount: scope.threadCount,
       descriptorLimit: Machine.limit(of: .openFiles),
@@ -115,6 +115,7 @@ final class EventSet: ThreadClocks {
 
   /// Opens the events that the layout has on whole CPUs, if any. All but the trackers stay off until `setSampling`.
   func watchCPUs(of subject: PerfEvent.Subject) throws(SystemError) {
+    try probes?.watch(subject, rings: rings, onlyWakeUps: layout != .allPerCPU && layout != .machine)
     guard layout.hasCPUWideTimers else { return }
     var sampler = timer.attributes.copying(stackBytes: rings.stackBytes)
     if layout.seesStrangers { sampler = sampler.withoutIdleTime }
@@ -126,7 +127,6 @@ final class EventSet: ThreadClocks {
         cpus.timers.append(try PerfEvent(EventAttributes.cpuTime.disabled(inherited: false), on: subject, cpu: cpu))
       }
     }
-    try probes?.watch(subject, rings: rings, onlyWakeUps: layout == .timersPerCPU)
     if layout != .timersPerCPU { try overflows.watch(subject, rings: rings) }
     if layout == .machine { try counters?.watch(subject) }
   }

@@ -14,13 +14,16 @@ final class ProbeSet {
     var hasStack = false
     /// The allowance that switches it; nil for one that is always on.
     var limited: StackKind?
-    /// With `--per-cpu`, it is opened for each CPU and not for each thread.
+    /// Whether it is opened for each CPU and not for each thread, so that it sees what is outside the target.
     var isCPUWide = false
+    var isOfNames = false
   }
 
   let limiter: StackLimiter
   let traceLayout = EventAttributes.switches(withMappings: false).layout
   let stackLayout: RecordLayout
+  /// Nil unless it is a system trace that may store paths.
+  private(set) var namer: Result<FileNamer, Failure>?
   /// Whether all its events are open on whole CPUs.
   private(set) var isCPUWide = false
   private var sources: [Source] = []
@@ -35,13 +38,14 @@ final class ProbeSet {
   /// Even under a flood, this often an event has a stack. A round number would fall in step with a loop.
   private static let steadyPeriod: UInt64 = 1009
 
-  init(_ plan: KernelPlan, timer: Timer) throws(Failure) {
+  init(_ plan: KernelPlan, timer: Timer, namesFiles: Bool) throws(Failure) {
     limiter = StackLimiter(rate: plan.stackRate ?? 0)
     // The size of the copy is set once the rings are known.
-    func stacked(_ attributes: EventAttributes) -> EventAttributes {
-      attributes.withUserStack(registers: SampleFormat.native.registerMask)
+    let registers = SampleFormat.native.registerMask
+    func stacked(_ probe: Probe, period: UInt64 = 1) -> EventAttributes {
+      probe.attributes(period: period).withUserStack(registers: registers, andKernelStack: probe.kind == .contextSwitch)
     }
-    stackLayout = stacked(.switches(withMappings: false)).layout
+    stackLayout = EventAttributes.switches(withMappings: false).withUserStack(registers: registers).layout
     let isSystem = plan.tracing == .system
     let files = Self.tracefs(timer: timer)
     if isSystem, case .failure(let error) = files { throw Refusal.systemTrace(error) }
@@ -54,22 +58,26 @@ final class ProbeSet {
     sources = [Source(probe: nil, attributes: counted(.switches(withMappings: isSystem)))]
     sources += probes.map {
       Source(
-        probe: $0, attributes: counted($0.attributes()), isCPUWide: plan.options.isPerCPU == true && $0.kind == .waking)
+        probe: $0, attributes: counted($0.attributes()), isCPUWide: plan.options.isPerCPU != false && $0.kind == .waking)
     }
     // The kernel runs the newest event of a tracepoint first. So a stack comes just before its event, and the time
     // that it takes to copy is not part of that event.
     for probe in probes + (timer.includesKernel ? [Probe(.contextSwitch)] : []) {
       guard let kind = Self.stackKind(of: probe) else { continue }
-      sources.append(Source(probe: probe, attributes: stacked(probe.attributes()), hasStack: true, limited: kind))
+      sources.append(Source(probe: probe, attributes: stacked(probe), hasStack: true, limited: kind))
       guard kind != .interrupt && kind != .wakeUp else { continue }
       sources.append(
-        Source(probe: probe, attributes: stacked(probe.attributes(period: Self.steadyPeriod)), hasStack: true))
+        Source(probe: probe, attributes: stacked(probe, period: Self.steadyPeriod), hasStack: true))
     }
     do throws(SystemError) {
       for probe in probes {
         anchors.append(try PerfEvent(probe.attributes().disabled(inherited: false), on: .thread(0), cpu: nil))
       }
     } catch { throw Refusal.explain(error, subject: .shark) }
+    guard isSystem && namesFiles else { return }
+    namer = Result { () throws(Failure) in try FileNamer() }
+    guard case .success = namer else { return }
+    sources.append(Source(probe: nil, attributes: counted(.programOutput), isCPUWide: true, isOfNames: true))
   }
 
   /// tracefs, if this user may also open tracepoints with their fields.
@@ -120,14 +128,18 @@ final class ProbeSet {
     }
   }
 
-  var eventsPerCPU: Int { sources.count }
+  var eventsPerCPU: Int { sources.count { !$0.isCPUWide } }
   var tracepointsWithStacks: [String] { sources.filter(\.hasStack).compactMap(\.probe?.tracepointName) }
   var seesWakeUps: Bool { sources.contains { $0.probe?.kind == .waking } }
+  var seesAllWakeUps: Bool { isCPUWide || sources.contains { $0.isCPUWide && !$0.isOfNames } }
 
   /// Which source wrote a record, and its probe.
   func source(of record: PerfRecord) -> (index: Int, probe: Probe?)? {
     byIdentifier[record.eventID].map { (Int($0), sources[Int($0)].probe) }
   }
+
+  func isCPUWide(source index: Int) -> Bool { sources[index].isCPUWide }
+  func isOfNames(source index: Int) -> Bool { sources[index].isOfNames }
 
   /// Opens the events, disabled. `onlyWakeUps` is for the part of a per-thread trace that covers whole CPUs.
   func watch(_ subject: PerfEvent.Subject, rings: RingSet, onlyWakeUps: Bool = false, fromExec: Bool = false)
@@ -143,11 +155,15 @@ final class ProbeSet {
     for (index, source) in sources.enumerated() where isThread ? !source.isCPUWide : source.isCPUWide || !onlyWakeUps {
       for cpu in rings.cpus {
         let isOfWait = source.probe?.kind == .contextSwitch || source.probe?.kind == .waking
-        let ring: RingKind = !source.hasStack ? .trace : isOfWait ? .waitStacks : .otherStacks
+        let exactRing: RingKind = source.isCPUWide && isOfWait ? .wakeUps : .trace
+        let ring: RingKind = !source.hasStack ? exactRing : isOfWait ? .waitStacks : .otherStacks
         let attributes = source.attributes.copying(stackBytes: source.hasStack ? rings.stackBytes : 0)
         let event = try rings.open(
           attributes.disabled(inherited: isThread, untilExec: fromExec), on: subject, into: ring, cpu: cpu)
         if source.hasStack && !isThread && !isOfWait { try event.setFilter(notOfRecorder) }
+        if source.isOfNames, case .success(let namer) = namer {
+          try namer.write(to: event, onCPU: cpu, seesAllTasks: !onlyWakeUps)
+        }
         let identifier = try event.identifier()
         _ = byIdentifier.insert(identifier, orUse: UInt32(index))
         if let kind = source.limited {
@@ -163,9 +179,13 @@ final class ProbeSet {
   }
 
   /// For a command whose own events its `exec` will switch on.
-  func enableCPUWideEvents() throws(SystemError) { for event in cpuWide { try event.enable() } }
+  func enableCPUWideEvents() throws(SystemError) {
+    if case .success(let namer) = namer { try namer.begin() }
+    for event in cpuWide { try event.enable() }
+  }
 
   func setRecording(_ isOn: Bool) throws(SystemError) {
+    if isOn, case .success(let namer) = namer { try namer.begin() }
     for event in exact + steady { try isOn ? event.enable() : event.disable() }
     limiter.setRecording(isOn)
   }
@@ -180,6 +200,7 @@ final class ProbeSet {
   func close() {
     // The recording is over, and closing stops an event that cannot be switched.
     try? setRecording(false)
+    if case .success(let namer) = namer { namer.detach() }
     // Closing the last event of a tracepoint waits out an RCU grace period, which for all of them takes over a second.
     withExtendedLifetime(BackgroundCloser(anchors.map(\.file))) {
       limiter.close()

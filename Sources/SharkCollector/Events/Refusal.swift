@@ -15,6 +15,8 @@ enum Refusal {
   /// The one that allows sampling. Debian's and Ubuntu's levels above 2 are older than CAP_PERFMON, and ignore it.
   static var capability: String { Machine.setting("kernel/perf_event_paranoid") ?? 0 > 2 ? "SYS_ADMIN" : "PERFMON" }
 
+  static var isFiltered: Bool { LiveProcess.current.status("Seccomp") == "2" }
+
   static func explain(_ error: SystemError, subject: Subject) -> Failure {
     switch (error.code, subject) {
     case (EMFILE, _), (ENFILE, _): return error.failure(to: "open perf events")
@@ -54,6 +56,19 @@ enum Refusal {
       Machine.isRoot ? "Start the container with: --cap-add SYS_ADMIN" : "Run with sudo.", withoutRoot)
   }
 
+  static func probes(_ error: SystemError) -> Failure {
+    guard [EACCES, EPERM, EROFS].contains(error.code) else {
+      let isMissing = error.code == ENODEV || error.code == ENOENT
+      return isMissing
+        ? Failure("cannot set probes: this kernel has no uprobes in tracefs (CONFIG_UPROBE_EVENTS).", "Mark intervals with shark.h.")
+        : error.failure(to: "set probes")
+    }
+    return Failure(
+      "cannot set probes: that needs root with CAP_SYS_ADMIN (\(error)).",
+      Machine.isRoot ? "Start the container with: --cap-add SYS_ADMIN" : "Run with sudo.",
+      "With no privilege, mark intervals with shark.h.")
+  }
+
   static var lockedMemory: Failure {
     let allowance = Machine.setting("kernel/perf_event_mlock_kb").map { "\($0) KiB a CPU" } ?? "unknown"
     return Failure(
@@ -64,7 +79,6 @@ enum Refusal {
 
   private static func refusedOutright(_ error: SystemError) -> Failure {
     let paranoia = Machine.setting("kernel/perf_event_paranoid")
-    let isFiltered = LiveProcess.current.status("Seccomp") == "2"
     if error.code == EACCES, let paranoia, paranoia > 2 {
       return Failure(
         "cannot sample: kernel.perf_event_paranoid is \(paranoia), which allows only root with CAP_SYS_ADMIN.",

@@ -121,6 +121,10 @@ struct RingSet: Sendable {
       if isSystem {
         shapes.append(Shape(kind: .otherStacks, layout: probes.stackLayout, size: size, watermark: size / 16))
       }
+      if probes.seesWakeUps {
+        shapes.append(
+          Shape(kind: .wakeUps, layout: probes.traceLayout, size: size / 2, watermark: size / 16, holdsStacks: false))
+      }
       // Where stacks are read from blocked threads, each switch wakes the recorder.
       shapes.append(
         Shape(

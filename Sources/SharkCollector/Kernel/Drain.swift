@@ -27,7 +27,7 @@ final class Drain {
   private let worker: Worker
   private let thread: WorkerThread
 
-  init(rings: RingSet, limiter: StackLimiter?, pace: Pace) throws(SystemError) {
+  init(rings: [RingSet.Ring], limiter: StackLimiter?, pace: Pace) throws(SystemError) {
     harvests = try Channel()
     worker = try Worker(rings: rings, limiter: limiter, pace: pace, harvests: harvests)
     thread = try WorkerThread(name: "shark-drain") { [worker] in worker.run() }
@@ -76,8 +76,8 @@ private final class Worker: Sendable {
   private static let slack = Nanoseconds.milliseconds(2)
   private static let overloadedWait = Nanoseconds.milliseconds(1)
 
-  init(rings: RingSet, limiter: StackLimiter?, pace: Drain.Pace, harvests: Channel<Harvest>) throws(SystemError) {
-    self.rings = rings.all
+  init(rings: [RingSet.Ring], limiter: StackLimiter?, pace: Drain.Pace, harvests: Channel<Harvest>) throws(SystemError) {
+    self.rings = rings
     self.limiter = limiter
     self.pace = pace
     self.harvests = harvests
@@ -134,7 +134,7 @@ private final class Worker: Sendable {
       case .waitStacks: isWanted = backlog < 0.75
       case .otherStacks: isWanted = backlog < 0.4
       case .overflows(.stacks): isWanted = backlog < 0.25
-      case .samples, .trace, .overflows:
+      case .samples, .trace, .wakeUps, .probes, .overflows:
         guard backlog < 1 else { continue }
         isWanted = true
       }

@@ -19,8 +19,8 @@ final class PerfSource: EventSource {
   private var rescannedLosses: Int64 = 0
 
   /// Opens all that can be opened before the recording's clock starts, which for tracepoints can take a second.
-  static func maker(of plan: KernelPlan, on scope: TargetScope, isSwitched: Bool) throws(Failure) -> SourceMaker {
-    let events = try EventSet(plan, scope: scope, isSwitched: isSwitched)
+  static func maker(of plan: KernelPlan, on scope: TargetScope, isSwitched: Bool, namesFiles: Bool) throws(Failure) -> SourceMaker {
+    let events = try EventSet(plan, scope: scope, isSwitched: isSwitched, namesFiles: namesFiles)
     return { context throws(Failure) in try PerfSource(events: events, context: context) }
   }
 
@@ -34,7 +34,7 @@ final class PerfSource: EventSource {
       try UnwindPool(workerCount: UnwindPool.usefulWorkerCount)
     }
     drain = try startingThreads { () throws(SystemError) in
-      try Drain(rings: events.rings, limiter: events.probes?.limiter, pace: Self.pace(for: events))
+      try Drain(rings: events.rings.all, limiter: events.probes?.limiter, pace: Self.pace(for: events))
     }
     runtimeFrames =
       events.plan.readsRuntimeFrames ? RuntimeFrames(events: events, drain: drain, pipeline: context.pipeline) : nil
@@ -98,6 +98,7 @@ final class PerfSource: EventSource {
 
   func deliver(upTo time: Nanoseconds) {
     queue.deliver(upTo: time)
+    readers.trace?.readWantedDescriptors(into: queue)
     guard queue.isIdle else { return }
     drain.noteHandled(upTo: horizon)
     context.pipeline.readings.discard(before: horizon)
@@ -117,11 +118,13 @@ final class PerfSource: EventSource {
     run.excludesKernel = !events.timer.includesKernel
     run.settings["stack-bytes"] = String(events.rings.stackBytes)
     run.settings["wake-ups"] = events.probes.map { String($0.seesWakeUps) }
+    if events.probes?.seesAllWakeUps == true { run.settings[Run.allWakeUpsKey] = "true" }
     if events.layout.seesStrangers { run.settings["per-cpu"] = "true" }
     for ledger in [queue.gaps.ledger, queue.ledger, ledgerOfEscapes, attachment.ledger] { run.ledger.merge(ledger) }
     run.ledger.add(events.counters?.failedReadingCount ?? 0, of: .unreadCounters)
     run.marks += queue.gaps.marks(since: context.pipeline.origin)
-    run.warnings += events.notes + (readers.trace?.warnings ?? [])
+    run.warnings += events.notes
+    readers.trace?.describe(in: &run)
     runtimeFrames?.describe(in: &run)
   }
 

@@ -18,7 +18,7 @@ struct Readers {
     }
     // The series are declared in the order in which they were asked for, after a trace's.
     trace = events.probes.map {
-      TraceReader(probes: $0, tracing: events.plan.tracing, period: events.period, in: pipeline)
+      TraceReader(probes: $0, tracing: events.plan.tracing, period: events.period, namesFiles: context.inspector.storesArguments, in: pipeline)
     }
     var destination = trace.map { TimerReader.Destination.trace($0.tracer) }
     var overflowWriters: [Int: SampleWriter] = [:]
@@ -46,7 +46,7 @@ struct Readers {
 
     var byRing: [RingKind: any RecordReader] = [:]
     byRing[.samples] = timer
-    for kind in [RingKind.trace, .waitStacks, .otherStacks] { byRing[kind] = trace }
+    for kind in [RingKind.trace, .wakeUps, .waitStacks, .otherStacks] { byRing[kind] = trace }
     for ring in events.overflows.layouts.keys { byRing[.overflows(ring)] = overflows }
     self.byRing = byRing
   }

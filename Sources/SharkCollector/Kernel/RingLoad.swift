@@ -12,6 +12,10 @@ package enum RingKind: Hashable, Sendable {
   case accounts
   /// The events of a trace.
   case trace
+  /// The wake-ups of the whole machine, which must neither crowd those out nor wake the recorder one by one.
+  case wakeUps
+  /// The hits of `--probe`.
+  case probes
   /// The stacks of a trace's switches and wake-ups, and those of the rest, whose floods must not crowd them out.
   case waitStacks, otherStacks
   case overflows(OverflowRing)
@@ -23,7 +27,8 @@ package enum RingKind: Hashable, Sendable {
     case .samples, .overflows: .lostSamples
     case .tasks: .lostTaskRecords
     case .accounts: .lostThreadTimes
-    case .trace: .lostEvents
+    case .trace, .wakeUps: .lostEvents
+    case .probes: .lostSignposts
     }
   }
 

@@ -6,7 +6,7 @@ import SharkSystem
 /// Reads the records of a trace, and looks at blocked threads from outside where the kernel gives no stacks.
 final class TraceReader: RecordReader {
   let tracer: Tracer
-  private(set) var warnings: [String] = []
+  private var warnings: [String] = []
   /// Set once a thread may have two sets of events.
   var expectsDuplicates = false
   var runtimeFrames: RuntimeFrames?
@@ -14,25 +14,45 @@ final class TraceReader: RecordReader {
   private let pipeline: Pipeline
   private let readsAtEachSwitch: Bool
   private var duplicates = DuplicateFilter()
+  /// Nil where paths are left out.
+  private var descriptorNames: DescriptorNames?
 
   /// How much of a blocked thread's stack is read.
   private static let readingSize = 128 << 10
 
-  init(probes: ProbeSet, tracing: Tracing, period: Nanoseconds, in pipeline: Pipeline) {
+  init(probes: ProbeSet, tracing: Tracing, period: Nanoseconds, namesFiles: Bool, in pipeline: Pipeline) {
     self.probes = probes
     tracer = Tracer(tracing, period: period, architecture: Machine.architecture, in: pipeline)
     self.pipeline = pipeline
     readsAtEachSwitch = tracing == .threadStates
+    descriptorNames = namesFiles ? DescriptorNames() : nil
+    tracer.seesWakeUps = probes.seesWakeUps
+    switch probes.namer {
+    case .success: tracer.naming = .byKernel
+    case .failure: tracer.naming = .byReadings
+    case nil: break
+    }
+  }
+
+  func describe(in run: inout Run) {
+    run.warnings += warnings
+    guard let namer = probes.namer else { return }
+    run.settings[Run.fileNamesKey] = tracer.naming == .byKernel ? "bpf" : "proc"
+    guard case .failure(let failure) = namer else { return }
+    let start = "Calls have no paths, and only descriptors that stay open for some milliseconds have names. The rest needs a BPF program, and"
+    run.warnings.append(([start, failure.message] + failure.advice).joined(separator: " "))
   }
 
   private var tasks: TaskTracker { pipeline.tasks }
 
-  func wantsStacks(of kind: RingKind) -> Bool { kind != .trace }
+  func wantsStacks(of kind: RingKind) -> Bool { kind == .waitStacks || kind == .otherStacks }
 
   /// Notes that the events were switched on or off at `time`.
   func noteSwitch(isOn: Bool, at time: Nanoseconds, in queue: RecordQueue) {
     queue.add(at: time) { [tracer] in isOn ? tracer.begin(at: time) : tracer.end(at: time) }
-    if isOn { read(tasks.liveThreads, into: queue) }
+    guard isOn else { return }
+    read(tasks.liveThreads, withKernelStacks: true, into: queue)
+    readTimes(of: tasks.liveThreads, into: queue)
   }
 
   /// Sees records as they arrive, ahead of their turn.
@@ -49,16 +69,36 @@ final class TraceReader: RecordReader {
         latestSwitches[record.task] = (record.time, isOut && !isPreempted)
       }
     }
-    read(latestSwitches.filter(\.value.isBlocked).map(\.key), into: queue)
+    read(latestSwitches.filter(\.value.isBlocked).map(\.key), withKernelStacks: false, into: queue)
+    readTimes(of: Array(latestSwitches.keys), into: queue)
+  }
+
+  func readWantedDescriptors(into queue: RecordQueue) {
+    for (task, descriptor) in tracer.takeWantedDescriptors() {
+      let start = Nanoseconds.now
+      let name = descriptorNames?.name(of: descriptor, inThread: task.tid)
+      queue.add(at: .now) { [tracer] in tracer.add(name, ofDescriptor: descriptor, in: task, readAt: start) }
+    }
+  }
+
+  /// Without wake-ups, only the kernel's own count says how long a thread waited for a CPU after each.
+  private func readTimes(of threads: [TaskID], into queue: RecordQueue) {
+    for task in threads where task.tid > 0 && !probes.seesWakeUps {
+      guard let times = ThreadFiles(task).times else { continue }
+      queue.add(at: .now) { [tracer] in tracer.add(waitingForCPU: times.waitingForCPU, of: task) }
+    }
   }
 
   func handle(_ record: PerfRecord, from load: RingLoad, unwound: UnwoundStack?) {
-    guard let (index, probe) = probes.source(of: record), !expectsDuplicates || duplicates.accepts(record, kind: index)
+    guard let (index, probe) = probes.source(of: record),
+      !expectsDuplicates || probes.isCPUWide(source: index) || duplicates.accepts(record, kind: index)
     else { return }
     switch record.body {
+    case .sample(let sample) where probe == nil && probes.isOfNames(source: index):
+      if tasks.isLive(record.task), let name = FileNamer.decode(sample.raw) { tracer.add(name, of: record.task) }
     case .sample(let sample):
       guard let event = probe?.decode(sample.raw) else { return }
-      guard load.kind != .trace else { return tracer.add(event, of: record.task, cpu: record.cpu, at: record.time) }
+      guard wantsStacks(of: load.kind) else { return tracer.add(event, of: record.task, cpu: record.cpu, at: record.time) }
       let raw = pipeline.withRuntimeFrames(SampleFormat.native.sample(from: sample), of: record)
       tracer.add(raw, unwound: unwound, for: event, of: record.task, cpu: record.cpu, at: record.time)
     case .contextSwitch(let isOut, let isPreempted):
@@ -77,7 +117,7 @@ final class TraceReader: RecordReader {
   }
 
   /// A reading has its turn at its end, by when the records show whether the thread ran meanwhile.
-  private func read(_ threads: [TaskID], into queue: RecordQueue) {
+  private func read(_ threads: [TaskID], withKernelStacks: Bool, into queue: RecordQueue) {
     for task in threads where task.tid > 0 {
       let start = Nanoseconds.now
       guard let status = ThreadStatus(pid: task.pid, tid: task.tid) else { continue }
@@ -88,6 +128,8 @@ final class TraceReader: RecordReader {
         warnings = [Self.denial]
       }
       var reading = ThreadReading(task: task, time: start, status: status, stack: stack)
+      reading.file = descriptorNames?.file(of: status, inThread: task.tid)
+      if withKernelStacks { reading.kernelStack = LiveProcess(task.pid).kernelStack(ofThread: task.tid) }
       if !stack.isEmpty { reading.runtime = runtimeFrames?.reading(ofBlocked: task) }
       queue.add(at: .now) { [tracer, reading] in tracer.add(reading) }
     }

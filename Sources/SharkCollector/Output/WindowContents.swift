@@ -132,7 +132,7 @@ struct WindowContents: Sendable {
         for (id, table) in update.events {
           var series = description.series[id]
           series.events = table
-          if series.kind == .releases || (series.traceKind == .signposts && !isTrace) { continue }
+          if series.isReleases || series.kind == .mappings || (series.traceKind == .signposts && !isTrace) { continue }
           count += series.isAllocations ? table.count : Int(series.sampleCount)
         }
       }

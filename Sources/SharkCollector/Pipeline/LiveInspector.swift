@@ -1,6 +1,8 @@
+import SharkBinary
 import SharkCode
 import SharkConvert
 import SharkModel
+import SharkSymbols
 import SharkSystem
 
 /// Knows the CPU time of some threads better than `/proc` does.
@@ -23,8 +25,23 @@ package final class LiveInspector: ProcessInspector {
   var launched: (pid: Int32, command: [String])?
   /// The CPU time that threads with no clock of their own had used when Shark found them.
   private var baselines: [Int32: Nanoseconds] = [:]
+  private let finder: DebugFileFinder
+  /// The latest last.
+  private var variables: [(binary: ImageFile, table: VariableTable)] = []
 
-  package init(storesArguments: Bool) { self.storesArguments = storesArguments }
+  private static let mostVariableTables = 32
+
+  package init(storesArguments: Bool, search: SymbolSearch = SymbolSearch()) {
+    self.storesArguments = storesArguments
+    finder = DebugFileFinder(search)
+  }
+
+  package func variable(at address: FileAddress, in binary: ImageFile) -> String? {
+    if let known = variables.last(where: { $0.binary === binary }) { return known.table.name(at: address) }
+    let table = VariableTable(of: ImageNamer(binary.image, binary: binary, finder: finder))
+    variables = variables.suffix(Self.mostVariableTables - 1) + [(binary, table)]
+    return table.name(at: address)
+  }
 
   package func snapshot(of pid: Int32) -> ProcessSnapshot? {
     let process = LiveProcess(pid)

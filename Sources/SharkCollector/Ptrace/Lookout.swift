@@ -18,6 +18,8 @@ final class Lookout {
   private var displaced: [Displaced] = []
   /// The blocked threads whose stacks are still to be read, with the size of their code.
   private var unread: [Int32: UInt64] = [:]
+  /// Nil where paths are left out.
+  var descriptorNames: DescriptorNames?
   private var ownCPU: Int32 = -1
   /// Whether this is still the random moment at which the sampler woke.
   private var isFair = true
@@ -63,7 +65,7 @@ final class Lookout {
     examineThoseThatMayRun(at: wakeUp)
     let preempted = displaced.isEmpty ? nil : preemptedBySampler(during: earlyArrival ?? arrival(at: wakeUp))
     for (thread, details) in exchange(&displaced, with: []) {
-      if thread === preempted { stopper.request(thread, details: details) }
+      if thread === preempted { stopper.request(thread, details: details, isRunning: false) }
       settle(thread, as: thread === preempted ? .running : .runnable, details: details)
     }
     if log.isOn { readBlockedThreads() }
@@ -97,7 +99,7 @@ final class Lookout {
     let isRunning = isOnCPU && !sampledCPUs.contains(early?.cpu ?? -1)
     let isSampled = isRunning && isFair
     // Nothing slow may come between seeing a thread run and stopping it.
-    if isSampled { stopper.request(thread, details: details) }
+    if isSampled { stopper.request(thread, details: details, isRunning: true) }
     let hasChanged = thread.times != thread.examinedTimes
     guard hasChanged || isOnCPU || thread.state == nil || details.isRunnable != (thread.state != .blocked) else {
       return
@@ -167,11 +169,13 @@ final class Lookout {
       stackPointer = origin.stackPointer
     }
     reader.read(thread, stackPointer: stackPointer, threadPointer: nil)
+    let file = descriptorNames?.file(of: status, inThread: task.tid)
     guard thread.files.times?.arrivals == thread.examinedTimes.arrivals else { return nil }
     let (stack, runtime) = reader.take(into: log)
     let place = ThreadStatus.blocked(call: call, stackPointer: stackPointer, programCounter: counter)
     var reading = ThreadReading(task: task, time: .now, status: place, stack: stack)
     reading.runtime = runtime
+    reading.file = file
     return reading
   }
 }

@@ -193,7 +193,10 @@ final class PtraceSource: EventSource {
         raw.isInKernel = registers.call != nil
         raw.canBeUnwound = !registers.is32Bit
         raw.runtime = sample.runtime
-        return pipeline.stacks.stack(of: raw, in: entry)
+        return sample.chain.withUnsafeBufferPointer { chain in
+          raw.userChain = chain
+          return pipeline.stacks.stack(of: raw, in: entry)
+        }
       }
     }
   }
@@ -209,7 +212,7 @@ final class PtraceSource: EventSource {
     if tracer != nil { run.settings["wake-ups"] = "false" }
     run.ledger.merge(books.ledger)
     runtimeFinder.describe(in: &run, reading: .stopped, stacks: pipeline.stacks)
-    if let warning = books.warningOfLateLooks { run.warnings.append(warning) }
+    run.warnings += books.warnings
   }
 
   func closeBooks(in run: inout Run) -> Bool {

@@ -62,6 +62,7 @@ final class SamplerThread {
     stopper = Stopper(
       census: census, reader: reader, alarm: try Alarm(), logsUnstopped: logsStates, log: log, link: link)
     lookout = Lookout(census: census, stopper: stopper, reader: reader, logsStates: logsStates, log: log)
+    lookout.descriptorNames = job.storesArguments ? DescriptorNames() : nil
     post = PostOffice(shared: job.launchMailbox, isLaunched: job.isLaunched)
     schedule = Self.newSchedule(for: job)
     if !job.isLaunched { census.findAllTasks() }
@@ -108,6 +109,10 @@ final class SamplerThread {
     guard verdict != .tryAgain else { return }
     stopper.gap = schedule.gap(isCrowded: lookout.isCrowded)
     lookout.look(since: wakeUp)
+    // In a crowd, every CPU has a thread to preempt already.
+    if !lookout.isCrowded { stopper.escort.takePlace() }
+    log.books.stopCount = stopper.escort.stopCount
+    log.books.doubtfulStopCount = stopper.escort.doubtfulCount
     schedule.advance(at: .now, isCrowded: lookout.isCrowded)
   }
 

@@ -32,5 +32,7 @@ struct StoppedSample: Sendable {
   /// Nil where it could not be stopped.
   var registers: ThreadRegisters?
   var stack: [UInt8] = []
+  /// The return addresses that frame pointers lead to.
+  var chain: [UInt64] = []
   var runtime: RuntimeReading?
 }

@@ -8,9 +8,21 @@ struct SamplerBooks: Sendable {
   var lookCount = 0
   /// Those that had to wait for a CPU, whether they were then put off or not.
   var lateLookCount = 0
+  /// As the `Escort` counts them.
+  var stopCount = 0
+  var doubtfulStopCount = 0
   var failure: Failure?
 
-  var warningOfLateLooks: String? {
+  var warnings: [String] { [warningOfLateLooks, warningOfDoubtfulStops].compactMap { $0 } }
+
+  private var warningOfDoubtfulStops: String? {
+    guard stopCount > 100, doubtfulStopCount > stopCount / 20 else { return nil }
+    return
+      "\(share(doubtfulStopCount, of: stopCount).percentage) of the samples fell at the end of a system call on another CPU, which draws "
+      + "ptrace's stops to it. Up to that much of the calls' time may belong to the code just before them. Perf events have no such bias."
+  }
+
+  private var warningOfLateLooks: String? {
     guard lookCount > 100, lateLookCount > lookCount / 2 else { return nil }
     return
       "The ptrace sampler had to wait for a CPU before \(share(Int64(lateLookCount), of: Int64(lookCount)).percentage) of its looks. "

@@ -19,6 +19,7 @@ final class StackReader {
   private static let blockedStackBytes = 256 << 10
   /// The program's first function may look at the word where the kernel started its stack.
   private static let margin: UInt64 = 64
+  private static let longestChain = 127
 
   init(link: SamplerLink) { self.link = link }
 
@@ -35,6 +36,28 @@ final class StackReader {
         thread.task, ownTID: thread.ownTID, threadPointer: threadPointer, in: runtime,
         salt: link.pythonSalt.load(ordering: .relaxed))
     }
+  }
+
+  /// The return addresses that the kernel's own walk would give, where that leads off the stack that was just read. Go calls
+  /// the vDSO and C on another stack than the goroutine's.
+  func followFramePointers(of thread: WatchedThread, from registers: ThreadRegisters) -> [UInt64] {
+    var chain: [UInt64] = []
+    var link = registers.framePointer
+    var hasLeftCopy = false
+    while chain.count < Self.longestChain && link >= Machine.pageSize && link % 8 == 0 {
+      let offset = link &- registers.stackPointer
+      let isInCopy = offset < max(0, count - 15)
+      let record =
+        isInCopy
+        ? scratch.withUnsafeBytes { bytes in
+          [0, 8].map { bytes.loadUnaligned(fromByteOffset: Int(offset) + $0, as: UInt64.self) }
+        } : LiveProcess(thread.task.tid).words(at: link, count: 2)
+      guard let record, thread.process.code.region(at: RuntimeAddress(record[1])) != nil else { break }
+      hasLeftCopy = hasLeftCopy || !isInCopy
+      chain.append(record[1])
+      link = record[0]
+    }
+    return hasLeftCopy ? chain : []
   }
 
   /// What was last read. The code objects that are new in it go into the log.

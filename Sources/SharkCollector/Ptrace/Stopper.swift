@@ -7,6 +7,7 @@ import SharkSystem
 final class Stopper {
   /// The time between two looks, which is a sample's usual weight.
   var gap = Nanoseconds.zero
+  let escort = Escort()
   /// Whether time that has no stack is logged all the same.
   private let logsUnstopped: Bool
   private let census: TaskCensus
@@ -15,7 +16,7 @@ final class Stopper {
   private let link: SamplerLink
   private let alarm: Alarm
   /// Those that have been asked to stop. One that is in a system call, or has no CPU, takes its time.
-  private var pending: [Tracee: (thread: WatchedThread, codeSize: UInt64)] = [:]
+  private var pending: [Tracee: (thread: WatchedThread, codeSize: UInt64, isRunning: Bool)] = [:]
 
   /// A thread on another CPU stops within this. Sleeping meanwhile would add the time to wake up to its pause.
   private static let longestSpin = Nanoseconds.microseconds(60)
@@ -32,8 +33,8 @@ final class Stopper {
     self.link = link
   }
 
-  /// Starts on a sample of a thread that was just seen on a CPU.
-  func request(_ thread: WatchedThread, details: ThreadDetails) {
+  /// Starts on a sample of a thread that was just seen on another CPU, or else has just lost this one to the sampler.
+  func request(_ thread: WatchedThread, details: ThreadDetails, isRunning: Bool) {
     if let hits = thread.hits {
       thread.hits = (hits.count + 1, hits.time + gap)
       return
@@ -60,7 +61,7 @@ final class Stopper {
     do {
       let tracee = try Tracee(stopping: thread.task.tid)
       thread.hits = (1, gap)
-      pending[tracee] = (thread, details.codeSize)
+      pending[tracee] = (thread, details.codeSize, isRunning)
       link.seized.withLock { _ = $0.insert(tracee) }
     } catch {
       // An exiting thread is refused too.
@@ -122,10 +123,14 @@ final class Stopper {
       registers.stackPointer = origin.stackPointer
     }
     reader.read(thread, stackPointer: registers.stackPointer, threadPointer: registers.threadPointer)
+    let chain = reader.followFramePointers(of: thread, from: registers)
     let outcome = repair?.run(signal: signal)
     tracee.detach(passing: signal)
 
     let hits = thread.hits ?? (count: 1, time: gap)
+    // A call that outlasts a look was truly under way.
+    let isDoubtful = stop.call != nil && hits.count == 1 && pending[tracee]?.isRunning == true
+    escort.noteStop(of: thread, isDoubtful: isDoubtful)
     forget(tracee)
     if case .failed(let cause) = outcome {
       log.books.ledger.add(1, of: .disturbedCalls, because: "\(process.name) \(cause)")
@@ -141,7 +146,7 @@ final class Stopper {
       .sample(
         StoppedSample(
           task: thread.task, cpu: thread.cpu, count: hits.count, weight: weight, registers: registers, stack: stack,
-          runtime: runtime)))
+          chain: chain, runtime: runtime)))
   }
 
   private func forget(_ tracee: Tracee) {

@@ -1,4 +1,5 @@
 import CBPF
+import FoundationEssentials
 import Glibc
 import SharkModel
 import SharkSystem
@@ -24,8 +25,9 @@ final class BPFObject {
   private let updateMap: Update
   private var visit: (UnsafeRawBufferPointer) -> Void = { _ in }
 
-  /// `ringName` is the object's ring buffer. `ringSize` must be a power of two.
-  init(_ bytes: [UInt8], ringName: String, ringSize: Int) throws(Failure) {
+  /// `wanted` is the object's ring buffer, if it has one. Its size must be a power of two.
+  init(base64: String, ring wanted: (name: String, size: Int)? = nil) throws(Failure) {
+    let bytes = Data(base64Encoded: base64).map(Array.init) ?? []
     library = try SharedLibrary("libbpf.so.1", fromPackage: "libbpf1")
     consumeRing = try library.function("ring_buffer__consume")
     updateMap = try library.function("bpf_map_update_elem")
@@ -44,9 +46,9 @@ final class BPFObject {
     copy.copyMemory(from: bytes, byteCount: bytes.count)
     guard let object = open(copy, bytes.count, nil) else { throw refusal() }
     self.object = object
-    guard let map = findMap(object, ringName), resize(map, UInt32(ringSize)) == 0, load(object) == 0 else {
-      throw refusal()
-    }
+    if let wanted, findMap(object, wanted.name).map({ resize($0, UInt32(wanted.size)) }) != 0 { throw refusal() }
+    guard load(object) == 0 else { throw refusal() }
+    guard let ringName = wanted?.name else { return }
     let take: ring_buffer_sample_fn = { context, record, size in
       guard let context else { return 0 }
       Unmanaged<BPFObject>.fromOpaque(context).takeUnretainedValue().visit(

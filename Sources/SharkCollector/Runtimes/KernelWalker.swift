@@ -1,5 +1,4 @@
 import CRuntimeRecords
-import FoundationEssentials
 import SharkConvert
 import SharkModel
 import SharkRuntimes
@@ -39,8 +38,7 @@ final class KernelWalker {
     let wanted = Machine.onlineCPUs.count * Self.ringBytesPerCPU * (isFlooded ? 8 : 1)
     var size = Self.smallestRing
     while size < min(wanted, Self.largestRing) { size *= 2 }
-    let bytes = Data(base64Encoded: kernelSamplerBase64).map(Array.init) ?? []
-    object = try BPFObject(bytes, ringName: "records", ringSize: size)
+    object = try BPFObject(base64: samplerProgramBase64, ring: ("records", size))
     sampleProgram = try object.program("on_sample")
     tracepointProgram = try object.program("on_tracepoint")
     interpreters = try object.map("interpreters")

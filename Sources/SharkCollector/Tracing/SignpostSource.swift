@@ -7,7 +7,7 @@ final class SignpostSource: EventSource {
   /// Called as an interval ends.
   var didEndInterval: (_ name: String, TaskID, Range<Nanoseconds>) throws(Failure) -> Void = { _, _, _ in }
   let nextDeadline = Nanoseconds.never
-  private let writer: SignpostWriter
+  let writer: SignpostWriter
   private var rings: [Int32: [SignpostRing]] = [:]
   /// By process, and then by the key that a thread signs its signposts with.
   private var threads: [Int32: [UInt64: Int32]] = [:]

@@ -7,27 +7,33 @@ import SharkSystem
 
 struct ListCommand: Command {
   private var destination = Destination()
+  private var target = TargetFlags()
+  private var search = SymbolSearch()
 
   static let name = "list"
-  static let summary = "Show the configs or the events, and which of them work on this machine"
-  static let usage = ["configs [NAME] [FLAGS]", "events [TEXT] [FLAGS]"]
+  static let summary = "Show the configs, events or probes, and which of them work on this machine"
+  static let usage = ["configs [NAME] [FLAGS]", "events [TEXT] [FLAGS]", "probes FILE | --pid N | --name NAME | kernel [TEXT] [FLAGS]"]
   static let examples: [Example] = [
     ("shark list configs", "The built-in configs, and your own"),
     ("shark list configs ipc >mine.json5", "One config's text, to start from"),
     ("shark list events", "What --event and --counters take"),
     ("shark list events sched:", "The events whose names contain this"),
     ("shark list events cycles:u", "One event, with its encoding"),
+    ("shark list probes ./server parse", "The functions and USDT probes of a binary whose names contain this"),
+    ("shark list probes kernel block:", "Tracepoints, with their fields"),
   ]
   static let groups: [OptionGroup<Self>] = [
-    OptionGroup("Flags", Destination.table(), in: \.destination)
+    OptionGroup("Flags", Destination.table(), in: \.destination),
+    OptionGroup("For probes", TargetFlags.table.filter { ["pid", "name"].contains($0.name) }.map { $0.within(\.target) } + SymbolSearch.table.map { $0.within(\.search) }),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
+    if invocation.words.first?.lowercased() == "probes" { return try listProbes(Array(invocation.words.dropFirst())) }
     guard (1...2).contains(invocation.words.count) else {
-      throw Self.usageError("list takes 'configs' or 'events', and at most one name.")
+      throw Self.usageError("list takes 'configs', 'events' or 'probes', and at most one name.")
     }
     let (view, name) = (
-      try Parse.choice(invocation.words[0], among: ["configs", "events"]), invocation.words.dropFirst().first
+      try Parse.choice(invocation.words[0], among: ["configs", "events", "probes"]), invocation.words.dropFirst().first
     )
     let report: Report
     if view == "events" {
@@ -46,6 +52,26 @@ struct ListCommand: Command {
       )
     }
     try destination.write(inputs: []) { _ in report }
+    return 0
+  }
+
+  private func listProbes(_ given: [String]) throws(Failure) -> Int32 {
+    var words = given[...]
+    let process = try target.resolve(command: [], for: Self.self)
+    let source = process == nil ? words.popFirst() : "the process"
+    guard let source, words.count <= 1 else {
+      throw Self.usageError("list probes takes a binary, a running process or 'kernel', and at most one text to look for.")
+    }
+    let probes =
+      if let process {
+        try ProbeSurvey.probes(of: process, matching: words.first, search: search)
+      } else if source == "kernel" {
+        try ProbeSurvey.tracepoints(matching: words.first)
+      } else {
+        try ProbeSurvey.probes(inFile: source, matching: words.first, search: search)
+      }
+    let report = Report(probes: probes, subject: "What --probe takes in \(source == "kernel" ? "the kernel" : source)")
+    try destination.write(inputs: process == nil ? [source] : []) { _ in report }
     return 0
   }
 

@@ -28,6 +28,7 @@ struct RecordCommand: Command {
     ("shark record --pid 1234 --duration 10s", "A running process, which is left running"),
     ("shark record --config all-thread-states --pid 1234", "Where its threads wait, as well as where they run"),
     ("shark record --config system-trace -- make", "Every system call, fault and context switch, as root"),
+    ("shark record --name redis-server --probe processCommand", "Each call of a function as a signpost, as root"),
     ("shark record --config malloc-trace -- ./job", "Who allocates, and who leaks"),
     ("shark record --config java-time-profile -- mvn test", "Java methods, in every JVM that the command starts"),
     ("shark record --config instruction-count -- ./job", "Exact counts of instructions, under valgrind"),
@@ -98,6 +99,9 @@ struct RecordCommand: Command {
     }
     guard let chosen = try target.resolve(command: invocation.words, for: Self.self) else {
       throw Self.usageError("there is nothing to record.")
+    }
+    guard options.measure.probes.isEmpty || !(options.measure.isStatic || options.measure.countsInstructions) else {
+      throw Failure("--probe times calls, which a static analysis and an instruction count cannot.", "Choose another config.")
     }
     if options.measure.isStatic {
       try StaticRecording.write(chosen, options: options, search: search, to: output)
@@ -182,7 +186,7 @@ struct RecordCommand: Command {
     )
     let local = ["output", "host", "remote-shark"] + SymbolSearch.table.map(\.name) + (hasOwnConfig ? ["config"] : [])
     let inherited = (hasOwnConfig ? config.flags : []).filter { flag in
-      !["event", "counters", "include"].contains(flag.name) || !given.contains { $0.name == flag.name }
+      !RecordingOptions.lists.contains(flag.name) || !given.contains { $0.name == flag.name }
     }
     let flags = (inherited + given.filter { !local.contains($0.name) }).map { "--\($0.name)=\($0.value)" }
     var options = options

@@ -101,6 +101,7 @@ struct ReportCommand: Command {
     if !view.hasStacks { command.query.steps = query.steps }
     if view.subject != .chosenSeries { command.query.series = query.series }
     if view.subject != .chosenSeries || query.series != nil { command.query.weight = query.weight }
+    if view.hasStacks { command.query.scope = command.query.scope.narrowedToStall(in: opened.session) }
     if format.name == Format.text.name && view.hasStacks && invocation.allowsImpliedSteps {
       command.query = command.query.withImpliedSteps(for: opened.session, keeping: function)
     }

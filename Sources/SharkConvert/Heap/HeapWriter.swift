@@ -11,6 +11,8 @@ package final class HeapWriter: SeriesWriter {
     case blocks(per: Int64)
     /// A JVM's objects. Its samples fall at random on the bytes, one in this many on average.
     case objects(per: Int64)
+    /// All of a program's own mappings. They are a series beside its allocations, and are not counted with those.
+    case mappings
   }
 
   private struct Row {
@@ -33,7 +35,8 @@ package final class HeapWriter: SeriesWriter {
     var isRuntimeBuffer = false
   }
 
-  private(set) var eventCount = 0
+  var eventCount: Int { series.kind == .mappings ? 0 : rowCount }
+  private var rowCount = 0
   private let selection: Selection
   private let series: Series
   private let allocationsID: SeriesID
@@ -52,9 +55,14 @@ package final class HeapWriter: SeriesWriter {
 
   package init(_ selection: Selection, in pipeline: Pipeline) {
     self.selection = selection
-    series = if case .objects = selection { .objects } else { .allocations }
+    series =
+      switch selection {
+      case .objects: .objects
+      case .mappings: .mappings
+      case .all, .blocks: .allocations
+      }
     allocationsID = pipeline.catalog.declare(series)
-    releasesID = pipeline.catalog.declare(.releases)
+    releasesID = pipeline.catalog.declare(series.kind == .mappings ? .unmappings : .releases)
     origin = pipeline.origin
     admission = pipeline.admission
     catalog = pipeline.catalog
@@ -76,9 +84,9 @@ package final class HeapWriter: SeriesWriter {
     let (weight, bytes) = weights(ofSize: size)
     var block = BlockTable.Block(address: address, bytes: bytes + weight * Self.overhead, thread: thread.id)
     if admission.isOpen {
-      block.serial = Int64(eventCount)
-      eventCount += 1
-      admission.spend(1)
+      block.serial = Int64(rowCount)
+      rowCount += 1
+      if series.kind != .mappings { admission.spend(1) }
       rows.append(
         Row(
           thread: thread.id, stack: stack, time: max(0, (time - origin).count), size: size, weight: weight,
@@ -144,7 +152,7 @@ package final class HeapWriter: SeriesWriter {
     switch selection {
     case .blocks(let bytes) where size < bytes: chance = Double(max(1, size)) / Double(bytes)
     case .objects(let bytes): chance = -expm1(-Double(max(1, size)) / Double(bytes))
-    case .all, .blocks: return (1, size)
+    case .all, .blocks, .mappings: return (1, size)
     }
     countOwed += 1 / chance
     let count = Int64(countOwed)
@@ -159,7 +167,7 @@ package final class HeapWriter: SeriesWriter {
 
   private func write(endOf block: BlockTable.Block, isTemporary: Bool, at time: Nanoseconds) {
     guard block.serial >= 0 else { return }
-    let row = Int(block.serial) - (eventCount - rows.count)
+    let row = Int(block.serial) - (rowCount - rows.count)
     let elapsed = max(0, (time - origin).count)
     if row >= 0 {
       rows[row].lifetime = max(0, elapsed - rows[row].time)
@@ -192,7 +200,7 @@ package final class HeapWriter: SeriesWriter {
       switch detail {
       case .size: rows.map { $0.size }
       case .name: rows.map { $0.className }
-      default: Array(Int64(eventCount - rows.count)..<Int64(eventCount))
+      default: Array(Int64(rowCount - rows.count)..<Int64(rowCount))
       }
     }
     return table

@@ -28,12 +28,32 @@ final class SeriesCatalog {
   private var describedCount = 0
   private var texts = Interner<String>()
   private var flushedTextCount = 0
+  private var argumentTexts = (count: 0, bytes: 0)
+
+  private static let overflowText = "[too many names]"
 
   /// A report shows the first series unless it is asked for another.
   func declare(_ blank: Series) -> SeriesID { series.add(blank) }
 
   func text(_ text: String) -> Int64 {
-    Int64((texts[text] ?? texts.intern(texts.values.count < Limits.traceTexts ? text : "[too many names]")).index)
+    let hasRoom = texts.values.count - argumentTexts.count < Limits.traceTexts
+    return Int64((texts[text] ?? texts.intern(hasRoom ? text : Self.overflowText)).index)
+  }
+
+  /// Paths and sockets have room of their own, so that a flood of them leaves other names alone.
+  func argumentText(_ text: String) -> Int64 {
+    if let known = texts[text] { return Int64(known.index) }
+    guard argumentTexts.count < Limits.argumentTexts, argumentTexts.bytes < Limits.argumentTextBytes else {
+      return self.text(Self.overflowText)
+    }
+    argumentTexts.count += 1
+    argumentTexts.bytes += text.utf8.count
+    return Int64(texts.intern(text).index)
+  }
+
+  /// Nil where it is unknown, or had no room.
+  func spelling(of text: Int64) -> String? {
+    text == .unknown || texts.values[Int(text)] == Self.overflowText ? nil : texts.values[Int(text)]
   }
 
   /// Comes after the writers' own flushes.

@@ -37,6 +37,7 @@ final class FrameTable {
   private var placesByNumber = IndexMap()
   private var placesByID: [ImageID: Int] = [:]
   private var kernelFrames = IndexMap()
+  private var kernelAddresses: [FrameID: RuntimeAddress] = [:]
   private let jitFrames = JITFrames()
   /// The frames that stand for JIT frames of the segment before.
   private var carriedJITFrames: [SourceLocation: NamedFrame] = [:]
@@ -82,6 +83,7 @@ final class FrameTable {
       return frame(for: named)
     }
     if let named = old.namedFrames[id] { return frame(for: named) }
+    if let address = old.kernelAddresses[id] { return kernelFrame(at: address) }
     if old.isCut(id) { return cut(by: old.all[id].cause) }
     guard let place = old.placesByID[old.all[id].image], let image = old.imageFrames[place].image else {
       return unknown
@@ -112,7 +114,9 @@ final class FrameTable {
 
   func kernelFrame(at address: RuntimeAddress) -> FrameID {
     let id = kernelFrames.insert(address.value, orUse: UInt32(count))
-    return id == count ? add(Frame(.kernel), origin: .kernel(address)) : FrameID(rawValue: id)
+    guard id == count else { return FrameID(rawValue: id) }
+    kernelAddresses[FrameID(rawValue: id)] = address
+    return add(Frame(.kernel), origin: .kernel(address))
   }
 
   /// Moves the new frames and images into `update`, and returns what their names are to be found from.

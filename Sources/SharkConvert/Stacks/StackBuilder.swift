@@ -11,6 +11,7 @@ package final class StackBuilder {
   private let unwinder = SampleUnwinder()
   private let inspector: any ProcessInspector
   private var auditor: JoinAuditor?
+  private var kernelFunctions: [String: NamedFrame] = [:]
 
   /// A segment ends at this many table entries, some 25 MB, so that memory stays bounded however long the run is.
   private static let segmentSize = 1 << 20
@@ -26,6 +27,35 @@ package final class StackBuilder {
   /// if that was done in the address space that the process turns out to have.
   package func stack(of sample: RawSample, in entry: TaskEntry, unwound: UnwoundStack? = nil) -> StackID {
     recorder.add(kernelChain: sample.kernelChain, under: userStack(of: sample, in: entry, unwound: unwound))
+  }
+
+  /// A function that ends by releasing a lock jumps to the library, and so leaves no frame. Where its caller's instruction
+  /// names it, this puts it back.
+  func restoringTailCaller(of sample: RawSample, in entry: TaskEntry, unwound ahead: UnwoundStack?) -> UnwoundStack? {
+    let space = entry.process.space
+    guard sample.runtime == nil else { return ahead }
+    var stack = ahead.flatMap { $0.spaceVersion == space.version ? $0 : nil } ?? unwinder.unwind(sample, in: space)
+    guard let library = stack.frames.first.flatMap({ space.imageRegion(at: $0.address) })?.image,
+      let index = stack.frames.firstIndex(where: { space.imageRegion(at: $0.address)?.image != library }),
+      case let caller = stack.frames[index], let (image, place) = space.image(at: caller.address),
+      let callee = image.ownCallee(ofCallAt: place), stack.cut == nil
+    else { return stack }
+    let address = RuntimeAddress(caller.address.value &- place.value &+ callee.value)
+    stack.frames.insert(UnwoundFrame(address: address, stackPointer: caller.stackPointer &- 8), at: index)
+    return stack
+  }
+
+  /// `chain` runs from the leaf.
+  func stack(ofKernelChain chain: UnsafeBufferPointer<UInt64>) -> StackID {
+    recorder.add(kernelChain: chain, under: .absent)
+  }
+
+  func stack(ofKernelFunctions names: [String]) -> StackID {
+    names.reversed().reduce(.absent) { parent, name in
+      let frame = kernelFunctions[name] ?? NamedFrame(SourceLocation(Function(name: name, library: .kernel)))
+      kernelFunctions[name] = frame
+      return stack(frame, under: parent)
+    }
   }
 
   /// The stack of a blocked thread, of which `/proc` gives only the stack pointer and the program counter.

@@ -100,7 +100,7 @@ final class StackRecorder {
     }
   }
 
-  /// A user stack of the segment before, with its joins, in this one.
+  /// A stack of the segment before, with its joins, in this one.
   func carry(_ stack: StackID, from old: StackRecorder, joins: [StackID: StackID]) -> StackID {
     var path: [FrameID] = []
     var node = stack

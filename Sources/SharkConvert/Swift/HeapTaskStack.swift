@@ -22,7 +22,7 @@ package struct HeapTaskStack {
     entries.removeLast(entries.count - (hasThem ? count : 0))
     if let entry, hasThem, entries.count <= TaskReading.mostEntries { entries.append(entry) }
     callers = nil
-    hasBeenTold = hasBeenTold || entry != nil
+    hasBeenTold = true
   }
 
   /// Nil where the agent has told of none.

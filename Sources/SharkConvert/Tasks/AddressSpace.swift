@@ -60,6 +60,16 @@ package struct AddressSpace: Sendable {
     return (image, FileAddress(address.value &+ bias))
   }
 
+  /// The image whose static data holds the address.
+  func image(withDataAt address: RuntimeAddress) -> (binary: ImageFile, place: FileAddress)? {
+    for entry in regions.entries {
+      guard case .image(let image, let bias) = entry.value.code else { continue }
+      let place = FileAddress(address.value &+ bias)
+      if image.binary.hasData(at: place) { return (image.binary, place) }
+    }
+    return nil
+  }
+
   func isStub(_ address: RuntimeAddress) -> Bool {
     image(at: address).map { image, place in image.withTable { $0.isStub(place) } } ?? false
   }

@@ -24,11 +24,12 @@ final class LoadedImage: @unchecked Sendable {
   /// Nil until someone has looked. Only the thread that reads mappings uses these two.
   var python: PythonImage?
   var swift: ConcurrencyRuntime.Finding?
-  /// It guards the four below.
+  /// It guards all below.
   private let lock = Mutex(())
   private let table: UnwindTable
   private var framePointerHeights: [FileAddress: UInt64?] = [:]
   private var possibleCalls: [Call: Bool] = [:]
+  private var ownCallees: [FileAddress: FileAddress?] = [:]
   private var awaits: [Await: Bool] = [:]
 
   init(_ binary: ImageFile, number: UInt32, finder: SharedDebugFileFinder) {
@@ -46,6 +47,18 @@ final class LoadedImage: @unchecked Sendable {
       let height = table.function(around: place).flatMap(measure)
       framePointerHeights[place] = .some(height)
       return height
+    }
+  }
+
+  /// The function of this image that the call which ends at `place` names, if it names one.
+  func ownCallee(ofCallAt place: FileAddress) -> FileAddress? {
+    withTable { table in
+      if let known = ownCallees[place] { return known }
+      let callee = table.target(ofCallAt: place).flatMap {
+        !table.isStub($0) && table.start(ofFunctionAt: $0) == $0 ? $0 : nil
+      }
+      ownCallees[place] = .some(callee)
+      return callee
     }
   }
 

@@ -1,3 +1,4 @@
+import SharkBinary
 import SharkModel
 
 /// A process as it was when someone looked at it.
@@ -39,6 +40,12 @@ package protocol ProcessInspector {
   func framePointerHeight(inFunction code: [UInt8], at offset: Int, for architecture: Architecture) -> UInt64?
   /// Whether a function may hand over to another by a jump, as in a tail call.
   func mayJumpOut(ofFunction code: [UInt8], for architecture: Architecture) -> Bool
+  /// The name of the static variable at that address.
+  func variable(at address: FileAddress, in binary: ImageFile) -> String?
+}
+
+extension ProcessInspector {
+  package func variable(at address: FileAddress, in binary: ImageFile) -> String? { nil }
 }
 
 /// For processes that cannot be asked anything, such as those of a file.

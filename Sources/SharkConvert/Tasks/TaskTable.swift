@@ -5,8 +5,9 @@ final class TrackedProcess {
   let id: ProcessID
   var record: RecordedProcess
   var space = AddressSpace()
-  /// Only a system trace keeps this.
+  /// Only a system trace keeps these.
   var data: DataMap?
+  var descriptors: DescriptorTable?
   var threads: [Int32: TrackedThread] = [:]
   /// Between `exec` and the new program's first instruction, the user registers are still the old program's.
   var isLoading = false

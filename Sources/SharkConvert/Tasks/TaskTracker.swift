@@ -144,6 +144,7 @@ package final class TaskTracker {
       process.record.arguments = creator.process.record.arguments
       process.space = creator.process.space
       process.data = creator.process.data.map { DataMap(copying: $0) }
+      process.descriptors = creator.process.descriptors?.forked(isOfLoneThread: creator.process.threads.count == 1)
     }
     if process.threads[task.tid] == nil {
       table.addThread(task, to: process, name: creator.thread.record.name, at: time, isNew: true)

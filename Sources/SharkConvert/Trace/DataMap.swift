@@ -8,6 +8,8 @@ final class DataMap {
   private var regions = RangeMap<Mapping>()
   /// A 32-bit process has its stack below 4 GiB, and other numbers for its system calls.
   private(set) var is32Bit = false
+  /// The names of the futexes that have been met, for one version of the address space.
+  var variables: (version: UInt64, texts: [Int64: Int64]) = (0, [:])
 
   init(copying other: DataMap? = nil) { (regions, is32Bit) = (other?.regions ?? RangeMap(), other?.is32Bit ?? false) }
 

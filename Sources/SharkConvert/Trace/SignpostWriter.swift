@@ -1,6 +1,6 @@
 import SharkModel
 
-/// A point, or one end of an interval, that a program marked through `shark.h`.
+/// A point, or one end of an interval, that a program marked through `shark.h`, or that a static probe gave.
 package struct Signpost: Sendable {
   package enum Kind: UInt8, Sendable {
     case point = 1
@@ -11,6 +11,9 @@ package struct Signpost: Sendable {
   package let name: String
   package let identifier: Int64
   package let values: [Int64]
+  /// Of a tracepoint: the names of its values, and its fields that are text.
+  package var fields: String?
+  package var text: String?
 
   package init(_ kind: Kind, name: String, identifier: Int64, values: [Int64]) {
     self.kind = kind
@@ -29,6 +32,7 @@ package final class SignpostWriter: SeriesWriter {
     let identifier: Int64
   }
 
+  package let calls: ProbedCalls
   private let log: TraceLog
   private let tasks: TaskTable
   private let origin: Nanoseconds
@@ -44,6 +48,7 @@ package final class SignpostWriter: SeriesWriter {
   package init(areEvents: Bool, in pipeline: Pipeline) {
     self.areEvents = areEvents
     log = TraceLog(series: [], countsTowardsLimit: areEvents, in: pipeline)
+    calls = ProbedCalls(log: log, origin: pipeline.origin)
     tasks = pipeline.tasks.table
     origin = pipeline.origin
     pipeline.register(self)
@@ -77,6 +82,8 @@ package final class SignpostWriter: SeriesWriter {
     }
     if signpost.kind != .point { row.details[Slot.identifier] = signpost.identifier }
     for (index, value) in signpost.values.prefix(4).enumerated() { row.details[Slot.values + index] = value }
+    if let fields = signpost.fields { row.details[Slot.fields] = log.text(fields) }
+    if let text = signpost.text { row.details[Slot.textOfProbe] = log.argumentText(text) }
     if signpost.kind != .begin {
       log.add(row)
     } else if openCount < Limits.openSignposts {
@@ -98,12 +105,13 @@ package final class SignpostWriter: SeriesWriter {
     }
     let busy = Set(open.keys.map(\.process))
     latest = latest.filter { busy.contains($0.key) }
-    return open.values.joined().map { $0.row.cut(at: time) }.sorted { $0.start < $1.start }
+    return (open.values.joined().map { $0.row.cut(at: time) } + calls.openRows(at: time)).sorted { $0.start < $1.start }
   }
 
   /// Ends the kept stretch here, so that what is under way counts from now in the next.
   func restart(at time: Nanoseconds) {
     for row in openRows(at: time) { log.add(row) }
+    calls.restart(at: time)
     for key in open.keys {
       for index in open[key]?.indices ?? 0..<0 { open[key]?[index].row.restart(at: time) }
     }

@@ -14,7 +14,7 @@ struct TraceRow {
   var waitTime = Nanoseconds.zero
   var isCut = false
   /// The series' own details, by `Slot`.
-  var details = InlineArray<7, Int64>(repeating: .unknown)
+  var details = InlineArray<12, Int64>(repeating: .unknown)
 
   init(_ kind: TraceSeries, _ name: Int64, thread: ThreadID, start: Nanoseconds) {
     self.kind = kind
@@ -40,14 +40,20 @@ struct TraceRow {
   }
 }
 
+extension StackID {
+  var detail: Int64 { exists ? Int64(index) : .unknown }
+}
+
 /// Where each detail is in a row: the order in which `TraceSeries` lists them.
 enum Slot {
-  static let (result, arguments) = (0, 1)
+  static let (result, arguments, file, texts) = (0, 1, 7, 8)
   static let (address, mapping) = (0, 1)
   static let (waker, wakerTID, wakerStack, call) = (0, 1, 2, 3)
+  static let (fileOfWait, kernelStack, unsplit) = (4, 5, 6)
   static let (priority, migrated, blocked, runnable) = (2, 3, 4, 5)
   static let wokenTID = 0
   static let (identifier, endTID, values) = (0, 1, 2)
+  static let (resultOfProbe, fields, textOfProbe) = (6, 7, 8)
 }
 
 /// Collects the events of a trace's series between two updates.
@@ -73,6 +79,8 @@ final class TraceLog {
   }
 
   func text(_ text: String) -> Int64 { catalog.text(text) }
+  func argumentText(_ text: String) -> Int64 { catalog.argumentText(text) }
+  func spelling(of text: Int64) -> String? { catalog.spelling(of: text) }
 
   func add(_ row: TraceRow) {
     guard admission.isOpen else { return }

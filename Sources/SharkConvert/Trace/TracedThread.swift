@@ -27,6 +27,12 @@ final class TracedThread {
   var absence: TraceRow?
   var call: TraceRow?
   var callNumber: Int64?
+  /// What `call`, or else `endedCall`, is.
+  var knownCall: KnownCall?
+  /// A call that has returned, and whose names may still follow.
+  var endedCall: TraceRow?
+  /// The texts of its descriptors, as the kernel last described them.
+  var descriptors = DescriptorTexts()
   /// An exit with no entry is a call of its own only once the thread's calls are being followed.
   var hasEnteredCall = false
   var fault: TraceRow?
@@ -37,6 +43,9 @@ final class TracedThread {
   /// A wake-up can come a moment before the switch that it undoes.
   var earlyWake: (time: Nanoseconds, waker: Waker)?
   var pendingStacks = InlineArray<5, PendingStack?>(repeating: nil)
+  /// That of the switch that is about to come.
+  var kernelStack = StackID.absent
+  var unsplitWaits = UnsplitWaits()
   /// Time on the CPU that no timer sample stands for yet.
   var unsampled = Nanoseconds.zero
 
@@ -95,7 +104,27 @@ final class TracedThread {
     update(&absence)
     update(&call)
     update(&fault)
+    update(&endedCall)
     for index in interrupts.indices { change(&interrupts[index]) }
+    unsplitWaits.updateRows(change)
+  }
+}
+
+/// A system call, with what each of its events needs.
+final class KnownCall {
+  let call: SystemCall
+  let name: Int64
+  let cause: WaitCause
+  let isFutex: Bool
+  /// Whether the kernel may have more to say of it as it returns.
+  let hasLateNames: Bool
+
+  init(_ call: SystemCall, name: Int64) {
+    self.call = call
+    self.name = name
+    cause = WaitCause(call: call.name)
+    isFutex = call.name == FutexOperation.call
+    hasLateNames = call.shape.givesDescriptor || call.shape.named.contains { $0.role == .path || $0.role == .address }
   }
 }
 

@@ -3,12 +3,12 @@ import SharkPerf
 
 /// System calls, page faults and interrupts.
 extension Tracer {
-  func call(number: Int64, of thread: TracedThread) -> (call: SystemCall, name: Int64) {
+  func call(number: Int64, of thread: TracedThread) -> KnownCall {
     let is32Bit = data(of: thread).is32Bit
     let key = is32Bit ? number ^ 1 << 40 : number
     if let known = knownCalls[key] { return known }
     let call = systemCalls?.call(number: number, is32Bit: is32Bit) ?? SystemCall(unlisted: "syscall_\(number)")
-    let found = (call, log.text(call.name))
+    let found = KnownCall(call, name: log.text(call.name))
     if knownCalls.count < Limits.traceTexts { knownCalls[key] = found }
     return found
   }
@@ -16,10 +16,14 @@ extension Tracer {
   func enterCall(_ thread: TracedThread, number: Int64, arguments: InlineArray<6, Int64>, at time: Nanoseconds) {
     abandonFault(thread)
     if let earlier = thread.call { log.add(earlier.cut(at: earlier.start + earlier.cpuTime + earlier.waitTime)) }
-    let (call, name) = call(number: number, of: thread)
-    var row = thread.row(.syscalls, name, at: time)
+    if thread.endedCall != nil, let ended = thread.endedCall.take() { log.add(ended) }
+    let known = call(number: number, of: thread)
+    var row = thread.row(.syscalls, known.name, at: time)
     row.stack = thread.takeStack(.call, key: number, at: time)
-    for index in 0..<6 { row.details[Slot.arguments + index] = call.argument(index, from: arguments[index]) }
+    for index in 0..<6 { row.details[Slot.arguments + index] = known.call.argument(index, from: arguments[index]) }
+    name(&row, as: known, in: thread)
+    followDescriptors(through: row, as: known, in: thread, at: time)
+    thread.knownCall = known
     thread.call = row
     thread.callNumber = number
     thread.hasEnteredCall = true
@@ -46,7 +50,8 @@ extension Tracer {
     row.end = time
     row.details[Slot.result] = result
     thread.callNumber = nil
-    log.add(row)
+    if let known = thread.knownCall { followDescriptors(through: row, as: known, in: thread, at: time) }
+    if naming == .byKernel && thread.knownCall?.hasLateNames == true { thread.endedCall = row } else { log.add(row) }
     // `mremap` is the one call that moves a mapping and does not report it.
     if number == systemCalls?.mremap && result > 0 && !row.isCut {
       data(of: thread).move(
@@ -112,7 +117,7 @@ extension Tracer {
   }
 
   /// A process from before the trace is looked up when it is first needed.
-  private func data(of thread: TracedThread) -> DataMap {
+  func data(of thread: TracedThread) -> DataMap {
     if let known = thread.entry.process.data { return known }
     let map = DataMap()
     for region in inspector.regions(of: thread.entry.thread.task.pid) { map.insert(region, name: log.text) }

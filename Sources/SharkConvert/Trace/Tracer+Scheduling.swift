@@ -1,23 +1,5 @@
 import SharkModel
 import SharkPerf
-import SharkRuntimes
-
-/// A look at a thread from outside, which holds only if the thread did not run between `time` and its turn in the records.
-package struct ThreadReading: Sendable {
-  package let task: TaskID
-  package let time: Nanoseconds
-  package let status: ThreadStatus
-  /// The bytes from a blocked thread's stack pointer up.
-  package let stack: [UInt8]
-  package var runtime: RuntimeReading?
-
-  package init(task: TaskID, time: Nanoseconds, status: ThreadStatus, stack: [UInt8]) {
-    self.task = task
-    self.time = time
-    self.status = status
-    self.stack = stack
-  }
-}
 
 /// Running, runnable and blocked.
 extension Tracer {
@@ -44,11 +26,12 @@ extension Tracer {
   func switchOut(_ thread: TracedThread, isPreempted: Bool, at time: Nanoseconds) {
     let leaving = thread.leaving.take()
     let stack = thread.takeStack(.contextSwitch, at: time)
+    let kernelStack = exchange(&thread.kernelStack, with: .absent)
     logUnsampledTime(of: thread, at: time, keeping: period)
     // The low byte of `prev_state` has a bit for each way to sleep; 4 and 8 are those for a stop.
     let isRunnable = leaving.map { $0.state & 0xFF == 0 } ?? isPreempted
     let call = thread.callNumber.map { self.call(number: $0, of: thread) }
-    var cause = call.map { WaitCause(call: $0.call.name) } ?? (tracing == .system ? .other : .unknown)
+    var cause = call?.cause ?? (tracing == .system ? .other : .unknown)
     if thread.fault != nil && !thread.faultAccess.isInKernel { cause = .pageFault }
     // In the kernel the user's stack stands still, so a call and a switch within it can share one.
     let shared = stack.exists ? stack : thread.fault?.stack ?? thread.call?.stack ?? .absent
@@ -67,7 +50,19 @@ extension Tracer {
     thread.run?.details[Slot.runnable] = 0
     leave(thread, as: isRunnable ? .runnable : .blocked, name, at: time)
     thread.absence?.stack = shared
-    if !isRunnable { thread.absence?.details[Slot.call] = call?.name ?? .unknown }
+    guard !isRunnable else { return }
+    thread.absence?.details[Slot.call] = call?.name ?? .unknown
+    thread.absence?.details[Slot.kernelStack] = kernelStack.detail
+    thread.absence?.details[Slot.fileOfWait] = fileOfWait(of: thread, isForFault: cause == .pageFault)
+  }
+
+  private func fileOfWait(of thread: TracedThread, isForFault: Bool) -> Int64 {
+    guard isForFault, let address = thread.fault?.details[Slot.address] else {
+      let file = thread.call?.details[Slot.file] ?? .unknown
+      return tracing == .system && file != unnamedFile ? file : .unknown
+    }
+    let mapping = data(of: thread)[RuntimeAddress(UInt64(bitPattern: address))]
+    return mapping.flatMap { $0.backing == .anonymous ? nil : $0.name } ?? .unknown
   }
 
   func leave(_ thread: TracedThread, as state: ThreadState, _ name: Int64, at time: Nanoseconds) {
@@ -79,6 +74,7 @@ extension Tracer {
   func switchIn(_ thread: TracedThread, cpu: Int32, at time: Nanoseconds) {
     if thread.state == .running { close(thread, at: thread.charged) }
     thread.dropStack(.contextSwitch)
+    thread.kernelStack = .absent
     if let start = thread.silentSince.take() {
       let state: ThreadState = thread.wasRunnableAtFirst ? .runnable : .blocked
       leave(thread, as: state, log.text(WaitCause.unknown.rawValue), at: start)
@@ -94,6 +90,7 @@ extension Tracer {
       if thread.run?.name == absence.name { thread.run?.name = log.text("throttled") }
       thread.absence?.name = log.text("throttled")
     }
+    if !seesWakeUps && thread.state == .blocked { holdWait(of: thread) }
     endAbsence(of: thread, at: time)
     if let run = thread.run { log.add(run) }
     let hasMigrated = thread.lastCPU >= 0 && thread.lastCPU != cpu
@@ -111,6 +108,8 @@ extension Tracer {
     let woken = byGlobalID[id] ?? (inspector.seesGlobalIDs ? knownThread(id) : nil)
     guard woken != nil || source != nil else { return }
     let stack = source?.takeStack(.wakeUp, key: Int64(id), at: time) ?? .absent
+    // A release of a lock is the call that wakes, so one stack serves both.
+    if source?.call?.stack.exists == false && !isFromInterrupt { source?.call?.stack = stack }
     // An interrupt only borrows the thread that it lands on.
     let waker =
       isFromInterrupt || task.tid == 0
@@ -141,7 +140,7 @@ extension Tracer {
     thread.absence?.details[Slot.wakerTID] = waker.tid
     thread.run?.details[Slot.waker] = waker.name
     thread.run?.details[Slot.wakerTID] = waker.tid
-    thread.absence?.details[Slot.wakerStack] = waker.stack.exists ? Int64(waker.stack.index) : .unknown
+    thread.absence?.details[Slot.wakerStack] = waker.stack.detail
     endAbsence(of: thread, at: time)
     leave(thread, as: .runnable, log.text("woken"), at: max(time, thread.charged))
     thread.absence?.stack = stack
@@ -151,12 +150,13 @@ extension Tracer {
     guard var absence = thread.absence.take() else { return }
     absence.end = absence.start + absence.waitTime
     thread.run?.details[absence.kind == .waits ? Slot.blocked : Slot.runnable] = absence.waitTime.count
+    if absence.kind == .runnable { thread.unsplitWaits.addSeenWait(absence.waitTime) }
     for row in absenceRows(absence) { log.add(row) }
   }
 
   /// The row, and its like in the series that has all states together.
   func absenceRows(_ row: TraceRow) -> [TraceRow] {
-    guard tracing == .threadStates else { return [row] }
+    guard tracing == .threadStates, row.kind != .running else { return [row] }
     let state: ThreadState = row.kind == .waits ? .blocked : .runnable
     var copy = TraceRow(.threadStates, log.text(state.rawValue), thread: row.thread, start: row.start)
     copy.end = row.end
@@ -188,39 +188,5 @@ extension Tracer {
     row.stack = stack
     row.cpuTime = weight
     log.add(row)
-  }
-
-  package func add(_ reading: ThreadReading) {
-    guard let thread = thread(reading.task) else { return }
-    if case .runnable = reading.status {
-      thread.wasRunnableAtFirst = true
-      return
-    }
-    let isFirst = thread.silentSince != nil
-    if let start = thread.silentSince.take() {
-      leave(thread, as: .blocked, .unknown, at: start)
-      thread.absence?.isCut = true
-    }
-    guard thread.state == .blocked, var wait = thread.absence, isFirst || wait.start <= reading.time else { return }
-    var cause = WaitCause.other
-    if case .blocked(let words, _, _) = reading.status {
-      if !wait.stack.exists { wait.stack = stacks.stack(of: reading, in: thread.entry) }
-      if let number = words.first {
-        let call = call(number: number, of: thread)
-        cause = stacks.isWaitForGIL(wait.stack) ? .interpreterLock : WaitCause(call: call.call.name)
-        wait.details[Slot.call] = call.name
-        if isFirst && tracing == .system {
-          resumeCall(thread, number: number, arguments: Array(words.dropFirst()), at: wait.start)
-          thread.call?.stack = wait.stack
-        }
-      }
-    } else if case .blockedInKernel(let function, _) = reading.status {
-      cause = function.isEmpty ? .unknown : WaitCause(kernelFunction: function)
-      wait.details[Slot.call] = function.isEmpty ? .unknown : log.text(function)
-    }
-    if isFirst || wait.name == log.text(WaitCause.unknown.rawValue) { wait.name = log.text(cause.rawValue) }
-    thread.absence = wait
-    thread.run?.name = wait.name
-    thread.run?.stack = wait.stack
   }
 }

@@ -2,7 +2,7 @@ import SharkModel
 import SharkPerf
 
 /// Follows each thread through the events of a trace, in time order, and logs its intervals as they end. The handlers
-/// are in `Tracer+Scheduling` and `Tracer+Kernel`.
+/// are in its extensions.
 package final class Tracer: SeriesWriter {
   let log: TraceLog
   let tasks: TaskTracker
@@ -14,7 +14,12 @@ package final class Tracer: SeriesWriter {
   /// False where samples are weighed by accounted CPU time, so that none is left over.
   package var logsUnsampledTime = true
   var byGlobalID: [Int32: TracedThread] = [:]
-  var knownCalls: [Int64: (call: SystemCall, name: Int64)] = [:]
+  /// False where only the kernel's totals tell a wait for a CPU from the wait before it.
+  package var seesWakeUps = true
+  package var naming = FileNaming.none
+  var wantedDescriptors: [(task: TaskID, descriptor: Int64)] = []
+  lazy var unnamedFile = log.text(unnamedFileText)
+  var knownCalls: [Int64: KnownCall] = [:]
   /// Until then, a thread that is off its CPU may run without a record.
   private(set) var blindUntil = Nanoseconds.zero
   private(set) var isOn = false
@@ -60,6 +65,7 @@ package final class Tracer: SeriesWriter {
     isOn = true
     for process in tasks.table.processes.values where !process.isHeld {
       process.data = nil
+      process.descriptors?.forgetAll(at: time)
       for known in process.threads.values where known.task.tid != 0 { thread(known.task)?.silentSince = time }
     }
   }
@@ -75,8 +81,10 @@ package final class Tracer: SeriesWriter {
   package func add(_ event: TraceEvent, of task: TaskID, cpu: Int32, at time: Nanoseconds) {
     let thread = thread(task, cpu: cpu)
     if case .waking(let id, let name, let isFromInterrupt) = event {
-      if let thread { noteRunning(thread, cpu: cpu, at: time) }
-      return wake(id, name: name, by: thread, task: task, isFromInterrupt: isFromInterrupt, at: time)
+      // Before its `exec`, a launched command has no other events.
+      let source = thread?.entry.process.isHeld == false ? thread : nil
+      if let source { noteRunning(source, cpu: cpu, at: time) }
+      return wake(id, name: name, by: source, task: task, isFromInterrupt: isFromInterrupt, at: time)
     }
     guard let thread else { return }
     if case .switchIn = event { return switchIn(thread, cpu: cpu, at: time) }
@@ -108,7 +116,13 @@ package final class Tracer: SeriesWriter {
     case .waking(_, _, isFromInterrupt: true): return
     default: break
     }
-    let stack = stacks.stack(of: sample, in: thread.entry, unwound: unwound)
+    var isInFutex = thread.call != nil && thread.knownCall?.isFutex == true
+    if case .callEntry(let number, _) = event { isInFutex = call(number: number, of: thread).isFutex }
+    if case .switchOut = event { thread.kernelStack = stacks.stack(ofKernelChain: sample.kernelChain) }
+    var own = sample
+    own.kernelChain = UnsafeBufferPointer(start: nil, count: 0)
+    let frames = isInFutex ? stacks.restoringTailCaller(of: own, in: thread.entry, unwound: unwound) : unwound
+    let stack = stacks.stack(of: own, in: thread.entry, unwound: frames)
     let (kind, key): (StackKind, Int64) =
       switch event {
       case .callEntry(let number, _): (.call, number)
@@ -126,6 +140,7 @@ package final class Tracer: SeriesWriter {
     case .fork(let task, _):
       guard let thread = thread(task), thread.state == nil, thread.entry.thread.knownSince == time else { return }
       leave(thread, as: .runnable, log.text("new"), at: time)
+      thread.unsplitWaits.beginNewThread()
     case .exec(let task, _):
       guard let thread = thread(task) else { return }
       thread.entry.process.data = DataMap()
@@ -144,7 +159,12 @@ package final class Tracer: SeriesWriter {
   /// have had some of them, so nothing that it has open is paired with what comes later.
   package func noteGap(onCPU cpu: Int32, from time: Nanoseconds, until end: Nanoseconds) {
     blindUntil = max(blindUntil, end)
-    for thread in threads.values where thread.state != .running || thread.lastCPU == cpu { close(thread, at: time) }
+    for process in tasks.table.processes.values { process.descriptors?.forgetAll(at: end) }
+    for thread in threads.values where thread.state != .running || thread.lastCPU == cpu {
+      // The record that would have corrected a name may be the first that was dropped.
+      if thread.state == .running { for slot in Slot.file..<Slot.texts + DetailColumn.texts.count { thread.call?.details[slot] = .unknown } }
+      close(thread, at: time)
+    }
   }
 
   /// Logs all that the thread has open as cut short, and forgets its state.
@@ -153,6 +173,9 @@ package final class Tracer: SeriesWriter {
     thread.run = nil
     thread.absence = nil
     thread.call = nil
+    thread.endedCall = nil
+    thread.unsplitWaits = UnsplitWaits()
+    thread.kernelStack = .absent
     thread.fault = nil
     thread.interrupts = []
     thread.state = nil
@@ -189,6 +212,7 @@ package final class Tracer: SeriesWriter {
     thread.advance(to: time)
     var rows = thread.run.map { [$0.end == nil ? $0.cut(at: time) : $0] } ?? []
     rows += thread.absence.map { absenceRows($0.cut(at: time)) } ?? []
+    rows += thread.unsplitWaits.rows.flatMap(absenceRows) + (thread.endedCall.map { [$0] } ?? [])
     // A fault in the kernel is only a try until it is resolved.
     let fault = thread.faultAccess.isInKernel && thread.fault?.waitTime == .zero ? nil : thread.fault
     return rows + ([thread.call, fault].compactMap { $0 } + thread.interrupts).map { $0.cut(at: time) }
@@ -199,6 +223,8 @@ package final class Tracer: SeriesWriter {
     for thread in threads.values {
       for row in openRows(of: thread, at: time) { log.add(row) }
       if thread.run?.end != nil { thread.run = nil }
+      thread.endedCall = nil
+      thread.unsplitWaits.giveUp()
       thread.updateOpenRows { $0.restart(at: time) }
       thread.unsampled = .zero
       thread.silentSince = thread.silentSince.map { _ in time }
@@ -208,7 +234,12 @@ package final class Tracer: SeriesWriter {
   /// Gives the open events their stacks in the next segment.
   func moveStacks(_ carry: (StackID) -> StackID) {
     for thread in threads.values {
-      thread.updateOpenRows { $0.stack = carry($0.stack) }
+      thread.updateOpenRows { row in
+        row.stack = carry(row.stack)
+        guard row.kind == .waits, row.details[Slot.kernelStack] != .unknown else { return }
+        row.details[Slot.kernelStack] = carry(StackID(Int(row.details[Slot.kernelStack]))).detail
+      }
+      thread.kernelStack = carry(thread.kernelStack)
       if let early = thread.earlyWake { thread.earlyWake?.waker.stack = carry(early.waker.stack) }
       for index in thread.pendingStacks.indices {
         thread.pendingStacks[index] = thread.pendingStacks[index].map {

@@ -5,6 +5,9 @@ package struct JITName {
   /// Whether it is of V8's baseline compiler.
   package let isBaseline: Bool
 
+  /// With fewer, node's newest functions or its interpreted ones have no names.
+  package static let nodeFlags = "--perf-prof --perf-basic-prof --interpreted-frames-native-stack"
+
   private static let v8Prefixes = ["JS:", "LazyCompile:", "Function:"]
   /// Interpreted, baseline, Maglev and TurboFan.
   private static let v8Tiers = "~^+*"
@@ -51,10 +54,13 @@ package struct JITName {
   /// Whether a user who types `short` means this function: it has no path, or no types and namespace.
   package func answers(to short: String) -> Bool {
     if text.hasPrefix(short + " "), scriptPlace?.function == short[...] { return true }
-    guard let open = text.firstIndex(of: "("), case let method = text[..<open], method.hasSuffix(short),
+    guard let open = text.firstIndex(of: "("), case let method = text[..<open],
       method.firstRange(of: "] ") != nil, method.firstRange(of: "::") != nil
     else { return false }
-    return method.dropLast(short.count).last.map(":. ".contains) == true
+    // C# has a dot before the method.
+    return [String(method), String(method).replacing("::", with: ".")].contains {
+      $0.hasSuffix(short) && $0.dropLast(short.count).last.map(":. ".contains) == true
+    }
   }
 
   /// The path of a script. V8 knows an ES module by its URL.

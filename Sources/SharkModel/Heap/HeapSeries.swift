@@ -30,6 +30,11 @@ extension Series {
   /// Only a file has these: the ends of blocks that were written while they still lived.
   package static let releases = Series(
     name: "releases", kind: .releases, columns: [.temporary], details: [.serial, .runtimeBuffer])
+  /// The same two for mappings. A mapping's name says what is behind it.
+  package static let mappings = Series(
+    name: "mappings", kind: .mappings, columns: allocations.columns, details: [.size, .name, .serial])
+  package static let unmappings = Series(
+    name: "unmappings", kind: .unmappings, columns: releases.columns, details: releases.details)
 
   /// Its columns, and those that a report can work out from them.
   package var offeredColumns: [WeightColumn] { columns + (isAllocations ? [.liveBytes, .peakBytes] : []) }
@@ -38,6 +43,8 @@ extension Series {
 extension Run {
   /// Keys of `eventCounts`: how far the processes' resident memory grew, and how much of that the traced heap explains.
   package static let (residentGrowth, tracedGrowth) = ("resident growth", "traced growth")
+  /// The most that the processes had mapped by themselves.
+  package static let mappedPeak = "mapped peak"
 
   /// Whether it kept only some allocations, so that their weights are estimates.
   package var samplesAllocations: Bool { settings["sample-bytes"] != nil }
@@ -54,24 +61,24 @@ extension Run {
 extension Session {
   package var allocations: Series? { series.first(where: \.isAllocations) }
 
-  /// The places of the allocations and of their releases, where it has releases to apply.
+  /// The places of some blocks and of their releases, where it has releases to apply.
   package var pendingReleases: (blocks: Int, releases: Int)? {
-    guard let blocks = series.firstIndex(where: \.isAllocations), series[blocks].details.contains(.serial),
-      let releases = series.firstIndex(where: { $0.kind == .releases })
-    else { return nil }
-    return (blocks, releases)
+    for (blocks, own) in series.enumerated() where own.isAllocations && own.details.contains(.serial) {
+      let kind: Series.Kind = own.kind == .mappings ? .unmappings : .releases
+      if let releases = series.firstIndex(where: { $0.kind == kind }) { return (blocks, releases) }
+    }
+    return nil
   }
 
   /// In a session in memory: gives each block the lifetime that its release says, and drops the releases and the serial
   /// numbers, which have no other use. Releases of blocks from before a window or a region have no effect.
   package mutating func applyReleases() {
-    guard let (blocks, releases) = pendingReleases, let serial = series[blocks].details.firstIndex(of: .serial) else {
-      return
+    while let (blocks, releases) = pendingReleases, let serial = series[blocks].details.firstIndex(of: .serial) {
+      series[blocks].apply(series[releases].releaseRows)
+      series[blocks].details.remove(at: serial)
+      series[blocks].events.details.remove(at: serial)
+      series.remove(at: releases)
     }
-    series[blocks].apply(series[releases].releaseRows)
-    series[blocks].details.remove(at: serial)
-    series[blocks].events.details.remove(at: serial)
-    series.remove(at: releases)
   }
 }
 

@@ -18,6 +18,8 @@ package struct MeasureOptions: Equatable, Sendable {
   package var tracesPythonObjects = false
   /// The classes and packages of a Java call trace.
   package var includedClasses: [String] = []
+  /// The functions, USDT probes and tracepoints that become signposts.
+  package var probes: [String] = []
   package var sampling = SamplingOptions()
 
   private static let javaSampleBytes: Int64 = 128 << 10
@@ -36,6 +38,7 @@ package struct MeasureOptions: Equatable, Sendable {
     if tracing == .system { return "a system trace" }
     if let event = events.first(where: { $0 != Series.cpuClockName }) { return "--event \(event)" }
     if !sampling.counters.isEmpty { return "--counters" }
+    if !probes.isEmpty { return "--probe" }
     if sampling.isPerCPU == true { return "--per-cpu" }
     return sampling.auditBytes == nil ? nil : "--audit-joins"
   }

@@ -30,7 +30,7 @@ package struct RecordingOptions: Equatable, Sendable {
     return RecordingPlan(
       configName: configName, reportDefaults: reportDefaults, reportQuery: reportQuery, measure: measure, span: span,
       retention: retention,
-      launch: launch)
+      launch: launch, probes: self.measure.probes)
   }
 }
 

@@ -7,6 +7,7 @@ package struct RecordingPlan: Sendable {
   package let span: Span
   package let retention: Retention
   package let launch: LaunchOptions
+  package let probes: [String]
 
   /// What shapes the measurement, by config key, to be stored with it.
   package var settings: [String: String] {
@@ -14,6 +15,7 @@ package struct RecordingPlan: Sendable {
     settings["duration"] = span.duration?.description
     settings["delay"] = span.delay == .zero ? nil : span.delay.description
     settings["limit"] = span.limit.map(String.init)
+    settings["probe"] = probes.isEmpty ? nil : probes.joined(separator: " ")
     settings["jit"] = launch.namesJITCode ? "true" : nil
     return settings
   }
@@ -147,6 +149,14 @@ package struct Retention: Sendable {
   package var isBatch: Bool { if case .whole = regions { false } else { true } }
   package var isScheduled: Bool { if case .scheduled = regions { true } else { false } }
 
+  /// A stall that lasts this long is saved without waiting for its end, while the window still holds its start.
+  package var longestStall: Nanoseconds {
+    guard case .time(let length) = window?.length else { return Self.longestStallInSamples }
+    return Nanoseconds(length.count / 5 * 4)
+  }
+
+  private static let longestStallInSamples = Nanoseconds.seconds(4)
+
   package var startsPaused: Bool {
     switch regions {
     case .whole(let isPaused), .onRequest(let isPaused): isPaused
@@ -165,6 +175,7 @@ package struct Retention: Sendable {
     settings["window"] = window?.length.description
     settings["on-slow"] = slowLimits.isEmpty ? nil : slowLimits.joined(separator: " ")
     settings["on-stall"] = triggers.stallLimit?.description
+    settings[Run.longestStallKey] = triggers.stallLimit.map { max($0, longestStall).description }
     settings["on-cpu"] = triggers.cpuLimit.map { ($0 * 100).fixed(0) + "%" }
     return settings
   }

@@ -51,6 +51,7 @@ package struct Mark: Equatable, Sendable {
 
   /// The name of a stretch in which a ring had no room for the kernel's records.
   package static let gapName = "gap"
+  package static let stallName = "stall"
 
   package init(name: String, detail: String, start: Nanoseconds, end: Nanoseconds, tid: Int32? = nil) {
     self.name = name
@@ -70,7 +71,14 @@ extension Run {
   package static let (importedFrom, callGraph) = ("imported-from", "call-graph")
 
   package static let countInstructions = "count-instructions"
+  /// Set where a trace saw the wakers outside its target too.
+  package static let allWakeUpsKey = "all-wake-ups"
+  /// How a system trace named files: `bpf` or `proc`.
+  package static let fileNamesKey = "file-names"
+  package static let longestStallKey = "longest-stall"
 
+  /// The stall that it was saved for. Release 1.0.0 marked only the start of one, and has no such setting.
+  package var stall: Mark? { settings[Self.longestStallKey] == nil ? nil : marks.first { $0.name == Mark.stallName } }
   package var countsInstructions: Bool { settings[Self.countInstructions] != nil }
   package var isImported: Bool { settings[Self.importedFrom] != nil }
   /// Only of what Shark unwound is it known whether a stack reaches its root.

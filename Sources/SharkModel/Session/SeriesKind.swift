@@ -11,6 +11,8 @@ extension Series {
     case allocations, objects
     /// The ends of blocks and objects.
     case releases
+    /// The memory that a program maps by itself, and the ends of that.
+    case mappings, unmappings
     /// Entries into Java methods.
     case calls
     case trace(TraceSeries)
@@ -28,7 +30,8 @@ extension Series {
       case .counters: "interval"
       case .allocations: "allocation"
       case .objects: "object"
-      case .releases: "release"
+      case .mappings: "mapping"
+      case .releases, .unmappings: "release"
       case .calls: "call"
       case .trace(let series): series.noun
       case .instructions: "instruction"
@@ -42,8 +45,9 @@ extension Series {
   package var isOverflows: Bool { kind == .overflows }
   package var isCalls: Bool { kind == .calls }
   package var isObjects: Bool { kind == .objects }
-  /// Whether its rows are blocks of a heap, native or Java.
-  package var isAllocations: Bool { kind == .allocations || kind == .objects }
+  /// Whether its rows are blocks of memory: of a heap, native or Java, or mappings.
+  package var isAllocations: Bool { kind == .allocations || kind == .objects || kind == .mappings }
+  package var isReleases: Bool { kind == .releases || kind == .unmappings }
   package var isStatic: Bool { kind == .findings || kind == .functions }
   /// Whether a timer or an event sampled it, so that it can be a column beside a function.
   package var isSampled: Bool { kind == .timeSamples || kind == .overflows }

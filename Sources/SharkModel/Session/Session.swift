@@ -48,6 +48,14 @@ package struct Session: Sendable {
   }
 }
 
+extension Session {
+  /// That of the first run's machine, where it is known.
+  package var cpuCount: Int? {
+    guard let host = runs.first?.host, host.exists, hosts[host].cpuCount > 0 else { return nil }
+    return hosts[host].cpuCount
+  }
+}
+
 package struct RecordedHost: Hashable, Sendable {
   package var name = ""
   package var kernel = ""

@@ -30,6 +30,12 @@ package enum Limits {
   package static let totalWeight: Int64 = 1 << 61
   /// Distinct names of signposts, threads and mappings in one trace; later ones share one name.
   package static let traceTexts = 1 << 16
+  /// The same for paths, sockets and other names from a trace's arguments, and their bytes.
+  package static let argumentTexts = 1 << 19
+  package static let argumentTextBytes = 64 << 20
+  /// The functions that `--probe` may match, and the instructions that it may put probes on.
+  package static let probedFunctions = 256
+  package static let probeSites = 4096
   /// Signpost intervals that have begun and not ended.
   package static let openSignposts = 1 << 16
   /// Events and counters of one recording, and equations of one report.

@@ -4,6 +4,7 @@ package struct SystemCall: Sendable {
   /// A letter for each argument: `i` a 32-bit and `l` a 64-bit number, `f` 32 bits of flags, `x` an address.
   private let signature: [UInt8]
   private let givesAddress: Bool
+  package let shape: CallShape
 
   package var argumentCount: Int { signature.count }
 
@@ -12,6 +13,7 @@ package struct SystemCall: Sendable {
     let parts = entry.split(separator: ":")
     name = String(parts[0])
     signature = parts.dropFirst().flatMap(\.utf8)
+    shape = CallShape.byCall[name] ?? CallShape()
     givesAddress = Self.givingAddresses.contains(name)
   }
 
@@ -19,6 +21,7 @@ package struct SystemCall: Sendable {
   package init(unlisted name: String) {
     self.name = name
     signature = Array("xxxxxx".utf8)
+    shape = CallShape()
     givesAddress = Self.givingAddresses.contains(name)
   }
 
@@ -32,19 +35,39 @@ package struct SystemCall: Sendable {
     }
   }
 
-  /// It adds to `text`, since a long trace describes millions.
-  package func describe(arguments: [Int64], onto text: inout String) {
+  /// `AT_FDCWD`, which stands for the working folder.
+  package static let workingFolder: Int64 = -100
+
+  /// It adds to `text`, since a long trace describes millions. `name` gives the texts that the shape lists.
+  package func describe(arguments: [Int64], name: (Int) -> String?, onto text: inout String) {
     for (index, (kind, value)) in zip(signature, arguments).enumerated() {
+      let flags = shape.flags.isEmpty ? nil : shape.flags[index]
+      let isUnusedMode = flags?.isOctal == true && shape.flags[index - 1] != nil
+      if isUnusedMode && !FlagNames.takesMode(openFlags: arguments[index - 1]) { break }
       if index > 0 { text += ", " }
+      let place = shape.named.firstIndex { $0.argument == index }
+      let role = place.map { shape.named[$0].role }
+      let own = place.flatMap(name)
+      if let own, role == .path || role == .address {
+        text += "\"\(own)\""
+        continue
+      }
       let isDecimal = value == 0 || kind == UInt8(ascii: "i") || kind == UInt8(ascii: "l")
-      if !isDecimal { text += "0x" }
-      text += isDecimal ? String(value) : String(UInt64(bitPattern: value), radix: 16)
+      if let flags {
+        text += flags.describe(value)
+      } else if role == .folder && value == Self.workingFolder {
+        text += "AT_FDCWD"
+      } else {
+        text += isDecimal ? String(value) : UInt64(bitPattern: value).hexadecimal
+      }
+      if let own { text += "<\(own)>" }
     }
   }
 
-  package func describe(result: Int64) -> String {
-    Self.errorName(result, of: name).map { "-1 " + $0 }
-      ?? (givesAddress ? UInt64(bitPattern: result).hexadecimal : String(result))
+  package func describe(result: Int64, name text: (Int) -> String?) -> String {
+    if let error = Self.errorName(result, of: name) { return "-1 " + error }
+    if shape.givesDescriptor, let file = text(shape.named.count) { return "\(result)<\(file)>" }
+    return givesAddress ? UInt64(bitPattern: result).hexadecimal : String(result)
   }
 
   private static let givingAddresses: Set = ["mmap", "mremap", "brk", "shmat"]

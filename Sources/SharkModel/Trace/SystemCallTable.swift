@@ -37,6 +37,8 @@ package struct SystemCallTable: Sendable {
     return byNumber[number] ?? SystemCall(unlisted: "syscall_\(number)")
   }
 
+  package var calls: [Int64: SystemCall] { byNumber }
+
   package func call(named name: String) -> SystemCall? { byName[name] }
 
   package func numbers(where isWanted: (String) -> Bool) -> [Int64] {

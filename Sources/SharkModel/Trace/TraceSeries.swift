@@ -12,12 +12,12 @@ package enum TraceSeries: String, CaseIterable, Sendable {
 
   private var ownDetails: [DetailColumn] {
     switch self {
-    case .syscalls: [.result] + DetailColumn.arguments
+    case .syscalls: [.result] + DetailColumn.arguments + [.file] + DetailColumn.texts
     case .faults: [.address, .mapping]
-    case .waits: [.waker, .wakerTID, .wakerStack, .call]
+    case .waits: [.waker, .wakerTID, .wakerStack, .call, .file, .kernelStack, .unsplit]
     case .running: [.waker, .wakerTID, .priority, .migrated, .blocked, .runnable]
     case .wakeups: [.wokenTID]
-    case .signposts: [.identifier, .endTID] + DetailColumn.values
+    case .signposts: [.identifier, .endTID] + DetailColumn.values + [.result, .fields, DetailColumn.texts[0]]
     case .threadStates, .runnable, .interrupts: []
     }
   }
@@ -45,6 +45,15 @@ extension DetailColumn {
   package static let cut = DetailColumn("cut")
   package static let result = DetailColumn("result")
   package static let arguments = (1...6).map { DetailColumn("argument\($0)") }
+  /// The file, pipe or socket that a call or a wait is about.
+  package static let file = DetailColumn("file", .text)
+  /// The names of a call's arguments and result, as its `CallShape` lists them.
+  package static let texts = (1...4).map { DetailColumn("text\($0)", .text) }
+  package static let kernelStack = DetailColumn("kernel-stack", .stack)
+  /// 1 for a wait that may include a wait for a CPU, of unknown length.
+  package static let unsplit = DetailColumn("unsplit")
+  /// The names of a tracepoint's values, between spaces.
+  package static let fields = DetailColumn("fields", .text)
   package static let address = DetailColumn("address")
   package static let mapping = DetailColumn("mapping", .text)
   package static let waker = DetailColumn("waker", .text)
@@ -62,6 +71,9 @@ extension DetailColumn {
   package static let endTID = DetailColumn("end-tid")
   package static let values = (1...4).map { DetailColumn("value\($0)") }
 }
+
+/// In the detail `file`, for one whose name is not known.
+package let unnamedFileText = "[unnamed]"
 
 package enum ThreadState: String, CaseIterable, Codable, Sendable { case running, runnable, blocked }
 

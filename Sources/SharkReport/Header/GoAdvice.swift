@@ -4,7 +4,7 @@ import SharkModel
 enum GoAdvice {
   /// A goroutine that waits on a channel, a lock, a timer or the network gives its thread away, so no thread waits for it.
   static func advice(onWaitsIn series: Series, of session: Session) -> String? {
-    guard [.waits, .threadStates, .runnable, .syscalls].contains(series.traceKind),
+    guard [.waits, .threadStates, .runnable, .running, .syscalls].contains(series.traceKind),
       session.names.functions.contains(where: { $0.module == "runtime" && Go.roots.contains($0.name) })
     else { return nil }
     return

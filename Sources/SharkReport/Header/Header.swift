@@ -49,7 +49,7 @@ struct Header {
       occurrences = "\(column.unit.describe(events)) \(series.name)"
     }
     if let bytes = quality.allocatedBytes {
-      let isSampled = session.runs.contains(where: \.samplesAllocations)
+      let isSampled = series.kind != .mappings && session.runs.contains(where: \.samplesAllocations)
       occurrences = WeightUnit.bytes.describe(bytes) + (isSampled ? " (estimates from samples)" : "")
     }
     if kind == .instructions { selection.append(Self.instructionsNote) }
@@ -80,6 +80,11 @@ struct Header {
     }
     if isTrace && !coversAll && profile.query.series == nil && whole.name != profile.session.mainSeries.name {
       details.append(whole.name)
+    }
+    if let stall = runs.first?.stall, profile.query.scope.from == stall.start, profile.query.scope.to == stall.end {
+      let isEmpty = profile.events.isEmpty && whole.timerPeriod != nil
+      let waits = isEmpty ? " The thread did not run then; to see its waits, record with --config all-thread-states." : ""
+      advice.replace([stall.advice], with: ["\(stall.summary) This report is of that stall; --from 0 shows the whole file." + waits])
     }
     let scope = profile.query.scope.parts
     if !scope.isEmpty {
@@ -134,7 +139,7 @@ struct Header {
       parts.append("\(quality.lost.grouped) lost")
     }
     parts += incompleteMark(of: quality)
-    if quality.isSampled && !runs.allSatisfy({ $0.isImported || $0.java == .allocations }) {
+    if quality.isSampled && kind != .mappings && !runs.allSatisfy({ $0.isImported || $0.java == .allocations }) {
       let whole = quality.allocatedBytes == nil ? "" : " of the memory's growth"
       parts.append(quality.unseenShare.map { "\(($0 * 100).fixed(0))%\(whole) unseen" } ?? "unseen share unknown")
     }
@@ -229,6 +234,8 @@ extension Mark {
   var advice: String {
     let flags =
       (tid.map { "--thread \($0) " } ?? "") + "--from \(start.count / 1_000_000)ms --to \(end.count / 1_000_000 + 1)ms"
-    return "\(name.sentenceCased) of \(end - start): \(detail). See it with: \(flags)"
+    return "\(summary) See it with: \(flags)"
   }
+
+  fileprivate var summary: String { "\(name.sentenceCased) of \(end - start): \(detail)." }
 }

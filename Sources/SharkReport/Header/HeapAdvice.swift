@@ -17,11 +17,12 @@ package enum HeapAdvice {
 
   static func advice(for quality: Quality, in session: Session) -> String? {
     guard quality.allocatedBytes != nil, session.runs.allSatisfy({ $0.java == .none }) else { return nil }
+    let mapped = session.runs.map { $0.eventCounts[Run.mappedPeak] ?? 0 }.reduce(0) { min($0 + $1, Limits.totalWeight) }
     if session.runs.contains(where: \.tracesPythonObjects), quality.samples > 0 {
-      return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, names: [])
+      return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, mapped: mapped, names: [])
     }
     let names = session.processes.map(\.name) + session.images.map { String($0.path.baseName.trimmingPrefix("lib")) }
-    return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, names: names)
+    return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, mapped: mapped, names: names)
       ?? (quality.samples == 0 && quality.ledger.gaps(withSignposts: false).isEmpty ? noAllocations : nil)
   }
 
@@ -29,16 +30,19 @@ package enum HeapAdvice {
   package static func advice(for run: Run) -> String? {
     shortfall(
       growth: run.eventCounts[Run.residentGrowth] ?? 0, traced: run.eventCounts[Run.tracedGrowth] ?? 0,
-      names: run.tracesPythonObjects ? [] : run.command.map(\.baseName) + (run.pythonReading == nil ? [] : ["python"]))
+      mapped: run.eventCounts[Run.mappedPeak] ?? 0, names: run.tracesPythonObjects ? [] : run.command.map(\.baseName) + (run.pythonReading == nil ? [] : ["python"]))
   }
 
-  private static func shortfall(growth: Int64, traced: Int64, names: [String]) -> String? {
+  private static func shortfall(growth: Int64, traced: Int64, mapped: Int64, names: [String]) -> String? {
     guard traced < growth / 2, growth - traced > 4 << 20 else { return nil }
     let cause = runtimes.first { stem, _ in names.contains { $0.hasPrefix(stem) } }?.value
-    return
+    let finding =
       "Most of the memory went unseen: resident memory grew by \(WeightUnit.bytes.describe(growth)), and the traced heap explains \(WeightUnit.bytes.describe(traced)) of that. "
-      + (cause
-        ?? "The rest came from mmap, static data, an allocator of the program's own, or a process that could not be traced.")
-      + " " + pageFaults
+    guard cause == nil, mapped >= (growth - traced) / 2 else {
+      let rest = "The rest came from static data, stacks, an allocator of the program's own, or a process that could not be traced."
+      return finding + (cause ?? rest) + " " + pageFaults
+    }
+    return finding
+      + "The program mapped up to \(WeightUnit.bytes.describe(mapped)) by itself. To see what it never unmapped, report with: --series mappings --weight live-bytes"
   }
 }

@@ -15,7 +15,7 @@ struct Remedies {
       remedies.truncated,
       remedies.unnamed, remedies.unknownPythonFrames, remedies.missingStacks,
       { AsyncAdvice.advice(for: quality, series: series, in: session) },
-      { HeapAdvice.advice(for: quality, in: session) },
+      { series.kind == .mappings ? nil : HeapAdvice.advice(for: quality, in: session) },
       { JITAdvice.advice(for: quality, series: series, in: session) },
       { GoAdvice.advice(onWaitsIn: series, of: session) },
     ]

@@ -20,7 +20,7 @@ struct Runtime: Sendable {
         : "This is mostly Python's interpreter. To see the script's functions in this version, record with --jit, or start it with -X perf."
     },
     Runtime(stems: ["node", "nodejs", "libnode"]) { _ in
-      "This is mostly node. To see the script's functions, record with --jit, or start node with --perf-prof --interpreted-frames-native-stack."
+      "This is mostly node. To see the script's functions, record with --jit, or start node with \(JITName.nodeFlags)."
     },
     Runtime(stems: ["dotnet", "libcoreclr"]) { _ in
       "This is mostly .NET. To see its methods, record with --jit; from .NET 8 on, that also works with --pid."

@@ -17,6 +17,7 @@ package final class EventDescriber {
   private let results: [Int64]
   private let cuts: [Int64]
   private let arguments: [[Int64]]
+  private let texts: [[Int64]]
   /// By thread and name.
   private var calls: [UInt64: SystemCall] = [:]
 
@@ -33,6 +34,7 @@ package final class EventDescriber {
     results = series[.result] ?? []
     cuts = series[.cut] ?? []
     arguments = (kind == .syscalls ? DetailColumn.arguments : DetailColumn.values).map { series[$0] ?? [] }
+    texts = DetailColumn.texts.map { series[$0] ?? [] }
   }
 
   private func known(_ values: [Int64], _ event: Profile.Event) -> Int64? {
@@ -47,7 +49,7 @@ package final class EventDescriber {
     known(profile.series[column] ?? [], event)
   }
 
-  private func text(_ column: DetailColumn, of event: Profile.Event) -> String? {
+  func text(_ column: DetailColumn, of event: Profile.Event) -> String? {
     number(column, of: event).flatMap { profile.session.text($0) }
   }
 
@@ -74,7 +76,7 @@ package final class EventDescriber {
   }
 
   func error(of event: Profile.Event) -> String? {
-    result(of: event).flatMap { $0 < 0 ? SystemCall.errorName($0, of: name(of: event) ?? "") : nil }
+    result(of: event).flatMap { $0 < 0 && kind == .syscalls ? SystemCall.errorName($0, of: name(of: event) ?? "") : nil }
   }
 
   package func sentence(for event: Profile.Event) -> String {
@@ -82,6 +84,7 @@ package final class EventDescriber {
     func task(_ name: String, _ column: DetailColumn) -> String {
       name + (number(column, of: event).map { " (\($0))" } ?? "")
     }
+    func own(_ place: Int) -> String? { known(texts[place], event).flatMap { profile.session.text($0) } }
     switch kind {
     case .syscalls:
       let call = systemCall(of: event)
@@ -90,29 +93,40 @@ package final class EventDescriber {
       sentence.reserveCapacity(Self.usualSentenceBytes)
       sentence += "("
       if values.count < call.argumentCount {
-        sentence += "…"
+        sentence += text(.file, of: event).map { "\"\($0)\", …" } ?? "…"
       } else {
-        call.describe(arguments: values, onto: &sentence)
+        call.describe(arguments: values, name: own, onto: &sentence)
       }
       sentence += ") = "
-      sentence += result(of: event).map(call.describe) ?? "?"
+      sentence += result(of: event).map { call.describe(result: $0, name: own) } ?? "?"
       return sentence
     case .faults:
       return "\(name) fault" + (number(.address, of: event).map { " at \($0.hexadecimal)" } ?? "")
         + (text(.mapping, of: event).map { " in \($0)" } ?? "")
     case .waits:
       return "blocked (\(name))" + (text(.call, of: event).map { " in \($0)" } ?? "")
-        + (text(.waker, of: event).map { ", woken by " + task($0, .wakerTID) } ?? "")
+        + (text(.file, of: event).map { " on \($0)" } ?? "") + (text(.waker, of: event).map { ", woken by " + task($0, .wakerTID) } ?? "")
     case .running: return "running" + (self.name(of: event).map { ", until: \($0)" } ?? "")
     case .runnable: return "runnable (\(name))"
     case .wakeups: return "wakes " + task(name, .wokenTID)
     case .interrupts: return "interrupt: \(name)"
     case .threadStates: return name
     case .signposts:
-      let (values, id) = (arguments(of: event), number(.identifier, of: event) ?? 0)
+      let (values, id) = (values(ofSignpost: event) + [own(0)].compactMap { $0 }, number(.identifier, of: event) ?? 0)
       return "signpost \(name)" + (id == 0 ? "" : " #\(UInt64(bitPattern: id))")
-        + (values.isEmpty ? "" : " (\(values.map(String.init).joined(separator: ", ")))")
-        + (isCut(event) ? ", cut short" : "")
+        + (values.isEmpty ? "" : " (\(values.joined(separator: ", ")))")
+        + (result(of: event).map { " = " + Self.describe(value: $0) } ?? "") + (isCut(event) ? ", cut short" : "")
     }
   }
+
+  /// With their names, where it has those.
+  private func values(ofSignpost event: Profile.Event) -> [String] {
+    guard let fields = text(.fields, of: event)?.split(separator: " ") else {
+      return arguments(of: event).map(result(of: event) == nil ? { String($0) } : Self.describe(value:))
+    }
+    return zip(fields, arguments).compactMap { field, values in known(values, event).map { "\(field)=\($0)" } }
+  }
+
+  /// A register that large most likely holds an address.
+  private static func describe(value: Int64) -> String { value >= 1 << 40 ? value.hexadecimal : String(value) }
 }

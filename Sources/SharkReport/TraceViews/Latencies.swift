@@ -4,7 +4,10 @@ import SharkModel
 /// The durations of a trace's events, by name. Those that were cut short have no known one.
 struct Latencies {
   /// Equal durations are one sum, so the memory grows with their variety and not with their number.
-  static let needs = Needs(by: [.detail(.name), .detail(.cut), .duration], stacks: false)
+  static func needs(by key: DetailColumn = .name) -> Needs {
+    Needs(by: [.detail(key), .detail(.cut), .duration], stacks: false)
+  }
+
   static let unknownName = "[unknown]"
 
   private var byName: [String: Distribution] = [:]
@@ -13,11 +16,11 @@ struct Latencies {
   private var showsP90 = false
 
   /// `spreads` is summed as `needs` says.
-  init(_ spreads: Profile?) {
+  init(_ spreads: Profile?, by key: DetailColumn = .name) {
     guard let spreads else { return }
     let (isCut, duration) = (spreads.detail(.cut), spreads.value(of: .duration))
     showsP90 = spreads.series.traceKind == .signposts
-    for (text, events) in Dictionary(grouping: spreads.events, by: spreads.text(.name)) {
+    for (text, events) in Dictionary(grouping: spreads.events, by: spreads.text(key)) {
       let name = text ?? Self.unknownName
       if events.contains(where: { duration($0) != nil }) { intervals.insert(name) }
       byName[name] = Distribution(

@@ -5,7 +5,7 @@ extension View {
   static let signposts = View(
     name: "signposts", summary: "The program's own points and intervals, with their counts and durations",
     subject: .series(.signposts), needs: Needs(by: [.detail(.name), .detail(.cut)], weights: Profile.summedWeights),
-    spreads: Latencies.needs
+    spreads: Latencies.needs()
   ) { profile, _, context in
     let isCut = profile.detail(.cut)
     let latencies = Latencies(context.spreads)

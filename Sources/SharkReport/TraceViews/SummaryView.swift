@@ -28,7 +28,7 @@ extension View {
         time("faults", "Faults", isKnown: isSystem, \.faults),
         time("interrupts", "Interrupts", isKnown: isSystem, \.interrupts),
         time("runnable", "Runnable", \.runnable), time("blocked", "Blocked", \.blocked),
-        time("unknown", hasUnknown ? "Unknown" : nil, isKnown: isWhole, \.unknown),
+        time("unsplit", nil, \.unsplit), time("unknown", hasUnknown ? "Unknown" : nil, isKnown: isWhole, \.unknown),
       ] + session.threadColumns { rows[$0].thread }
     var result = ViewResult { () throws(Failure) in
       var table = try Table(rowCount: rows.count, columns: columns).arranged(
@@ -45,6 +45,11 @@ extension View {
       {
         table.footnotes.append(
           "Events are so dense here that tracing them takes much of the running time; most of that shows as User.")
+      }
+      if rows.contains(where: { $0.unsplit > $0.lifetime / 200 }) {
+        let unsplit = Nanoseconds(rows.reduce(0) { $0 + $1.unsplit })
+        table.footnotes.append(
+          "Of \(unsplit) of the blocked time, it is unknown how much was waiting for a CPU: the kernel's count could not be read in time.")
       }
       if isWhole && hasUnknown {
         let orSteps = profile.steps.isEmpty ? "" : ", or in events that the steps left no frame of"

@@ -5,7 +5,7 @@ extension View {
   static let syscalls = View(
     name: "syscalls", summary: "Of a trace: each system call's count, errors, times and callers",
     subject: .series(.syscalls),
-    needs: Needs(by: [.detail(.name), .error], weights: Profile.summedWeights), spreads: Latencies.needs
+    needs: Needs(by: [.detail(.name), .error], weights: Profile.summedWeights), spreads: Latencies.needs()
   ) { profile, labels, context in
     let labels = labels ?? context.labels(for: profile)
     let error = profile.value(of: .error)

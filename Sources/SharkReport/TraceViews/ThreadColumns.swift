@@ -20,9 +20,11 @@ extension Session {
         "With ptrace, states are seen at each interval: times are estimates, and shorter waits and runs are not counted."
     }
     if runs.contains(where: { $0.settings["wake-ups"] != "true" }) {
-      return "Wake-ups need root, so a thread counts as blocked until it runs again."
+      return self[.waits]?.details.contains(.unsplit) == true
+        ? "Wake-ups need root, so the wait for a CPU after one is the kernel's total for the thread, shared among its waits."
+        : "Wake-ups need root, so a thread counts as blocked until it runs again."
     }
-    return runs.allSatisfy { $0.settings["per-cpu"] != nil } || threads.contains { $0.tid == 0 }
+    return runs.allSatisfy { $0.settings["per-cpu"] ?? $0.settings[Run.allWakeUpsKey] != nil } || threads.contains { $0.tid == 0 }
       ? "Runnable is waiting for a CPU."
       : "A waker is unknown if it is outside the target, or exiting; the thread then counts as blocked until it runs. --per-cpu sees those too."
   }

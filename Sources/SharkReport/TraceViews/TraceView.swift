@@ -65,6 +65,7 @@ private struct TraceView {
         column("arguments", nil, .text) { .list($0.arguments(of: $1).map(Value.integer)) },
         column("result", nil, .identifier) { Value($0.result(of: $1)) },
         column("error", nil, .text) { Value($0.error(of: $1)) },
+        column("file", nil, .text) { Value($0.text(.file, of: $1)) },
         column("cut", nil, .text) { .boolean($0.isCut($1)) },
         column("description", nil, .text) { .text($0.sentence(for: $1)) },
         Column(nil, "Event", .text, cell: line),

@@ -1,6 +1,21 @@
 import SharkModel
 
 extension Report {
+  package init(probes: [ProbeOffer], subject: String) {
+    self.init(view: "probes", header: Header(subject: subject), column: .count, total: Int64(probes.count))
+    var table = Table(
+      rowCount: probes.count,
+      columns: [
+        Column("kind", "Kind", .text) { .text(probes[$0].kind.rawValue) },
+        Column("name", "Name", .name) { .text(probes[$0].name) },
+        Column("library", probes.first?.kind == .tracepoint ? nil : "Library", .text) { Value(probes[$0].library) },
+        Column("description", "Arguments", .text) { Value(probes[$0].note) },
+      ])
+    table.whenEmpty = "Nothing matches. A stripped binary has only its exported functions, until its debug package is installed."
+    table.footnotes.append("'shark record --probe NAME' makes signposts of one.")
+    sections = [Section(title: nil, weight: total, result: ViewResult { [table] in table })]
+  }
+
   /// What `shark list` says. `view` is `configs` or `events`.
   package init(offers: [Offer], view: String, subject: String, note: String) {
     self.init(view: view, header: Header(subject: subject), column: .count, total: Int64(offers.count))

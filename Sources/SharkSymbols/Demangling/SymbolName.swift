@@ -85,7 +85,7 @@ package enum SymbolName {
   }
 
   /// Whether it is a Swift `async` function, or a part of one that resumes after an `await` (`TY0_`, `TQ0_`).
-  static func isSwiftAsync(_ symbol: String) -> Bool {
+  package static func isSwiftAsync(_ symbol: String) -> Bool {
     guard isSwift(symbol) else { return isPartOfAsyncMain(symbol) }
     return symbol.hasSuffix("YaF") || symbol.hasSuffix("YaKF") || isResumedPart(symbol)
   }

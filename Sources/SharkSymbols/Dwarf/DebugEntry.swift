@@ -68,6 +68,10 @@ struct DebugEntry {
     return value
   }
 
+  var isOfInlinedFunction: Bool {
+    [DW_INL_inlined, DW_INL_declared_inlined].contains(Int(clamping: number(DW_AT_inline) ?? 0))
+  }
+
   /// The entry that this one is an instance of, or completes.
   var origin: DebugEntry? {
     var (die, attribute, target) = (die, Dwarf_Attribute(), Dwarf_Die())

@@ -119,6 +119,14 @@ package struct LiveProcess: Hashable, Sendable {
     return first.flatMap { Int64($0) }.map(Nanoseconds.init)
   }
 
+  /// The functions that a blocked thread is in within the kernel, from the innermost. Only root may read them.
+  package func kernelStack(ofThread tid: Int32) -> [String] {
+    // A line reads `[<0>] do_nanosleep+0x5e/0x150`.
+    (Files.text(at: "\(path)/task/\(tid)/stack") ?? "").split(separator: "\n").map { line in
+      String(line.drop { $0 != " " }.dropFirst().prefix { $0 != "+" })
+    }.filter { !$0.hasPrefix("0x") }
+  }
+
   package var residentBytes: Int64? {
     Files.text(at: path + "/statm")?.split(separator: " ").dropFirst().first.flatMap { Int64($0) }.map {
       $0 * Int64(Machine.pageSize)

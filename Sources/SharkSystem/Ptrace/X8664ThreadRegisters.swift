@@ -8,6 +8,7 @@ package struct ThreadRegisters: Sendable {
   private static let compatibilitySegment: UInt64 = 0x23
 
   package var is32Bit: Bool { raw.cs == Self.compatibilitySegment }
+  package var framePointer: UInt64 { raw.rbp }
   package var threadPointer: UInt64 { raw.fs_base }
 
   package var programCounter: UInt64 {

@@ -52,11 +52,21 @@ package struct Placement {
     }
   }
 
-  /// Keeps the calling thread on that CPU for good, and returns its ID. Nil where it may not run there.
+  /// Keeps the calling thread on that CPU, and returns its ID. Nil where it may not run there.
   package static func pinCurrentThread(to cpu: Int32) -> Int32? {
     let thread = shark_gettid()
     pinnedThreads.withLock { _ = $0.insert(thread) }
     return confine(thread, to: [cpu]) ? thread : nil
+  }
+
+  /// Has the calling thread run where the main one does.
+  package static func unpinCurrentThread() {
+    let thread = shark_gettid()
+    pinnedThreads.withLock { pinned in
+      pinned.remove(thread)
+      let list = LiveProcess.current.status("Cpus_allowed_list") ?? ""
+      _ = confine(thread, to: Set(Machine.cpuList(list).map(Int32.init)))
+    }
   }
 
   private static func confine(_ thread: Int32, to cpus: Set<Int32>) -> Bool {

@@ -37,7 +37,7 @@ import Testing
     let table = try #require(Architecture.amd64.systemCalls)
     let call = table.call(number: 257)
     #expect(call.name == "openat" && call.argument(0, from: 0xFFFF_FF9C) == -100 && call.argument(5, from: 7) == 0)
-    #expect(call.describe(result: -2) == "-1 ENOENT" && table.call(number: 435).name == "clone3")
+    #expect(call.describe(result: -2, name: { _ in nil }) == "-1 ENOENT" && table.call(number: 435).name == "clone3")
     #expect(table.call(number: 9999).name == "syscall_9999")
     #expect(table.call(number: 3, is32Bit: true).name == "i386_syscall_3")
     #expect([table.execve, table.execveat, table.mremap] == [59, 322, 25])

@@ -1,13 +1,12 @@
 import Glibc
-import SharkModel
 
 /// A POSIX extended regular expression, with the Perl habits that people type: `\d`, `(?:…)` and a leading `(?i)`.
 /// The C library's matcher is many times faster over a session's names than Swift's.
-final class RegularExpression {
+package final class RegularExpression {
   private var compiled = regex_t()
 
   /// Nil unless `text` stands between slashes.
-  init?(between text: String) throws(Failure) {
+  package init?(between text: String) throws(Failure) {
     guard text.count > 2, text.hasPrefix("/"), text.hasSuffix("/") else { return nil }
     let body = text.dropFirst().dropLast()
     let flags = REG_EXTENDED | REG_NOSUB | (body.hasPrefix("(?i)") ? REG_ICASE : 0)
@@ -29,7 +28,7 @@ final class RegularExpression {
 
   deinit { regfree(&compiled) }
 
-  func isFound(in text: String) -> Bool { regexec(&compiled, text, 0, nil, 0) == 0 }
+  package func isFound(in text: String) -> Bool { regexec(&compiled, text, 0, nil, 0) == 0 }
 
   /// The C library copies what is repeated, so nested repeats take exponential memory, as back-references take time.
   private static func isAffordable(_ pattern: String) -> Bool {
