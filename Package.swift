@@ -76,7 +76,8 @@ let package = Package(
     module(
       "SharkCollector",
       [
-        "SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode", "SharkRuntimes", "SharkBinary", "SharkUnwind",
+        "SharkSystem", "SharkSession", "SharkPerf", "SharkConvert", "SharkSymbols", "SharkCode", "SharkRuntimes",
+        "SharkBinary", "SharkUnwind",
         "CBPF", "CRuntimeRecords",
       ],
       plugins: ["EmbedBPF"]),

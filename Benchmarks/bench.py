@@ -42,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "jit": jit.names,
     "gate": gate.gate,
     "tracing": tracing.tracing,
+    "probes": tracing.probes,
     "heap": heap.heap,
     "libraries": heap.libraries,
     "flood": heap.flood,

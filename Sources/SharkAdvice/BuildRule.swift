@@ -16,7 +16,8 @@ enum BuildRule {
   static func finding(in profile: Profile, base: Int64, unit: WeightUnit) throws(Failure) -> Finding? {
     let session = profile.session
     let workers = session.processes.count { $0.start != nil && $0.end != nil && $0.cpuTime ?? .zero >= leastWork }
-    guard workers >= fewestWorkers, profile.query.scope.parts.isEmpty, profile.steps.allSatisfy({ !$0.step.mayDropStacks }),
+    guard workers >= fewestWorkers, profile.query.scope.parts.isEmpty,
+      profile.steps.allSatisfy({ !$0.step.mayDropStacks }),
       let cpus = session.cpuCount, cpus > 1, let parallelism = try Parallelism(profile),
       case let part = share(parallelism.serialTime.count, of: parallelism.length.count), part > 0.5
     else { return nil }

@@ -25,7 +25,8 @@ struct TraceFacts {
 
   /// What the rules tell events apart by, beside their stacks and threads.
   private static let keys: KeyValuePairs<TraceSeries, [EventKey]> = [
-    .running: [isShortRun], .syscalls: [.detail(.name), notableResult], .faults: [], .waits: [.detail(.name), .detail(.call), .detail(.file)],
+    .running: [isShortRun], .syscalls: [.detail(.name), notableResult], .faults: [],
+    .waits: [.detail(.name), .detail(.call), .detail(.file)],
     .runnable: [.detail(.name)],
   ]
 

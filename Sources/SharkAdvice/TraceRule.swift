@@ -72,7 +72,8 @@ struct TraceRule: Sendable {
       let (call, file) = (waits.profile.text(.call), waits.profile.text(.file))
       // A wait on a pipe, a socket or a terminal may as well be for the next piece of work.
       let onDisk = trace.waitsOfWorkers(for: [.inputOutput]).filter { event in
-        file(event).map { $0.hasPrefix("/") && !$0.hasPrefix("/dev/") } == true && call(event).map(waitsForOthers.contains) == false
+        file(event).map { $0.hasPrefix("/") && !$0.hasPrefix("/dev/") } == true
+          && call(event).map(waitsForOthers.contains) == false
       }
       return Dictionary(grouping: onDisk) { call($0) ?? "" }.map { name, events in
         let byFile = Dictionary(events.map { (file($0) ?? "", $0.weight) }, uniquingKeysWith: +)

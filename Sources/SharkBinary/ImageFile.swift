@@ -78,7 +78,9 @@ package final class ImageFile: Sendable {
     image.size = status.size
     image.modified = status.modified
     segments = headers.filter { $0.p_type == PT_LOAD }.map {
-      Segment(fileOffset: $0.p_offset, size: $0.p_filesz, address: $0.p_vaddr, sizeInMemory: $0.p_memsz, isCode: $0.p_flags & UInt32(PF_X) != 0)
+      Segment(
+        fileOffset: $0.p_offset, size: $0.p_filesz, address: $0.p_vaddr, sizeInMemory: $0.p_memsz,
+        isCode: $0.p_flags & UInt32(PF_X) != 0)
     }
     self.container = container
     self.image = image

@@ -193,14 +193,16 @@ package struct Diagnosis {
     let name = "Python frames"
     guard let timer else {
       return Refusal.ptraceOfCommand == nil
-        ? MachineCheck(name, .available, "The ptrace sampler reads them, and Swift's tasks, while the thread is stopped.")
+        ? MachineCheck(
+          name, .available, "The ptrace sampler reads them, and Swift's tasks, while the thread is stopped.")
         : MachineCheck(name, .unknown, "They cannot be tried until sampling is allowed.")
     }
     guard case .failure(let failure) = KernelWalker.load(for: timer, isFlooded: false) else {
       return MachineCheck(name, .available, "A BPF program reads them, and Swift's tasks, as each sample is taken.")
     }
     return MachineCheck(
-      name, .limited, "They and Swift's tasks are read by preempting the thread, and not by a BPF program: \(failure.message)",
+      name, .limited,
+      "They and Swift's tasks are read by preempting the thread, and not by a BPF program: \(failure.message)",
       fix: failure.advice.first ?? "Run with sudo, on Linux 5.17 or later with BTF.")
   }
 

@@ -85,7 +85,9 @@ package final class Recorder {
       sources.append(try PtraceSource.maker(of: kernel, on: target.scope, mailbox: mailbox))
     } else if let kernel = plan.measure.kernel {
       let isSwitched = plan.span.delay > .zero || plan.retention.isScheduled
-      sources.append(try PerfSource.maker(of: kernel, on: target.scope, isSwitched: isSwitched, namesFiles: plan.launch.storesArguments))
+      sources.append(
+        try PerfSource.maker(
+          of: kernel, on: target.scope, isSwitched: isSwitched, namesFiles: plan.launch.storesArguments))
     }
     let recording = try Recording(target: target, plan: plan, search: search, sink: sink)
     try prepare(recording)

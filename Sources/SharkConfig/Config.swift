@@ -19,7 +19,8 @@ package struct Config: Sendable {
     "event", "counters", "equation", "on-slow", "include", "probe", "system-library", "where", "mining",
   ]
   private static let plurals = [
-    "events": "event", "equations": "equation", "systemlibraries": "system-library", "includes": "include", "probes": "probe",
+    "events": "event", "equations": "equation", "systemlibraries": "system-library", "includes": "include",
+    "probes": "probe",
   ]
   private static let example = "A config looks like: { interval: \"2ms\", duration: \"10s\" }"
   private static let longestChain = 16

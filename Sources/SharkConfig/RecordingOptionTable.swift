@@ -42,7 +42,9 @@ extension RecordingOptions {
     ) {
       $0.measure.sampling.isPerCPU = $1
     },
-    Option(switch: "no-arguments", "Leave command lines, and a trace's paths and sockets, out of the session") { $0.launch.storesArguments = !$1 },
+    Option(switch: "no-arguments", "Leave command lines, and a trace's paths and sockets, out of the session") {
+      $0.launch.storesArguments = !$1
+    },
     Option(switch: "fuzz", "Shift the interval by a random amount under 1% (on; --fuzz=false turns it off)") {
       $0.measure.sampling.fuzz = $1
     },
@@ -115,7 +117,8 @@ extension RecordingOptions {
       options, text throws(Failure) in try Parse.events(text, into: &options.measure.sampling.counters)
     },
     Option(
-      "probe", "WHAT", "Make signposts of a function's calls, a USDT probe, a tracepoint, or BEGIN..END of those; may repeat"
+      "probe", "WHAT",
+      "Make signposts of a function's calls, a USDT probe, a tracepoint, or BEGIN..END of those; may repeat"
     ) { options, text throws(Failure) in
       guard options.measure.probes.count < Limits.probedFunctions else {
         throw Failure("there are over \(Limits.probedFunctions) probes.", "Probe fewer at a time.")

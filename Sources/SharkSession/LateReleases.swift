@@ -23,12 +23,16 @@ final class LateReleases: Sendable {
 
   /// Drops the session's releases and serial numbers, which have no other use.
   static func apply(to session: inout Session) {
-    while let (blocks, releases) = session.pendingReleases, let serial = session.series[blocks].details.firstIndex(of: .serial) {
+    while let (blocks, releases) = session.pendingReleases,
+      let serial = session.series[blocks].details.firstIndex(of: .serial)
+    {
       apply(releasesAt: releases, toBlocksAt: blocks, serial: serial, in: &session)
     }
   }
 
-  private static func apply(releasesAt releasesIndex: Int, toBlocksAt blocksIndex: Int, serial: Int, in session: inout Session) {
+  private static func apply(
+    releasesAt releasesIndex: Int, toBlocksAt blocksIndex: Int, serial: Int, in session: inout Session
+  ) {
     let late = LateReleases(allocations: session.series[blocksIndex], releases: session.series[releasesIndex])
     session.series[blocksIndex].stored.blocks = late.allocations.stored.blocks.enumerated().map { index, block in
       var bounds = block.bounds

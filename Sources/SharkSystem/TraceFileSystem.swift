@@ -7,8 +7,11 @@ import SharkModel
 package struct TraceFileSystem: Sendable {
   private let root: FileDescriptor
 
-  package init() throws(SystemError) {
-    let mounted = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"].first { access($0 + "/events/sched", R_OK) == 0 }
+  /// `isWritten` passes over a mount that is read-only, as containers often have.
+  package init(isWritten: Bool = false) throws(SystemError) {
+    let mounted = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"].first {
+      access($0 + "/events/sched", R_OK) == 0 && (!isWritten || access($0 + "/uprobe_events", W_OK) == 0)
+    }
     if let mounted {
       root = try FileDescriptor(handleOf: mounted)
       return

@@ -65,11 +65,9 @@ int main() {
     std::unique_lock guard(work_lock);
     has_work.wait(guard, [] { return is_done.load(); });
   });
-  for (auto hold : {hog, reload, resize}) {
-    for (int round = 0; round < 40; round++) {
-      hold();
-      usleep(1500);
-    }
+  for (int round = 0; round < 120; round++) {
+    if (round < 40) hog(); else if (round < 80) reload(); else resize();
+    usleep(1500);
   }
   is_done = true;
   has_work.notify_all();

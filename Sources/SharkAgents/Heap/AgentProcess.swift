@@ -52,7 +52,9 @@ final class AgentProcess {
   private static let mostSlotsAtOnce = 2 * Int(SHARK_HEAP_SLOTS)
   private static let slotsBetweenClockReadings = 4096
   private static let longestText = 16 << 20
-  private static let backings = [SHARK_HEAP_ANONYMOUS: "anonymous", SHARK_HEAP_FILE: "file", SHARK_HEAP_RESERVED: "reserved"]
+  private static let backings = [
+    SHARK_HEAP_ANONYMOUS: "anonymous", SHARK_HEAP_FILE: "file", SHARK_HEAP_RESERVED: "reserved",
+  ]
   private static var largestBlock: UInt64 { 1 << 47 }
 
   init(_ arrival: Arrival, ring: HeapRing, context: HeapContext) {

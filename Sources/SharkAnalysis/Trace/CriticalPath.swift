@@ -23,7 +23,9 @@ package struct CriticalPath {
     /// With those that ended last at the end. One that was mostly on a CPU did not spend its life waiting for them.
     func awaited(by id: ProcessID) -> [ProcessID] {
       let end = processes[id].end ?? times.upperBound
-      guard (processes[id].cpuTime ?? .zero).count <= (end - (processes[id].start ?? .zero)).count / 2 else { return [] }
+      guard (processes[id].cpuTime ?? .zero).count <= (end - (processes[id].start ?? .zero)).count / 2 else {
+        return []
+      }
       return (children[id] ?? []).sorted { (life($0).upperBound, $0) < (life($1).upperBound, $1) }
     }
     guard let root = children[.absent]?.max(by: { life($0).length < life($1).length }) else { return }

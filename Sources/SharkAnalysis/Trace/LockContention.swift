@@ -147,7 +147,10 @@ package struct LockContention {
       return { event, place, operation in
         guard operation.waits, slept(event) > 0, let times = batch.extent(of: event) else { return }
         let (start, end) = (times.lowerBound.count, times.upperBound.count)
-        guard let key = lock(at: place) else { return others[uses[place] ?? .unknown, default: 0] &+= end - start }
+        guard let key = lock(at: place) else {
+          others[uses[place] ?? .unknown, default: 0] &+= end - start
+          return
+        }
         var own =
           found.removeValue(forKey: key)
           ?? Lock(place: key, use: uses[key] ?? .mutex, blame: LockBlame(releases: (releases[key] ?? []).map(\.time)))
@@ -176,7 +179,9 @@ private struct OwnFunctions {
 
   private func name(in stack: StackID) -> String? {
     let sites = profile.tree.path(to: stack).filter { !FutexUse.isPlumbing(profile.sites.function(at: $0)) }
-    let own = sites.last { !isSystem[profile.sites[$0].function.index] && profile.sites.function(at: $0).name != "_start" }
+    let own = sites.last {
+      !isSystem[profile.sites[$0].function.index] && profile.sites.function(at: $0).name != "_start"
+    }
     return (own ?? sites.last).map { profile.sites.function(at: $0).name }
   }
 

@@ -24,7 +24,9 @@ package struct SignpostScope: Sendable {
     let series = named.series.holding(try named.blocks.joined(columns, onto: named.series.emptied.events))
     let intervals = (0..<series.events.count).filter { series.events.duration(at: $0) != nil }
     guard !intervals.isEmpty else {
-      throw Failure("\(flag): those signposts are points, which take no time.", "Use shark_begin() and shark_end(), or --probe BEGIN..END.")
+      throw Failure(
+        "\(flag): those signposts are points, which take no time.",
+        "Use shark_begin() and shark_end(), or --probe BEGIN..END.")
     }
     let chosen = Set(intervals.filter { series.events.duration(at: $0) ?? .zero >= scope.slowerThan ?? .zero })
     var threadIDs: [UInt64: [ThreadID]] = [:]
@@ -74,7 +76,8 @@ extension Session {
   ) {
     guard let series = self[.signposts], let nameDetail = series.details.firstIndex(of: .name) else {
       throw Failure(
-        "\(flag): the session has no signposts.", "Record with --probe FUNCTION, or mark intervals with shark_begin() and shark_end() from shark.h.")
+        "\(flag): the session has no signposts.",
+        "Record with --probe FUNCTION, or mark intervals with shark_begin() and shark_end() from shark.h.")
     }
     guard !names.isEmpty else { return (series, series.blocks, nil) }
     let isWanted = try textFilter(names, among: [series.census.names], flag: flag, noun: "signpost")

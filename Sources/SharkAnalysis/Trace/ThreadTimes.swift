@@ -46,7 +46,9 @@ extension Profile {
     }
     if let waits = try of(.waits, needs: Needs(by: [.thread, .detail(.unsplit)], weights: [.time])) {
       let (isUnsplit, time) = (waits.detail(.unsplit), waits.weight(.time))
-      for event in waits.events where isUnsplit(event) == 1 { all[waits.thread(of: event).index].unsplit += time(event) }
+      for event in waits.events where isUnsplit(event) == 1 {
+        all[waits.thread(of: event).index].unsplit += time(event)
+      }
     }
     let starts = traceStarts
     let shown = threads.filter { session.threads[$0].tid != 0 }.map { id in

@@ -58,7 +58,8 @@ final class ProbeSet {
     sources = [Source(probe: nil, attributes: counted(.switches(withMappings: isSystem)))]
     sources += probes.map {
       Source(
-        probe: $0, attributes: counted($0.attributes()), isCPUWide: plan.options.isPerCPU != false && $0.kind == .waking)
+        probe: $0, attributes: counted($0.attributes()), isCPUWide: plan.options.isPerCPU != false && $0.kind == .waking
+      )
     }
     // The kernel runs the newest event of a tracepoint first. So a stack comes just before its event, and the time
     // that it takes to copy is not part of that event.

@@ -60,7 +60,9 @@ enum Refusal {
     guard [EACCES, EPERM, EROFS].contains(error.code) else {
       let isMissing = error.code == ENODEV || error.code == ENOENT
       return isMissing
-        ? Failure("cannot set probes: this kernel has no uprobes in tracefs (CONFIG_UPROBE_EVENTS).", "Mark intervals with shark.h.")
+        ? Failure(
+          "cannot set probes: this kernel has no uprobes in tracefs (CONFIG_UPROBE_EVENTS).",
+          "Mark intervals with shark.h.")
         : error.failure(to: "set probes")
     }
     return Failure(

@@ -76,7 +76,8 @@ private final class Worker: Sendable {
   private static let slack = Nanoseconds.milliseconds(2)
   private static let overloadedWait = Nanoseconds.milliseconds(1)
 
-  init(rings: [RingSet.Ring], limiter: StackLimiter?, pace: Drain.Pace, harvests: Channel<Harvest>) throws(SystemError) {
+  init(rings: [RingSet.Ring], limiter: StackLimiter?, pace: Drain.Pace, harvests: Channel<Harvest>) throws(SystemError)
+  {
     self.rings = rings
     self.limiter = limiter
     self.pace = pace

@@ -19,7 +19,9 @@ final class PerfSource: EventSource {
   private var rescannedLosses: Int64 = 0
 
   /// Opens all that can be opened before the recording's clock starts, which for tracepoints can take a second.
-  static func maker(of plan: KernelPlan, on scope: TargetScope, isSwitched: Bool, namesFiles: Bool) throws(Failure) -> SourceMaker {
+  static func maker(of plan: KernelPlan, on scope: TargetScope, isSwitched: Bool, namesFiles: Bool) throws(Failure)
+    -> SourceMaker
+  {
     let events = try EventSet(plan, scope: scope, isSwitched: isSwitched, namesFiles: namesFiles)
     return { context throws(Failure) in try PerfSource(events: events, context: context) }
   }

@@ -18,7 +18,9 @@ struct Readers {
     }
     // The series are declared in the order in which they were asked for, after a trace's.
     trace = events.probes.map {
-      TraceReader(probes: $0, tracing: events.plan.tracing, period: events.period, namesFiles: context.inspector.storesArguments, in: pipeline)
+      TraceReader(
+        probes: $0, tracing: events.plan.tracing, period: events.period, namesFiles: context.inspector.storesArguments,
+        in: pipeline)
     }
     var destination = trace.map { TimerReader.Destination.trace($0.tracer) }
     var overflowWriters: [Int: SampleWriter] = [:]

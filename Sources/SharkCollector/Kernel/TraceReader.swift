@@ -39,7 +39,8 @@ final class TraceReader: RecordReader {
     guard let namer = probes.namer else { return }
     run.settings[Run.fileNamesKey] = tracer.naming == .byKernel ? "bpf" : "proc"
     guard case .failure(let failure) = namer else { return }
-    let start = "Calls have no paths, and only descriptors that stay open for some milliseconds have names. The rest needs a BPF program, and"
+    let start =
+      "Calls have no paths, and only descriptors that stay open for some milliseconds have names. The rest needs a BPF program, and"
     run.warnings.append(([start, failure.message] + failure.advice).joined(separator: " "))
   }
 
@@ -98,7 +99,9 @@ final class TraceReader: RecordReader {
       if tasks.isLive(record.task), let name = FileNamer.decode(sample.raw) { tracer.add(name, of: record.task) }
     case .sample(let sample):
       guard let event = probe?.decode(sample.raw) else { return }
-      guard wantsStacks(of: load.kind) else { return tracer.add(event, of: record.task, cpu: record.cpu, at: record.time) }
+      guard wantsStacks(of: load.kind) else {
+        return tracer.add(event, of: record.task, cpu: record.cpu, at: record.time)
+      }
       let raw = pipeline.withRuntimeFrames(SampleFormat.native.sample(from: sample), of: record)
       tracer.add(raw, unwound: unwound, for: event, of: record.task, cpu: record.cpu, at: record.time)
     case .contextSwitch(let isOut, let isPreempted):

@@ -68,7 +68,8 @@ final class ProbeEvents {
     if case .thread = subject { isThread = true }
     for ring in rings {
       for (index, kind) in kinds.enumerated() {
-        let event = try PerfEvent(kind.disabled(inherited: isThread, untilExec: fromExec), on: subject, cpu: Int(ring.cpu))
+        let event = try PerfEvent(
+          kind.disabled(inherited: isThread, untilExec: fromExec), on: subject, cpu: Int(ring.cpu))
         try event.write(to: ring.buffer)
         _ = byIdentifier.insert(try event.identifier(), orUse: UInt32(index))
         events.append(event)

@@ -76,7 +76,9 @@ final class ProbeHitSource: EventSource {
     while let (time, load, index) = pending.first, time <= end {
       pending.removeFirst()
       if let load { try handle(load.records[index]) } else { abandonIntervals(at: time) }
-      for (function, task, times) in calls.takeEnded() { try signposts.didEndInterval(plan.functions[function], task, times) }
+      for (function, task, times) in calls.takeEnded() {
+        try signposts.didEndInterval(plan.functions[function], task, times)
+      }
     }
     if nextTime > horizon { drain.noteHandled(upTo: horizon) }
   }
@@ -87,7 +89,10 @@ final class ProbeHitSource: EventSource {
   }
 
   private func handle(_ record: PerfRecord?) throws(Failure) {
-    guard let record else { return malformedCount += 1 }
+    guard let record else {
+      malformedCount += 1
+      return
+    }
     switch record.body {
     case .lost(let count): lostCount += count
     case .task(.fork(let task, _)) where task.pid == task.tid: events.noteFork(of: task.pid)
@@ -98,8 +103,13 @@ final class ProbeHitSource: EventSource {
       if task.pid == task.tid { events.noteEnd(of: task.pid) }
     case .sample(let sample):
       guard let kind = events.kind(of: record), duplicates?.accepts(record, kind: kind) != false else { return }
-      guard kind >= plan.kernelSites.count else { return try add(signpost(of: plan.kernelSites[kind], in: sample.raw), of: record) }
-      guard let (index, hit) = definition?.decode(sample.raw), let site = definition?.sites[index] else { return malformedCount += 1 }
+      guard kind >= plan.kernelSites.count else {
+        return try add(signpost(of: plan.kernelSites[kind], in: sample.raw), of: record)
+      }
+      guard let (index, hit) = definition?.decode(sample.raw), let site = definition?.sites[index] else {
+        malformedCount += 1
+        return
+      }
       heat.noteHit(at: record.time)
       switch site {
       case .call(let call):
@@ -176,9 +186,9 @@ private struct ProbeHeat {
   private var count: Int64 = 0
   private var times: ClosedRange<Nanoseconds>?
 
-  /// From this rate on, the least that a hit costs comes to a few percent of a CPU.
-  private static let hotRate = 20_000.0
-  private static let fewestHits: Int64 = 5000
+  /// From this rate on, the hits take from 2 to 10% of a CPU.
+  private static let hotRate = 10_000.0
+  private static let fewestHits: Int64 = 2000
 
   mutating func noteHit(at time: Nanoseconds) {
     count += 1
@@ -190,7 +200,7 @@ private struct ProbeHeat {
       case let rate = share(count, of: (times.upperBound - times.lowerBound).count) * 1e9, rate >= Self.hotRate
     else { return nil }
     return
-      "The probes were hit \(Int64(rate).grouped) times a second, twice or more for each call. A hit takes some microseconds, "
+      "The probes were hit \(Int64(rate).grouped) times a second, twice or more for each call. A hit takes about 1 to 10 µs, "
       + "so they slow the program and lengthen its intervals. Probe a function that is called less often."
   }
 }

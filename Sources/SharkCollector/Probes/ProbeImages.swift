@@ -47,7 +47,8 @@ final class ProbeImages {
   private func addCommand(_ words: [String]) {
     for path in words.compactMap(Files.program) where access(path.systemText, X_OK) == 0 {
       let firstLine = Files.text(at: FileStatus(path: path)?.isRegular == true ? path : "", limit: 256) ?? ""
-      let interpreters = firstLine.hasPrefix("#!") ? firstLine.dropFirst(2).prefix { !$0.isNewline }.split(separator: " ") : []
+      let interpreters =
+        firstLine.hasPrefix("#!") ? firstLine.dropFirst(2).prefix { !$0.isNewline }.split(separator: " ") : []
       programs += ([path] + interpreters.compactMap { Files.program(named: String($0)) }).compactMap(image)
     }
     programs = Self.distinct(programs)
@@ -60,7 +61,9 @@ final class ProbeImages {
     for process in processes {
       let program = process.executable
       for region in process.executableRegions {
-        guard let found = opener.image(of: region, inThread: process.liveThreads.first ?? process.pid, mappedAt: nil).flatMap(image)
+        guard
+          let found = opener.image(of: region, inThread: process.liveThreads.first ?? process.pid, mappedAt: nil)
+            .flatMap(image)
         else { continue }
         if region.path.withoutDeletedMark == program { programs.append(found) } else { others.append(found) }
       }
@@ -76,10 +79,12 @@ final class ProbeImages {
 
   /// Only the loader knows which files it will take. It is asked if it is the system's, which runs none of their code for this.
   private static func neededFiles(of program: ProbeImage) -> [String] {
-    guard let loader = program.elf.interpreter, Files.resolved(loader).map({ $0.hasPrefix("/usr/lib") || $0.hasPrefix("/lib") }) == true,
+    guard let loader = program.elf.interpreter,
+      Files.resolved(loader).map({ $0.hasPrefix("/usr/lib") || $0.hasPrefix("/lib") }) == true,
       let path = Files.resolved(program.binary.image.path),
       let output = try? FileDescriptor(holding: UnsafeRawBufferPointer(start: nil, count: 0)),
-      let child = try? ChildProcess([loader, "--list", path], signalMask: sigset_t(), output: .files(output: output, errors: output)),
+      let child = try? ChildProcess(
+        [loader, "--list", path], signalMask: sigset_t(), output: .files(output: output, errors: output)),
       (try? child.start()) != nil
     else { return [] }
     let deadline = Nanoseconds.now + longestListing

@@ -19,7 +19,9 @@ struct ProbeName {
     scope = hasScope ? String(head) : nil
     name = hasScope ? String(rest.dropFirst()) : text
     guard !name.isEmpty else {
-      throw Failure("--probe: '\(text)' lacks a name.", "For example: parse, libc:fsync, or transaction__start..transaction__commit")
+      throw Failure(
+        "--probe: '\(text)' lacks a name.", "For example: parse, libc:fsync, or transaction__start..transaction__commit"
+      )
     }
     expression = try RegularExpression(between: name)
   }

@@ -29,7 +29,7 @@ final class ProbePlan {
   }
 
   let syntax: ProbeSyntax
-  let files: TraceFileSystem
+  private let files: TraceFileSystem
   /// A function's number is its place here.
   private(set) var functions: [String] = []
   private(set) var callSites: [CodePlace: CallSite] = [:]
@@ -43,7 +43,8 @@ final class ProbePlan {
   /// The calls below the first end at once. The others do not say which calls they end.
   private static let catchers = ["__cxa_begin_catch"]
   private static let jumpers = ["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__rust_panic_cleanup"]
-  private static let listing = "'shark list probes FILE' shows what there is. For a program that a script starts, or a library that is loaded later, give its path: --probe ./server:NAME"
+  private static let listing =
+    "'shark list probes FILE' shows what there is. For a program that a script starts, or a library that is loaded later, give its path: --probe ./server:NAME"
 
   init(_ texts: [String], for target: Target, search: SymbolSearch) throws(Failure) {
     guard let syntax = Machine.architecture.probeSyntax else {
@@ -64,7 +65,8 @@ final class ProbePlan {
       return rest != CallSite() && canProbe(place)
     }
     guard callSites.count + staticSites.count <= Limits.probeSites else {
-      throw Failure("--probe: that takes probes on over \(Limits.probeSites.grouped) instructions.", "Probe fewer functions.")
+      throw Failure(
+        "--probe: that takes probes on over \(Limits.probeSites.grouped) instructions.", "Probe fewer functions.")
     }
   }
 
@@ -77,7 +79,8 @@ final class ProbePlan {
   private func add(_ names: [ProbeName]) throws(Failure) {
     guard names.count > 1 else { return try add(names[0], as: nil) }
     guard !names.contains(where: \.isPattern) else {
-      throw Failure("--probe: a begin and its ends must be whole names.", "For example: transaction__start..transaction__commit")
+      throw Failure(
+        "--probe: a begin and its ends must be whole names.", "For example: transaction__start..transaction__commit")
     }
     let title = String(names[0].name.prefix { $0 != "(" })
     try add(names[0], as: Mark(kind: .begin, name: title))
@@ -128,7 +131,9 @@ final class ProbePlan {
       : "A function that is always inlined, or whose symbol was stripped, cannot be probed; a debug package may have that symbol."
     return Failure(
       "--probe: nothing in \(place) matches '\(wanted.text)'.",
-      advice: (nearest.isEmpty ? [] : ["The nearest names: " + nearest.joined(separator: ", ")]) + [cause, Self.listing])
+      advice: (nearest.isEmpty ? [] : ["The nearest names: " + nearest.joined(separator: ", ")]) + [
+        cause, Self.listing,
+      ])
   }
 
   /// `GROUP:NAME`, perhaps with the fields to keep in brackets. Returns whether it names any.
@@ -164,8 +169,11 @@ final class ProbePlan {
     return !found.isEmpty
   }
 
-  private func addStaticProbes(_ wanted: ProbeName, of provider: String?, in image: ProbeImage, as mark: Mark?) -> Bool {
-    let found = image.staticProbes.filter { (provider ?? $0.provider) == $0.provider && wanted.matches(staticProbe: $0.name) }
+  private func addStaticProbes(_ wanted: ProbeName, of provider: String?, in image: ProbeImage, as mark: Mark?) -> Bool
+  {
+    let found = image.staticProbes.filter {
+      (provider ?? $0.provider) == $0.provider && wanted.matches(staticProbe: $0.name)
+    }
     for probe in found {
       let own = mark ?? Mark(kind: .point, name: probe.name)
       note(own.name)
@@ -180,7 +188,9 @@ final class ProbePlan {
   private func addFunctions(_ wanted: ProbeName, in image: ProbeImage) throws(Failure) -> Bool {
     let matching = image.entries.filter(wanted.matches)
     // Of a function's aliases, the one without underscores.
-    let entries = matching.filter { !$0.isPart }.sorted { ($0.address, $0.function.name.count) < ($1.address, $1.function.name.count) }
+    let entries = matching.filter { !$0.isPart }.sorted {
+      ($0.address, $0.function.name.count) < ($1.address, $1.function.name.count)
+    }
     guard Set(functions + entries.map(\.function.name)).count <= Limits.probedFunctions else {
       throw Failure("--probe: '\(wanted.text)' matches over \(Limits.probedFunctions) functions.", "Narrow it down.")
     }
@@ -191,11 +201,14 @@ final class ProbePlan {
         note(name)
         let isSplit = matching.contains { $0.isSplitBody && $0.function.name == name }
         if isSplit || image.namer.isAlsoInlined(at: entry.address) == true {
-          warnings.insert("\(name) is partly inlined: the probe misses the calls that the compiler replaced with its code.")
+          warnings.insert(
+            "\(name) is partly inlined: the probe misses the calls that the compiler replaced with its code.")
         }
         continue
       }
-      guard wanted.isPattern else { throw Failure("--probe: \(name) \(obstacle).", "Probe its caller, or a function that it calls.") }
+      guard wanted.isPattern else {
+        throw Failure("--probe: \(name) \(obstacle).", "Probe its caller, or a function that it calls.")
+      }
       warnings.insert("\(name) was not probed: it \(obstacle).")
     }
     return !entries.isEmpty
@@ -212,7 +225,9 @@ final class ProbePlan {
     }
     if !functions.contains(entry.function.name) { functions.append(entry.function.name) }
     let number = functions.firstIndex(of: entry.function.name) ?? 0
-    for (place, role) in [(start, \CallSite.enters)] + exits.findings { callSites[place, default: CallSite()][keyPath: role].insert(number) }
+    for (place, role) in [(start, \CallSite.enters)] + exits.findings {
+      callSites[place, default: CallSite()][keyPath: role].insert(number)
+    }
     return nil
   }
 

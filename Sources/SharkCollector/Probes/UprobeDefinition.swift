@@ -24,7 +24,7 @@ final class UprobeDefinition {
   private static let secondsUntilStale: Int64 = 60
 
   init(_ plan: ProbePlan) throws(Failure) {
-    files = plan.files
+    do { files = try TraceFileSystem(isWritten: true) } catch { throw Refusal.probes(error) }
     let calls = Array(plan.callSites)
     sites = calls.map { .call($0.value) } + plan.staticSites.map(Site.mark)
     let second = Nanoseconds.since1970.count / Nanoseconds.seconds(1).count
@@ -35,7 +35,8 @@ final class UprobeDefinition {
     func add(_ place: CodePlace, semaphore: FileAddress? = nil, fetching values: [String]) throws(Failure) {
       let binary = place.image.binary
       guard let file = binary.file, let offset = binary.fileOffset(of: place.address) else {
-        throw Failure("--probe: \(binary.image.path) is damaged: a probe lies outside its code.", "Rebuild or reinstall it.")
+        throw Failure(
+          "--probe: \(binary.image.path) is damaged: a probe lies outside its code.", "Rebuild or reinstall it.")
       }
       let counter = semaphore.flatMap(binary.fileOffset).map { "(\($0.hexadecimal))" } ?? ""
       let all = ["\\\(lines.count)"] + values + Self.fields.map { _ in ProbeSyntax.nothing }
@@ -48,7 +49,9 @@ final class UprobeDefinition {
     }
     for site in plan.staticSites {
       let unused = Array(repeating: ProbeSyntax.nothing, count: Self.firstValue - 1)
-      try add(site.place, semaphore: site.semaphore, fetching: unused + site.operands.map { $0?.fetch ?? ProbeSyntax.nothing })
+      try add(
+        site.place, semaphore: site.semaphore, fetching: unused + site.operands.map { $0?.fetch ?? ProbeSyntax.nothing }
+      )
     }
     do { try files.changeUprobes(lines) } catch { throw Refusal.probes(error) }
     tracepoint = Tracepoint(name, fields: Self.fields, in: files)
@@ -61,7 +64,9 @@ final class UprobeDefinition {
   private static func removeStale(from files: TraceFileSystem, olderThan limit: Int64) {
     let names = Set(files.uprobes.split(separator: "\n").map { $0.dropFirst(2).prefix { $0 != " " } })
     for name in names where name.hasPrefix(groupPrefix) && name.hasSuffix("/hit") {
-      guard let second = Int64(name.dropFirst(groupPrefix.count).prefix(while: \.isNumber)), second < limit else { continue }
+      guard let second = Int64(name.dropFirst(groupPrefix.count).prefix(while: \.isNumber)), second < limit else {
+        continue
+      }
       // The kernel refuses one that is in use.
       try? files.changeUprobes(["-:" + name])
     }

@@ -30,7 +30,8 @@ final class DotNetDumps {
 
   static let refusal = Failure(
     "--jit works only on a command that Shark launches, or on a running .NET 8 or later.",
-    "Start the runtime with its own flags (node \(JITName.nodeFlags); python3 -X perf); Shark then finds its list of code.")
+    "Start the runtime with its own flags (node \(JITName.nodeFlags); python3 -X perf); Shark then finds its list of code."
+  )
 
   /// Turns the dumps off, and deletes them.
   func finish() {

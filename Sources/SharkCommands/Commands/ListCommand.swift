@@ -12,7 +12,9 @@ struct ListCommand: Command {
 
   static let name = "list"
   static let summary = "Show the configs, events or probes, and which of them work on this machine"
-  static let usage = ["configs [NAME] [FLAGS]", "events [TEXT] [FLAGS]", "probes FILE | --pid N | --name NAME | kernel [TEXT] [FLAGS]"]
+  static let usage = [
+    "configs [NAME] [FLAGS]", "events [TEXT] [FLAGS]", "probes FILE | --pid N | --name NAME | kernel [TEXT] [FLAGS]",
+  ]
   static let examples: [Example] = [
     ("shark list configs", "The built-in configs, and your own"),
     ("shark list configs ipc >mine.json5", "One config's text, to start from"),
@@ -24,7 +26,10 @@ struct ListCommand: Command {
   ]
   static let groups: [OptionGroup<Self>] = [
     OptionGroup("Flags", Destination.table(), in: \.destination),
-    OptionGroup("For probes", TargetFlags.table.filter { ["pid", "name"].contains($0.name) }.map { $0.within(\.target) } + SymbolSearch.table.map { $0.within(\.search) }),
+    OptionGroup(
+      "For probes",
+      TargetFlags.table.filter { ["pid", "name"].contains($0.name) }.map { $0.within(\.target) }
+        + SymbolSearch.table.map { $0.within(\.search) }),
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
@@ -60,7 +65,8 @@ struct ListCommand: Command {
     let process = try target.resolve(command: [], for: Self.self)
     let source = process == nil ? words.popFirst() : "the process"
     guard let source, words.count <= 1 else {
-      throw Self.usageError("list probes takes a binary, a running process or 'kernel', and at most one text to look for.")
+      throw Self.usageError(
+        "list probes takes a binary, a running process or 'kernel', and at most one text to look for.")
     }
     let probes =
       if let process {

@@ -101,7 +101,8 @@ struct RecordCommand: Command {
       throw Self.usageError("there is nothing to record.")
     }
     guard options.measure.probes.isEmpty || !(options.measure.isStatic || options.measure.countsInstructions) else {
-      throw Failure("--probe times calls, which a static analysis and an instruction count cannot.", "Choose another config.")
+      throw Failure(
+        "--probe times calls, which a static analysis and an instruction count cannot.", "Choose another config.")
     }
     if options.measure.isStatic {
       try StaticRecording.write(chosen, options: options, search: search, to: output)

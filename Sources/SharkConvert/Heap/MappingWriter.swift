@@ -66,7 +66,9 @@ package final class MappingWriter: SeriesWriter {
   }
 
   /// With `mover`, that thread is about to call `mremap`.
-  package func unmap(_ range: Range<UInt64>, in process: ProcessMappings, mover: HeapThread? = nil, at time: Nanoseconds) {
+  package func unmap(
+    _ range: Range<UInt64>, in process: ProcessMappings, mover: HeapThread? = nil, at time: Nanoseconds
+  ) {
     let places = range.isEmpty ? 0..<0 : process.places(in: range)
     var ended = Array(process.live[places])
     process.live.removeSubrange(places)

@@ -55,7 +55,8 @@ package final class RuntimeFinder {
     switch found {
     case .none: return nil
     case .unreadable(let reason):
-      warnings.insert("The callers that await Swift's async functions cannot be read: \(image.binary.image.path) \(reason).")
+      warnings.insert(
+        "The callers that await Swift's async functions cannot be read: \(image.binary.image.path) \(reason).")
       return nil
     case .known(let runtime):
       hasFoundSwift = true

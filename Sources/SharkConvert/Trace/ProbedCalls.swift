@@ -132,7 +132,9 @@ package final class ProbedCalls {
     guard reentry == .none else { return reentry == .asLoop }
     for index in calls.indices[first...].reversed() {
       let other = calls[index].function
-      if other == function || !(site.passes.contains(other) || site.enters.contains(other)) { giveUp(calls.remove(at: index)) }
+      if other == function || !(site.passes.contains(other) || site.enters.contains(other)) {
+        giveUp(calls.remove(at: index))
+      }
     }
     return false
   }

@@ -45,9 +45,11 @@ extension Tracer {
     for (place, (argument, role)) in shape.named.enumerated() {
       let slot = Slot.texts + place
       switch (name, role) {
-      case (.descriptor(let number, _, isResult: false), .descriptor), (.descriptor(let number, _, isResult: false), .folder):
+      case (.descriptor(let number, _, isResult: false), .descriptor),
+        (.descriptor(let number, _, isResult: false), .folder):
         if isOpen && row.details[Slot.arguments + argument] == number { row.details[slot] = text }
-      case (.argument(argument, let given), .path), (.argument(argument, let given), .address), (.program(let given), .path):
+      case (.argument(argument, let given), .path), (.argument(argument, let given), .address),
+        (.program(let given), .path):
         if row.details[slot] == .unknown { row.details[slot] = log.argumentText(given) }
       default: break
       }

@@ -115,7 +115,9 @@ extension Tracer {
       isFromInterrupt || task.tid == 0
       ? Waker(name: log.text(isFromInterrupt ? "[interrupt]" : "[idle or outside the container]"))
       : Waker(
-        name: log.text(source?.entry.thread.record.name ?? inspector.name(of: task) ?? "[ended]"),
+        name: log.text(
+          (source?.entry ?? tasks.table.liveOrJustEnded(task))?.thread.record.name ?? inspector.name(of: task)
+            ?? "[ended]"),
         tid: task.tid < 0 ? .unknown : Int64(task.tid), stack: stack)
     if let source, !isFromInterrupt {
       var row = source.row(.wakeups, log.text(name), at: time)

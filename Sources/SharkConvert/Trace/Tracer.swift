@@ -162,7 +162,9 @@ package final class Tracer: SeriesWriter {
     for process in tasks.table.processes.values { process.descriptors?.forgetAll(at: end) }
     for thread in threads.values where thread.state != .running || thread.lastCPU == cpu {
       // The record that would have corrected a name may be the first that was dropped.
-      if thread.state == .running { for slot in Slot.file..<Slot.texts + DetailColumn.texts.count { thread.call?.details[slot] = .unknown } }
+      if thread.state == .running {
+        for slot in Slot.file..<Slot.texts + DetailColumn.texts.count { thread.call?.details[slot] = .unknown }
+      }
       close(thread, at: time)
     }
   }

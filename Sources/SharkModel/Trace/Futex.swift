@@ -5,7 +5,9 @@ package struct FutexOperation: Hashable, Sendable {
   package let isPrivate: Bool
 
   package static let call = "futex"
-  private static let (wait, wake, wakeWithOperation, lock, unlock): (Int64, Int64, Int64, Int64, Int64) = (0, 1, 5, 6, 7)
+  private static let (wait, wake, wakeWithOperation, lock, unlock): (Int64, Int64, Int64, Int64, Int64) = (
+    0, 1, 5, 6, 7
+  )
   private static let (waitForBits, wakeForBits, lockWithClock): (Int64, Int64, Int64) = (9, 10, 13)
   private static let privateFlag: Int64 = 128
 

@@ -83,8 +83,10 @@ struct Header {
     }
     if let stall = runs.first?.stall, profile.query.scope.from == stall.start, profile.query.scope.to == stall.end {
       let isEmpty = profile.events.isEmpty && whole.timerPeriod != nil
-      let waits = isEmpty ? " The thread did not run then; to see its waits, record with --config all-thread-states." : ""
-      advice.replace([stall.advice], with: ["\(stall.summary) This report is of that stall; --from 0 shows the whole file." + waits])
+      let waits =
+        isEmpty ? " The thread did not run then; to see its waits, record with --config all-thread-states." : ""
+      advice.replace(
+        [stall.advice], with: ["\(stall.summary) This report is of that stall; --from 0 shows the whole file." + waits])
     }
     let scope = profile.query.scope.parts
     if !scope.isEmpty {

@@ -19,10 +19,12 @@ package enum HeapAdvice {
     guard quality.allocatedBytes != nil, session.runs.allSatisfy({ $0.java == .none }) else { return nil }
     let mapped = session.runs.map { $0.eventCounts[Run.mappedPeak] ?? 0 }.reduce(0) { min($0 + $1, Limits.totalWeight) }
     if session.runs.contains(where: \.tracesPythonObjects), quality.samples > 0 {
-      return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, mapped: mapped, names: [])
+      return shortfall(
+        growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, mapped: mapped, names: [])
     }
     let names = session.processes.map(\.name) + session.images.map { String($0.path.baseName.trimmingPrefix("lib")) }
-    return shortfall(growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, mapped: mapped, names: names)
+    return shortfall(
+      growth: quality.countedEvents ?? 0, traced: quality.sampledEvents ?? 0, mapped: mapped, names: names)
       ?? (quality.samples == 0 && quality.ledger.gaps(withSignposts: false).isEmpty ? noAllocations : nil)
   }
 
@@ -30,7 +32,8 @@ package enum HeapAdvice {
   package static func advice(for run: Run) -> String? {
     shortfall(
       growth: run.eventCounts[Run.residentGrowth] ?? 0, traced: run.eventCounts[Run.tracedGrowth] ?? 0,
-      mapped: run.eventCounts[Run.mappedPeak] ?? 0, names: run.tracesPythonObjects ? [] : run.command.map(\.baseName) + (run.pythonReading == nil ? [] : ["python"]))
+      mapped: run.eventCounts[Run.mappedPeak] ?? 0,
+      names: run.tracesPythonObjects ? [] : run.command.map(\.baseName) + (run.pythonReading == nil ? [] : ["python"]))
   }
 
   private static func shortfall(growth: Int64, traced: Int64, mapped: Int64, names: [String]) -> String? {
@@ -39,7 +42,8 @@ package enum HeapAdvice {
     let finding =
       "Most of the memory went unseen: resident memory grew by \(WeightUnit.bytes.describe(growth)), and the traced heap explains \(WeightUnit.bytes.describe(traced)) of that. "
     guard cause == nil, mapped >= (growth - traced) / 2 else {
-      let rest = "The rest came from static data, stacks, an allocator of the program's own, or a process that could not be traced."
+      let rest =
+        "The rest came from static data, stacks, an allocator of the program's own, or a process that could not be traced."
       return finding + (cause ?? rest) + " " + pageFaults
     }
     return finding

@@ -76,7 +76,9 @@ package final class EventDescriber {
   }
 
   func error(of event: Profile.Event) -> String? {
-    result(of: event).flatMap { $0 < 0 && kind == .syscalls ? SystemCall.errorName($0, of: name(of: event) ?? "") : nil }
+    result(of: event).flatMap {
+      $0 < 0 && kind == .syscalls ? SystemCall.errorName($0, of: name(of: event) ?? "") : nil
+    }
   }
 
   package func sentence(for event: Profile.Event) -> String {
@@ -105,7 +107,8 @@ package final class EventDescriber {
         + (text(.mapping, of: event).map { " in \($0)" } ?? "")
     case .waits:
       return "blocked (\(name))" + (text(.call, of: event).map { " in \($0)" } ?? "")
-        + (text(.file, of: event).map { " on \($0)" } ?? "") + (text(.waker, of: event).map { ", woken by " + task($0, .wakerTID) } ?? "")
+        + (text(.file, of: event).map { " on \($0)" } ?? "")
+        + (text(.waker, of: event).map { ", woken by " + task($0, .wakerTID) } ?? "")
     case .running: return "running" + (self.name(of: event).map { ", until: \($0)" } ?? "")
     case .runnable: return "runnable (\(name))"
     case .wakeups: return "wakes " + task(name, .wokenTID)
@@ -122,11 +125,15 @@ package final class EventDescriber {
   /// With their names, where it has those.
   private func values(ofSignpost event: Profile.Event) -> [String] {
     guard let fields = text(.fields, of: event)?.split(separator: " ") else {
-      return arguments(of: event).map(result(of: event) == nil ? { String($0) } : Self.describe(value:))
+      return arguments(of: event).map(Self.describe(value:))
     }
     return zip(fields, arguments).compactMap { field, values in known(values, event).map { "\(field)=\($0)" } }
   }
 
-  /// A register that large most likely holds an address.
-  private static func describe(value: Int64) -> String { value >= 1 << 40 ? value.hexadecimal : String(value) }
+  /// Linux puts programs, their heaps and their stacks here.
+  private static let usualAddresses: Range<Int64> = 0x5500_0000_0000..<0x8000_0000_0000
+
+  private static func describe(value: Int64) -> String {
+    usualAddresses.contains(value) ? value.hexadecimal : String(value)
+  }
 }

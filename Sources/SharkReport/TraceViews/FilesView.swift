@@ -37,7 +37,8 @@ extension View {
     }
     return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
       var table = try breakdown.table()
-      table.footnotes.append("Shares are of all system calls. Bytes that go through a mapping or io_uring are not counted.")
+      table.footnotes.append(
+        "Shares are of all system calls. Bytes that go through a mapping or io_uring are not counted.")
       return table
     }
   }

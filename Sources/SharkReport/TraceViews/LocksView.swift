@@ -84,7 +84,9 @@ private struct LocksView {
     ]
     let apart = others.compactMap { use, text in contention.otherWaits[use].map { "\(Nanoseconds($0)) \(text)" } }
     let note = apart.isEmpty ? nil : "Left out: \(apart.joined(separator: ", and ")). --view waits has those."
-    if locks.isEmpty { table.whenEmpty = ["No thread slept on a lock.", note].compactMap { $0 }.joined(separator: " ") }
+    if locks.isEmpty {
+      table.whenEmpty = ["No thread slept on a lock.", note].compactMap { $0 }.joined(separator: " ")
+    }
     table.footnotes += [note].compactMap { $0 }
     return table
   }

@@ -49,7 +49,8 @@ extension View {
       if rows.contains(where: { $0.unsplit > $0.lifetime / 200 }) {
         let unsplit = Nanoseconds(rows.reduce(0) { $0 + $1.unsplit })
         table.footnotes.append(
-          "Of \(unsplit) of the blocked time, it is unknown how much was waiting for a CPU: the kernel's count could not be read in time.")
+          "Of \(unsplit) of the blocked time, it is unknown how much was waiting for a CPU: the kernel's count could not be read in time."
+        )
       }
       if isWhole && hasUnknown {
         let orSteps = profile.steps.isEmpty ? "" : ", or in events that the steps left no frame of"

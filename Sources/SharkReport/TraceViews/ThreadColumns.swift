@@ -24,7 +24,8 @@ extension Session {
         ? "Wake-ups need root, so the wait for a CPU after one is the kernel's total for the thread, shared among its waits."
         : "Wake-ups need root, so a thread counts as blocked until it runs again."
     }
-    return runs.allSatisfy { $0.settings["per-cpu"] ?? $0.settings[Run.allWakeUpsKey] != nil } || threads.contains { $0.tid == 0 }
+    return runs.allSatisfy { $0.settings["per-cpu"] ?? $0.settings[Run.allWakeUpsKey] != nil }
+      || threads.contains { $0.tid == 0 }
       ? "Runnable is waiting for a CPU."
       : "A waker is unknown if it is outside the target, or exiting; the thread then counts as blocked until it runs. --per-cpu sees those too."
   }

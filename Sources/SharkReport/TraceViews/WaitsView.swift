@@ -6,7 +6,8 @@ extension View {
     name: "waits", summary: "Of a trace: blocked time by stack and cause, with the stack that ended the wait",
     subject: .series(.waits),
     needs: Needs(
-      by: [.thread] + [.name, .call, .waker, .wakerStack, .cut, .file, .kernelStack].map(EventKey.detail), weights: Profile.summedWeights,
+      by: [.thread] + [.name, .call, .waker, .wakerStack, .cut, .file, .kernelStack].map(EventKey.detail),
+      weights: Profile.summedWeights,
       longest: true, weightless: true)
   ) { profile, labels, context in
     let labels = labels ?? context.labels(for: profile)

@@ -59,7 +59,9 @@ private struct BuildView {
     }
     let tooltip = "\(title(row).prefix(400)) · \(Nanoseconds(length(row))) on the critical path"
     return .lane(
-      Lane(title: title(row), marks: rows[row].times.map { Lane.Mark(times: $0, colorKey: process.name, tooltip: tooltip) }))
+      Lane(
+        title: title(row), marks: rows[row].times.map { Lane.Mark(times: $0, colorKey: process.name, tooltip: tooltip) }
+      ))
   }
 
   private func longest(_ rows: [Int], count: Int) -> [Int] {
@@ -79,7 +81,8 @@ private struct BuildView {
       Column("arguments", nil, .text) { Value(rows[$0].process?.arguments ?? []) },
       Column(nil, "Critical path", .text) { .name(title($0)) }, Column(nil, "", .lane, cell: lane),
     ]
-    var table = try Table(rowCount: rows.count, columns: columns).arranged(for: context, noun: "process", choose: longest)
+    var table = try Table(rowCount: rows.count, columns: columns).arranged(
+      for: context, noun: "process", choose: longest)
     let (serial, idle) = (share(parallelism.serialTime.count, of: whole), share(parallelism.idleTime.count, of: whole))
     table.footnotes += [
       "About one CPU\(cpuCount.map { " of \($0)" } ?? "") was in use for \(serial.percentage) of the time, and none for \(idle.percentage).",

@@ -11,7 +11,8 @@ extension Report {
         Column("library", probes.first?.kind == .tracepoint ? nil : "Library", .text) { Value(probes[$0].library) },
         Column("description", "Arguments", .text) { Value(probes[$0].note) },
       ])
-    table.whenEmpty = "Nothing matches. A stripped binary has only its exported functions, until its debug package is installed."
+    table.whenEmpty =
+      "Nothing matches. A stripped binary has only its exported functions, until its debug package is installed."
     table.footnotes.append("'shark record --probe NAME' makes signposts of one.")
     sections = [Section(title: nil, weight: total, result: ViewResult { [table] in table })]
   }

@@ -50,7 +50,8 @@ package struct View: Sendable {
 
   package static let all: [View] = [
     .heavy, .tree, .callers, .processes, .threads, .tasks, .libraries, .samples, .chart, .summary, .scheduler,
-    .syscalls, .files, .faults, .waits, .locks, .build, .trace, .timeline, .signposts, .counters, .totals, .heap, .allocations, .classes, .advice,
+    .syscalls, .files, .faults, .waits, .locks, .build, .trace, .timeline, .signposts, .counters, .totals, .heap,
+    .allocations, .classes, .advice,
   ]
 
   package func has(_ trait: Trait) -> Bool { traits.contains(trait) }
@@ -91,7 +92,9 @@ package struct View: Sendable {
     let configs = [.running, .waits].contains(series) ? "system-trace or all-thread-states" : "system-trace"
     return Failure(
       "the \(name) view needs \(series == .signposts ? "signposts" : "a trace"), and this session has none.",
-      series == .signposts ? "Record with --probe FUNCTION, or mark points and intervals with shark.h." : "Record one with --config \(configs).")
+      series == .signposts
+        ? "Record with --probe FUNCTION, or mark points and intervals with shark.h."
+        : "Record one with --config \(configs).")
   }
 
   package static func named(_ name: String) throws(Failure) -> View {

@@ -43,6 +43,7 @@ package enum SocketName {
   /// An abstract name starts with a zero.
   private static func text(ofUnixPath path: some Collection<UInt8>) -> String {
     let isAbstract = path.first == 0
-    return (isAbstract ? "@" : "") + String(decoding: path.dropFirst(isAbstract ? 1 : 0).prefix { $0 != 0 }, as: UTF8.self)
+    return (isAbstract ? "@" : "")
+      + String(decoding: path.dropFirst(isAbstract ? 1 : 0).prefix { $0 != 0 }, as: UTF8.self)
   }
 }

@@ -130,6 +130,21 @@ import Testing
     #expect(stalled.share("long_handler") > 0.7 && stalled.total > 100)
     #expect(try work.run("shark report a_stall.shk").output.contains("! Stall of "))
     #expect(try files(in: "*.shk") == ["a.shk", "a_stall.shk"])
+    // The default report is of the stall, and that is whole.
+    let time = try work.stacks("--state running --weight time", of: "a_stall.shk")
+    #expect(mark.end.number - mark.start.number > 1.45e9 && time.count("long_handler") > 1_300_000_000)
+    #expect(time.count("short_handler") < 50_000_000)
+    #expect(try work.stacks("--from 0 --weight time", of: "a_stall.shk").count("short_handler") > 100_000_000)
+  }
+
+  @Test(arguments: [
+    ("--window 1s --duration 2s", "it still goes on"), ("--duration 1500ms", "until the recording ended"),
+  ])
+  func aStallThatDoesNotEndInTimeSaysSo(flags: String, ending: String) throws {
+    try work.build("event_loop")
+    try work.run("shark record --on-stall 200ms \(flags) -o a.shk -- ./event_loop endless")
+    #expect(try work.json("info a_stall.shk").runs[0].marks[0].detail.text.contains(ending))
+    #expect(try files(in: "*.shk") == ["a.shk", "a_stall.shk"])
   }
 
   @Test func aBusyLoopIsNoStallOrTheDoubtIsStated() throws {
