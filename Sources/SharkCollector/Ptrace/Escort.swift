@@ -15,7 +15,7 @@ final class Escort {
   private var cpu: Int32?
 
   /// At most one in this many samples of a lone thread is then doubtful.
-  private static let looksPerDoubtfulStop = 64
+  private static let looksPerDoubtfulStop = 40
 
   func noteStop(of thread: WatchedThread, isDoubtful: Bool) {
     stopCount += 1
@@ -25,9 +25,10 @@ final class Escort {
     looksLeft = Self.looksPerDoubtfulStop
   }
 
-  /// Call it after a look.
+  func noteLook() { looksLeft = max(0, looksLeft - 1) }
+
+  /// Call it once the stops are over, since a thread that is let go often wakes on another CPU.
   func takePlace() {
-    looksLeft = max(0, looksLeft - 1)
     let wanted = looksLeft > 0 ? thread?.files.stat?.cpu : nil
     guard exchange(&cpu, with: wanted) != wanted else { return }
     if let wanted { _ = Placement.pinCurrentThread(to: wanted) } else { Placement.unpinCurrentThread() }

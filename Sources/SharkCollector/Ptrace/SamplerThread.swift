@@ -109,8 +109,7 @@ final class SamplerThread {
     guard verdict != .tryAgain else { return }
     stopper.gap = schedule.gap(isCrowded: lookout.isCrowded)
     lookout.look(since: wakeUp)
-    // In a crowd, every CPU has a thread to preempt already.
-    if !lookout.isCrowded { stopper.escort.takePlace() }
+    stopper.escort.noteLook()
     log.books.stopCount = stopper.escort.stopCount
     log.books.doubtfulStopCount = stopper.escort.doubtfulCount
     schedule.advance(at: .now, isCrowded: lookout.isCrowded)

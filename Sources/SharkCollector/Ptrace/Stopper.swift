@@ -87,7 +87,9 @@ final class Stopper {
       }
       alarm.sleep(until: min(time, .now + Self.nap))
     }
-    if !isOnlyIfBusy { alarm.sleep(until: time) }
+    guard !isOnlyIfBusy else { return }
+    if .now < time { escort.takePlace() }
+    alarm.sleep(until: time)
   }
 
   /// Returns whether there was any that it has dealt with.

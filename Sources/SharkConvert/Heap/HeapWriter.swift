@@ -199,7 +199,7 @@ package final class HeapWriter: SeriesWriter {
     table.details = series.details.map { detail in
       switch detail {
       case .size: rows.map { $0.size }
-      case .name: rows.map { $0.className }
+      case .name, .backing: rows.map { $0.className }
       default: Array(Int64(rowCount - rows.count)..<Int64(rowCount))
       }
     }

@@ -10,6 +10,8 @@ extension WeightColumn {
 extension DetailColumn {
   /// What was asked for. Where allocations are sampled, their weights are larger.
   package static let size = DetailColumn("size")
+  /// What is behind a mapping: `anonymous`, `reserved` or `file`.
+  package static let backing = DetailColumn("backing", .text)
   /// The number of an allocation, by which a release knows it.
   package static let serial = DetailColumn("serial")
   /// 1 where a block is not freed, but is one that libc or libstdc++ keeps until exit.
@@ -30,9 +32,9 @@ extension Series {
   /// Only a file has these: the ends of blocks that were written while they still lived.
   package static let releases = Series(
     name: "releases", kind: .releases, columns: [.temporary], details: [.serial, .runtimeBuffer])
-  /// The same two for mappings. A mapping's name says what is behind it.
+  /// The same two for mappings.
   package static let mappings = Series(
-    name: "mappings", kind: .mappings, columns: allocations.columns, details: [.size, .name, .serial])
+    name: "mappings", kind: .mappings, columns: allocations.columns, details: [.size, .backing, .serial])
   package static let unmappings = Series(
     name: "unmappings", kind: .unmappings, columns: releases.columns, details: releases.details)
 

@@ -19,6 +19,6 @@ import Testing
     }
     #expect(try work.stacks("--series mappings --weight bytes").count("churns") == 160 * megabyte)
     #expect(try work.stacks("--weight bytes").total == 8 * megabyte)
-    #expect(try work.json("report a.shk --series mappings --by name").groups.items.map(\.name.text).contains("file"))
+    #expect(try work.json("report a.shk --series mappings --by backing").groups.items.map(\.name.text).contains("file"))
   }
 }
