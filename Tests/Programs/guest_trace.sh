@@ -21,11 +21,14 @@ echo $((after - before)) >idle-around.txt
 shark record -o counted.shk --all --counters page-faults,rss --interval 50ms -- pages
 
 mkfifo pipe
-for flags in "" --per-cpu; do
+for flags in --per-cpu=false "" --per-cpu; do
   (sleep 2 && echo && sleep 2 && true) >pipe &
   shark record -o "waker$flags.shk" --config system-trace $flags -- head -n 1 pipe
   wait
 done
+
+shark record -o names.shk --config system-trace --stack-bytes 2048 -- sh -c 'echo four >named.txt'
+shark record -o probed.shk --probe in_thread --probe fibonacci --probe throws -- probed
 
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/limited

@@ -7,6 +7,7 @@ cp "$P/../../docs/walkthrough.cpp" .
 echo 'import json; print(len(json.dumps(list(range(300000)), indent=1)))' >script.py
 printf '#!/bin/sh\nexec "$@"\n' >.bin/sudo
 printf '#!/bin/sh\nexec java -jar app.jar\n' >.bin/mvn
+printf '#!/bin/sh\nexec ./job\n' >.bin/make
 chmod +x .bin/*
 
 case $1 in

@@ -113,6 +113,10 @@ final class ProbePlan {
       }
       if hasFound { return }
     }
+    // A script may start a program that the command line does not name.
+    if let provider, let path = Files.program(named: provider), images.image(at: path) != nil {
+      return try add(ProbeName("\(path):\(wanted.text.dropFirst(provider.count + 1))"), as: mark)
+    }
     throw lack(of: wanted, among: ranks.flatMap { $0() }, isMark: mark != nil, provider: provider)
   }
 

@@ -20,7 +20,7 @@ struct Benchmark {
   private static let defaultRuns = 10
   private static let passedOn = [
     "interval", "period", "frequency", "counters", "sample-bytes", "include", "jit", "per-cpu", "no-arguments",
-    "paused", "sampler",
+    "paused", "probe", "sampler",
   ]
   private static let rateFlags = ["interval", "period", "frequency", "counters", "event"]
 

@@ -6,7 +6,7 @@ struct ViewContext {
   let options: ViewOptions
   let medium: Medium
   /// The weight that percentages are of.
-  let base: Int64
+  var base: Int64
   let minimumWeight: Int64
   /// The lines that the rows may take; nil where the report is not shortened to a screen.
   var lineBudget: Int?

@@ -16,6 +16,10 @@ extension View {
     let file = all.detail(.file)
     let profile = all.keeping(all.events.filter { file($0) != nil })
     let labels = labels ?? context.labels(for: profile)
+    // Calls on no file, such as an idle thread's sleep, would dwarf every row.
+    let isOfOwnTotal = context.options.grouping == nil && context.options.percentOf != .session
+    var context = context
+    if isOfOwnTotal { context.base = profile.total }
     let transfers = Transfers(in: profile)
     let error = profile.value(of: .error)
     let latencies = Latencies(context.spreads, by: .file)
@@ -38,7 +42,8 @@ extension View {
     return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
       var table = try breakdown.table()
       table.footnotes.append(
-        "Shares are of all system calls. Bytes that go through a mapping or io_uring are not counted.")
+        "Shares are of \(isOfOwnTotal ? "the calls on files" : "all system calls"). Bytes that go through a mapping or io_uring are not counted."
+      )
       return table
     }
   }

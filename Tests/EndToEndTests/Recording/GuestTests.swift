@@ -11,7 +11,8 @@ import Testing
     try tracing.run(
       """
       guest() { '\(projectRoot)/Scripts/run-in-guest' "$@" .bin/shark $(command -v setpriv); }
-      guest $P/guest_trace.sh calls waits pages &
+      g++ -O2 -g -pthread $P/probed.cpp -o probed
+      GUEST_FILES="$(echo /usr/lib/*/libbpf.so.1)" guest $P/guest_trace.sh calls waits pages probed &
       cd \(sampling.path); guest $P/guest.sh shares inlined forks; wait $!
       """, timeout: 400)
     try checkTracesOfWholeMachinesQuotasAndYama(in: tracing)
@@ -58,8 +59,15 @@ import Testing
     #expect(try view("counted", "totals").row("page-faults").total.number > 3000)
     #expect(try view("counted", "heavy --series page-faults --process pages").row("touch")["self"].number == 3000)
 
-    #expect(try view("waker", "waits --event I/O").rows.items.first?.waker.text == "unknown")
-    #expect(try view("waker--per-cpu", "waits --event I/O").rows.items.first?.waker.text == "sh")
+    for (flag, waker) in [("--per-cpu=false", "unknown"), ("", "sh"), ("--per-cpu", "sh")] {
+      #expect(try view("waker" + flag, "waits --event I/O").rows.items.first?.waker.text == waker, "\(flag)")
+    }
+
+    #expect(try view("names", "files").row("/work/named.txt").bytes_written.number == 5)
+    #expect(
+      try view("names", "trace --event openat").rows.items.contains { $0.description.text.contains("\"named.txt") })
+    let probed = try view("probed", "signposts")
+    #expect(["in_thread", "fibonacci", "throws"].map { probed.row($0).count.number } == [40, 177, 10])
 
     #expect(
       try view("quota", "scheduler").rows.items.contains { $0.reason.text == "throttled" && $0.runnable.number > 0.3e9 }

@@ -35,6 +35,7 @@ extension FuzzTarget {
           _ = (table.rule(at: address), table.function(around: address), table.hasOneCaller(address))
           _ = (reader.namer.locations(at: address), reader.namer.extent(around: address))
         }
+        if let elf = ElfFile(input.file) { _ = (elf.staticProbes, elf.symbols(of: [.function, .variable])) }
         _ = StaticAnalysis(run: Run(), host: RecordedHost(), readers: [reader])
       }
     ])
