@@ -1,7 +1,7 @@
 import SharkAnalysis
 import SharkModel
 
-/// Finds a process tree that left CPUs idle.
+/// Finds a command whose process tree left CPUs idle.
 enum BuildRule {
   private static let rule = Rule(
     "serial-run",
@@ -11,12 +11,19 @@ enum BuildRule {
   private static let fewestWorkers = 3
   /// Shorter processes are only glue.
   private static let leastWork = Nanoseconds.milliseconds(10)
+  /// A server's processes wait for their clients and for each other, which more jobs would not cure.
+  private static let leastBusyShare = 0.35
+
+  private static func isWorker(_ process: RecordedProcess) -> Bool {
+    guard let start = process.start, let end = process.end, let cpuTime = process.cpuTime else { return false }
+    return cpuTime >= leastWork && share(cpuTime.count, of: (end - start).count) >= leastBusyShare
+  }
 
   /// Its weight is what all CPUs together would save of the serial time. `base` is in the profile's `unit`.
   static func finding(in profile: Profile, base: Int64, unit: WeightUnit) throws(Failure) -> Finding? {
     let session = profile.session
-    let workers = session.processes.count { $0.start != nil && $0.end != nil && $0.cpuTime ?? .zero >= leastWork }
-    guard workers >= fewestWorkers, profile.query.scope.parts.isEmpty,
+    let workers = session.processes.count(where: isWorker)
+    guard workers >= fewestWorkers, session.runs.allSatisfy({ $0.exitStatus != nil }), profile.query.scope.parts.isEmpty,
       profile.steps.allSatisfy({ !$0.step.mayDropStacks }),
       let cpus = session.cpuCount, cpus > 1, let parallelism = try Parallelism(profile),
       case let part = share(parallelism.serialTime.count, of: parallelism.length.count), part > 0.5

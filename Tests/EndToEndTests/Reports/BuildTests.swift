@@ -32,4 +32,13 @@ import Testing
     try work.record("./shares 3")
     #expect(try !hasAdvice())
   }
+
+  @Test func workersThatMostlyWaitAreNoBuild() throws {
+    try work.run(
+      """
+      echo 'import time; sum(range(2000000)); time.sleep(0.8)' >worker.py
+      shark record -o a.shk -- sh -c 'for each in 1 2 3; do /usr/bin/python3 worker.py & done; ./long 8; wait'
+      """)
+    #expect(try !hasAdvice())
+  }
 }
