@@ -95,6 +95,7 @@ static __always_inline bool name_arguments(void *context, const struct shark_cal
   for (__u32 index = 0; index < SHARK_NAMED_ARGUMENTS; index++) {
     __u32 role = plan->roles[index];
     int descriptor = (int)values[index];
+    if (role == SHARK_PATH_ARGUMENT && index == 0 && !has_returned) name_descriptor(context, WORKING_FOLDER, index);
     if (role == SHARK_PATH_ARGUMENT || role == SHARK_ADDRESS_ARGUMENT) {
       has_read_all &= name_memory(context, role, (const void *)values[index], (__u32)values[index + 1], index);
     } else if (role != SHARK_PLAIN_ARGUMENT && !has_returned) {

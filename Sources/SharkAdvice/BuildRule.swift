@@ -11,8 +11,8 @@ enum BuildRule {
   private static let fewestWorkers = 3
   /// Shorter processes are only glue.
   private static let leastWork = Nanoseconds.milliseconds(10)
-  /// A server's processes wait for their clients and for each other, which more jobs would not cure.
-  private static let leastBusyShare = 0.35
+  /// Processes that wait for clients, for each other or for a CPU would gain nothing from more jobs.
+  private static let leastBusyShare = 0.6
 
   private static func isWorker(_ process: RecordedProcess) -> Bool {
     guard let start = process.start, let end = process.end, let cpuTime = process.cpuTime else { return false }
@@ -23,7 +23,8 @@ enum BuildRule {
   static func finding(in profile: Profile, base: Int64, unit: WeightUnit) throws(Failure) -> Finding? {
     let session = profile.session
     let workers = session.processes.count(where: isWorker)
-    guard workers >= fewestWorkers, session.runs.allSatisfy({ $0.exitStatus != nil }), profile.query.scope.parts.isEmpty,
+    guard workers >= fewestWorkers, session.runs.allSatisfy({ $0.exitStatus != nil }),
+      profile.query.scope.parts.isEmpty,
       profile.steps.allSatisfy({ !$0.step.mayDropStacks }),
       let cpus = session.cpuCount, cpus > 1, let parallelism = try Parallelism(profile),
       case let part = share(parallelism.serialTime.count, of: parallelism.length.count), part > 0.5

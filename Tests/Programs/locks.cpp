@@ -43,8 +43,13 @@ extern "C" NOINLINE void reload() {
   usleep(2000);
 }
 
+struct HeapGuard {
+  HeapGuard() { heap_lock->lock(); }
+  ~HeapGuard() { heap_lock->unlock(); }
+};
+
 extern "C" NOINLINE void resize() {
-  std::lock_guard guard(*heap_lock);
+  HeapGuard guard;
   usleep(2000);
 }
 

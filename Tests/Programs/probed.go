@@ -20,7 +20,20 @@ func descend(depth int) int {
 //go:noinline
 func serve(number int) int { return number + descend(40) }
 
+//go:noinline
+func fail() {
+	time.Sleep(time.Millisecond)
+	panic("on purpose")
+}
+
+func survive() {
+	defer func() { _ = recover() }()
+	fail()
+}
+
 func main() {
+	survive()
+	survive()
 	var group sync.WaitGroup
 	for number := 0; number < 200; number++ {
 		group.Add(1)

@@ -26,7 +26,7 @@ final class TraceReader: RecordReader {
     self.pipeline = pipeline
     readsAtEachSwitch = tracing == .threadStates
     descriptorNames = namesFiles ? DescriptorNames() : nil
-    tracer.seesWakeUps = probes.seesWakeUps
+    tracer.seesWakeUps = probes.seesWakeUps && probes.seesAllWakeUps
     switch probes.namer {
     case .success: tracer.naming = .byKernel
     case .failure: tracer.naming = .byReadings
@@ -59,18 +59,21 @@ final class TraceReader: RecordReader {
   /// Sees records as they arrive, ahead of their turn.
   func preview(_ loads: [RingLoad], in queue: RecordQueue) {
     var latestSwitches: [TaskID: (time: Nanoseconds, isBlocked: Bool)] = [:]
+    let wantsSwitches = readsAtEachSwitch || !tracer.seesWakeUps
     for load in loads where load.kind == .trace {
       if let end = load.fullUntil, load.latest < end {
         queue.add(at: load.latest) { [tracer] in tracer.noteGap(onCPU: load.cpu, from: load.latest, until: end) }
       }
-      for (index, entry) in load.records.entries.enumerated() where readsAtEachSwitch && entry.kind == .other {
+      for (index, entry) in load.records.entries.enumerated() where wantsSwitches && entry.kind == .other {
         guard let record = load.records[index], case .contextSwitch(let isOut, let isPreempted) = record.body,
           record.time >= latestSwitches[record.task]?.time ?? .zero, !probes.isCPUWide || tasks.isLive(record.task.pid)
         else { continue }
         latestSwitches[record.task] = (record.time, isOut && !isPreempted)
       }
     }
-    read(latestSwitches.filter(\.value.isBlocked).map(\.key), withKernelStacks: false, into: queue)
+    if readsAtEachSwitch {
+      read(latestSwitches.filter(\.value.isBlocked).map(\.key), withKernelStacks: false, into: queue)
+    }
     readTimes(of: Array(latestSwitches.keys), into: queue)
   }
 
@@ -82,9 +85,9 @@ final class TraceReader: RecordReader {
     }
   }
 
-  /// Without wake-ups, only the kernel's own count says how long a thread waited for a CPU after each.
+  /// After a wake-up that goes unseen, only the kernel's own count says how long the thread waited for a CPU.
   private func readTimes(of threads: [TaskID], into queue: RecordQueue) {
-    for task in threads where task.tid > 0 && !probes.seesWakeUps {
+    for task in threads where task.tid > 0 && !tracer.seesWakeUps {
       guard let times = ThreadFiles(task).times else { continue }
       queue.add(at: .now) { [tracer] in tracer.add(waitingForCPU: times.waitingForCPU, of: task) }
     }

@@ -40,9 +40,13 @@ final class ProbePlan {
   private(set) var requests: [(text: String, names: Set<String>)] = []
   private let images: ProbeImages
 
-  /// The calls below the first end at once. The others do not say which calls they end.
-  private static let catchers = ["__cxa_begin_catch"]
-  private static let jumpers = ["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__rust_panic_cleanup"]
+  /// The functions that end other calls, or show that they have ended.
+  private static var unwinders: [(role: WritableKeyPath<CallSite, Bool>, names: [String])] {
+    [
+      (\.catches, ["__cxa_begin_catch"]), (\.measures, ["exit"]),
+      (\.abandons, ["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__rust_panic_cleanup", "runtime.gopanic"]),
+    ]
+  }
   private static let listing =
     "'shark list probes FILE' shows what there is. For a program that a script starts, or a library that is loaded later, give its path: --probe ./server:NAME"
 
@@ -134,7 +138,7 @@ final class ProbePlan {
       ? "A begin and its ends are USDT probes or tracepoints; a function is an interval by itself."
       : "A function that is always inlined, or whose symbol was stripped, cannot be probed; a debug package may have that symbol."
     return Failure(
-      "--probe: nothing in \(place) matches '\(wanted.text)'.",
+      "--probe: \(isMark ? "no USDT probe" : "nothing") in \(place) matches '\(wanted.text)'.",
       advice: (nearest.isEmpty ? [] : ["The nearest names: " + nearest.joined(separator: ", ")]) + [
         cause, Self.listing,
       ])
@@ -236,12 +240,13 @@ final class ProbePlan {
   }
 
   private func addUnwinders() {
-    guard !callSites.keys.allSatisfy(\.image.elf.isGo) else { return }
-    for image in images.withLibraries(of: callSites.keys.map(\.image)) {
-      for name in Self.catchers + Self.jumpers {
-        for symbol in image.functions(withSymbol: name) {
+    let probed = callSites.keys.map(\.image)
+    let hasGo = probed.contains(where: \.elf.isGo)
+    let hasOthers = probed.contains { !$0.elf.isGo }
+    for image in images.withLibraries(of: probed) where image.elf.isGo ? hasGo : hasOthers {
+      for (role, names) in Self.unwinders {
+        for symbol in names.flatMap(image.functions(withSymbol:)) {
           let place = CodePlace(image: image, address: FileAddress(symbol.address))
-          let role: WritableKeyPath<CallSite, Bool> = Self.catchers.contains(name) ? \.catches : \.abandons
           callSites[place, default: CallSite()][keyPath: role] = true
         }
       }

@@ -15,6 +15,8 @@ package final class StackBuilder {
 
   /// A segment ends at this many table entries, some 25 MB, so that memory stays bounded however long the run is.
   private static let segmentSize = 1 << 20
+  /// A lock's own functions take no more frames than this.
+  private static let deepestRelease = 5
 
   init(inspector: any ProcessInspector, auditBytes: Int?) {
     self.inspector = inspector
@@ -35,13 +37,16 @@ package final class StackBuilder {
     let space = entry.process.space
     guard sample.runtime == nil else { return ahead }
     var stack = ahead.flatMap { $0.spaceVersion == space.version ? $0 : nil } ?? unwinder.unwind(sample, in: space)
-    guard let library = stack.frames.first.flatMap({ space.imageRegion(at: $0.address) })?.image,
-      let index = stack.frames.firstIndex(where: { space.imageRegion(at: $0.address)?.image != library }),
-      case let caller = stack.frames[index], let (image, place) = space.image(at: caller.address),
-      let callee = image.ownCallee(ofCallAt: place), stack.cut == nil
-    else { return stack }
-    let address = RuntimeAddress(caller.address.value &- place.value &+ callee.value)
-    stack.frames.insert(UnwoundFrame(address: address, stackPointer: caller.stackPointer &- 8), at: index)
+    guard stack.cut == nil else { return stack }
+    for index in stack.frames.indices.prefix(Self.deepestRelease).dropFirst().reversed() {
+      let caller = stack.frames[index]
+      guard let (image, place) = space.image(at: caller.address), let callee = image.ownCallee(ofCallAt: place),
+        let (innerImage, innerPlace) = space.image(at: stack.frames[index - 1].address),
+        innerImage !== image || image.isInOtherFunction(innerPlace, than: callee)
+      else { continue }
+      let address = RuntimeAddress(caller.address.value &- place.value &+ callee.value)
+      stack.frames.insert(UnwoundFrame(address: address, stackPointer: caller.stackPointer &- 8), at: index)
+    }
     return stack
   }
 

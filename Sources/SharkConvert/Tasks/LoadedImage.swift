@@ -62,6 +62,16 @@ final class LoadedImage: @unchecked Sendable {
     }
   }
 
+  /// False also for a part that the compiler has split off a function, which starts with that one's frame in place.
+  func isInOtherFunction(_ place: FileAddress, than function: FileAddress) -> Bool {
+    withTable { table in
+      guard let start = table.start(ofFunctionAt: place), start != function,
+        case .simple(let rule) = table.rule(at: start)
+      else { return false }
+      return !rule.hasFrame
+    }
+  }
+
   /// Whether the code at the place is making the call that resumes there, or has just come back from it.
   func isAtAwait(_ sought: Await) -> Bool {
     withTable { table in

@@ -17,6 +17,8 @@ package struct CallSite: Equatable, Sendable {
   package var catches = false
   /// Some calls are being abandoned, and only later hits show which.
   package var abandons = false
+  /// It shows only how deep the stack is.
+  package var measures = false
 
   package init() {}
 }
@@ -67,9 +69,10 @@ package final class ProbedCalls {
   private let log: TraceLog
   private let origin: Nanoseconds
   private var names: [Int64] = []
-  /// By process, and then by thread or goroutine.
+  /// By process, and then by thread or goroutine; or for the calls of a fiber that has been left, by their depth.
   private var stacks: [SIMD2<Int64>: [Call]] = [:]
   private var openCount = 0
+  private var hasFibers = false
   private var ended: [Interval] = []
 
   init(log: TraceLog, origin: Nanoseconds) {
@@ -92,7 +95,10 @@ package final class ProbedCalls {
     var calls = stacks.removeValue(forKey: key) ?? []
     defer { if !calls.isEmpty { stacks[key] = calls } }
     while site.catches, let call = calls.last, call.depth >= hit.depth { finish(calls.removeLast(), at: time) }
-    while let call = calls.last, call.depth > hit.depth { giveUp(calls.removeLast()) }
+    while let call = calls.last, call.depth > hit.depth {
+      leave(calls.removeLast(), of: key, isOnThread: hit.owner == 0)
+    }
+    if hasFibers, hit.owner == 0, let resumed = stacks.removeValue(forKey: SIMD2(key.x, hit.depth)) { calls += resumed }
     for function in site.enters where !continues(function, at: site, depth: hit.depth, among: &calls) {
       var row = TraceRow(.signposts, names[function], thread: entry.thread.id, start: time)
       row.cpu = cpu
@@ -124,6 +130,13 @@ package final class ProbedCalls {
     }
   }
 
+  /// A call that is deeper than its thread now is, with no sign of an end, may be on the stack of a fiber and go on later.
+  private func leave(_ call: Call, of key: SIMD2<Int64>, isOnThread: Bool) {
+    guard isOnThread, call.lastExit == nil else { return giveUp(call) }
+    hasFibers = true
+    stacks[SIMD2(key.x, call.depth), default: []].insert(call, at: 0)
+  }
+
   /// At a function's start, drops the calls of this depth that must have ended. Returns whether one of its own goes on.
   private func continues(_ function: Int, at site: CallSite, depth: Int64, among calls: inout [Call]) -> Bool {
     let first = calls.partitionPoint { $0.depth >= depth }
@@ -147,10 +160,11 @@ package final class ProbedCalls {
     if keepsEnded { ended.append((call.function, call.entry.thread.task, row.start..<max(row.start, time))) }
   }
 
-  /// It is over, and did not return by a probed instruction. With no sign of when, it is cut at `time`, or else at its start.
+  /// It did not return by a probed instruction. With no `time`, a later hit has shown that it is over. With one, no more
+  /// hits will come, so a `longjmp` may as well have stayed within it.
   private func giveUp(_ call: Call, at time: Nanoseconds? = nil) {
-    guard let exit = call.lastExit else {
-      log.add(call.row.cut(at: time ?? call.row.start))
+    guard let exit = call.lastExit, exit.isJump || time == nil else {
+      log.add(call.row.cut(at: call.lastExit?.time ?? time ?? call.row.start))
       openCount -= 1
       return
     }

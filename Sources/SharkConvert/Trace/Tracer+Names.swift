@@ -26,7 +26,7 @@ extension Tracer {
       default: break
       }
     }
-    if !named.isEmpty { row.details[Slot.file] = file(of: row, as: known) }
+    if !named.isEmpty { row.details[Slot.file] = file(of: row, as: known, in: thread) }
   }
 
   package func add(_ name: CallName, of task: TaskID) {
@@ -54,13 +54,13 @@ extension Tracer {
       default: break
       }
     }
-    row.details[Slot.file] = file(of: row, as: known)
+    row.details[Slot.file] = file(of: row, as: known, in: thread)
     if isOpen { thread.call = row } else { thread.endedCall = row }
   }
 
   /// What a call is about: the file that it opened or names, the address that it connects to, or its first descriptor.
   /// A wait for events is about no one file.
-  private func file(of row: TraceRow, as known: KnownCall) -> Int64 {
+  private func file(of row: TraceRow, as known: KnownCall, in thread: TracedThread) -> Int64 {
     let shape = known.call.shape
     func text(_ place: Int) -> Int64 { row.details[Slot.texts + place] }
     guard let first = shape.named.first else { return text(0) }
@@ -72,13 +72,20 @@ extension Tracer {
       return text(0) != .unknown || descriptor < 0 ? text(0) : unnamedFile
     }
     if shape.givesDescriptor && text(shape.named.count) != .unknown { return text(shape.named.count) }
-    guard first.role == .folder else { return text(0) == .unknown ? unnamedFile : text(0) }
+    guard first.role == .folder else {
+      return text(0) == .unknown ? unnamedFile : whole(text(0), in: thread.descriptors[SystemCall.workingFolder])
+    }
     // With no path at all, some calls are about the descriptor itself.
     guard let path = row.details[Slot.arguments + first.argument + 1] == 0 ? "" : log.spelling(of: text(1)) else {
       return unnamedFile
     }
     if path.isEmpty { return text(0) == .unknown ? unnamedFile : text(0) }
-    guard !path.hasPrefix("/"), let folder = log.spelling(of: text(0)) else { return text(1) }
+    return whole(text(1), in: text(0))
+  }
+
+  private func whole(_ given: Int64, in start: Int64) -> Int64 {
+    guard let path = log.spelling(of: given), !path.isEmpty, !path.hasPrefix("/"), let folder = log.spelling(of: start)
+    else { return given }
     return log.argumentText((folder == "/" ? "" : folder) + "/" + path.trimmingPrefix("./"))
   }
 

@@ -114,6 +114,9 @@ struct TextTable {
     let whole = value.described(as: column.kind)
     switch column.kind {
     case .name: return prefix + shortened(whole, width: room(after: prefix, in: width))
+    // The end of a path says the most.
+    case .text where whole.hasPrefix("/") && !whole.contains(" "):
+      return prefix + TextLayout.shorten(name: whole, to: room(after: prefix, in: width))
     case .text, .code: return prefix + TextLayout.cut(whole, to: room(after: prefix, in: width))
     default: return prefix + whole
     }

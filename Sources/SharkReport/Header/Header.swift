@@ -81,6 +81,9 @@ struct Header {
     if isTrace && !coversAll && profile.query.series == nil && whole.name != profile.session.mainSeries.name {
       details.append(whole.name)
     }
+    if profile.query.series != nil && whole.name == TraceSeries.running.rawValue {
+      selection.append("A run interval has the stack at its end, which does not show where its time went.")
+    }
     if let stall = runs.first?.stall, profile.query.scope.from == stall.start, profile.query.scope.to == stall.end {
       let isEmpty = profile.events.isEmpty && whole.timerPeriod != nil
       let waits =

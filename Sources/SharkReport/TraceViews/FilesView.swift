@@ -42,7 +42,7 @@ extension View {
     return ViewResult(.stacks(profile, labels)) { () throws(Failure) in
       var table = try breakdown.table()
       table.footnotes.append(
-        "Shares are of \(isOfOwnTotal ? "the calls on files" : "all system calls"). Bytes that go through a mapping or io_uring are not counted."
+        "Shares are of \(isOfOwnTotal ? "the calls on files" : "all system calls"). Bytes that go through a mapping, io_uring, sendmmsg or recvmmsg are not counted."
       )
       return table
     }
@@ -57,19 +57,29 @@ private struct Transfers {
   private static let secondFile = DetailColumn.texts[1]
 
   /// Each is unknown for a call that it does not apply to, so that those stay one sum.
-  private static let bytes = key("bytes moved", of: .result) { _ in true }
-  private static let other = key("other file", of: secondFile, where: \.hasSecond)
-  static let keys = [.detail(.name), bytes, other]
+  private static let bytes = key("bytes moved", of: .result) { _, _ in true }
+  private static let other = key("other file", of: secondFile) { transfer, _ in transfer.hasSecond }
+  /// The flags of `recvfrom` and of `recvmsg`.
+  private static let flags = [3, 2].map { argument in
+    key("flags \(argument)", of: DetailColumn.arguments[argument]) { _, call in
+      call == (argument == 3 ? "recvfrom" : "recvmsg")
+    }
+  }
+  static let keys = [.detail(.name), bytes, other] + flags
+  /// With `MSG_PEEK`, the bytes stay to be read again.
+  private static let peek: Int64 = 2
 
   private static func key(
-    _ name: String, of detail: DetailColumn, where applies: @escaping @Sendable (CallShape.Transfer) -> Bool
+    _ name: String, of detail: DetailColumn,
+    where applies: @escaping @Sendable (CallShape.Transfer, _ call: String) -> Bool
   ) -> EventKey {
     EventKey(name, reading: ColumnChoice(details: [.name, detail])) { series, session in
       var isWanted: [Int64: Bool] = [:]
       var last = (name: Int64.unknown, isWanted: false)
       return zip(EventKey.detail(.name).values(series, session), EventKey.detail(detail).values(series, session)).map {
         if $0 != last.name {
-          last = ($0, isWanted[$0] ?? session.text($0).flatMap(CallShape.transfer).map(applies) ?? false)
+          let call = session.text($0) ?? ""
+          last = ($0, isWanted[$0] ?? CallShape.transfer(ofCall: call).map { applies($0, call) } ?? false)
           isWanted[$0] = last.isWanted
         }
         return last.isWanted && $1 >= 0 ? $1 : .unknown
@@ -80,7 +90,8 @@ private struct Transfers {
   init(in profile: Profile) {
     let (call, file) = (profile.text(.name), profile.text(.file))
     let (bytes, other) = (profile.value(of: Self.bytes), profile.value(of: Self.other))
-    for event in profile.events {
+    let flags = Self.flags.map { profile.value(of: $0) }
+    for event in profile.events where flags.allSatisfy({ ($0(event) ?? 0) & Self.peek == 0 }) {
       guard let size = bytes(event), let transfer = call(event).flatMap(CallShape.transfer) else { continue }
       let total = size &* profile.count(of: [event])
       let (first, second) = (file(event), other(event).flatMap(profile.session.text))

@@ -41,7 +41,14 @@ extension View {
         table.footnotes.append("Only the events that the flags keep are counted, so the parts do not add up.")
       }
       // At a few microseconds for each, this many events are a tenth of the time. A program's start has thousands.
-      if isSystem && session.sampleCount > 10_000 && session.sampleCount * 30_000 > rows.reduce(0, { $0 + $1.running })
+      let isScoped = !profile.query.scope.parts.isEmpty
+      if isSystem && isScoped && rows.reduce(0, { $0 + $1.user }) > rows.reduce(0, { $0 + $1.lifetime }) / 2 {
+        table.footnotes.append(
+          "Most of this is user code, which a system trace does not sample. For its functions, record with --config all-thread-states."
+        )
+      }
+      if isSystem && !isScoped && session.sampleCount > 10_000
+        && session.sampleCount * 30_000 > rows.reduce(0, { $0 + $1.running })
       {
         table.footnotes.append(
           "Events are so dense here that tracing them takes much of the running time; most of that shows as User.")

@@ -85,6 +85,21 @@ import Testing
     #expect(writes.count > 20 && writes.allSatisfy { $0.file.text == "\(work.path)/f\(Int($0.result.number))" })
   }
 
+  @Test func aRelativePathGetsItsFolderAndAPeekReadsNothing() throws {
+    try work.run(
+      """
+      echo 'import os, socket
+      os.mkdir("inner"); os.chdir("inner"); os.mkdir("inner")
+      one, other = socket.socketpair()
+      one.send(b"x" * 77); other.recv(99, socket.MSG_PEEK); other.recvmsg(99, 0, socket.MSG_PEEK); other.recv(99)' >job.py
+      shark record -o a.shk --config system-trace -- /usr/bin/python3 job.py
+      """)
+    let folders = try work.json("report a.shk --view trace --event mkdir").rows.items.map(\.file.text)
+    #expect(folders == [work.path + "/inner", work.path + "/inner/inner"])
+    let sockets = try work.json("report a.shk --view files").rows.items.filter { $0.name.text.hasPrefix("UNIX") }
+    #expect(sockets.reduce(0) { $0 + $1.bytes_read.number } == 77)
+  }
+
   @Test func aWaitHasItsFileAndItsKernelStack() throws {
     try work.run(
       "mkfifo fifo; shark record -o a.shk --config system-trace -- sh -c '(sleep 0.2; echo) >fifo & cat fifo'")

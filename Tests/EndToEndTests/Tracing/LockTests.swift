@@ -33,6 +33,7 @@ import Testing
   @Test func rustsMutex() throws {
     let locks = try locks(builtBy: "rustc -O -g $P/locks.rs")
     #expect(locks.rows[0].name.text == "locks::TABLE" && locks.rows[0].holder.text == "locks::hog")
+    #expect(locks.row("locks::INDEX").holder.text == "locks::rebuild")
     #expect(locks.row("locks::IDLE").count.number.isNaN && locks.condition_time.number > 0.1e9)
   }
 

@@ -44,6 +44,14 @@ import Testing
     #expect(try work.run("shark diff a.shk a.shk --per handle").output.contains("handle"))
   }
 
+  @Test func aCallOutlastsAFiberAndAJumpWithinIt() throws {
+    try work.build("probed_jumps")
+    try work.run("shark record -o a.shk --probe yields --probe meanwhile --probe never_ends -- ./probed_jumps")
+    let view = try work.json("report a.shk --view signposts")
+    #expect(view.row("yields").count.number == 5 && view.row("yields").unfinished.number == 0)
+    #expect(view.row("yields").minimum.number > 20e6 && view.row("never_ends").unfinished.number == 1)
+  }
+
   @Test func aRunningProcessIsProbedAndLeftAsItWas() throws {
     try build()
     try work.run(
@@ -72,9 +80,10 @@ import Testing
 
   @Test func goroutinesMoveAndGrowTheirStacks() throws {
     try work.run("GOCACHE=$PWD/cache CGO_ENABLED=0 go build -o probed $P/probed.go", timeout: 300)
-    try work.run("shark record -o a.shk --probe main.serve --probe main.descend -- ./probed")
+    try work.run("shark record -o a.shk --probe main.serve --probe main.descend --probe main.fail -- ./probed")
     let view = try work.json("report a.shk --view signposts")
     #expect(view.row("main.descend").count.number == 200 * 41 && view.row("main.descend").unfinished.number == 0)
+    #expect(view.row("main.fail").unfinished.number == 1 && view.row("main.fail").minimum.number > 1e6)
     let calls = try events("main.serve")
     #expect(calls.map(\.arguments[0].number).sorted() == (0..<200).map(Double.init))
     #expect(calls.allSatisfy { $0.result.number == $0.arguments[0].number + 820 && $0.duration.number > 2e6 })

@@ -2,7 +2,8 @@ import Testing
 
 @Suite struct RunQueueTests {
   private static let recorders =
-    [("all-thread-states", asOrdinaryUser)] + (canTrace ? [("system-trace", ""), ("all-thread-states", "")] : [])
+    [("all-thread-states", asOrdinaryUser)]
+    + (canTrace ? ["system-trace", "system-trace --per-cpu=false", "all-thread-states"].map { ($0, "") } : [])
 
   @Test(arguments: recorders) func waitingBehindStrangersIsNotBlocked(config: String, user: String) throws {
     let work = try Workspace()
