@@ -1,13 +1,14 @@
 SHARK := .build/release/shark
 SWIFT_FILES := Package.swift Plugins Sources Tests Benchmarks/Replay
-SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh Benchmarks/Workloads/*.sh)
+SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh Tests/Machines/*/*.sh Benchmarks/Workloads/*.sh)
 PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js Page/*/*.js)
 TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 
 # The Java agent needs a JDK's headers, and is left out where there are none.
 JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword $(wildcard $(addsuffix /include/jvmti.h, \
 	$(JAVA_HOME) $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))) /usr/lib/jvm/*))))
-AGENTS := $(patsubst %,.build/release/libshark-%.so,heap heap-new $(if $(JDK),java))
+# The agents know only x86-64.
+AGENTS := $(if $(filter x86_64,$(shell uname -m)),$(patsubst %,.build/release/libshark-%.so,heap heap-new $(if $(JDK),java)))
 # Bound at once, so that the loader is never entered from inside the allocator.
 AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -fno-builtin \
 	-fno-optimize-sibling-calls -Wl,-z,now,-z,nodelete
@@ -20,12 +21,27 @@ NEW_JDK := $(if $(shell command -v micromamba),.build/jdk/bin/java)
 # SwiftPM does not watch Configs/, and embeds it only when it plans a build.
 REPLAN := --disable-build-manifest-caching
 
-.PHONY: build agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons runtimes clean
+.PHONY: build build-arm64 test-arm64 agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons runtimes clean
 
+# Debian's name for the architecture to build for, where it is not this machine's.
+ARCH ?=
+IS_CROSS := $(filter-out $(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m))),$(ARCH))
+ifneq ($(filter-out arm64,$(IS_CROSS))$(and $(IS_CROSS),$(filter-out build,$(MAKECMDGOALS))),)
+$(error For another architecture there is only 'make ARCH=arm64', which builds the program)
+endif
+
+build-arm64:
+	Scripts/swift-for-arm64 build $(REPLAN) --scratch-path .build/arm64 -c release --static-swift-stdlib --product shark
+
+.DEFAULT_GOAL := build
+ifdef IS_CROSS
+build: build-arm64
+else
 build:
 	@Scripts/install-packages build
 	swift build $(REPLAN) -c release --static-swift-stdlib --product shark
 	@$(MAKE) --no-print-directory agents
+endif
 
 # SwiftPM would link the Swift and C++ runtimes into them.
 agents: $(AGENTS)
@@ -140,6 +156,11 @@ pythons:
 runtimes:
 	settings=$$(Scripts/test-runtimes) && eval "export $$settings" && \
 		$(MAKE) --no-print-directory test ONLY='EndToEndTests.(Node|DotNet|GoWait)Tests'
+
+# Shark for arm64 records in an emulated machine.
+test-arm64: build-arm64
+	@Scripts/install-packages arm64
+	SHARK_TEST_ARM64=$(CURDIR)/.build/arm64/release/shark $(MAKE) --no-print-directory test ONLY=ARM64
 
 clean:
 	rm -rf .build

@@ -68,7 +68,7 @@ let package = Package(
     module("SharkUnwind", []),
     module("SharkBinary", ["SharkSystem", "SharkUnwind", "CElfUtils", "CCapstone"]),
     module("SharkSymbols", ["SharkSystem", "SharkBinary", "CElfUtils", "CDemangle"]),
-    module("SharkCode", ["SharkBinary", "SharkSymbols", "CCapstone"]),
+    module("SharkCode", ["SharkUnwind", "SharkBinary", "SharkSymbols", "CCapstone"]),
     module("SharkPerf", ["SharkSystem", "CLinux", "CPfm", "CTraceEvent"]),
     module("SharkRuntimes", ["CPythonWalker", "CSwiftWalker"]),
     module("SharkConvert", ["SharkSystem", "SharkPerf", "SharkUnwind", "SharkBinary", "SharkRuntimes"]),

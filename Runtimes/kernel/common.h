@@ -3,6 +3,7 @@
 #define SHARK_KERNEL_COMMON_H
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 
 #include "../records/records.h"
 #include "../steps.h"
@@ -18,6 +19,9 @@ struct mm_struct {
 
 struct thread_struct {
   unsigned long fsbase;
+  struct {
+    unsigned long tp_value;
+  } uw;
 };
 
 struct task_struct {
@@ -51,6 +55,10 @@ struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } records SEC(".maps");
 
+WALKER __u64 thread_pointer_of(struct task_struct *task) {
+  return IS_ARM64 ? BPF_CORE_READ(task, thread.uw.tp_value) : task->thread.fsbase;
+}
+
 // The recorder looks at the ring whenever it has samples, so it needs no waking.
 WALKER bool send(void *record, __u64 size) { return bpf_ringbuf_output(&records, record, size, BPF_RB_NO_WAKEUP) == 0; }
 
@@ -61,7 +69,7 @@ WALKER void send_stamped(struct shark_reading *chain, __u64 size, struct task_st
   struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
   chain->flags = flags | (*has_lost ? SHARK_READING_FOLLOWS_LOSS : 0);
   chain->cpu = bpf_get_smp_processor_id();
-  chain->program_counter = registers->ip;
+  chain->program_counter = IS_ARM64 ? BPF_CORE_READ((struct pt_regs___arm64 *)registers, pc) : registers->ip;
   chain->stack_pointer = registers->sp;
   chain->time = bpf_ktime_get_ns();
   *has_lost = !send(chain, size);

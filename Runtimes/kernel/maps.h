@@ -19,6 +19,15 @@ char licence[] SEC("license") = "Dual MIT/GPL";
     __uint(max_entries, count); \
   } name SEC(".maps")
 
+// One object serves both architectures: libbpf settles this as it loads, and the verifier drops the other branch.
+struct pt_regs___arm64 {
+  __u64 regs[31];
+  __u64 pc;
+  __u64 orig_x0;
+  int syscallno;
+} __attribute__((preserve_access_index));
+#define IS_ARM64 bpf_core_field_exists(((struct pt_regs___arm64 *)0)->pc)
+
 static __always_inline void *element(void *map, __u32 index) { return bpf_map_lookup_elem(map, &index); }
 
 #endif

@@ -44,7 +44,7 @@ static __noinline void name_descriptor(void *context, int descriptor, __u32 argu
   if (!room || !given) return;
   struct task_struct *task = bpf_get_current_task_btf();
   // A later thread may have the same ID.
-  __u64 owner = mix(mix((__u64)task, task->start_time), given->generation);
+  __u64 owner = mix(mix(0, task->start_time), given->generation);
   __u64 hash = mix(owner, look_at_descriptor(room, task, descriptor));
   struct thread_descriptor key = {current_thread(), descriptor};
   __u64 *known = bpf_map_lookup_elem(&described, &key);
@@ -85,11 +85,31 @@ static __always_inline struct pt_regs *user_registers(void) {
   return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
+static __always_inline __u32 call_number(void) {
+  struct pt_regs *registers = user_registers();
+  return IS_ARM64 ? (__u32)BPF_CORE_READ((struct pt_regs___arm64 *)registers, syscallno) : registers->orig_ax;
+}
+
+static __always_inline void read_arguments(__u64 *values) {
+  struct pt_regs *registers = user_registers();
+  if (IS_ARM64) {
+    struct pt_regs___arm64 *own = (void *)registers;
+    bpf_core_read(values, SHARK_NAMED_ARGUMENTS * sizeof *values, &own->regs);
+    // The result takes the place of the first.
+    values[0] = BPF_CORE_READ(own, orig_x0);
+    return;
+  }
+  values[0] = registers->di;
+  values[1] = registers->si;
+  values[2] = registers->dx;
+  values[3] = registers->r10;
+  values[4] = registers->r8;
+}
+
 // Returns whether all could be read.
 static __always_inline bool name_arguments(void *context, const struct shark_call_plan *plan, bool has_returned) {
-  struct pt_regs *registers = user_registers();
-  const __u64 values[SHARK_NAMED_ARGUMENTS + 1] = {
-      registers->di, registers->si, registers->dx, registers->r10, registers->r8};
+  __u64 values[SHARK_NAMED_ARGUMENTS + 1] = {0};
+  read_arguments(values);
   bool has_read_all = true;
 #pragma unroll
   for (__u32 index = 0; index < SHARK_NAMED_ARGUMENTS; index++) {
@@ -117,7 +137,7 @@ SEC("raw_tracepoint") int on_entry(struct bpf_raw_tracepoint_args *context) {
 }
 
 SEC("raw_tracepoint") int on_exit(struct bpf_raw_tracepoint_args *context) {
-  const struct shark_call_plan *plan = element(&plans, user_registers()->orig_ax);
+  const struct shark_call_plan *plan = element(&plans, call_number());
   if (!plan || !(plan->has_memory_roles || plan->gives_descriptor) || !is_wanted()) return 0;
   __u32 thread = current_thread();
   if (plan->has_memory_roles && bpf_map_delete_elem(&unread, &thread) == 0) name_arguments(context, plan, true);

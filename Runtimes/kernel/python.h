@@ -2,8 +2,10 @@
 #ifndef SHARK_KERNEL_PYTHON_H
 #define SHARK_KERNEL_PYTHON_H
 
-#include "../python/walker.h"
+// It comes first, since the walker asks it for the architecture.
 #include "common.h"
+
+#include "../python/walker.h"
 
 enum { DESCRIBED_SLOTS = 1 << 15, STATE_SLOTS = 1 << 12 };
 
@@ -98,7 +100,8 @@ WALKER bool read_python(struct task_struct *task, const struct shark_address_spa
   room->index = index;
   room->walk.layout = interpreter->layout;
   room->walk.salt = mixed(mixed(*salt, ids >> 32), space->stack_start);
-  room->walk.thread_pointer = task->thread.fsbase;
+  room->walk.thread_pointer = thread_pointer_of(task);
+  room->walk.tid = (__u32)ids;
   if (!walk_thread(room, interpreter->runtime, state)) flags |= SHARK_READING_IS_BROKEN;
   send_chain(room, task, flags);
   room->is_busy = false;

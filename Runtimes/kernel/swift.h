@@ -42,7 +42,7 @@ WALKER void read_swift(struct task_struct *thread, const struct shark_address_sp
   struct task_room *room = element(&task_rooms, index);
   if (!room || room->is_busy) return;
   room->is_busy = true;
-  uint64_t task = task_of_thread(&room->walk, runtime, thread->thread.fsbase);
+  uint64_t task = task_of_thread(&room->walk, runtime, thread_pointer_of(thread));
   if (begin_tasks(&room->walk, &room->tasks, task) == GO_ON && has_slabs(&room->walk, runtime)) {
     if (room->walk.record) bpf_loop(MOST_RECORDS, seek_name, &room, 0);
     bpf_loop(SHARK_SWIFT_MOST_ENTRIES, follow_tasks, &room, 0);

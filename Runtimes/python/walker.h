@@ -65,14 +65,22 @@ WALKER bool fetch_object(struct walk *walk, uint8_t *buffer, uint64_t address, u
 
 // Finding the thread.
 
-// Where glibc and musl keep a thread's ID on x86-64, from its thread pointer.
-enum { GLIBC_TID = 720, MUSL_TID = 48 };
+#ifdef __aarch64__
+#define IS_ARM64 true
+#elif !defined(IS_ARM64)
+#define IS_ARM64 false
+#endif
 
-// A state's thread_id is its pthread_t, which is the thread pointer.
+// Where glibc and musl keep a thread's ID, from its pthread_t.
+#define GLIBC_TID (IS_ARM64 ? 208 : 720)
+#define MUSL_TID (IS_ARM64 ? 32 : 48)
+enum { LARGEST_PTHREAD = 4096 };
+
+// A state's thread_id is its pthread_t. On x86-64 that is the thread pointer, and on arm64 it ends there.
 WALKER bool is_sought(struct walk *walk, uint64_t state) {
   uint64_t pointer = word_at(walk, state + walk->layout.thread_id);
   if (!pointer) return false;
-  if (walk->thread_pointer) return pointer == walk->thread_pointer;
+  if (walk->thread_pointer) return walk->thread_pointer - pointer <= (IS_ARM64 ? LARGEST_PTHREAD : 0);
   return (uint32_t)word_at(walk, pointer + GLIBC_TID) == walk->tid ||
          (uint32_t)word_at(walk, pointer + MUSL_TID) == walk->tid;
 }

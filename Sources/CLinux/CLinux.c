@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "CLinux.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/io_uring.h>
@@ -125,6 +126,7 @@ long shark_ptrace_interrupt(pid_t thread) { return ptrace(PTRACE_INTERRUPT, thre
 long shark_ptrace_detach(pid_t thread, int signal) { return ptrace(PTRACE_DETACH, thread, NULL, (long)signal); }
 long shark_ptrace_poke(pid_t thread, uint64_t address, uint64_t word) { return ptrace(PTRACE_POKEDATA, thread, address, word); }
 
+#ifdef __x86_64__
 long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers) {
   return ptrace(PTRACE_GETREGS, thread, NULL, registers);
 }
@@ -132,6 +134,15 @@ long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers
 long shark_ptrace_set_registers(pid_t thread, const struct user_regs_struct *registers) {
   return ptrace(PTRACE_SETREGS, thread, NULL, registers);
 }
+#else
+long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers) {
+  return ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &(struct iovec){registers, sizeof *registers});
+}
+
+long shark_ptrace_set_registers(pid_t thread, const struct user_regs_struct *registers) {
+  return ptrace(PTRACE_SETREGSET, thread, NT_PRSTATUS, &(struct iovec){(void *)registers, sizeof *registers});
+}
+#endif
 
 int shark_silence_child_stops(void) { return sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDSTOP}, NULL); }
 pid_t shark_child_id(const siginfo_t *information) { return information->si_pid; }

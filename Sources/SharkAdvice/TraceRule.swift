@@ -41,7 +41,8 @@ struct TraceRule: Sendable {
       // A futex fails when it need not wait.
       return calls.eventsByName.filter { $0.name != "futex" }.compactMap { name, events in
         let count = calls.profile.count(of: events)
-        let byResult = Dictionary(grouping: events.filter { result($0) ?? 0 < 0 }) { result($0) ?? 0 }
+        let failures = events.filter { result($0) ?? 0 < 0 }
+        let byResult: [Int64: Evidence] = Dictionary(grouping: failures) { result($0) ?? 0 }
           .mapValues { Evidence($0, of: calls.profile) }
         guard let (code, failed) = byResult.max(by: { $0.value.count < $1.value.count }),
           failed.count >= max(flood, count * 6 / 10), let error = SystemCall.errorName(code, of: name)

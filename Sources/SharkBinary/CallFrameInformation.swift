@@ -59,23 +59,26 @@ package final class CallFrameInformation {
     var end: Dwarf_Addr = 0
     var first: UnsafeMutablePointer<Dwarf_Op>?
     var count = 0
-    guard dwarf_frame_info(frame, nil, &end, &isSignalFrame) == registers.returnAddressColumn,
+    let column = Int(dwarf_frame_info(frame, nil, &end, &isSignalFrame))
+    guard column == registers.returnAddressColumn || (registers.hasLinkRegister && column >= 0),
       dwarf_frame_cfa(frame, &first, &count) == 0, count > 0
     else { return nil }
     let frameAddress = Operations(start: first, count: count)
     let result = isSignalFrame ? nil : registers.dwarf.firstIndex(of: registers.result)
     let savesResult = result.flatMap { recovery(ofColumn: $0, in: frame) }?.isEmpty == false
-    if !isSignalFrame, let simple = simpleRule(of: frame, frameAddress: frameAddress, registers: registers) {
+    if !isSignalFrame, column == registers.returnAddressColumn,
+      let simple = simpleRule(of: frame, frameAddress: frameAddress, registers: registers)
+    {
       return Row(rule: .simple(simple), end: FileAddress(end), savesResult: savesResult)
     }
     let description = description(
       of: frame, frameAddress: Expression(frameAddress, registers: registers), isSignalFrame: isSignalFrame,
-      registers: registers)
+      returnColumn: column, registers: registers)
     return description.map { Row(rule: UnwindRule($0), end: FileAddress(end), savesResult: savesResult) }
   }
 
-  /// How to recover a caller's register. No operations means "undefined" or "unchanged"; libdw's defaults call a
-  /// preserved register undefined, so both count as unchanged.
+  /// How to recover a caller's register. No operations means "unchanged", or with a base address "undefined". libdw's
+  /// defaults call a preserved register of x86-64 undefined, so the difference counts only for the link register.
   private func recovery(ofColumn column: Int, in frame: OpaquePointer?) -> Operations? {
     var first: UnsafeMutablePointer<Dwarf_Op>?
     var count = 0
@@ -87,27 +90,43 @@ package final class CallFrameInformation {
     guard frameAddress.count == 1, frameAddress[0].atom == DW_OP_bregx,
       let offset = Int32(exactly: Int64(bitPattern: frameAddress[0].number2))
     else { return nil }
-    var rule = SimpleRule(base: registers[dwarf: frameAddress[0].number], offset: offset)
+    let base = registers[dwarf: frameAddress[0].number]
+    guard let way = recovery(ofColumn: registers.returnAddressColumn, in: frame),
+      var rule = registers.hasLinkRegister && way.baseAddress == nil
+        ? .leaf(base: base, offset: offset)
+        : Self.slot(way).flatMap({ SimpleRule(base: base, offset: offset, returnAddressAt: $0) })
+    else { return nil }
     for (column, register) in registers.dwarf.enumerated() where register.outlivesCalls {
+      guard register != .programCounter && register != .link else { continue }
       guard let list = recovery(ofColumn: column, in: frame) else { return nil }
-      if list.isEmpty && register != .programCounter { continue }
-      guard list.count == 2, list[0].atom == DW_OP_call_frame_cfa else { return nil }
-      if register == .stackPointer && list[1].atom == DW_OP_stack_value { continue }
-      guard list[1].atom == DW_OP_plus_uconst, rule.save(register, at: Int64(bitPattern: list[1].number)) else {
-        return nil
-      }
+      let isFrameAddress = list.count == 2 && list[0].atom == DW_OP_call_frame_cfa && list[1].atom == DW_OP_stack_value
+      if list.isEmpty || (register == .stackPointer && isFrameAddress) { continue }
+      guard let slot = Self.slot(list), rule.save(register, at: slot) else { return nil }
     }
     return rule
   }
 
+  /// The distance from the frame address, for a register that is saved there.
+  private static func slot(_ list: Operations) -> Int64? {
+    let isSlot = list.count == 2 && list[0].atom == DW_OP_call_frame_cfa && list[1].atom == DW_OP_plus_uconst
+    return isSlot ? Int64(bitPattern: list[1].number) : nil
+  }
+
   private func description(
-    of frame: OpaquePointer?, frameAddress: Expression, isSignalFrame: Bool, registers: RegisterSet
+    of frame: OpaquePointer?, frameAddress: Expression, isSignalFrame: Bool, returnColumn: Int, registers: RegisterSet
   ) -> FrameDescription? {
     var recoveries: [(register: Register, recovery: FrameDescription.Recovery)] = []
     // Only a signal frame restores the registers that a call would have overwritten.
-    for (column, register) in registers.dwarf.enumerated() where isSignalFrame || register.outlivesCalls {
+    for (column, own) in registers.dwarf.enumerated() where isSignalFrame || own.outlivesCalls || column == returnColumn
+    {
       guard let list = recovery(ofColumn: column, in: frame) else { return nil }
-      guard let last = list.last else { continue }
+      let register = column == returnColumn ? .programCounter : own
+      guard let last = list.last else {
+        // Assembly code may name another register that it has moved the return address to.
+        let holdsReturnAddress = register != own && (list.baseAddress == nil || own != .link)
+        if holdsReturnAddress { recoveries.append((register, .value(Expression([.register(own, plus: 0)])))) }
+        continue
+      }
       let expression = Expression(list, registers: registers)
       let isValue = last.atom == DW_OP_stack_value || last.atom == DW_OP_regx
       recoveries.append((register, isValue ? .value(expression) : .savedAt(expression)))

@@ -5,6 +5,7 @@ extension Architecture {
   package var stubFormat: (any StubFormat)? {
     switch self {
     case .amd64: X8664StubFormat()
+    case .arm64: ARM64StubFormat()
     default: nil
     }
   }
@@ -12,14 +13,10 @@ extension Architecture {
 
 /// How an architecture's linkers write the stubs of the procedure linkage table (PLT).
 package protocol StubFormat {
-  /// The sizes in bytes that a stub can have, the smallest first. A stub starts at a multiple of its size.
-  var stubSizes: [Int] { get }
+  /// Where the stub that holds `offset` may be in its section, the shortest first.
+  func extents(ofStubAt offset: Int, in section: UnsafeRawBufferPointer) -> [Range<Int>]
   /// Whether a relocation of this type fills a slot that stubs jump through.
   func fillsSlot(relocationType: Int32) -> Bool
   /// The slot of the stub that is at `address` and begins with `code`; nil where that is no stub.
   func slot(ofStub code: ArraySlice<UInt8>, at address: UInt64) -> UInt64?
-}
-
-extension StubFormat {
-  package var largestStubSize: Int { stubSizes.last ?? 1 }
 }

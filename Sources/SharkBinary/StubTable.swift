@@ -34,10 +34,9 @@ package struct StubTable {
 
   package func destination(of address: FileAddress, in stubs: ElfFile.Section) -> Destination? {
     let offset = Int(address.value - stubs.addresses.lowerBound)
-    // Not every linker says which size its stubs have.
-    for size in format.stubSizes {
-      let start = offset - offset % size
-      let code = Array(elf.bytes(of: stubs).dropFirst(start).prefix(format.largestStubSize))
+    let extents = format.extents(ofStubAt: offset, in: elf.bytes(of: stubs))
+    for start in extents.map(\.lowerBound) {
+      let code = Array(elf.bytes(of: stubs).dropFirst(start).prefix(extents.last?.count ?? 0))
       guard let slot = format.slot(ofStub: code[...], at: stubs.addresses.lowerBound &+ UInt64(start)),
         let found = destination(ofSlot: slot)
       else { continue }

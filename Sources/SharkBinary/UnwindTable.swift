@@ -22,6 +22,7 @@ package final class UnwindTable {
   private var blocks = IndexMap()
   private var heads: [UInt32] = []
   private var calls: [FileAddress: CallInstruction?] = [:]
+  private var framePointerSetters: [FileAddress: Bool] = [:]
   private var callerCounts: [FileAddress: Int] = [:]
   private var check = (isUnchanged: false, expiry: Nanoseconds.zero)
 
@@ -39,6 +40,7 @@ package final class UnwindTable {
   }
 
   private static let blockSize: UInt64 = 1024
+  private static let stubSectionStart = 8
   private static let noRow = UInt32.max
   private static let longestFunction: UInt64 = 256 << 10
   /// Bytes that only look like jumps seldom lead to even two places in one function.
@@ -102,6 +104,12 @@ package final class UnwindTable {
 
   /// With no `end`, the rule holds for this address alone.
   private func load(at address: FileAddress) -> (rule: UnwindRule, end: FileAddress?) {
+    // Some kernels give arm64's trampoline rules that leave out the interrupted function.
+    if registers.hasLinkRegister, binary.image.kind == .vdso,
+      let signal = patterns?.signalRule(at: address, code: binary.code)
+    {
+      return (.general(signal), nil)
+    }
     let row = exceptionFrames?.rule(at: address, registers: registers)
     // No call leads to a fiber's root, so the address before it is past the end of any function, or its last.
     if row == nil || row?.end.value == address.value &+ 1,
@@ -129,7 +137,9 @@ package final class UnwindTable {
     if let signal = patterns.signalRule(at: address, code: binary.code) { return .general(signal) }
     // lld describes no PLT.
     if let stubs = elf.stubSection(containing: address) {
-      return .simple(patterns.stubRule(at: address.value - stubs.addresses.lowerBound, isLazy: stubs.name == ".plt"))
+      let offset = address.value - stubs.addresses.lowerBound
+      let start = Array(elf.bytes(of: stubs).prefix(Self.stubSectionStart))
+      return .simple(patterns.stubRule(at: offset, isLazy: stubs.name == ".plt", sectionStart: start))
     }
     // The entry points of the dynamic loader and of musl have no rules; they are a few instructions long.
     let isNearEntry = elf.entry.value != 0 && address.value &- elf.entry.value < patterns.entryPointLength
@@ -138,9 +148,44 @@ package final class UnwindTable {
     }
     let rule = debugFrames?.rule(at: address, registers: registers)?.rule ?? .missing
     guard elf.isGo else { return rule }
+    if registers.hasLinkRegister { return exactGoRule(at: address) ?? rule }
     if patterns.isGoRoot(at: address, code: binary.code) || leavesGoroutine(at: address) { return .outermost }
     if case .simple(let exact) = rule { return .linked(exact: exact) }
     return .linked(exact: goTable?.frameSize(at: address).map(patterns.goRule))
+  }
+
+  /// Go for arm64 saves a frame pointer below the stack pointer, where no copy has it. So its stacks are walked by the sizes
+  /// of their frames, and are cut where they go on in another.
+  private func exactGoRule(at address: FileAddress) -> UnwindRule? {
+    guard let name = goTable?.places(at: address).first?.function else { return goTable == nil ? .unreliable : nil }
+    if Go.roots.contains(name) || name == Go.programStart {
+      return Go.schedulerEntries.contains(name) && !leavesGoroutine(at: address) ? .unreliable : .outermost
+    }
+    guard !Go.stackSwitchers.contains(name), let size = goTable?.frameSize(at: address) else { return .unreliable }
+    return patterns.map { .simple($0.goRule(frameSize: size)) }
+  }
+
+  package func setsFramePointer(at address: FileAddress) -> Bool {
+    guard registers.hasLinkRegister, let start = starts?.start(of: address) else { return false }
+    let known = framePointerSetters[start]
+    let sets = known ?? function(around: address).flatMap { patterns?.setsFramePointer(inFunction: $0.code) } ?? false
+    framePointerSetters[start] = sets
+    return sets
+  }
+
+  /// How a chain of frame pointers stands to the caller of the code that was interrupted at `address`.
+  package func leafLink(at address: FileAddress) -> LeafLink {
+    guard registers.hasLinkRegister, let elf, isTrusted else { return .inChain }
+    if let isLinked = patterns?.isFrameLinked(at: address, code: binary.code) {
+      return isLinked ? .inChain : .inRegister
+    }
+    switch rule(at: address) {
+    case .simple(let rule) where rule.isLeaf: return .inRegister
+    case .simple(let rule):
+      return rule.keepsFramePointer || elf.isGo || setsFramePointer(at: address) ? .inChain : .lost
+    case .missing: return derivedRule(at: address)?.isLeaf == true ? .inRegister : .inChain
+    default: return .inChain
+    }
   }
 
   /// Whether a stack of Go's ends at `address`, whatever its frame pointer says.
@@ -239,6 +284,9 @@ package final class UnwindTable {
     return call
   }
 }
+
+/// Where the return address of a stack's innermost function is, for a tool that follows only frame pointers.
+package enum LeafLink: Sendable { case inChain, inRegister, lost }
 
 /// A `DebugFileFinder` for the tables of several threads.
 package final class SharedDebugFileFinder: @unchecked Sendable {

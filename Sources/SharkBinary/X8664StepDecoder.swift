@@ -1,19 +1,8 @@
 import CCapstone
-import SharkModel
 import SharkUnwind
 
-/// Tells what an architecture's instructions do to registers and to the stack.
-protocol StepDecoder {
-  /// Nil where the bytes do not decode.
-  func step(in code: UnsafeRawBufferPointer, at address: UInt64) -> Step?
-}
-
-extension Architecture {
-  func makeStepDecoder() -> (any StepDecoder)? { self == .amd64 ? registers.flatMap(X8664StepDecoder.init) : nil }
-}
-
 /// Through capstone.
-private final class X8664StepDecoder: StepDecoder {
+final class X8664StepDecoder: StepDecoder {
   private var handle = csh()
   private let decoded: UnsafeMutablePointer<cs_insn>
   /// By capstone's number: the register that a name is, or is a part of.

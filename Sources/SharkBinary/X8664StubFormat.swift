@@ -2,8 +2,8 @@ import CElfUtils
 
 /// An x86-64 stub is a jump through its slot, after instructions that depend on the linker.
 struct X8664StubFormat: StubFormat {
-  let stubSizes = [8, 16]
-
+  /// Not every linker says which size its stubs have. Each starts at a multiple of it.
+  private static let stubSizes = [8, 16]
   private static let endBranch: [UInt8] = [0xF3, 0x0F, 0x1E, 0xFA]
   /// mold's `mov $index, %r11d`, whose operand follows.
   private static let moveIndex: [UInt8] = [0x41, 0xBB]
@@ -11,6 +11,10 @@ struct X8664StubFormat: StubFormat {
   /// `jmp *slot(%rip)`, whose operand counts from the end of the instruction.
   private static let jump: [UInt8] = [0xFF, 0x25]
   private static let operandSize = 4
+
+  func extents(ofStubAt offset: Int, in section: UnsafeRawBufferPointer) -> [Range<Int>] {
+    Self.stubSizes.map { offset - offset % $0..<offset - offset % $0 + $0 }
+  }
 
   func fillsSlot(relocationType type: Int32) -> Bool {
     type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_IRELATIVE

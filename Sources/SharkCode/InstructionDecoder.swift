@@ -21,7 +21,9 @@ extension InstructionDecoder {
 }
 
 extension Architecture {
-  private static let decoders: [Architecture: any InstructionDecoder] = [.amd64: X8664Decoder()]
+  private static let decoders: [Architecture: any InstructionDecoder] = [
+    .amd64: X8664Decoder(), .arm64: ARM64Decoder(),
+  ]
 
   /// Nil where Shark cannot read its machine code.
   package var instructionDecoder: (any InstructionDecoder)? { Self.decoders[self] }

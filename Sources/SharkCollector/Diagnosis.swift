@@ -34,7 +34,7 @@ package struct Diagnosis {
     return MachineCheck(
       "System", isSupported ? .available : .missing,
       "Linux \(host.kernel) on \(host.architecture.name), \(host.cpuCount.counting("CPU")).",
-      fix: "Recording needs Linux 5.4 or later on x86-64.")
+      fix: "Recording needs Linux 5.4 or later on x86-64 or arm64.")
   }
 
   private static func withoutPerfEvents(_ refusal: Failure) -> MachineCheck {
@@ -198,7 +198,10 @@ package struct Diagnosis {
         : MachineCheck(name, .unknown, "They cannot be tried until sampling is allowed.")
     }
     guard case .failure(let failure) = KernelWalker.load(for: timer, isFlooded: false) else {
-      return MachineCheck(name, .available, "A BPF program reads them, and Swift's tasks, as each sample is taken.")
+      return MachineCheck(
+        name, .available,
+        "A BPF program reads them\(Machine.architecture == .amd64 ? ", and Swift's tasks," : "") as each sample is taken."
+      )
     }
     return MachineCheck(
       name, .limited,

@@ -1,6 +1,7 @@
 import CLinux
 import Glibc
 import SharkModel
+import SharkSystem
 
 /// What to ask `perf_event_open` for. The names follow perf_event_open(2).
 package struct EventAttributes: Sendable {
@@ -86,6 +87,8 @@ package struct EventAttributes: Sendable {
     var event = self
     event.raw.sample_period = period
     event.raw.sample_type |= SampleFields.raw.rawValue
+    // The events of a ring have one layout, so all have this field where faults need it.
+    if Machine.architecture.tracepoints?.faults == nil { event.raw.sample_type |= SampleFields.dataAddress.rawValue }
     return event
   }
 

@@ -36,6 +36,8 @@ package enum TaskEvent: Equatable, Sendable {
 package struct PerfSample {
   package var address = RuntimeAddress(0)
   package var isInKernel = false
+  /// That of a fault, where the event asks for it.
+  package var dataAddress: UInt64 = 0
   /// How many occurrences it stands for, where the event says.
   package var period: Int64?
   /// The kernel's stack, leaf first.

@@ -55,7 +55,7 @@ package struct RecordLayout: Sendable {
       sample.isInKernel = flags & PERF_RECORD_MISC_CPUMODE_MASK == PERF_RECORD_MISC_KERNEL
       if fields.contains(.identifier) { record.eventID = try reader.read() }
       if fields.contains(.address) { sample.address = RuntimeAddress(try reader.read()) }
-      try readIdentity(fields, &reader, into: &record)
+      sample.dataAddress = try readIdentity(fields, &reader, into: &record)
       if fields.contains(.period) { sample.period = Int64(clamping: try reader.read(UInt64.self)) }
       try readStacks(&reader, into: &sample)
       record.body = .sample(sample)
@@ -68,15 +68,18 @@ package struct RecordLayout: Sendable {
     return record
   }
 
+  /// Returns the data address, which stands among those fields.
+  @discardableResult
   private func readIdentity(_ fields: SampleFields, _ reader: inout ByteReader, into record: inout PerfRecord)
-    throws(MalformedData)
+    throws(MalformedData) -> UInt64
   {
     if fields.contains(.task) { record.task = TaskID(pid: try reader.read(), tid: try reader.read()) }
     if fields.contains(.time) { record.time = Nanoseconds(try reader.read()) }
-    if fields.contains(.dataAddress) { try reader.skip(8) }
+    let dataAddress: UInt64 = fields.contains(.dataAddress) ? try reader.read() : 0
     if fields.contains(.eventID) { record.eventID = try reader.read() }
     if fields.contains(.streamID) { try reader.skip(8) }
     if fields.contains(.cpu) { record.cpu = Int32(truncatingIfNeeded: try reader.read(UInt64.self)) }
+    return dataAddress
   }
 
   /// The words for each member of a group.

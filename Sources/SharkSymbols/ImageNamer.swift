@@ -55,10 +55,12 @@ package final class ImageNamer {
 
   /// The code of the function that holds the address.
   package func extent(around address: FileAddress) -> Range<UInt64>? {
-    if let stubs = elf?.stubSection(containing: address)?.addresses, let format = elf?.architecture.stubFormat {
-      let size = UInt64(format.largestStubSize)
-      let start = address.value - (address.value - stubs.lowerBound) % size
-      return start..<start + min(size, stubs.upperBound - start)
+    if let elf, let section = elf.stubSection(containing: address), case let stubs = section.addresses,
+      let offset = Int(exactly: address.value - stubs.lowerBound), offset < elf.bytes(of: section).count,
+      let stub = elf.architecture.stubFormat?.extents(ofStubAt: offset, in: elf.bytes(of: section)).last
+    {
+      let start = stubs.lowerBound + UInt64(stub.lowerBound)
+      return start..<start + min(UInt64(stub.count), stubs.upperBound - start)
     }
     return tables.lazy.compactMap { $0.extent(around: address) }.first ?? goTable?.extent(around: address)
       ?? starts?.extent(around: address, limit: UInt64(Limits.functionBytes))

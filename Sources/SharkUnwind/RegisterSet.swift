@@ -15,6 +15,8 @@ package struct RegisterSet: Sendable {
   package let result: Register
   /// Where an async function of Swift takes its context.
   package var asyncContext = Register.unknown
+  /// With one, a leaf needs no frame, a return address may be signed, and a frame's record may be anywhere in it.
+  package var hasLinkRegister = false
 
   /// Of an architecture that Shark cannot unwind: no register is ever known.
   package static let empty = RegisterSet(
@@ -58,7 +60,13 @@ package struct RegisterSet: Sendable {
 
 extension Architecture {
   /// Nil where Shark cannot unwind its stacks.
-  package var registers: RegisterSet? { self == .amd64 ? .amd64 : nil }
+  package var registers: RegisterSet? { self == .amd64 ? .amd64 : self == .arm64 ? .arm64 : nil }
   /// Nil where Shark does not know its machine code.
-  package var unwindPatterns: (any UnwindPatterns)? { self == .amd64 ? X8664UnwindPatterns() : nil }
+  package var unwindPatterns: (any UnwindPatterns)? {
+    switch self {
+    case .amd64: X8664UnwindPatterns()
+    case .arm64: ARM64UnwindPatterns()
+    default: nil
+    }
+  }
 }

@@ -7,6 +7,8 @@ package struct Register: Equatable, Sendable {
   package static var programCounter: Register { Register(0) }
   package static var stackPointer: Register { Register(1) }
   package static var framePointer: Register { Register(2) }
+  /// Where a call leaves its return address, if not on the stack. It has the place of the last preserved one.
+  package static var link: Register { preserved(10) }
   /// One that no `RegisterSet` has. Its value is never known.
   package static var unknown: Register { Register(.max) }
 

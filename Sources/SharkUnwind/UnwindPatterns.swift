@@ -19,8 +19,8 @@ package protocol UnwindPatterns: Sendable {
   func addBranchTargets(in code: UnsafeRawBufferPointer, at address: UInt64, to targets: inout BranchTargets)
   /// Where each long jump in `code` leads, conditional or not. Data that looks like one counts too.
   func jumpTargets(in code: [UInt8], at address: UInt64) -> [UInt64]
-  /// The rule at `offset` in a section of PLT stubs that has no call frame information.
-  func stubRule(at offset: UInt64, isLazy: Bool) -> SimpleRule
+  /// The rule at `offset` in a section of PLT stubs that has no call frame information, and has these first bytes.
+  func stubRule(at offset: UInt64, isLazy: Bool, sectionStart: [UInt8]) -> SimpleRule
   /// Whether `address` is the return address that a library plants at the bottom of a new fiber's stack.
   func isFiberRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
   /// The rule of the trampoline that a signal handler returns to, if one starts just after `address`. Those of Go and
@@ -35,4 +35,17 @@ package protocol UnwindPatterns: Sendable {
   /// Whether `address` is the last byte of a call by which Go 1.17 or earlier enters its scheduler, on the thread's own
   /// stack.
   func entersOldGoScheduler(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool
+  /// Whether a function points the frame pointer at its own record, where its rules count from the stack pointer anyway.
+  func setsFramePointer(inFunction code: [UInt8]) -> Bool
+  /// In a prologue or an epilogue, whether the frame pointer leads to the caller. If not, the link register does. Nil
+  /// where the nearby instructions do not show it.
+  func isFrameLinked(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool?
+}
+
+/// Each of these is needed only with a link register, or only without one.
+extension UnwindPatterns {
+  package func setsFramePointer(inFunction code: [UInt8]) -> Bool { false }
+  package func isFrameLinked(at address: FileAddress, code: (FileAddress, Int) -> [UInt8]) -> Bool? { nil }
+  package func isGoRoot(at address: FileAddress, code: (FileAddress, Int) -> [UInt8]) -> Bool { false }
+  package func entersOldGoScheduler(at address: FileAddress, code: (FileAddress, Int) -> [UInt8]) -> Bool { false }
 }

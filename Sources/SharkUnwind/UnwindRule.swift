@@ -43,6 +43,16 @@ package final class FrameDescription: Sendable {
     self.isSignalFrame = isSignalFrame
   }
 
+  /// Of a trampoline whose stack has the interrupted registers from this offset on.
+  static func signalFrame(of set: RegisterSet, savedAt offset: Int) -> FrameDescription {
+    let saved = set.signalContext.enumerated().map { index, register in
+      let place = Expression([.register(.stackPointer, plus: Int64(offset + 8 * index))])
+      return (register: register, recovery: Recovery.savedAt(place))
+    }
+    return FrameDescription(
+      frameAddress: Expression([.register(.stackPointer, plus: 0)]), registers: saved, isSignalFrame: true)
+  }
+
   /// False where the frame is known to be elsewhere than past the end of the copy, or is found through memory that is.
   func mayBePastCopy(from current: Registers, stack: StackCopy) -> Bool {
     let beforeLoad = Expression(Array(frameAddress.operations.prefix { $0 != .load }))

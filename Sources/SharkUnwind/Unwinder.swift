@@ -12,9 +12,15 @@ package protocol CodeMap: AnyObject {
   func derivedRule(at counter: RuntimeAddress) -> DerivedRule?
   /// Whether a call ends just before `address`.
   func isReturnAddress(_ address: RuntimeAddress) -> Bool
+  /// Where calls use a link register, the bits of a return address that cannot be part of a signature. Otherwise nil.
+  var linkMask: UInt64? { get }
+  /// Whether the function at `address` sets the frame pointer, though its rules do not count from that.
+  func setsFramePointer(at address: RuntimeAddress) -> Bool
 }
 
 extension CodeMap {
+  package var linkMask: UInt64? { nil }
+  package func setsFramePointer(at address: RuntimeAddress) -> Bool { false }
   package func framePointerHeight(at address: RuntimeAddress) -> UInt64? { nil }
   package func derivedRule(at counter: RuntimeAddress) -> DerivedRule? { nil }
   package func isReturnAddress(_ address: RuntimeAddress) -> Bool {
@@ -29,7 +35,7 @@ package struct UnwoundFrame: Equatable, Sendable {
   package var stackPointer: UInt64
 
   /// In place of a caller that is known to be there, and not who it is.
-  static var unknown: UnwoundFrame { UnwoundFrame(address: RuntimeAddress(0), stackPointer: 0) }
+  package static var unknown: UnwoundFrame { UnwoundFrame(address: RuntimeAddress(0), stackPointer: 0) }
 
   package init(address: RuntimeAddress, stackPointer: UInt64) {
     self.address = address
@@ -82,7 +88,15 @@ package struct Unwinder {
     var registers = start
     var isReturnAddress = startsAtCaller
     var signalFrames = 0
-    while let counter = registers[.programCounter], let stackPointer = registers[.stackPointer] {
+    let linkMask = code.linkMask
+    let mask = linkMask ?? .max
+    var knowsStackPointer = true
+    while let signed = registers[.programCounter], var stackPointer = registers[.stackPointer] {
+      let counter = signed & mask
+      if linkMask != nil && isReturnAddress {
+        registers[.programCounter] = counter
+        registers[.link] = nil
+      }
       // A return address points past the call, which may be the function's last instruction.
       var address = RuntimeAddress(isReturnAddress ? counter &- 1 : counter)
       var rule = code.rule(at: address)
@@ -94,6 +108,10 @@ package struct Unwinder {
         rule = .general(before)
       }
       if rule == nil && !frames.isEmpty { break }
+      if !knowsStackPointer {
+        knowsStackPointer = findStackPointer(in: &registers, at: address, rule: &rule, in: code)
+        stackPointer = registers[.stackPointer] ?? stackPointer
+      }
       frames.append(UnwoundFrame(address: address, stackPointer: stackPointer))
       if registers[.framePointer] == nil {
         registers[.framePointer] = framePointerHeight(at: address, rule: rule, in: code).map { stackPointer &+ $0 }
@@ -102,11 +120,13 @@ package struct Unwinder {
       let wasInterrupted = !isReturnAddress
       isReturnAddress = true
 
-      if rule?.givesWayToInstructions(isDoubted: frames.count <= doubtedFrames) == true,
+      // A leaf may have nothing on the stack.
+      let lowestCaller = wasInterrupted && linkMask != nil ? stackPointer : stackPointer &+ 1
+      if knowsStackPointer, rule?.givesWayToInstructions(isDoubted: frames.count <= doubtedFrames) == true,
         let derived = code.derivedRule(at: RuntimeAddress(counter))
       {
-        if let caller = derived.caller(of: registers, stack: stack), caller[.stackPointer] ?? 0 > stackPointer,
-          code.isReturnAddress(RuntimeAddress(caller[.programCounter] ?? 0))
+        if let caller = derived.caller(of: registers, stack: stack), caller[.stackPointer] ?? 0 >= lowestCaller,
+          code.isReturnAddress(RuntimeAddress((caller[.programCounter] ?? 0) & mask))
         {
           registers = caller
           continue
@@ -153,10 +173,11 @@ package struct Unwinder {
           ranPastCopy = stack.endsBefore(base &+ 8)
           break
         }
-        hasCaller = isLink(rule, from: address, to: registers[.programCounter] ?? 0, in: code)
+        hasCaller = isLink(rule, from: address, to: (registers[.programCounter] ?? 0) & mask, in: code)
+        knowsStackPointer = linkMask == nil
       }
       guard hasCaller, let next = registers[.stackPointer],
-        next > stackPointer || (next == stackPointer && frames.count == 1)
+        next > stackPointer || (next == stackPointer && (frames.count == 1 || next == lowestCaller))
       else { break }
       if !wasInterrupted && rule?.hidesCaller == true { frames.append(.unknown) }
     }
@@ -164,6 +185,27 @@ package struct Unwinder {
     registersAtCut = ranPastCopy ? registers : nil
     guard !isWhole, let first = start[.framePointer], let lastFramePointer else { return }
     follow(chain, from: first, to: lastFramePointer, stack: stack, in: code)
+  }
+
+  /// With a link register, a frame's record may be anywhere in it, so following the frame pointer gives only a lower bound
+  /// for the caller's stack pointer. Returns whether `rule` can be trusted with what it is now, or else changes that rule.
+  private func findStackPointer(
+    in registers: inout Registers, at address: RuntimeAddress, rule: inout UnwindRule?, in code: some CodeMap
+  ) -> Bool {
+    switch rule {
+    case .missing: return false
+    case .simple(let simple) where simple.countsFromStackPointer:
+      if let height = simple.heightOfRecord, code.setsFramePointer(at: address), let record = registers[.framePointer],
+        record &- height >= registers[.stackPointer] ?? .max
+      {
+        registers[.stackPointer] = record &- height
+      } else {
+        rule = .unreliable
+      }
+    case .general: rule = .unreliable
+    default: break
+    }
+    return true
   }
 
   /// `/proc` gives no frame pointer for a blocked thread. Where no callee has saved it either, it may be worked out.
@@ -199,7 +241,8 @@ package struct Unwinder {
     }
     // The kernel's chain has a length limit. Where it ran out first, the cut in the copy is the better place to join.
     switch code.rule(at: last.address) {
-    case .simple(let rule) where rule.keepsFramePointer: frames.removeLast(frames.count - copiedFrameCount)
+    case .simple(let rule) where isLink(.simple(rule), from: last.address, to: 0, in: code):
+      frames.removeLast(frames.count - copiedFrameCount)
     default: break
     }
   }
@@ -209,7 +252,7 @@ package struct Unwinder {
     _ rule: UnwindRule?, from address: RuntimeAddress, to returnAddress: UInt64, in code: some CodeMap
   ) -> Bool {
     switch rule {
-    case .simple(let rule): rule.keepsFramePointer
+    case .simple(let rule): rule.keepsFramePointer || (rule.heightOfRecord != nil && code.setsFramePointer(at: address))
     case .linked: true
     case .missing: code.mayReturn(from: address, to: RuntimeAddress(returnAddress))
     default: false

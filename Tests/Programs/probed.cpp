@@ -42,7 +42,12 @@ FUNCTION long hands_to_pointer(long number, long (*callee)(long)) { return calle
 
 // Its loop starts at its first instruction.
 FUNCTION void counts_down(long);
-asm(".text\n.globl counts_down\n.type counts_down, @function\ncounts_down: dec %rdi\njnz counts_down\nret\n"
+#ifdef __aarch64__
+#define COUNT_DOWN "subs x0, x0, 1\nb.ne"
+#else
+#define COUNT_DOWN "dec %rdi\njnz"
+#endif
+asm(".text\n.globl counts_down\n.type counts_down, %function\ncounts_down: " COUNT_DOWN " counts_down\nret\n"
     ".size counts_down, . - counts_down\n");
 
 FUNCTION void throws(int number) {

@@ -6,6 +6,7 @@ extension Architecture {
   var codePatterns: (any CodePatterns)? {
     switch self {
     case .amd64: X8664Patterns()
+    case .arm64: ARM64Patterns()
     default: nil
     }
   }
@@ -17,6 +18,8 @@ protocol CodePatterns {
   func isFloatDivision(_ line: Listing.Line) -> Bool
   /// Whether it locks memory, or is a full fence.
   func isAtomic(_ line: Listing.Line) -> Bool
+  /// Whether a function is one that a compiler calls in place of such an instruction.
+  func isAtomicHelper(_ function: String) -> Bool
   func isVector(_ line: Listing.Line) -> Bool
   /// Whether a loop of one block is of the kind that vectorises.
   func isStreamingLoop(_ lines: ArraySlice<Listing.Line>) -> Bool

@@ -63,7 +63,7 @@ struct CodeRule: Sendable {
     rule: Rule("atomic", "Keep the value for each thread, and combine them now and then; or update it less often."),
     severity: 3,
     find: instructions { body, index, patterns in
-      patterns.isAtomic(body.listing.lines[index])
+      patterns.isAtomic(body.listing.lines[index]) || body.callee(of: index).map(patterns.isAtomicHelper) == true
     })
 
   /// Whether the callee is tiny is for its user to check.

@@ -60,10 +60,10 @@ struct HotCode {
           if rule.rule.name == CodeRule.scalarLoop.rule.name {
             top = hits.filter { lines.contains($0.line) }.min { rank($0.leaf) < rank($1.leaf) } ?? top
           }
-          let (weight, site) = (
-            hits.reduce(0) { $0 + $1.leaf.weight },
-            stacks.ownSite(from: top.leaf.stack) ?? stacks.profile.tree[top.leaf.stack].label
-          )
+          let weight = hits.reduce(0) { $0 + $1.leaf.weight }
+          let isHelper = body.patterns?.isAtomicHelper(stacks.profile.sites.catalog.functions[id].name) == true
+          let user = stacks.path(from: top.leaf.stack).dropFirst(isHelper ? 1 : 0).first { _ in true } ?? top.leaf.stack
+          let site = stacks.ownSite(from: user) ?? stacks.profile.tree[user].label
           var finding = Finding(rule: rule.rule, site: stacks.profile.sites[site], weight: weight, evidence: "")
           guard rule.rule.name == CodeRule.unoptimised.rule.name else {
             let first = body.lines[lines.lowerBound]
@@ -73,7 +73,8 @@ struct HotCode {
               : "on or just after '\(first.text)'"
             let inner = stacks.function(of: stacks.site(of: top.leaf.stack)).name.withoutTemplateArguments(
               leaving: "<…>")
-            let origin = site == stacks.profile.tree[top.leaf.stack].label ? "" : ", which was inlined from \(inner)"
+            let relation = isHelper ? "is in" : "was inlined from"
+            let origin = site == stacks.profile.tree[top.leaf.stack].label ? "" : ", which \(relation) \(inner)"
             finding.evidence = "\(stacks.describe(weight)) is \(what) at \(first.address.hexadecimal)\(origin)."
             findings.append(finding)
             continue

@@ -35,7 +35,9 @@ package struct StaticAnalysis {
       guard let body = reader.function(at: extent, withLines: false) else { continue }
       var (own, seen) = (SourceLocation(function), Set<[UInt32]>())
       let hasLoops = body.depths.contains { $0 > 0 }
-      for (number, rule) in CodeRule.all.enumerated() where hasLoops || !rule.needsLoop {
+      // Its callers have the finding.
+      let isHelper = body.patterns?.isAtomicHelper(function.name) == true
+      for (number, rule) in CodeRule.all.enumerated() where !isHelper && (hasLoops || !rule.needsLoop) {
         for line in rule.occurrences(in: body).map(\.lowerBound) where body.depths[line] > 0 || !rule.needsLoop {
           guard
             rule.rule.name != CodeRule.pltCall.rule.name

@@ -53,7 +53,8 @@ final class LaunchBook {
     // A shell of `system` or `popen` is answered by any greeting that nobody announced.
     let foreseen = shells.filter { $0.obstacle != nil }
     let unforeseen = shells.filter { $0.obstacle == nil }
-    return open + foreseen + unforeseen.dropFirst(spare.count { sparePIDs.contains($0.pid) })
+    let answeredCount = spare.count { sparePIDs.contains($0.pid) }
+    return open + foreseen + Array(unforeseen.dropFirst(answeredCount))
   }
 
   /// Pairs from the latest back, so that each greeting answers the last launch before it.

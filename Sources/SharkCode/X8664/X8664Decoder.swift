@@ -59,13 +59,9 @@ struct X8664Decoder: InstructionDecoder {
 
 extension Listing.Line {
   fileprivate init(_ decoded: UnsafeMutablePointer<cs_insn>, bytes: Slice<UnsafeBufferPointer<UInt8>>) {
-    func text(at offset: Int?) -> String {
-      String(cString: (UnsafeRawPointer(decoded) + (offset ?? 0)).assumingMemoryBound(to: CChar.self))
-    }
     address = decoded.pointee.address
     size = Int(decoded.pointee.size)
-    mnemonic = text(at: MemoryLayout<cs_insn>.offset(of: \.mnemonic))
-    operands = text(at: MemoryLayout<cs_insn>.offset(of: \.op_str))
+    (mnemonic, operands) = decoded.spelling
     let operation = x86_insn(decoded.pointee.id)
     isPadding = operation == X86_INS_NOP || operation == X86_INS_INT3
     isReturn = operation == X86_INS_RET

@@ -99,7 +99,7 @@ final class ProbeSet {
     guard let own = Machine.architecture.tracepoints else {
       throw Failure("cannot record a system trace on \(Machine.architecture).", Refusal.withoutRoot)
     }
-    needed += own.faults.map { (.faultEntry(own.faultBits), $0) }
+    if let faults = own.faults { needed += faults.names.map { (.faultEntry(faults.bits), $0) } }
     needed += [
       (.callEntry, "raw_syscalls/sys_enter"), (.callExit, "raw_syscalls/sys_exit"),
       (.deviceEntry, "irq/irq_handler_entry"), (.interruptExit, "irq/irq_handler_exit"),
@@ -115,13 +115,13 @@ final class ProbeSet {
       }
       return probe
     }
-    return found + [Probe(.minorFault), Probe(.majorFault)]
+    return found + (own.faults == nil ? [Probe(.plainFaultEntry)] : []) + [Probe(.minorFault), Probe(.majorFault)]
   }
 
   private static func stackKind(of probe: Probe) -> StackKind? {
     switch probe.kind {
     case .callEntry: .call
-    case .faultEntry: .fault
+    case .faultEntry, .plainFaultEntry: .fault
     case .deviceEntry, .softEntry, .vectorEntry: .interrupt
     case .contextSwitch: .contextSwitch
     case .waking: .wakeUp
@@ -154,6 +154,8 @@ final class ProbeSet {
       LiveProcess.current.isInFirstPIDNamespace
       ? LiveProcess.current.threads.map { "common_pid != \($0)" }.joined(separator: " && ") : "!(comm ~ \"shark*\")"
     for (index, source) in sources.enumerated() where isThread ? !source.isCPUWide : source.isCPUWide || !onlyWakeUps {
+      // A software event takes no such filter.
+      if source.hasStack && !isThread && source.probe?.kind == .plainFaultEntry { continue }
       for cpu in rings.cpus {
         let isOfWait = source.probe?.kind == .contextSwitch || source.probe?.kind == .waking
         let exactRing: RingKind = source.isCPUWide && isOfWait ? .wakeUps : .trace

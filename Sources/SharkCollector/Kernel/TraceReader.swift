@@ -101,7 +101,7 @@ final class TraceReader: RecordReader {
     case .sample(let sample) where probe == nil && probes.isOfNames(source: index):
       if tasks.isLive(record.task), let name = FileNamer.decode(sample.raw) { tracer.add(name, of: record.task) }
     case .sample(let sample):
-      guard let event = probe?.decode(sample.raw) else { return }
+      guard let event = probe?.decode(sample) else { return }
       guard wantsStacks(of: load.kind) else {
         return tracer.add(event, of: record.task, cpu: record.cpu, at: record.time)
       }

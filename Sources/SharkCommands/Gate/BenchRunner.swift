@@ -127,10 +127,10 @@ struct BenchRunner {
     if let prepare = side.prepare {
       _ = try run(["sh", "-c", prepare], for: side, called: "the prepare step " + prepare.shellQuoted, status: status)
     }
-    let words =
-      [Machine.ownProgram, "record", "-o", "-"] + recordFlags + (interval.map { ["--interval=\($0.count)ns"] } ?? [])
-      + ["--"]
-      + (needsShell ? ["sh", "-c", side.command] : side.command.split(separator: " ").map(String.init))
+    var words = [Machine.ownProgram, "record", "-o", "-"] + recordFlags
+    if let interval { words.append("--interval=\(interval.count)ns") }
+    words.append("--")
+    words += needsShell ? ["sh", "-c", side.command] : side.command.split(separator: " ").map(String.init)
     guard let errand = try run(words, for: side, called: side.command.shellQuoted, status: status) else { return nil }
     defer { withExtendedLifetime(errand) {} }
     var session = try SessionFile(

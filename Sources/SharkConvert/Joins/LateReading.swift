@@ -22,12 +22,15 @@ struct LateReading {
     let top = stack.frames[below.count]
     let isCaller = cut.registers[.programCounter] != top.address.value
     // A caller's return address is read too, to see that it is still there.
-    let start = top.stackPointer &- (isCaller ? 8 : 0)
+    // With a link register, it may be anywhere in the callee's frame.
+    let mask = entry.process.space.linkMask
+    let start = !isCaller ? top.stackPointer : mask == nil ? top.stackPointer &- 8 : (below.last ?? top).stackPointer
     for size in Self.sizes {
       let memory = inspector.memory(of: entry.thread.task, at: RuntimeAddress(start), count: size)
       let read: UnwoundStack? = memory.withUnsafeBytes { bytes in
         let copy = StackCopy(start: start, bytes: bytes)
-        if isCaller && copy[start] != cut.registers[.programCounter] { return nil }
+        let words = stride(from: start, to: top.stackPointer, by: 8).lazy.compactMap { copy[$0] }
+        if isCaller && !words.contains(where: { $0 & (mask ?? .max) == cut.registers[.programCounter] }) { return nil }
         return unwinder.unwind(from: cut.registers, isCaller: isCaller, through: copy, in: entry.process.space)
       }
       guard let read else { return nil }

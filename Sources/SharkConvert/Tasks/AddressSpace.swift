@@ -34,12 +34,21 @@ package struct AddressSpace: Sendable {
   /// The runtimes that it mapped last, where the recording reads their frames.
   private(set) var python: MappedPython?
   private(set) var swift: MappedSwift?
+  private var hasLinkRegister = false
+
+  /// A signature takes the bits that no address can have. How many those are depends on how the kernel was built, but all
+  /// are above the highest code.
+  var linkMask: UInt64? {
+    guard hasLinkRegister, let top = regions.entries.last?.range.upperBound.value else { return nil }
+    return .max >> (top &- 1).leadingZeroBitCount
+  }
 
   subscript(address: RuntimeAddress) -> Code? { regions.index(of: address).map { regions.entries[$0].value.code } }
 
   mutating func add(_ mapping: CodeMapping) {
     if case .image(let image, let bias) = mapping.code {
       regions.insert(Region(code: mapping.code, bias: bias, imageNumber: image.number), at: mapping.range)
+      if image.binary.image.architecture.registers?.hasLinkRegister == true { hasLinkRegister = true }
     } else {
       regions.insert(Region(code: mapping.code, bias: 0, imageNumber: 0), at: mapping.range)
     }

@@ -42,14 +42,20 @@ enum FaultKind: String {
   case cachedFile = "cached file"
   case readFromDisk = "read from disk"
   case sharedMemory = "shared memory"
+  /// A minor one in a private mapping, where the access is not known.
+  case anonymous
+  case privateFile = "private file"
   case unresolved, unknown
 
-  init(in backing: DataMap.Backing?, isMajor: Bool, access: (isPresent: Bool, isWrite: Bool, isInKernel: Bool)) {
+  typealias Access = (isPresent: Bool?, isWrite: Bool?, isInKernel: Bool)
+
+  init(in backing: DataMap.Backing?, isMajor: Bool, access: Access) {
     self =
       switch backing {
       case _ where isMajor: .readFromDisk
-      case .anonymous: !access.isPresent ? .zeroFill : access.isWrite ? .copyOnWrite : .unknown
-      case .privateFile: access.isWrite ? .copyOnWrite : .cachedFile
+      case .anonymous where access.isPresent == nil: .anonymous
+      case .anonymous: access.isPresent == false ? .zeroFill : access.isWrite == true ? .copyOnWrite : .unknown
+      case .privateFile: access.isWrite.map { $0 ? .copyOnWrite : .cachedFile } ?? .privateFile
       case .sharedFile: .cachedFile
       case .sharedMemory: .sharedMemory
       case nil: .unknown

@@ -36,7 +36,7 @@ final class TracedThread {
   /// An exit with no entry is a call of its own only once the thread's calls are being followed.
   var hasEnteredCall = false
   var fault: TraceRow?
-  var faultAccess = (isPresent: false, isWrite: false, isInKernel: false)
+  var faultAccess: FaultKind.Access = (nil, nil, false)
   var interrupts: [TraceRow] = []
 
   var leaving: (state: Int64, priority: Int64)?

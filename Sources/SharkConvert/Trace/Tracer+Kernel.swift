@@ -61,7 +61,7 @@ extension Tracer {
   }
 
   func enterFault(
-    _ thread: TracedThread, address: UInt64, access: (isPresent: Bool, isWrite: Bool, isInKernel: Bool),
+    _ thread: TracedThread, address: UInt64, access: FaultKind.Access,
     at time: Nanoseconds
   ) {
     // The copy of a stack at a switch ends in a fault of its own.

@@ -52,6 +52,13 @@ final class RuleCache: CodeMap {
     space.image(at: counter).flatMap { image, place in image.withTable { $0.derivedRule(at: place) } }
   }
 
+  var linkMask: UInt64? { space.linkMask }
+
+  func setsFramePointer(at address: RuntimeAddress) -> Bool {
+    linkMask != nil
+      && space.image(at: address).map { image, place in image.withTable { $0.setsFramePointer(at: place) } } == true
+  }
+
   func isReturnAddress(_ address: RuntimeAddress) -> Bool { checkCall(before: address) { $0.isReturnAddress($1) } }
 
   func mayReturn(from callee: RuntimeAddress, to returnAddress: RuntimeAddress) -> Bool {

@@ -10,6 +10,7 @@ package struct SampleFormat: Sendable {
   package init(_ architecture: Architecture) { registers = architecture.registers ?? .empty }
 
   package var canUnwind: Bool { !registers.dwarf.isEmpty }
+  package var hasLinkRegister: Bool { registers.hasLinkRegister }
   /// The registers that a perf sample must bring to be unwound.
   package var registerMask: UInt64 { registers.perfMask }
   /// Those that say where a thread is, from which a join can give it callers.

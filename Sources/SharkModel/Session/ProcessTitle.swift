@@ -11,8 +11,8 @@ extension RecordedProcess {
   package var ownTitle: String? {
     guard let first = arguments.first, first.has(" "), first.baseName != name else { return nil }
     let program = first.prefix { $0 != " " }
-    return ([String(program).baseName + first.dropFirst(program.count)] + arguments.dropFirst())
-      .joined(separator: " ").trimmed
+    let start: String = String(program).baseName + String(first.dropFirst(program.count))
+    return ([start] + arguments.dropFirst()).joined(separator: " ").trimmed
   }
 
   /// The place among its arguments of the file that a compiler or an interpreter works on.

@@ -28,12 +28,19 @@ package struct CallShape: Sendable {
   /// By argument.
   private(set) var flags: [Int: FlagNames] = [:]
 
+  private var words: [String] = []
+
   init() {}
+
+  mutating func replaceFlags(with others: [String: FlagNames]) {
+    for (index, word) in words.enumerated() { flags[index] = others[word] ?? flags[index] }
+  }
 
   /// A word for each argument, `_` for a plain one; and perhaps `>` and a word for the result.
   private init(_ text: String) {
     let parts = text.split(separator: " > ").map(String.init)
-    for (index, word) in parts[0].split(separator: " ").map(String.init).enumerated() {
+    words = parts[0].split(separator: " ").map(String.init)
+    for (index, word) in words.enumerated() {
       if let role = Role(rawValue: word) { named.append((index, role)) }
       flags[index] = FlagNames.byWord[word]
     }

@@ -42,6 +42,19 @@ struct FlagNames: Sendable {
     FUTEX_TRYLOCK_PI FUTEX_WAIT_BITSET FUTEX_WAKE_BITSET FUTEX_WAIT_REQUEUE_PI FUTEX_CMP_REQUEUE_PI FUTEX_LOCK_PI2
     """
 
+  /// Architectures differ in bits 14 to 17, of which `folder` is O_DIRECTORY.
+  private static func opening(folder: Int64, middle: String) -> FlagNames {
+    FlagNames(
+      mask: 3, values: "O_RDONLY O_WRONLY O_RDWR", groups: [(0x101000, "O_SYNC"), (1 << 22 | folder, "O_TMPFILE")],
+      bits:
+        "6=O_CREAT O_EXCL O_NOCTTY O_TRUNC O_APPEND O_NONBLOCK O_DSYNC FASYNC \(middle) O_NOATIME O_CLOEXEC 21=O_PATH")
+  }
+
+  static let ofARM64 = [
+    "open": opening(folder: 1 << 14, middle: "O_DIRECTORY O_NOFOLLOW O_DIRECT O_LARGEFILE"),
+    "close": FlagNames(bits: "11=O_NONBLOCK 16=O_DIRECT 19=O_CLOEXEC"),
+  ]
+
   /// The numbers are those of x86-64's headers.
   static let byWord: [String: FlagNames] = {
     var octal = FlagNames()
@@ -49,12 +62,7 @@ struct FlagNames: Sendable {
     let privateCommands = futexCommands.split(whereSeparator: \.isWhitespace).map { $0 + "_PRIVATE" }
     return [
       "mode": octal,
-      "open": FlagNames(
-        mask: 3, values: "O_RDONLY O_WRONLY O_RDWR", groups: [(0x101000, "O_SYNC"), (0x410000, "O_TMPFILE")],
-        bits: """
-          6=O_CREAT O_EXCL O_NOCTTY O_TRUNC O_APPEND O_NONBLOCK O_DSYNC FASYNC O_DIRECT O_LARGEFILE O_DIRECTORY O_NOFOLLOW
-          O_NOATIME O_CLOEXEC 21=O_PATH
-          """),
+      "open": opening(folder: 1 << 16, middle: "O_DIRECT O_LARGEFILE O_DIRECTORY O_NOFOLLOW"),
       "close": FlagNames(bits: "11=O_NONBLOCK 14=O_DIRECT 19=O_CLOEXEC"),
       "new": FlagNames(bits: "11=SOCK_NONBLOCK 19=SOCK_CLOEXEC"),
       "access": FlagNames(bits: "X_OK W_OK R_OK", zero: "F_OK"),

@@ -4,7 +4,7 @@ package struct SystemCall: Sendable {
   /// A letter for each argument: `i` a 32-bit and `l` a 64-bit number, `f` 32 bits of flags, `x` an address.
   private let signature: [UInt8]
   private let givesAddress: Bool
-  package let shape: CallShape
+  package private(set) var shape: CallShape
 
   package var argumentCount: Int { signature.count }
 
@@ -23,6 +23,13 @@ package struct SystemCall: Sendable {
     signature = Array("xxxxxx".utf8)
     shape = CallShape()
     givesAddress = Self.givingAddresses.contains(name)
+  }
+
+  /// The same call on an architecture that has other numbers for some kinds of flags.
+  func naming(flags: [String: FlagNames]) -> SystemCall {
+    var call = self
+    call.shape.replaceFlags(with: flags)
+    return call
   }
 
   /// The register's value as the call takes it.

@@ -3,6 +3,7 @@ extension Architecture {
   package var systemCalls: SystemCallTable? {
     switch self {
     case .amd64: .amd64
+    case .arm64: .arm64
     default: nil
     }
   }
@@ -22,7 +23,10 @@ package struct SystemCallTable: Sendable {
 
   /// Each word of `entries` is a call, numbered from 0 as `numberedWords` says.
   init(_ entries: String, compatible: Architecture) {
-    let byNumber = entries.numberedWords(from: 0).mapValues(SystemCall.init(entry:))
+    self.init(entries.numberedWords(from: 0).mapValues(SystemCall.init(entry:)), compatible: compatible)
+  }
+
+  init(_ byNumber: [Int64: SystemCall], compatible: Architecture) {
     func number(of name: String) -> Int64? { byNumber.first { $0.value.name == name }?.key }
     self.byNumber = byNumber
     self.compatible = compatible

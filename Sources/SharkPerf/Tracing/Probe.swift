@@ -5,7 +5,8 @@ import SharkSystem
 package enum TraceEvent {
   case callEntry(number: Int64, arguments: InlineArray<6, Int64>)
   case callExit(number: Int64, result: Int64)
-  case faultEntry(address: UInt64, isPresent: Bool, isWrite: Bool, isInKernel: Bool)
+  /// Only some architectures say how the page was accessed.
+  case faultEntry(address: UInt64, isPresent: Bool?, isWrite: Bool?, isInKernel: Bool)
   case faultExit(isMajor: Bool)
   case interruptEntry(name: String)
   case interruptExit
@@ -20,7 +21,7 @@ package enum TraceEvent {
 package struct Probe: Sendable {
   package enum Kind: Equatable, Sendable {
     case faultEntry(ArchitectureTracepoints.FaultBits)
-    case callEntry, callExit, minorFault, majorFault, deviceEntry, softEntry, interruptExit
+    case callEntry, callExit, plainFaultEntry, minorFault, majorFault, deviceEntry, softEntry, interruptExit
     case vectorEntry(String)
     case leaving, contextSwitch, waking
   }
@@ -54,9 +55,12 @@ package struct Probe: Sendable {
   /// Records every `period`th occurrence, with no stack.
   package func attributes(period: UInt64 = 1) -> EventAttributes {
     let counter =
-      kind == .minorFault
-      ? PERF_COUNT_SW_PAGE_FAULTS_MIN
-      : kind == .majorFault ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_CONTEXT_SWITCHES
+      switch kind {
+      case .plainFaultEntry: PERF_COUNT_SW_PAGE_FAULTS
+      case .minorFault: PERF_COUNT_SW_PAGE_FAULTS_MIN
+      case .majorFault: PERF_COUNT_SW_PAGE_FAULTS_MAJ
+      default: PERF_COUNT_SW_CONTEXT_SWITCHES
+      }
     let source = tracepoint.map { EventAttributes.tracepoint($0.identifier) }
     return (source ?? EventAttributes(software: counter, includesKernel: true)).traced(period: period)
   }
@@ -67,7 +71,8 @@ package struct Probe: Sendable {
   ).map { "softirq " + $0 }
 
   /// Nil for a fault inside an interrupt, which the kernel does not resolve.
-  package func decode(_ record: UnsafeRawBufferPointer) -> TraceEvent? {
+  package func decode(_ sample: PerfSample) -> TraceEvent? {
+    let record = sample.raw
     let fields = tracepoint?.fields ?? []
     func number(_ index: Int) -> Int64 { fields[index].number(in: record) }
     // TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI.
@@ -84,6 +89,8 @@ package struct Probe: Sendable {
           address: UInt64(bitPattern: number(0)), isPresent: code & bits.isPresent != 0,
           isWrite: code & bits.isWrite != 0,
           isInKernel: code & bits.isFromUser == 0)
+    case .plainFaultEntry:
+      return .faultEntry(address: sample.dataAddress, isPresent: nil, isWrite: nil, isInKernel: sample.isInKernel)
     case .minorFault, .majorFault: return .faultExit(isMajor: kind == .majorFault)
     case .deviceEntry: return .interruptEntry(name: fields[0].text(in: record))
     case .softEntry:

@@ -21,8 +21,9 @@ struct Remedies {
     ]
     let warnings = Set(session.runs.flatMap(\.allWarnings)).sorted()
     let more = warnings.count > 3 ? ["\((warnings.count - 2).grouped) more warnings are in 'shark info'."] : []
-    return rules.compactMap { $0() } + [Runtime.advice(for: quality, series: series, in: session)].compactMap { $0 }
-      + warnings.prefix(more.isEmpty ? 3 : 2) + more
+    let found: [String?] = rules.map { $0() } + [Runtime.advice(for: quality, series: series, in: session)]
+    let shown = Array(warnings.prefix(more.isEmpty ? 3 : 2))
+    return found.compactMap { $0 } + shown + more
   }
 
   /// Slow intervals are often slow because they wait, of which a time profile shows nothing.
@@ -105,8 +106,11 @@ struct Remedies {
 
   private func unseen() -> String? {
     if series.isOverflows, let unseen = quality.unseenShare, unseen >= 0.1, quality.lost == 0, quality.samples >= 30 {
-      return
-        "\((unseen * 100).fixed(0))% of the \(series.name) have no samples: each thread leaves part of a period over on each CPU. Choose a shorter --period."
+      let start = "\((unseen * 100).fixed(0))% of the \(series.name) have no samples: "
+      let unseenPeriods = Double(quality.samples) * unseen / (1 - unseen)
+      return unseenPeriods <= Double(session.threads.count * (session.cpuCount ?? 1))
+        ? start + "each thread leaves part of a period over on each CPU. Choose a shorter --period."
+        : start + "the CPU or the kernel could not sample that often. Choose a longer --period."
     }
     guard let unseenShare = quality.unseenShare, let unseen = quality.unseenTime,
       let period = series.timerPeriod?.count,

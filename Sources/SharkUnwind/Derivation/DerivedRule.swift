@@ -1,9 +1,13 @@
 /// A rule that was worked out from the instructions between an address and its function's return.
 package final class DerivedRule: Sendable {
-  /// Where the return address is.
+  /// The stack pointer at the return. Without a link register, that is where the return address is.
   private let slot: Term
   /// What the caller's registers will be; nil where that is not known.
   private let preserved: [(register: Register, value: Term?)]
+
+  private var link: Term? { preserved.first { $0.register == .link }?.value }
+  /// Whether the return address is still in the link register.
+  package var isLeaf: Bool { link == Term(.link) }
 
   private static let wordSize: UInt64 = 8
 
@@ -35,21 +39,21 @@ package final class DerivedRule: Sendable {
         hasChanged = true
       }
     }
-    guard let slot else { return nil }
+    guard let slot, !preserved.contains(where: { $0.register == .link && $0.value == nil }) else { return nil }
     return hasChanged || slot != self.slot ? DerivedRule(slot: slot, preserved: preserved) : self
   }
 
   func caller(of current: Registers, stack: StackCopy) -> Registers? {
-    guard let place = value(of: slot, in: current, stack: stack), let returnAddress = stack[place] else { return nil }
+    guard let place = value(of: slot, in: current, stack: stack) else { return nil }
     var caller = current
     for (register, term) in preserved where term != Term(register) {
       // A slot that is still below the stack pointer has yet to be filled from the register.
       let isYetToBeSaved = term.map { $0.register == .stackPointer && $0.offset < 0 && $0.loads == [0] } ?? false
       if !isYetToBeSaved { caller[register] = term.flatMap { value(of: $0, in: current, stack: stack) } }
     }
-    caller[.programCounter] = returnAddress
-    caller[.stackPointer] = place &+ Self.wordSize
-    return caller
+    caller[.programCounter] = link == nil ? stack[place] : caller[.link]
+    caller[.stackPointer] = link == nil ? place &+ Self.wordSize : place
+    return caller[.programCounter] == nil ? nil : caller
   }
 
   /// Whether the return address is higher on the stack than the copy reaches.

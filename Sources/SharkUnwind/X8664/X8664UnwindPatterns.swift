@@ -70,7 +70,7 @@ package struct X8664UnwindPatterns: UnwindPatterns {
   }
 
   /// A lazy stub pushes its index at byte 6 and jumps to the section's header, which pushes again.
-  package func stubRule(at offset: UInt64, isLazy: Bool) -> SimpleRule {
+  package func stubRule(at offset: UInt64, isLazy: Bool, sectionStart: [UInt8]) -> SimpleRule {
     let stubLength: UInt64 = 16
     var pushes: Int32 = 0
     if isLazy && offset < stubLength {
@@ -90,13 +90,7 @@ package struct X8664UnwindPatterns: UnwindPatterns {
       return nil
     }
     // The stack pointer is at a `ucontext_t`, whose registers follow its flags, its link and its `stack_t`.
-    let registersOffset = 40
-    let saved = RegisterSet.amd64.signalContext.enumerated().map { index, register in
-      let place = Expression([.register(.stackPointer, plus: Int64(registersOffset + 8 * index))])
-      return (register: register, recovery: FrameDescription.Recovery.savedAt(place))
-    }
-    return FrameDescription(
-      frameAddress: Expression([.register(.stackPointer, plus: 0)]), registers: saved, isSignalFrame: true)
+    return .signalFrame(of: .amd64, savedAt: 40)
   }
 
   package func isFiberRoot(at address: FileAddress, code: (FileAddress, _ count: Int) -> [UInt8]) -> Bool {

@@ -29,10 +29,10 @@ import Testing
 
   @Test func codeIsDecodedByItsImagesArchitecture() throws {
     #expect(try instructions(in: try session(image: .amd64, hosts: [.arm64])) == ["nop", "ret"])
-    var foreign = try session(image: .arm64, hosts: [.amd64])
-    #expect(failure { try instructions(in: foreign) }.contains("/nowhere/program is built for arm64"))
+    var foreign = try session(image: Architecture(name: "riscv64"), hosts: [.amd64])
+    #expect(failure { try instructions(in: foreign) }.contains("/nowhere/program is built for riscv64"))
     foreign.code = []
-    #expect(failure { try instructions(in: foreign) }.contains("/nowhere/program is built for arm64"))
+    #expect(failure { try instructions(in: foreign) }.contains("/nowhere/program is built for riscv64"))
   }
 
   @Test func anImageWithNoArchitectureHasThatOfTheHosts() throws {

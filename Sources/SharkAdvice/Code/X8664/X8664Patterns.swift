@@ -21,9 +21,13 @@ struct X8664Patterns: CodePatterns {
       || (line.mnemonic == "xchg" && line.operands.has("["))
   }
 
+  func isAtomicHelper(_ function: String) -> Bool { false }
+
   func isVector(_ line: Listing.Line) -> Bool { line.operands.has("mmword") }
 
-  func isStreamingLoop(_ lines: ArraySlice<Listing.Line>) -> Bool { X8664StreamingLoop.isOne(lines) }
+  func isStreamingLoop(_ lines: ArraySlice<Listing.Line>) -> Bool {
+    StreamingLoop.isOne(lines, read: X8664StreamingLoop.steps)
+  }
 
   /// Without optimisation, every variable lives in the frame. With it, none is put there while registers are free.
   func isUnoptimised(_ lines: [Listing.Line]) -> Bool {

@@ -97,6 +97,7 @@ final class PerfReplay {
       return pipeline.stacks.stack(of: format.sample(from: sample), in: entry)
     }
     var chain = Array(sample.userChain)
+    if format.hasLinkRegister { chain = entry.withCallerOfLeaf(chain, of: format.sample(from: sample)) }
     if chain.isEmpty && !isInKernel { chain = [sample.address.value] }
     if event.branchesAreCalls {
       chain = chain.prefix(1) + stride(from: 0, to: sample.branches.count, by: 3).map { sample.branches[$0] &+ 1 }
@@ -155,7 +156,9 @@ final class PerfReplay {
       Run.importedFrom: "perf.data",
       Run.callGraph: hasCopies.unwound ? "dwarf" : events.contains(where: \.hasCallChains) ? "as recorded" : "none",
     ]
-    if hasCopies.unusable { unused.insert("copies of stacks that are not x86-64's, so those samples have no callers") }
+    if hasCopies.unusable {
+      unused.insert("copies of stacks that are neither x86-64's nor arm64's, so those samples have no callers")
+    }
     if events.contains(where: { $0.hasBranches && !$0.branchesAreCalls }) { unused.insert("records of branches") }
     run.warnings =
       unused.sorted().map { "The file has \($0). Shark does not use that, and has read the rest." }
