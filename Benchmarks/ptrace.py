@@ -5,7 +5,6 @@ import os
 import random
 import shutil
 import subprocess
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median

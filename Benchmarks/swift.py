@@ -10,7 +10,7 @@ from typing import Iterator
 from harness import ROUNDS, SHARK, open_folder, print_table, run, verdict
 from python import PROGRAMS, USERS, Stacks, count, folded, output_in, recorder
 
-BUILDS = {"plain": [], "framed": ["-Xcc", "-fno-omit-frame-pointer"]}
+BUILDS: dict[str, list[str]] = {"plain": [], "framed": ["-Xcc", "-fno-omit-frame-pointer"]}
 MODES = ["none", "yield", "actor", "generic", "crowded"]
 MICROSECONDS = ["20", "5000"]
 TASKS = ["1", "8"]

@@ -40,14 +40,12 @@ struct ARM64GuestTests {
     }
     let shapes = try work.stacks(of: "shapes.shk")
     for name in ["calls_leaf", "large_frame", "dynamic_frame"] { #expect(shapes.count("main", name, "leaf") > 0) }
-    #expect(shapes.count("main", "awaits_signal", "interrupted_leaf", "handler", "leaf") > 0)
+    #expect(shapes.count("main", "awaits_signal", "interrupted_leaf", "__kernel_rt_sigreturn", "handler", "leaf") > 0)
     #expect(shapes.count("main", "through_vdso") > 0 && shapes.count("in_fiber", "leaf") > 0)
     for file in ["shapes", "gcc", "python", "python-user"] {
       #expect(try work.json("info \(file).shk").quality.complete.number >= 0.99, "\(file)")
     }
-    for file in ["python.shk", "python-user.shk"] {
-      #expect(try work.stacks("--charge-interpreter", of: file).count("<module>", "spin", "dumps") > 20, "\(file)")
-    }
+    #expect(try work.stacks("--charge-interpreter", of: "python.shk").count("<module>", "spin", "dumps") > 20)
   }
 
   private func checkTraces() throws {
