@@ -143,7 +143,8 @@ NOINLINE void act(const char *action, char **rest) {
   if ((value = value_of(action, "file-size="))) limit(RLIMIT_FSIZE, (rlim_t)atol(value));
   if ((value = value_of(action, "spare-memory="))) limit(RLIMIT_AS, address_space() + (rlim_t)atol(value));
   if (!strcmp(action, "use-up-memory")) {
-    while (mmap(NULL, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED) continue;
+    // The agent would see a call of mmap, and take its ring first.
+    while (syscall(SYS_mmap, 0L, 1L << 20, (long)PROT_NONE, (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L) != -1) continue;
   }
   if (!strcmp(action, "fork")) go_on_in(fork());
   if (!strcmp(action, "clone")) go_on_in((pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0L, 0L, 0L, 0L));

@@ -29,6 +29,11 @@ case $1 in
     mkdir old new
     for name in app {old,new}/app; do gcc -O2 -g "$P/counted.c" -pthread -o "$name"; done ;;&
   suites) sed -En '/^.{3}json5$/,/^```$/p' "$P/../../docs/suites.md" | sed '1d; $d; s/compare:/main:/' >bench.json5 ;;
+  heap) gcc -O2 -g "$P/mappings.c" -o job ;;
+  swift)
+    echo 'func work() async -> Int { (0..<30_000_000).reduce(0) { ($0 &* 31) ^ $1 } }
+      print(await Task { await work() }.value)' >server.swift
+    swiftc -O -g server.swift -o server ;;
   README | formats | perf) perf record -q -N -g ./job ;;
   fleets)
     # shellcheck source=/dev/null

@@ -1,6 +1,7 @@
 // Does what a sampler that stops threads could disturb, and prints how often it went wrong. Usage: undisturbed MODE COUNT
 //   waits      COUNT calls that must end by their timeouts, in epoll_wait, poll, nanosleep, sigtimedwait and recv
 //   transfers  large reads and writes that must be whole
+//   devices    only the reads of those, which spend their time in the kernel
 //   stream     writes a known stream into a pipe, with a loop that allows for short counts
 //   signals    queued signals, each of which must arrive once, with its value
 //   execs      children that work for a moment, and then run ./privileged, a set-user-ID copy of this program
@@ -160,6 +161,7 @@ int main(int argument_count, char **arguments) {
   if (strcmp(mode, "stream") == 0) send_blocks(looped_write);
   if (strcmp(mode, "signals") == 0) signals();
   if (strcmp(mode, "execs") == 0) execs();
+  if (strcmp(mode, "devices") == 0) read_devices();
   if (strcmp(mode, "transfers") == 0) {
     read_devices();
     for (enum way way = whole_write; way < looped_write; way++) send_blocks(way);

@@ -39,9 +39,9 @@ import Testing
 
   @Test func timeInTheKernelGoesToTheCaller() throws {
     try work.prepareContainer(with: "undisturbed")
-    try work.recordInContainer("./undisturbed transfers 30")
+    try work.recordInContainer("./undisturbed devices 30")
     let inKernel = try work.json("info a.shk").runs[0].system_time.number / 1e6
-    #expect(try work.milliseconds(in: "main", "read_devices") > inKernel / 2)
+    #expect(try work.milliseconds(in: "main", "read_devices") > 0.8 * inKernel)
     #expect(try work.stacks().share("_start") == 1)
   }
 
