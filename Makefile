@@ -26,8 +26,8 @@ REPLAN := --disable-build-manifest-caching
 # Debian's name for the architecture to build for, where it is not this machine's.
 ARCH ?=
 IS_CROSS := $(filter-out $(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m))),$(ARCH))
-ifneq ($(filter-out arm64,$(IS_CROSS))$(and $(IS_CROSS),$(filter-out build,$(MAKECMDGOALS))),)
-$(error For another architecture there is only 'make ARCH=arm64', which builds the program)
+ifneq ($(filter-out arm64,$(IS_CROSS))$(and $(IS_CROSS),$(filter-out build deb bundle,$(MAKECMDGOALS))),)
+$(error The only other ARCH is arm64, for 'make', 'make deb' and 'make bundle')
 endif
 
 build-arm64:
@@ -71,7 +71,11 @@ uninstall:
 
 deb bundle: build
 	@Scripts/install-packages package
-	@Scripts/package $@
+ifdef IS_CROSS
+	@Scripts/install-packages arm64
+	@$(MAKE) --no-print-directory build ARCH=
+endif
+	@CROSS=$(IS_CROSS) Scripts/package $@
 
 # Whatever can share the cores does. The other end-to-end tests measure shares of CPU time, so they run alone.
 SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel -debug-info-format none

@@ -20,5 +20,9 @@ shark record -o calls.shk --config system-trace --stack-bytes 2048 -- calls
 shark record -o pages.shk --config system-trace --stack-bytes 2048 -- pages
 shark record -o probed.shk --probe handle --probe fibonacci --probe 'hands_*' --probe throws --probe jumps \
   --probe in_thread --probe begin..commit..abort -- probed
+allocates_on_cue cue &
+shark record -o attached.shk --config malloc-trace --pid $! 2>&1 | while read -r _; do sleep 1 && touch cue; done
+gcc -O2 -static /opt/allocates_on_cue.c -o /tmp/static
+shark record -o static.shk --config malloc-trace -- /tmp/static
 shark record -o never.shk --config malloc-trace -- shares 2>malloc.txt
 shark record -o never.shk --sampler ptrace -- shares 2>ptrace.txt

@@ -23,7 +23,7 @@ package final class AllocatorCalls {
   private var latestBlock: UInt64 = 0
 
   /// What a call pushes, and its return pops.
-  private static let returnAddressSize: UInt64 = 8
+  private var returnAddressSize: UInt64 { registers.hasLinkRegister ? 0 : 8 }
   /// No address space is this large, so such a call has failed.
   private static let impossibleSize: UInt64 = 1 << 47
 
@@ -49,7 +49,7 @@ package final class AllocatorCalls {
     guard let probe = probes[record.eventID], let stackPointer = raw.registers[.stackPointer] else { return }
     guard probe.place == .entry else {
       // A tail call returns twice, from the same height.
-      let height = stackPointer &- Self.returnAddressSize
+      let height = stackPointer &- returnAddressSize
       while let last = calls.last, last.stackPointer < height { calls.removeLast() }
       guard calls.last?.stackPointer == height, let call = calls.popLast(), calls.isEmpty else { return }
       return finish(call, raw, by: thread, at: record.time)
@@ -76,7 +76,7 @@ package final class AllocatorCalls {
     if call.shape == .throughPointer {
       guard UInt32(truncatingIfNeeded: block) == 0 else { return }
       // Later, the memory could hold another block, so a result that is not in the copy is lost.
-      let copy = StackCopy(start: call.stackPointer &+ Self.returnAddressSize, bytes: exit.stack)
+      let copy = StackCopy(start: call.stackPointer &+ returnAddressSize, bytes: exit.stack)
       guard let found = copy[call.arguments[0]] else {
         unreadCount += 1
         return

@@ -17,7 +17,7 @@ struct ARM64GuestTests {
       """
       mkdir sys; cp /usr/include/*/sys/sdt*.h sys; aarch64-linux-gnu-g++ -O2 -g -pthread -I. $P/probed.cpp -o probed
       aarch64-linux-gnu-strip "$SHARK_TEST_ARM64" -o shark
-      \(settings) '\(projectRoot)/Scripts/run-in-arm64-guest' $P/\(script) shark probed $P/frame_shapes.c \\
+      \(settings) '\(projectRoot)/Scripts/run-in-arm64-guest' $P/\(script) shark probed $P/{frame_shapes.c,allocates_on_cue.c,spin.h} \\
         \(programs.joined(separator: " "))
       """, timeout: 900)
   }
@@ -27,9 +27,14 @@ struct ARM64GuestTests {
   }
 
   @Test func profilesTracesAndProbes() throws {
-    try runInGuest("guest_arm64.sh", programs: ["shares", "frame_shapes", "manual", "calls", "pages"])
+    try runInGuest(
+      "guest_arm64.sh", programs: ["shares", "frame_shapes", "manual", "calls", "pages", "allocates_on_cue"])
     try checkProfiles()
     try checkTraces()
+    for file in ["attached", "static"] {
+      #expect(try view(file, "heavy --weight count --focus main").row("churn")["self"].number == 500, "\(file)")
+      #expect(try view(file, "heavy --weight live-bytes --focus main").total.number == 77_000, "\(file)")
+    }
     #expect(try work.read("malloc.txt").contains("on arm64") && work.read("ptrace.txt").contains("on arm64"))
   }
 
