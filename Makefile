@@ -24,7 +24,7 @@ REPLAN := --disable-build-manifest-caching
 .PHONY: build build-arm64 test-arm64 agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons runtimes clean
 
 # Debian's name for the architecture to build for, where it is not this machine's.
-ARCH ?=
+ARCH :=
 IS_CROSS := $(filter-out $(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m))),$(ARCH))
 ifneq ($(filter-out arm64,$(IS_CROSS))$(and $(IS_CROSS),$(filter-out build deb bundle,$(MAKECMDGOALS))),)
 $(error The only other ARCH is arm64, for 'make', 'make deb' and 'make bundle')

@@ -31,7 +31,7 @@ case $1 in
   suites) sed -En '/^.{3}json5$/,/^```$/p' "$P/../../docs/suites.md" | sed '1d; $d; s/compare:/main:/' >bench.json5 ;;
   heap) gcc -O2 -g "$P/mappings.c" -o job ;;
   swift)
-    echo 'func work() async -> Int { (0..<30_000_000).reduce(0) { ($0 &* 31) ^ $1 } }
+    echo 'func work() async -> Int { (0..<30_000_000).reduce(0) { sum, next in (sum &* 31) ^ next } }
       print(await Task { await work() }.value)' >server.swift
     swiftc -O -g server.swift -o server ;;
   README | formats | perf) perf record -q -N -g ./job ;;
