@@ -4,9 +4,17 @@
 #ifndef SHARK_STEPS_H
 #define SHARK_STEPS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define WALKER static inline __attribute__((always_inline))
+
+// A BPF program defines it for the kernel that loads it.
+#ifdef __aarch64__
+#define IS_ARM64 true
+#elif !defined(IS_ARM64)
+#define IS_ARM64 false
+#endif
 
 enum step { GO_ON, DONE, BROKEN };
 

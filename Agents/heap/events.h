@@ -2,11 +2,9 @@
 #ifndef SHARK_HEAP_EVENTS_H
 #define SHARK_HEAP_EVENTS_H
 
-#include "x86_64.h"
+#include "machine.h"
 
-// It must stay in place, so the agent is built without tail calls.
-#define OWN_FRAME __builtin_frame_address(0)
-
+// `own` is the OWN_FRAME of the function that the program has called.
 void note_allocation(void *block, size_t size, const struct frame *own);
 // Returns whether the recorder was told.
 bool note_release(unsigned kind, void *block, const struct frame *own);

@@ -8,11 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "machine.h"
 #include "recorder.h"
 #include "ring.h"
 #include "system.h"
 #include "threads.h"
-#include "x86_64.h"
 
 #pragma weak gnu_get_libc_version
 

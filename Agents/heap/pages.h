@@ -11,4 +11,6 @@ static inline bool is_readable(uintptr_t address) {
   return (page && self.readable[page % READABLE_PAGES] == page) || try_page(page);
 }
 
+static inline uintptr_t word_or_zero(uintptr_t address) { return is_readable(address) ? *(uintptr_t *)address : 0; }
+
 #endif

@@ -26,6 +26,8 @@ static union entry {
   };
 } rules[BUCKETS][WIDTH];
 
+static uint32_t tag_of(uintptr_t address) { return (uint32_t)(address / INSTRUCTION_ALIGNMENT / BUCKETS); }
+
 // No signal is handled meanwhile: a collector's handler would take the spare stack for the thread's own.
 static void call_on_spare_stack(void (*job)(void *), void *context) {
   uint64_t all = UINT64_MAX;
@@ -54,15 +56,15 @@ static void ask(void *context) {
 NOINLINE static struct rule learn(uintptr_t address, union entry *place) {
   struct lesson lesson = {.address = address};
   call_on_spare_stack(ask, &lesson);
-  union entry entry = {.rule = lesson.rule, .tag = (uint32_t)(address / BUCKETS)};
+  union entry entry = {.rule = lesson.rule, .tag = tag_of(address)};
   if (entry.rule.kind != UNKNOWN) STORE(place->bits, entry.bits);
   return entry.rule;
 }
 
 static struct rule rule_at(uintptr_t address) {
   if (address >> USER_ADDRESS_BITS) return (struct rule){.kind = UNKNOWN};
-  uintptr_t tag = address / BUCKETS;
-  union entry *bucket = rules[(address ^ tag) % BUCKETS];
+  uint32_t tag = tag_of(address);
+  union entry *bucket = rules[(address / INSTRUCTION_ALIGNMENT ^ tag) % BUCKETS];
   for (int place = 0; place < WIDTH; place++) {
     union entry entry = {.bits = LOAD(bucket[place].bits)};
     if (!entry.bits) return learn(address, bucket + place);
@@ -84,6 +86,7 @@ void follow_loader(const struct frame *own) {
   if (is_in_loader(own->return_address) && is_loader_at_work()) catch_up_with_loader();
 }
 
+#ifdef WALKS_SLOWLY
 struct walk {
   uintptr_t *frames;
   int depth;
@@ -97,6 +100,7 @@ static void walk_and_announce(void *context) {
   walk->frames[0] = caller;
   if (depth) walk->depth = depth;
 }
+#endif
 
 int unwind(uintptr_t *frames, const struct frame *own) {
   struct position position = position_of_caller(own);
@@ -110,32 +114,32 @@ int unwind(uintptr_t *frames, const struct frame *own) {
     if (position.address != looked_up) {
       looked_up = position.address;
       rule = rule_at(looked_up);
+      // A handler returns to the very start of a function, which no call precedes.
+      if (rule.kind == SIGNAL) frames[depth - 1] += INSTRUCTION_ALIGNMENT;
     }
     if (!step_out(&position, rule)) break;
   }
-  if (rule.kind != INTRICATE) return depth;
-  struct walk walk = {.frames = frames, .depth = depth};
-  call_on_spare_stack(walk_and_announce, &walk);
-  return walk.depth;
+#ifdef WALKS_SLOWLY
+  if (rule.kind == INTRICATE) {
+    struct walk walk = {.frames = frames, .depth = depth};
+    call_on_spare_stack(walk_and_announce, &walk);
+    return walk.depth;
+  }
+#endif
+  return depth;
 }
-
-static uintptr_t word_or_zero(uintptr_t address) { return is_readable(address) ? *(uintptr_t *)address : 0; }
 
 NOINLINE struct held_contexts find_held_contexts(void) {
   uintptr_t in_register;
   struct position position = own_position(&in_register);
   for (int depth = 0; depth < SHARK_HEAP_DEEPEST; depth++) {
     struct rule rule = rule_at(position.address);
-    uintptr_t base = position.base;
+    struct position callee = position;
     if (!step_out(&position, rule)) break;
     if (follows_async_call(position.address)) {
-      return (struct held_contexts){rule.kind == FROM_BASE ? word_or_zero(base - WORD) : 0, in_register};
+      return (struct held_contexts){rule.kind == FROM_BASE ? word_or_zero(callee.base - WORD) : 0, in_register};
     }
-    if (rule.context == CONTEXT_UNKNOWN || (rule.kind != FROM_BASE && rule.kind != FROM_STACK)) {
-      in_register = 0;
-    } else if (rule.context != CONTEXT_UNCHANGED) {
-      in_register = word_or_zero(position.stack - WORD * (uintptr_t)rule.context);
-    }
+    in_register = context_of_caller(callee, position, rule, in_register);
   }
   return (struct held_contexts){0};
 }

@@ -2,7 +2,7 @@
 #ifndef SHARK_HEAP_STACKS_H
 #define SHARK_HEAP_STACKS_H
 
-#include "x86_64.h"
+#include "machine.h"
 
 // Fills `frames` with return addresses from the leaf, and returns their number. `own` is the allocator function's frame.
 int unwind(uintptr_t *frames, const struct frame *own);

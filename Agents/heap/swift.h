@@ -2,7 +2,7 @@
 #ifndef SHARK_HEAP_SWIFT_H
 #define SHARK_HEAP_SWIFT_H
 
-#include "x86_64.h"
+#include "machine.h"
 
 void prepare_swift(void);
 // Call it before each allocation is sent. `own` is the allocator function's frame.

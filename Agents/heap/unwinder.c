@@ -12,11 +12,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "machine.h"
 #include "objects.h"
 #include "pages.h"
 #include "state.h"
 #include "system.h"
-#include "x86_64.h"
 
 #define QUOTED(name) #name
 // libunwind's names are macros, which this expands before it quotes them.
@@ -31,7 +31,10 @@ enum {
 
 static struct {
   __typeof__(unw_reg_states_iterate) *list_rows;
+  __typeof__(unw_get_proc_info_by_ip) *find_function;
+#ifdef WALKS_SLOWLY
   __typeof__(unw_tdep_getcontext) *get_context;
+#endif
   __typeof__(unw_init_local) *begin;
   __typeof__(unw_step) *step;
   __typeof__(unw_get_reg) *get_register;
@@ -115,7 +118,10 @@ NOINLINE static void load_unwinder(void) {
     return;
   }
   unwinder.list_rows = LOOK_UP(library, unw_reg_states_iterate);
+  unwinder.find_function = LOOK_UP(library, unw_get_proc_info_by_ip);
+#ifdef WALKS_SLOWLY
   unwinder.get_context = LOOK_UP(library, unw_tdep_getcontext);
+#endif
   unwinder.begin = LOOK_UP(library, unw_init_local);
   unwinder.step = LOOK_UP(library, unw_step);
   unwinder.get_register = LOOK_UP(library, unw_get_reg);
@@ -158,24 +164,38 @@ void flush_unwinder(void) {
   if (LOAD(is_ready)) unwinder.flush(unwinder.space, 0, 0);
 }
 
-static int note_row(void *rule, void *row, size_t size, unw_word_t start, unw_word_t end) {
-  if (self.sought >= start && self.sought < end) *(struct rule *)rule = rule_of_row(row, size);
+struct inquiry {
+  struct description description;
+  struct rule rule;
+};
+
+// A row lasts only for this call.
+static int note_row(void *context, void *row, size_t size, unw_word_t start, unw_word_t end) {
+  struct inquiry *inquiry = context;
+  if (self.sought < start || self.sought >= end) return 0;
+  inquiry->description.row = row;
+  inquiry->description.row_size = size;
+  inquiry->rule = rule_of(&inquiry->description);
   return 0;
 }
 
 static struct rule look_up(uintptr_t return_address) {
-  struct rule rule = {.kind = UNDESCRIBED};
+  struct inquiry inquiry = {.description.return_address = return_address};
   unw_context_t context = {0};
   unw_cursor_t cursor;
-  set_instruction_pointer(&context, return_address);
+  set_instruction_pointer((ucontext_t *)&context, return_address);
   // A return address points past the call, which may be the function's last instruction.
   self.sought = return_address - 1;
-  if (unwinder.begin(&cursor, &context) == 0) unwinder.list_rows(&cursor, note_row, &rule);
+#ifdef READS_PROLOGUES
+  unw_proc_info_t function;
+  if (unwinder.find_function(unwinder.space, self.sought, &function, &context) == 0) inquiry.description.function = function.start_ip;
+#endif
+  if (unwinder.begin(&cursor, &context) == 0) unwinder.list_rows(&cursor, note_row, &inquiry);
   self.sought = 0;
-  return rule;
+  return inquiry.description.row ? inquiry.rule : rule_of(&inquiry.description);
 }
 
-NOINLINE static uintptr_t own_return_address(void) { return (uintptr_t)__builtin_return_address(0); }
+NOINLINE static uintptr_t own_return_address(void) { return ((const struct frame *)OWN_FRAME)->return_address; }
 
 // Whether the rule of this function, which keeps a frame pointer, is read rightly.
 NOINLINE static bool reads_rows(void) {
@@ -192,6 +212,7 @@ struct rule ask_for_rule(uintptr_t return_address) {
   return rule;
 }
 
+#ifdef WALKS_SLOWLY
 int walk_slowly(uintptr_t *frames, uintptr_t caller) {
   if (!begin_unwinding()) return 0;
   unw_context_t context;
@@ -207,3 +228,4 @@ int walk_slowly(uintptr_t *frames, uintptr_t caller) {
   end_unwinding();
   return count;
 }
+#endif

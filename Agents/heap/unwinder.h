@@ -2,7 +2,7 @@
 #ifndef SHARK_HEAP_UNWINDER_H
 #define SHARK_HEAP_UNWINDER_H
 
-#include "rule.h"
+#include "machine.h"
 
 // Loads the library, once. It must not be called from inside the loader.
 void prepare_unwinding(void);

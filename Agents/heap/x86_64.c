@@ -1,9 +1,9 @@
+#ifdef __x86_64__
 #define _GNU_SOURCE
 #include "x86_64.h"
 
 // DWARF's register numbers. libunwind adds two columns, for the register and the offset of the caller's stack pointer.
 enum { RBP = 6, RSP = 7, R14 = 14, RIP = 16, TOP = 17, TOP_OFFSET = 18, COLUMNS = 19 };
-enum way { UNDEFINED, SAME, AT_OFFSET, IN_REGISTER, BY_EXPRESSION };
 
 // libunwind does not publish this layout, so the unwinder tries it on a known function before it trusts it.
 struct row {
@@ -45,9 +45,10 @@ static struct rule rule_from_expressions(const uint8_t *top, const uint8_t *base
   return (struct rule){.kind = REALIGNED, .words = (unsigned)(LEB128_MODULUS - top[2]) / WORD};
 }
 
-struct rule rule_of_row(const void *bytes, size_t size) {
-  const struct row *row = bytes;
-  if (size != sizeof *row || row->return_column != RIP) return intricate;
+struct rule rule_of(const struct description *description) {
+  const struct row *row = description->row;
+  if (!row) return (struct rule){.kind = UNDESCRIBED};
+  if (description->row_size != sizeof *row || row->return_column != RIP) return intricate;
   if (row->ways[RIP] == UNDEFINED) return (struct rule){.kind = OUTERMOST};
   if (row->ways[RIP] != AT_OFFSET || row->values[RIP] != (uint64_t)-WORD) return intricate;
   if (row->ways[TOP] == IN_REGISTER) return rule_from_register(row);
@@ -79,3 +80,4 @@ __attribute__((naked, used)) void call_on_stack(UNUSED void *context, UNUSED voi
           ".cfi_def_cfa %rsp, 8\n"
           "ret");
 }
+#endif

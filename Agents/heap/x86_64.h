@@ -2,18 +2,28 @@
 #ifndef SHARK_HEAP_X86_64_H
 #define SHARK_HEAP_X86_64_H
 
-#ifndef __x86_64__
-#error "The heap agent needs a port of this file."
-#endif
-
-#include <ucontext.h>
-
 #include "pages.h"
 #include "rule.h"
 
 #define LOCAL_ADDRESS_SPACE_SYMBOL "_ULx86_64_local_addr_space"
+#define OWN_FRAME __builtin_frame_address(0)
+// libunwind itself walks a stack with an intricate frame, such as a signal's.
+#define WALKS_SLOWLY
 
-enum { USER_ADDRESS_BITS = 47, WORD = 8, LARGEST_UNDESCRIBED_FRAME = 1 << 16 };
+enum { USER_ADDRESS_BITS = 47, INSTRUCTION_ALIGNMENT = 1 };
+enum { RULE_WORDS_BITS = 18, RULE_SAVED_BITS = 8, RULE_CONTEXT_BITS = 3 };
+// Any other value is how many words below the caller's stack pointer the register is kept.
+enum { CONTEXT_UNCHANGED, CONTEXT_UNKNOWN };
+
+struct rule {
+  uint32_t kind : 3;
+  // FROM_STACK: how far above this stack pointer the caller's is. REALIGNED: how far below the frame pointer it is kept.
+  uint32_t words : RULE_WORDS_BITS;
+  // FROM_STACK: how far below the caller's stack pointer its frame pointer is kept, or zero where that is unchanged.
+  uint32_t saved : RULE_SAVED_BITS;
+  // Of the register in which Swift passes an async function its context.
+  uint32_t context : RULE_CONTEXT_BITS;
+};
 
 // What a frame pointer points to.
 struct frame {
@@ -70,16 +80,12 @@ static inline bool step_out(struct position *position, struct rule rule) {
   return true;
 }
 
-// Whether it is where Swift's runtime goes on after it has resumed a task.
-bool follows_async_call(uintptr_t return_address);
-// Reduces one of libunwind's rows of call frame information.
-struct rule rule_of_row(const void *row, size_t size);
-void set_instruction_pointer(ucontext_t *context, uintptr_t address);
-// Calls `job` with the stack pointer at `top`.
-void call_on_stack(void *context, void (*job)(void *), void *top) __attribute__((visibility("hidden")));
+// What the caller has in the context's register, where its callee has `held`. Zero where that is unknown.
+static inline uintptr_t context_of_caller(UNUSED struct position callee, struct position caller, struct rule rule, uintptr_t held) {
+  if (rule.context == CONTEXT_UNKNOWN || (rule.kind != FROM_BASE && rule.kind != FROM_STACK)) return 0;
+  return rule.context == CONTEXT_UNCHANGED ? held : word_or_zero(caller.stack - WORD * (uintptr_t)rule.context);
+}
 
-// Exports `name`, which calls `hook` with its own arguments, at most three, and then jumps to the function that `hook`
-// returns. That function so sees the program's own return address.
 #define FORWARD(name, hook) \
   EXPORTED __attribute__((naked)) void forward_##name(void) __asm__(#name); \
   void forward_##name(void) { \

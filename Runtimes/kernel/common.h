@@ -5,9 +5,10 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
+#include "maps.h"
+
 #include "../records/records.h"
 #include "../steps.h"
-#include "maps.h"
 
 // libbpf finds where the running kernel has these fields.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

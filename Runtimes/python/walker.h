@@ -65,12 +65,6 @@ WALKER bool fetch_object(struct walk *walk, uint8_t *buffer, uint64_t address, u
 
 // Finding the thread.
 
-#ifdef __aarch64__
-#define IS_ARM64 true
-#elif !defined(IS_ARM64)
-#define IS_ARM64 false
-#endif
-
 // Where glibc and musl keep a thread's ID, from its pthread_t.
 #define GLIBC_TID (IS_ARM64 ? 208 : 720)
 #define MUSL_TID (IS_ARM64 ? 32 : 48)

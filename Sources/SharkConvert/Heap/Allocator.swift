@@ -69,7 +69,7 @@ package struct Allocator {
     func rank(_ region: MappedRegion) -> Int? {
       let name = region.path.baseName
       if region.path.withoutDeletedMark == program { return 0 }
-      return name.contains("alloc") ? 1 : ["libc.so", "libc-", "ld-musl"].contains(where: name.hasPrefix) ? 2 : nil
+      return name.contains("alloc") ? 1 : Image.namesCLibrary(name) ? 2 : nil
     }
     for region in snapshot.code.filter({ rank($0) != nil }).sorted(by: { rank($0) ?? 0 < rank($1) ?? 0 }) {
       guard case .image(let image) = code.source(of: region, in: task, mappedAt: nil),
