@@ -119,9 +119,27 @@ void stop_timer(struct timer);
 void listen_for_code(jvmtiEventCallbacks *);
 void send_existing_code(void);
 bool is_generated(uintptr_t address);
-bool step_out_of_method(greg_t *registers);
-bool step_out_of_stub(greg_t *registers);
-bool step_out_of_interpreter(greg_t *registers);
+bool is_interpreter(uintptr_t address);
+
+struct stub {
+  uintptr_t start, end;
+  bool has_frame;
+};
+
+// Null unless the code there only jumps, or starts by linking a frame.
+const struct stub *stub_at(uintptr_t address);
+
+// x86_64.c and arm64.c
+struct position {
+  uintptr_t address, stack;
+  // As the recorder reads them.
+  struct part registers;
+};
+
+struct position position_of(const mcontext_t *);
+bool links_frame(const void *code, size_t size);
+// Moves to the caller, and returns whether it has. It does so only where the code has no whole frame.
+bool step_out(mcontext_t *);
 
 // classfile.c and bytecode.c
 #define HOOK_CLASS "java/lang/SharkCallTrace"

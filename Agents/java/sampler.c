@@ -45,10 +45,9 @@ static uint64_t periods_since_last(const siginfo_t *signal, uint64_t time) {
 
 // Returns whether the stack starts at the caller of the interrupted code.
 static bool walk(struct async_trace *trace, ucontext_t *context, struct scratch *scratch) {
-  greg_t *registers = scratch->context.uc_mcontext.gregs;
-  scratch->context.uc_mcontext = context->uc_mcontext;
-  bool has_stepped = is_generated((uintptr_t)registers[REG_RIP]) &&
-                     (step_out_of_interpreter(registers) || step_out_of_method(registers) || step_out_of_stub(registers));
+  bool is_in_generated_code = is_generated(position_of(&context->uc_mcontext).address);
+  if (is_in_generated_code) scratch->context.uc_mcontext = context->uc_mcontext;
+  bool has_stepped = is_in_generated_code && step_out(&scratch->context.uc_mcontext);
   get_call_trace(trace, SHARK_JAVA_DEEPEST, has_stepped ? &scratch->context : context);
   return has_stepped;
 }
@@ -61,13 +60,13 @@ static void sample(uint64_t periods, ucontext_t *context, struct scratch *scratc
     struct async_frame frame = scratch->frames[index];
     __builtin_memcpy(&scratch->frames[index], (uint64_t[]){(uintptr_t)frame.method, (uint64_t)frame.index}, sizeof frame);
   }
-  const greg_t *registers = context->uc_mcontext.gregs;
-  uint64_t address = (uint64_t)registers[REG_RIP];
-  size_t copied = is_generated(address) ? 0 : copy_safely(scratch->stack, (uintptr_t)registers[REG_RSP], sizeof scratch->stack);
+  struct position position = position_of(&context->uc_mcontext);
+  uint64_t address = position.address;
+  size_t copied = is_generated(address) ? 0 : copy_safely(scratch->stack, position.stack, sizeof scratch->stack);
   struct part parts[] = {WORDS(periods, trace.count < 0 ? (uint64_t)-trace.count : 0, has_stepped || !count ? address : 0, count),
                          {scratch->frames, count * sizeof *scratch->frames},
                          WORDS(copied),
-                         {registers, copied ? (REG_RIP + 1) * sizeof *registers : 0},
+                         {position.registers.bytes, copied ? position.registers.size : 0},
                          {scratch->stack, copied}};
   send_parts(SHARK_JAVA_SAMPLE, false, parts, COUNT(parts));
 }

@@ -8,15 +8,8 @@ struct AgentLibrary {
   let file: FileDescriptor
   private let folder: FileDescriptor
 
-  private static var areBuilt: Bool { Machine.architecture == .amd64 }
-
   /// It is beside the binary in a checkout, and in `lib/shark` under the prefix once installed.
   init(_ name: String) throws(Failure) {
-    guard Self.areBuilt else {
-      throw Failure(
-        "Shark's agent does not work on \(Machine.architecture).",
-        "As root, a malloc trace works with --pid, and on a static program. --config page-faults works on any.")
-    }
     let folder = (LiveProcess.current.executable ?? ".").directoryName
     let places = [folder, folder.directoryName + "/lib/shark"].map { "\($0)/libshark-\(name).so" }
     guard let path = places.first(where: { FileStatus(path: $0) != nil }) else {
@@ -31,9 +24,6 @@ struct AgentLibrary {
   }
 
   static func java() throws(Failure) -> AgentLibrary {
-    guard areBuilt else {
-      throw Failure("the Java configs do not work on \(Machine.architecture).", "Record a time profile with --jit.")
-    }
     do { return try AgentLibrary("java") } catch {
       throw Failure(
         "Java support was not built into this Shark: there is no libshark-java.so.",
