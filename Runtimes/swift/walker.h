@@ -6,7 +6,14 @@
 #include "../steps.h"
 #include "include/shark_swift.h"
 
-// The runtime's AsyncTask in Swift 6.3. ConcurrencyRuntime.swift holds a runtime's code against these offsets.
+// Only a child has these, and only a child of a group the last.
+struct child_fields {
+  uint64_t parent;
+  uint64_t next_child;
+  uint64_t group;
+};
+
+// The runtime's AsyncTask in Swift 6.2 and 6.3. Each ConcurrencyCode holds a runtime's code against these offsets.
 struct async_task {
   uint64_t header[4];
   uint32_t flags;
@@ -19,10 +26,14 @@ struct async_task {
   uint64_t newest_record;
   uint64_t newest_allocation;
   uint64_t rest[11];
-  // Only a child has these, and only a child of a group the last.
-  uint64_t parent;
-  uint64_t next_child;
-  uint64_t group;
+  // The task has a pthread_mutex_t, which is longer on arm64.
+  union {
+    struct child_fields x86_64;
+    struct {
+      uint64_t rest[2];
+      struct child_fields fields;
+    } arm64;
+  } child;
 };
 
 struct task_allocation {
@@ -40,7 +51,7 @@ struct status_record {
 enum { JOB_KIND_MASK = 0xFF, IS_CHILD = 1 << 24, IS_GROUP_CHILD = 1 << 26, HAS_NAME = 1 << 30, IS_RUNNING = 0x800 };
 enum { RECORD_KIND_MASK = 0xFF, NAME_RECORD = 6, MOST_RECORDS = 64, SLABS_ARE_OFF = 2, TASK_ALIGNMENT = 16 };
 // An entry of the C library's vector of thread-local blocks, which the thread pointer's second word points to.
-enum { BLOCK_ENTRY_BYTES = 16 };
+enum { BLOCK_ENTRY_BYTES = 16, LARGEST_STATIC_BLOCKS = 1 << 22 };
 
 struct task_walk {
   // The task that is being read, and its next allocation.
@@ -74,7 +85,12 @@ WALKER bool add_entry(struct task_walk *walk, struct shark_swift_tasks *tasks, u
 // Zero where the thread has none.
 WALKER uint64_t task_of_thread(struct task_walk *walk, const struct shark_swift_runtime *runtime, uint64_t thread_pointer) {
   uint64_t base = thread_pointer;
-  if (runtime->module_slot) {
+  if (runtime->module_slot && IS_ARM64) {
+    uint64_t offset = task_word_at(walk, runtime->module_slot);
+    // Where dlopen found no room beside the program's block, it is a pointer instead.
+    if (!offset || offset > LARGEST_STATIC_BLOCKS) return 0;
+    base += offset;
+  } else if (runtime->module_slot) {
     uint64_t module = task_word_at(walk, runtime->module_slot);
     uint64_t blocks = task_word_at(walk, thread_pointer + sizeof(uint64_t));
     // The vector's length comes before it. A thread that has not used a newly loaded library may have no entry for it.
@@ -85,8 +101,13 @@ WALKER uint64_t task_of_thread(struct task_walk *walk, const struct shark_swift_
 }
 
 WALKER bool has_slabs(struct task_walk *walk, const struct shark_swift_runtime *runtime) {
+  if (!runtime->slab_switch) return true;
   uint8_t state = SLABS_ARE_OFF;
   return fetch_for_task(walk, &state, runtime->slab_switch, sizeof state) && state != SLABS_ARE_OFF;
+}
+
+WALKER const struct child_fields *child_fields_of(const struct async_task *task) {
+  return IS_ARM64 ? &task->child.arm64.fields : &task->child.x86_64;
 }
 
 // Even the smallest task has its first context after these fields.
@@ -96,7 +117,7 @@ WALKER enum step enter_task(struct task_walk *walk, struct shark_swift_tasks *ta
   if (task->flags & JOB_KIND_MASK) return BROKEN;
   walk->address = address;
   walk->allocation = task->newest_allocation;
-  uint64_t anchor = task->flags & IS_GROUP_CHILD ? task->group : task->flags & IS_CHILD ? address : 0;
+  uint64_t anchor = task->flags & IS_GROUP_CHILD ? child_fields_of(task)->group : task->flags & IS_CHILD ? address : 0;
   return add_entry(walk, tasks, address | SHARK_SWIFT_TASK, task->id, anchor) ? GO_ON : BROKEN;
 }
 
@@ -144,7 +165,7 @@ WALKER enum step task_step(struct task_walk *walk, struct shark_swift_tasks *tas
   if (!address) {
     if (!end_task(walk, tasks)) return BROKEN;
     walk->is_parent = true;
-    return walk->task.flags & IS_CHILD ? enter_task(walk, tasks, walk->task.parent) : DONE;
+    return walk->task.flags & IS_CHILD ? enter_task(walk, tasks, child_fields_of(&walk->task)->parent) : DONE;
   }
   struct task_allocation allocation;
   if (address % TASK_ALIGNMENT || !fetch_for_task(walk, &allocation, address, sizeof allocation)) return BROKEN;

@@ -12,17 +12,18 @@ package struct ConcurrencyRuntime: Sendable {
     case known(ConcurrencyRuntime)
   }
 
-  /// Where a library has the number of its thread-local block. Nil for a program.
+  /// Where the loader says where a library's thread-local block is. Nil for a program.
   package let moduleSlot: UInt64?
   /// Of the variable with a thread's task: from the start of that block, or else from the thread pointer.
   package let taskOffset: Int64
-  package let slabSwitch: UInt64
+  /// Nil before Swift 6.3, where tasks always allocate from slabs.
+  package let slabSwitch: UInt64?
   /// The last byte of each call that resumes a task.
   package let resumingCalls: [UInt64]
   /// The runtime's own functions that an async function may jump to.
   package let asyncFunctions: [Range<UInt64>]
 
-  private enum Symbol: String, CaseIterable {
+  enum Symbol: String, CaseIterable {
     case activeTask = "_ZN12_GLOBAL__N_110ActiveTask5ValueE"
     case slabSwitch = "_ZN5swift26TaskAllocatorConfiguration11enableStateE"
     case runJob = "_ZN5swift34runJobInEstablishedExecutorContextEPNS_3JobE"
@@ -38,19 +39,6 @@ package struct ConcurrencyRuntime: Sendable {
   private static let asyncPrefixes = ["swift_task", "swift_asyncLet", "swift_continuation"]
   private static let longestName = 256
   private static let testedLayoutVersion: [UInt8] = [1, 0, 0, 0]
-  /// The x86-64 instructions that show the offsets in `Runtimes/swift/walker.h`.
-  private static let testedCode: [(function: Symbol, bytes: [UInt8])] = [
-    // add $0x70, %rax: the task's allocator.
-    (.allocate, [0x48, 0x83, 0xC0, 0x70]),
-    // mov %rax, 0xd0(%r15): a child's parent.
-    (.create, [0x49, 0x89, 0x87, 0xD0, 0, 0, 0]),
-    // movq $6, (%r15): the kind of a name's record.
-    (.pushName, [0x49, 0xC7, 0x07, 6, 0, 0, 0]),
-    // cmpxchg16b 0x60(%r15): the status. mov 0x40(%r15), %r14: the context to resume on.
-    (.runJob, [0x49, 0x0F, 0xC7, 0x4F, 0x60]), (.runJob, [0x4D, 0x8B, 0x77, 0x40]),
-  ]
-  /// The end of `call *0x38(task)`, and the `sub $8, %rsp` that takes back the word which an async function pops.
-  private static let resumingCode: [UInt8] = [0x38, 0x48, 0x83, 0xEC, 0x08]
 
   /// `findDebugFile` is asked only for a Swift image that has been stripped.
   static func find(in elf: ElfFile, of image: Image, findDebugFile: () -> ElfFile?) -> Finding {
@@ -68,25 +56,23 @@ package struct ConcurrencyRuntime: Sendable {
         elf.bytes(from: found.st_value).map { Array($0.prefix(Int(clamping: found.st_size))) }
       }
     }
+    let untested = Finding.unreadable(
+      "has a concurrency runtime whose layout Shark has not been tested with; it knows Swift 6.3 on x86-64, and 6.2 on arm64"
+    )
+    guard let patterns = image.architecture.concurrencyCode,
+      bytes(of: .layoutVersion) ?? testedLayoutVersion == testedLayoutVersion,
+      patterns.showsTestedLayout(code: { bytes(of: $0) ?? [] })
+    else { return untested }
     let calls = [Symbol.runJob, .switchTask].map { function in
-      (bytes(of: function) ?? []).ranges(of: resumingCode).map {
-        (symbols[function]?.st_value ?? 0) &+ UInt64($0.lowerBound)
-      }
+      patterns.resumingCalls(in: bytes(of: function) ?? []).map { (symbols[function]?.st_value ?? 0) &+ UInt64($0) }
     }
-    let moduleSlot = image.kind == .executable ? nil : moduleSlot(in: elf)
-    guard image.architecture == .amd64, bytes(of: .layoutVersion) ?? testedLayoutVersion == testedLayoutVersion,
-      testedCode.allSatisfy({ bytes(of: $0.function)?.firstRange(of: $0.bytes) != nil }),
-      calls.allSatisfy({ $0.count == 1 }), let slabSwitch = symbols[.slabSwitch],
-      moduleSlot != nil || image.kind == .executable
-    else {
-      return .unreadable("has a concurrency runtime whose layout Shark has not been tested with; it knows Swift 6.3")
-    }
-    // A program's block ends at the thread pointer, with its start aligned as in the file.
-    let padding = (0 &- block.p_vaddr &- block.p_memsz) % max(1, block.p_align)
-    let offset = moduleSlot == nil ? task.st_value &- block.p_memsz &- padding : task.st_value
+    let isProgram = image.kind == .executable
+    let inLibrary = isProgram ? nil : patterns.place(ofLibraryVariable: task.st_value, among: relocations(in: elf))
+    guard calls.allSatisfy({ $0.count == 1 }), isProgram || inLibrary != nil else { return untested }
+    let offset = inLibrary?.offset ?? patterns.offset(ofProgramBlock: block) &+ task.st_value
     return .known(
       ConcurrencyRuntime(
-        moduleSlot: moduleSlot, taskOffset: Int64(bitPattern: offset), slabSwitch: slabSwitch.st_value,
+        moduleSlot: inLibrary?.slot, taskOffset: Int64(bitPattern: offset), slabSwitch: symbols[.slabSwitch]?.st_value,
         resumingCalls: calls.flatMap { $0 }, asyncFunctions: asyncFunctions))
   }
 
@@ -118,10 +104,8 @@ package struct ConcurrencyRuntime: Sendable {
     return (named, asyncFunctions)
   }
 
-  /// The loader writes a library's own number where a relocation of this kind names no symbol.
-  private static func moduleSlot(in elf: ElfFile) -> UInt64? {
-    let relocations: [GElf_Rela] = elf.section(named: ".rela.dyn").map { entries(of: $0, in: elf) } ?? []
-    return relocations.first { $0.r_info == R_X86_64_DTPMOD64 }?.r_offset
+  private static func relocations(in elf: ElfFile) -> [GElf_Rela] {
+    [".rela.dyn", ".rela.plt"].compactMap { elf.section(named: $0) }.flatMap { entries(of: $0, in: elf) as [GElf_Rela] }
   }
 
   private static func entries<Entry: BitwiseCopyable>(of section: ElfFile.Section, in elf: ElfFile) -> [Entry] {

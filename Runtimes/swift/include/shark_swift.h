@@ -12,11 +12,12 @@
 
 // The concurrency runtime in one process.
 struct shark_swift_runtime {
-  // Where the loader keeps the number of the library's thread-local block. It is zero where the runtime is in the program.
+  // Where the loader keeps the number of the library's thread-local block, or on arm64 the task variable's offset from the
+  // thread pointer. It is zero where the runtime is in the program.
   uint64_t module_slot;
   // Of the variable with a thread's task: from the start of that block, or else from the thread pointer.
   int64_t task_offset;
-  // The address of the byte that says whether tasks allocate from slabs.
+  // The address of the byte that says whether tasks allocate from slabs. Zero where they always do.
   uint64_t slab_switch;
 };
 

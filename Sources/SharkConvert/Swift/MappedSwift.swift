@@ -14,7 +14,7 @@ package final class MappedSwift: Sendable {
   init(_ runtime: ConcurrencyRuntime, bias: UInt64) {
     place = SwiftRuntimePlace(
       module_slot: runtime.moduleSlot.map { $0 &- bias } ?? 0, task_offset: runtime.taskOffset,
-      slab_switch: runtime.slabSwitch &- bias)
+      slab_switch: runtime.slabSwitch.map { $0 &- bias } ?? 0)
     resumingCalls = runtime.resumingCalls.map { $0 &- bias }
     asyncFunctions = runtime.asyncFunctions
     self.bias = bias
