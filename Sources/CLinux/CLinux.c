@@ -126,21 +126,19 @@ long shark_ptrace_interrupt(pid_t thread) { return ptrace(PTRACE_INTERRUPT, thre
 long shark_ptrace_detach(pid_t thread, int signal) { return ptrace(PTRACE_DETACH, thread, NULL, (long)signal); }
 long shark_ptrace_poke(pid_t thread, uint64_t address, uint64_t word) { return ptrace(PTRACE_POKEDATA, thread, address, word); }
 
+long shark_ptrace_peek(pid_t thread, uint64_t address, uint64_t *word) {
+  return syscall(SYS_ptrace, (long)PTRACE_PEEKDATA, (long)thread, address, word);
+}
+
+long shark_ptrace_get_registers(pid_t thread, int set, struct iovec *room) { return ptrace(PTRACE_GETREGSET, thread, (long)set, room); }
+long shark_ptrace_set_registers(pid_t thread, int set, struct iovec *room) { return ptrace(PTRACE_SETREGSET, thread, (long)set, room); }
+long shark_ptrace_get_mask(pid_t thread, uint64_t *mask) { return ptrace(PTRACE_GETSIGMASK, thread, sizeof *mask, mask); }
+long shark_ptrace_set_mask(pid_t thread, uint64_t mask) { return ptrace(PTRACE_SETSIGMASK, thread, sizeof mask, &mask); }
+
 #ifdef __x86_64__
-long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers) {
-  return ptrace(PTRACE_GETREGS, thread, NULL, registers);
-}
-
-long shark_ptrace_set_registers(pid_t thread, const struct user_regs_struct *registers) {
+long shark_ptrace_get_all(pid_t thread, struct user_regs_struct *registers) { return ptrace(PTRACE_GETREGS, thread, NULL, registers); }
+long shark_ptrace_set_all(pid_t thread, const struct user_regs_struct *registers) {
   return ptrace(PTRACE_SETREGS, thread, NULL, registers);
-}
-#else
-long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers) {
-  return ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &(struct iovec){registers, sizeof *registers});
-}
-
-long shark_ptrace_set_registers(pid_t thread, const struct user_regs_struct *registers) {
-  return ptrace(PTRACE_SETREGSET, thread, NT_PRSTATUS, &(struct iovec){(void *)registers, sizeof *registers});
 }
 #endif
 

@@ -200,7 +200,7 @@ package struct Diagnosis {
     guard case .failure(let failure) = KernelWalker.load(for: timer, isFlooded: false) else {
       return MachineCheck(
         name, .available,
-        "A BPF program reads them\(Machine.architecture == .amd64 ? ", and Swift's tasks," : "") as each sample is taken."
+        "A BPF program reads them, and Swift's tasks, as each sample is taken."
       )
     }
     return MachineCheck(

@@ -75,9 +75,16 @@ package enum Machine {
     host.name = text(system.nodename)
     host.kernel = text(system.release)
     host.architecture = architecture
-    host.cpuModel = Files.text(at: "/proc/cpuinfo", limit: 4096)?.field("model name") ?? ""
+    host.cpuModel = Files.text(at: "/proc/cpuinfo", limit: 4096).flatMap(cpuModel) ?? ""
     host.cpuCount = onlineCPUs.count
     return host
+  }
+
+  /// From `/proc/cpuinfo`. arm64's has no name, only the numbers of the maker and the design.
+  package static func cpuModel(in description: String) -> String? {
+    if let name = description.field("model name") { return name }
+    guard let maker = description.field("CPU implementer"), let part = description.field("CPU part") else { return nil }
+    return "implementer \(maker), part \(part)"
   }
 
   package enum Resource {

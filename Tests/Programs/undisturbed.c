@@ -4,6 +4,7 @@
 //   devices    only the reads of those, which spend their time in the kernel
 //   stream     writes a known stream into a pipe, with a loop that allows for short counts
 //   signals    queued signals, each of which must arrive once, with its value
+//   wakes      signals that must each end one epoll_pwait, which nothing else may end
 //   execs      children that work for a moment, and then run ./privileged, a set-user-ID copy of this program
 #define _GNU_SOURCE
 #include <errno.h>
@@ -138,6 +139,40 @@ static void signals(void) {
   expect(arrived == count, "a signal was lost");
 }
 
+static int epoll_to_wake;
+
+NOINLINE static int identity(volatile int number) { return number; }
+
+// It leaves a fitting argument in the first register, as if the wait had only been stopped.
+static void take_wake(int number) {
+  (void)number;
+  arrived++;
+  identity(epoll_to_wake);
+}
+
+static void wakes(void) {
+  pid_t parent = getpid();
+  int cues[2];
+  char cue = 0;
+  sigset_t waking, usual;
+  sigemptyset(&waking);
+  sigaddset(&waking, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &waking, &usual);
+  signal(SIGUSR1, take_wake);
+  epoll_to_wake = epoll_create1(0);
+  expect(pipe(cues) == 0, "pipe");
+  pid_t sender = fork();
+  for (long round = 0; sender == 0 && round < count && read(cues[0], &cue, 1) == 1; round++) kill(parent, SIGUSR1);
+  if (sender == 0) _exit(read(cues[0], &cue, 1) != 1);
+  for (long round = 0; round < count && !faults; round++) {
+    expect(write(cues[1], &cue, 1) == 1, "write");
+    WORK(round % 7 * 3000);
+    int result = epoll_pwait(epoll_to_wake, &(struct epoll_event){0}, 1, 30000, &usual);
+    expect(result < 0 && errno == EINTR && arrived == round + 1, "epoll_pwait");
+  }
+  kill(sender, SIGKILL);
+}
+
 static void execs(void) {
   // Copying a long argument keeps the kernel in the part of exec where a tracer matters.
   memset(block, 'x', 100000);
@@ -160,6 +195,7 @@ int main(int argument_count, char **arguments) {
   if (strcmp(mode, "waits") == 0) waits();
   if (strcmp(mode, "stream") == 0) send_blocks(looped_write);
   if (strcmp(mode, "signals") == 0) signals();
+  if (strcmp(mode, "wakes") == 0) wakes();
   if (strcmp(mode, "execs") == 0) execs();
   if (strcmp(mode, "devices") == 0) read_devices();
   if (strcmp(mode, "transfers") == 0) {

@@ -70,8 +70,16 @@ int shark_create_thread_timer(int signal, timer_t *timer);
 long shark_ptrace_seize(pid_t thread);
 long shark_ptrace_interrupt(pid_t thread);
 long shark_ptrace_detach(pid_t thread, int signal);
-long shark_ptrace_get_registers(pid_t thread, struct user_regs_struct *registers);
-long shark_ptrace_set_registers(pid_t thread, const struct user_regs_struct *registers);
+long shark_ptrace_get_registers(pid_t thread, int set, struct iovec *room);
+long shark_ptrace_set_registers(pid_t thread, int set, struct iovec *room);
+long shark_ptrace_get_mask(pid_t thread, uint64_t *mask);
+long shark_ptrace_set_mask(pid_t thread, uint64_t mask);
+#ifdef __x86_64__
+// These give a 32-bit program's registers in the same layout.
+long shark_ptrace_get_all(pid_t thread, struct user_regs_struct *registers);
+long shark_ptrace_set_all(pid_t thread, const struct user_regs_struct *registers);
+#endif
+long shark_ptrace_peek(pid_t thread, uint64_t address, uint64_t *word);
 long shark_ptrace_poke(pid_t thread, uint64_t address, uint64_t word);
 int shark_silence_child_stops(void);
 pid_t shark_child_id(const siginfo_t *information);

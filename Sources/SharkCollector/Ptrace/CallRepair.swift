@@ -18,8 +18,6 @@ struct CallRepair {
   private let registers: ThreadRegisters
   private let name: String
 
-  /// ERESTARTNOHAND, from the kernel's include/linux/errno.h: make the call again, unless a signal's handler runs.
-  private static let restartUnlessHandled: Int64 = -514
   private static let table = Machine.architecture.systemCalls
   /// From `asm/unistd_32.h`.
   private static let callsOf32Bits: [Int64: String] = [6: "close", 11: "execve", 358: "execveat"]
@@ -40,21 +38,46 @@ struct CallRepair {
   func run(signal: Int32) -> Outcome {
     // A descriptor is closed whatever `close` returns.
     if registers.result == -Int64(EINTR) && name != "close" {
-      var restarting = registers
-      restarting.result = Self.restartUnlessHandled
-      tracee.set(restarting)
+      restart(signal: signal)
       return .done
     }
     if followsExec { return regainPrivileges() }
     // A real signal cuts a transfer short without Shark, too.
-    guard signal == 0, let transfer = ShortTransfer(name, registers: registers, of: tracee.tid),
+    guard signal == 0, let transfer = ShortTransfer(name, registers: registers, of: tracee),
       thread.files.details?.hasSignal == false
     else { return .done }
-    guard let stub = ResumeStub(in: thread.process), case let room = stub.scratch(for: registers),
-      let rest = transfer.rest(describedIn: room), tracee.write(rest.words, at: room.lowerBound),
-      call(registers.call, arguments: rest.arguments, adding: registers.result)
+    guard let stub = ResumeStub(in: thread.process),
+      stub.mayFollowCall(at: registers.programCounter, in: thread.process),
+      case let room = stub.scratch(for: registers), let rest = transfer.rest(describedIn: room),
+      tracee.write(rest.words, at: room.lowerBound),
+      call(registers.call, arguments: rest.arguments, replacing: transfer.arguments, adding: registers.result)
     else { return .failed("got a short count from \(name), because it was stopped for a sample.") }
     return .done
+  }
+
+  private func restart(signal: Int32) {
+    guard let arguments = registers.arguments(in: tracee) else { return }
+    if !ThreadRegisters.kernelKnowsCall {
+      guard thread.files.details?.willRunHandler(passing: signal) == false, isWaitThatStopsEnd(on: arguments[0]) else {
+        return
+      }
+    }
+    registers.restartCall(in: tracee, arguments: arguments)
+  }
+
+  /// The calls are those that signal(7) lists. A handler on another stack leaves no sign of itself, but its leftovers
+  /// seldom make a fitting first argument.
+  private func isWaitThatStopsEnd(on first: UInt64) -> Bool {
+    let file = OpenFile(Int32(truncatingIfNeeded: first), of: tracee.tid)
+    switch name {
+    case "epoll_pwait", "epoll_pwait2": return file.name == "anon_inode:[eventpoll]"
+    case "io_uring_enter": return file.name == "anon_inode:[io_uring]"
+    case "rt_sigtimedwait", "io_getevents": return LiveProcess(tracee.tid).words(at: first, count: 1) != nil
+    case "semop", "semtimedop": return true
+    default:
+      let role = registers.call.flatMap { Self.table?.call(number: $0).shape.named.first?.role }
+      return role == .descriptor && file.socketProtocol != nil && file.blocks
+    }
   }
 
   /// Runs the same program again, with the same arguments, once Shark has let go.
@@ -70,14 +93,15 @@ struct CallRepair {
     let start = registers.stackPointer
     guard let count = process.words(at: start, count: 1)?.first else { return loss }
     let text = (path.argumentBytes + [0]).littleEndianWords
-    let place = start &- ResumeStub.frameSize &- UInt64(8 * text.count)
+    let place = start &- ResumeCode.native.frameSize &- UInt64(8 * text.count)
     let arguments = [place, start &+ 8, start &+ 8 &* (count &+ 2)]
-    return tracee.write(text, at: place) && call(Self.table?.execve, arguments: arguments, adding: 0)
+    return tracee.write(text, at: place)
+      && call(Self.table?.execve, arguments: arguments, replacing: [0, 0, 0], adding: 0)
       ? .repeatsExec : loss
   }
 
-  private func call(_ number: Int64?, arguments: [UInt64], adding addend: Int64) -> Bool {
+  private func call(_ number: Int64?, arguments: [UInt64], replacing earlier: [UInt64], adding addend: Int64) -> Bool {
     guard let number, !registers.is32Bit, let stub = ResumeStub(in: thread.process) else { return false }
-    return stub.run(call: number, arguments: arguments, adding: addend, in: tracee, from: registers)
+    return stub.run(call: number, arguments: arguments, replacing: earlier, adding: addend, in: tracee, from: registers)
   }
 }

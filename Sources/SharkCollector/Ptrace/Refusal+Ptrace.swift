@@ -35,10 +35,6 @@ extension Refusal {
   /// Why it could not stop that process; nil where it could.
   static func ptrace(_ pid: Int32, isLaunched: Bool) -> Failure? {
     let start = isLaunched ? "cannot sample with ptrace" : "cannot sample process \(pid) with ptrace"
-    guard Machine.architecture == .amd64 else {
-      return Failure(
-        "\(start): that sampler does not work on \(Machine.architecture).", "Allow perf events; see 'shark doctor'.")
-    }
     guard let error = Tracee.refusal(toSeize: pid) else {
       return ThreadFiles.ofCurrentThread.times?.arrivals ?? 0 > 0
         ? nil

@@ -7,10 +7,11 @@ struct ShortTransfer {
   private typealias Piece = (address: UInt64, length: UInt64)
 
   private let name: String
-  private let arguments: [UInt64]
+  let arguments: [UInt64]
   /// What is still to be transferred.
   private var pieces: ArraySlice<Piece>
 
+  private static let names: Set = ["getrandom", "read", "write", "sendto", "recvfrom", "writev", "sendmsg"]
   /// The kernel's MAX_RW_COUNT, past which any transfer is short, and its UIO_MAXIOV.
   private static let largestTransfer: UInt64 = 0x7FFF_F000
   private static let mostPieces: UInt64 = 1024
@@ -19,10 +20,13 @@ struct ShortTransfer {
   private static let headerWords = 7
 
   /// Nil for any other call.
-  init?(_ name: String, registers: ThreadRegisters, of tid: Int32) {
-    guard registers.result > 0, !registers.is32Bit else { return nil }
+  init?(_ name: String, registers: ThreadRegisters, of tracee: Tracee) {
+    guard registers.result > 0, !registers.is32Bit, Self.names.contains(name),
+      let arguments = registers.arguments(in: tracee)
+    else { return nil }
+    let tid = tracee.tid
     self.name = name
-    arguments = registers.arguments
+    self.arguments = arguments
     pieces = Self.pieces(of: name, arguments: arguments, in: LiveProcess(tid))[...]
     var done = UInt64(registers.result)
     while let first = pieces.first, first.length <= done {

@@ -20,6 +20,8 @@ final class StackReader {
   /// The program's first function may look at the word where the kernel started its stack.
   private static let margin: UInt64 = 64
   private static let longestChain = 127
+  /// Above these bits, a return address may be signed.
+  private static let addressMask: UInt64 = Machine.architecture == .arm64 ? 1 << 48 - 1 : .max
 
   init(link: SamplerLink) { self.link = link }
 
@@ -52,9 +54,11 @@ final class StackReader {
         ? scratch.withUnsafeBytes { bytes in
           [0, 8].map { bytes.loadUnaligned(fromByteOffset: Int(offset) + $0, as: UInt64.self) }
         } : LiveProcess(thread.task.tid).words(at: link, count: 2)
-      guard let record, thread.process.code.region(at: RuntimeAddress(record[1])) != nil else { break }
+      guard let record, case let caller = record[1] & Self.addressMask,
+        thread.process.code.region(at: RuntimeAddress(caller)) != nil
+      else { break }
       hasLeftCopy = hasLeftCopy || !isInCopy
-      chain.append(record[1])
+      chain.append(caller)
       link = record[0]
     }
     return hasLeftCopy ? chain : []
@@ -89,7 +93,7 @@ final class StackReader {
     return offset + copy(offset..<wanted, from: start, of: tid)
   }
 
-  /// The C library puts a thread's control block at the top of its stack, and starts that block with its own address.
+  /// The C library puts a thread's control block at the top of its stack. On x86-64 that block starts with its own address.
   private func distanceToTop(of thread: WatchedThread, from stackPointer: UInt64, threadPointer: UInt64?) -> Int? {
     let belowStart = thread.process.program.stackStart &- stackPointer
     if belowStart < Self.largestStack { return Int(belowStart + Self.margin) }
@@ -99,7 +103,7 @@ final class StackReader {
       let first = LiveProcess(thread.task.tid).words(at: pointer, count: 1)
       // The main thread's is elsewhere, unless another thread forked it.
       let isMain = thread.task.tid == thread.task.pid && !thread.process.isForked
-      thread.stackTop = (pointer, first == [pointer] && !isMain)
+      thread.stackTop = (pointer, !isMain && (Machine.architecture == .amd64 ? first == [pointer] : first != nil))
     }
     return thread.stackTop?.isTop == true ? Int(pointer - stackPointer) : nil
   }

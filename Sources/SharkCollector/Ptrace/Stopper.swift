@@ -102,7 +102,9 @@ final class Stopper {
       return tracee.releaseIfEnded()
     case .stopped(let tracee, let signal):
       // After an `exec` by another thread, it has the ID of the main one.
-      guard let thread = pending[tracee]?.thread ?? census.threads[tracee.tid], let registers = tracee.registers else {
+      guard let thread = pending[tracee]?.thread ?? census.threads[tracee.tid],
+        let registers = ThreadRegisters(of: tracee)
+      else {
         return tracee.detach(passing: signal)
       }
       sample(thread, as: tracee, registers: registers, signal: signal)

@@ -72,6 +72,11 @@ package struct Image: Hashable, Sendable {
 
   package var library: Library { Library(name: path.baseName, path: path, kind: kind) }
 
+  /// Whether a file of that name is glibc or musl.
+  package static func namesCLibrary(_ name: String) -> Bool {
+    ["libc.so", "libc-", "ld-musl"].contains(where: name.hasPrefix)
+  }
+
   /// Whether both describe the same build of a file.
   package func isSameBuild(as other: Image) -> Bool {
     if !buildID.isEmpty || !other.buildID.isEmpty { return buildID == other.buildID }

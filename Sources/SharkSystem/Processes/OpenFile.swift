@@ -15,6 +15,8 @@ package struct OpenFile {
   private var path: String { "/proc/\(tid)/fd/\(number)" }
 
   package var status: FileStatus? { FileStatus(path: path) }
+  /// Such as `anon_inode:[eventpoll]`.
+  package var name: String? { Files.linkTarget(of: path) }
 
   /// Whether a call on it waits until it is done.
   package var blocks: Bool {

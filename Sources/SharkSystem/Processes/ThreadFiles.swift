@@ -108,8 +108,9 @@ package struct ThreadDetails: Sendable {
   package let tracer: Int32
   /// The size of its executable mappings, in KiB.
   package let codeSize: UInt64
-  /// Whether a signal that it does not block is waiting.
-  package let hasSignal: Bool
+  /// The signals that are waiting and that it does not block, and those that it has handlers for. Signal 1 is bit 0.
+  private let waitingSignals: UInt64
+  private let handledSignals: UInt64
   /// How often it has left a CPU.
   package let departures: Int64
   private let state: UInt8?
@@ -117,6 +118,12 @@ package struct ThreadDetails: Sendable {
   /// On a CPU, or waiting for one.
   package var isRunnable: Bool { state == UInt8(ascii: "R") }
   package var hasEnded: Bool { state == UInt8(ascii: "Z") || state == UInt8(ascii: "X") }
+  package var hasSignal: Bool { waitingSignals != 0 }
+
+  /// Whether a handler is about to run: for a waiting signal, or for `signal`, which may be 0.
+  package func willRunHandler(passing signal: Int32) -> Bool {
+    (waitingSignals | 1 << (Int(signal) - 1)) & handledSignals != 0
+  }
 
   package init(_ text: ProcText) {
     var text = text
@@ -126,7 +133,8 @@ package struct ThreadDetails: Sendable {
     tracer = Int32(clamping: value("\nTracerPid:"))
     codeSize = value("\nVmExe:") &+ value("\nVmLib:")
     let pending = value("\nSigPnd:", radix: 16) | value("\nShdPnd:", radix: 16)
-    hasSignal = pending & ~value("\nSigBlk:", radix: 16) != 0
+    waitingSignals = pending & ~value("\nSigBlk:", radix: 16)
+    handledSignals = value("\nSigCgt:", radix: 16)
     departures = Int64(clamping: value("\nvoluntary_ctxt_switches:") &+ value("\nnonvoluntary_ctxt_switches:"))
   }
 }

@@ -26,16 +26,31 @@ package struct Tracee: Hashable, Sendable {
     return nil
   }
 
-  /// Nil unless it is stopped.
-  package var registers: ThreadRegisters? {
-    var registers = ThreadRegisters()
-    return shark_ptrace_get_registers(tid, &registers.raw) == 0 ? registers : nil
+  /// Returns how many bytes of it the kernel has filled; nil unless the thread is stopped.
+  func read(registerSet set: Int32, into words: inout [UInt64]) -> Int? {
+    words.withUnsafeMutableBytes { bytes in
+      var room = iovec(iov_base: bytes.baseAddress, iov_len: bytes.count)
+      return shark_ptrace_get_registers(tid, set, &room) == 0 ? room.iov_len : nil
+    }
   }
 
   @discardableResult
-  package func set(_ registers: ThreadRegisters) -> Bool {
-    var raw = registers.raw
-    return shark_ptrace_set_registers(tid, &raw) == 0
+  func write(registerSet set: Int32, from values: [some FixedWidthInteger]) -> Bool {
+    values.withUnsafeBytes { bytes in
+      var room = iovec(iov_base: UnsafeMutableRawPointer(mutating: bytes.baseAddress), iov_len: bytes.count)
+      return shark_ptrace_set_registers(tid, set, &room) == 0
+    }
+  }
+
+  /// Ends the mask that a call such as `epoll_pwait` has set for its wait. The kernel gives a tracer the one from before.
+  func restoreSignalMask() {
+    var mask: UInt64 = 0
+    if shark_ptrace_get_mask(tid, &mask) == 0 { _ = shark_ptrace_set_mask(tid, mask) }
+  }
+
+  func word(at address: UInt64) -> UInt64? {
+    var word: UInt64 = 0
+    return shark_ptrace_peek(tid, address, &word) == 0 ? word : nil
   }
 
   /// Also writes where the thread itself may not, into a private copy of the page.

@@ -10,8 +10,9 @@ import Testing
     try work.recordInContainer(command, "--interval 200us").output
   }
 
-  @Test(arguments: ["waits 5000", "transfers 30", "signals 30000"]) func callsAndSignalsAreUntouched(job: String) throws
-  {
+  @Test(arguments: ["waits 5000", "transfers 30", "signals 30000", "wakes 30000"]) func callsAndSignalsAreUntouched(
+    job: String
+  ) throws {
     try work.prepareContainer(with: "undisturbed")
     #expect(try output(of: "./undisturbed \(job)") == "0\n")
     #expect(try work.stacks().total > 100)

@@ -2,6 +2,7 @@ import SharkBinary
 import SharkCode
 import SharkModel
 import SharkSession
+import SharkSystem
 import Testing
 
 @Suite struct ArchitectureTests {
@@ -25,6 +26,12 @@ import Testing
 
   private func instructions(in session: Session) throws -> [String] {
     try CodeFinder(session, search: SymbolSearch(), withLines: false).function(around: frame).lines.map(\.text)
+  }
+
+  @Test func aCPUWithNoNameIsKnownByItsNumbers() {
+    let description = "processor\t: 0\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU part\t: 0xd0c\n"
+    #expect(Machine.cpuModel(in: description) == "implementer 0x41, part 0xd0c")
+    #expect(Machine.cpuModel(in: "model\t\t: 85\nmodel name\t: Xeon\n") == "Xeon")
   }
 
   @Test func codeIsDecodedByItsImagesArchitecture() throws {
