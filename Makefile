@@ -7,8 +7,7 @@ TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
 # The Java agent needs a JDK's headers, and is left out where there are none.
 JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword $(wildcard $(addsuffix /include/jvmti.h, \
 	$(JAVA_HOME) $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))) /usr/lib/jvm/*))))
-# The agents know only x86-64.
-AGENTS := $(if $(filter x86_64,$(shell uname -m)),$(patsubst %,.build/release/libshark-%.so,heap heap-new $(if $(JDK),java)))
+AGENT_FILES := $(patsubst %,libshark-%.so,heap heap-new $(if $(JDK),java))
 # Bound at once, so that the loader is never entered from inside the allocator.
 AGENT_FLAGS := -O2 -g -flto -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -fno-builtin \
 	-fno-optimize-sibling-calls -Wl,-z,now,-z,nodelete
@@ -30,8 +29,11 @@ ifneq ($(filter-out arm64,$(IS_CROSS))$(and $(IS_CROSS),$(filter-out build deb b
 $(error The only other ARCH is arm64, for 'make', 'make deb' and 'make bundle')
 endif
 
+export ARM64_ROOTS ?= $(CURDIR)/.build/arm64-roots
 build-arm64:
 	Scripts/swift-for-arm64 build $(REPLAN) --scratch-path .build/arm64 -c release --static-swift-stdlib --product shark
+	@Scripts/install-packages arm64
+	@$(MAKE) --no-print-directory agents ARCH= PRODUCTS=.build/arm64/release CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOTS)/sysroot'
 
 .DEFAULT_GOAL := build
 ifdef IS_CROSS
@@ -44,15 +46,16 @@ build:
 endif
 
 # SwiftPM would link the Swift and C++ runtimes into them.
-agents: $(AGENTS)
+PRODUCTS := .build/release
+agents: $(addprefix $(PRODUCTS)/,$(AGENT_FILES))
 	$(if $(JDK),,@echo "Java support was not built: there is no JDK. Install one, such as default-jdk-headless, and run make again.")
 
-.build/release/libshark-java.so: AGENT_FLAGS += -std=gnu2x -isystem $(JDK)/include -isystem $(JDK)/include/linux
+$(PRODUCTS)/libshark-java.so: AGENT_FLAGS += -std=gnu2x -isystem $(JDK)/include -isystem $(JDK)/include/linux
 
-.build/release/libshark-heap.so: $(wildcard Runtimes/*.h Runtimes/*/*.h Runtimes/*/include/*.h)
+$(PRODUCTS)/libshark-heap.so: $(wildcard Runtimes/*.h Runtimes/*/*.h Runtimes/*/include/*.h)
 
 .SECONDEXPANSION:
-.build/release/libshark-%.so: $$(wildcard Agents/$$*/*.[ch] Agents/$$*/*/*.h)
+$(PRODUCTS)/libshark-%.so: $$(wildcard Agents/$$*/*.[ch] Agents/$$*/*/*.h)
 	$(CC) $(AGENT_FLAGS) $(filter %.c,$^) -o $@
 
 demo: build
@@ -72,7 +75,6 @@ uninstall:
 deb bundle: build
 	@Scripts/install-packages package
 ifdef IS_CROSS
-	@Scripts/install-packages arm64
 	@$(MAKE) --no-print-directory build ARCH=
 endif
 	@CROSS=$(IS_CROSS) Scripts/package $@
@@ -161,10 +163,11 @@ runtimes:
 	settings=$$(Scripts/test-runtimes) && eval "export $$settings" && \
 		$(MAKE) --no-print-directory test ONLY='EndToEndTests.(Node|DotNet|GoWait)Tests'
 
-# Shark for arm64 records in an emulated machine.
+# This machine reads what Shark for arm64 records in an emulated one. Then the tests themselves run there.
 test-arm64: build-arm64
 	@Scripts/install-packages arm64
 	SHARK_TEST_ARM64=$(CURDIR)/.build/arm64/release/shark $(MAKE) --no-print-directory test ONLY=ARM64
+	Scripts/test-arm64
 
 clean:
 	rm -rf .build

@@ -19,7 +19,11 @@
 #endif
 
 // Two instructions a round.
+#ifdef __aarch64__
+#define RUN(instructions) __asm__ volatile("mov x9, %0; 1: subs x9, x9, #1; b.ne 1b" : : "r"((instructions) / 2L) : "x9", "cc")
+#else
 #define RUN(instructions) __asm__ volatile("mov %0, %%ecx; 1: dec %%ecx; jnz 1b" : : "i"((instructions) / 2) : "ecx")
+#endif
 
 extern char **environ;
 

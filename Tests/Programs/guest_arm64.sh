@@ -24,5 +24,5 @@ allocates_on_cue cue &
 shark record -o attached.shk --config malloc-trace --pid $! 2>&1 | while read -r _; do sleep 1 && touch cue; done
 gcc -O2 -static /opt/allocates_on_cue.c -o /tmp/static
 shark record -o static.shk --config malloc-trace -- /tmp/static
-shark record -o never.shk --config malloc-trace -- shares 2>malloc.txt
-shark record -o never.shk --sampler ptrace -- shares 2>ptrace.txt
+$as_user shark record -o launched.shk --config malloc-trace -- allocates_on_cue
+$as_user shark record -o ptrace.shk --sampler ptrace -- shares

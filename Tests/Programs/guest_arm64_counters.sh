@@ -6,3 +6,5 @@ shark record -o counted.shk --counters instructions:u --interval 20ms -- known_i
 shark record -o cycles.shk --event cycles --period 10000000 -- known_instructions
 shark record -o ipc.shk --config ipc -- known_instructions
 shark record -o capped.shk --event instructions --period 200000 -- known_instructions
+# The raw event 8 is instructions too, and these are more than there are registers.
+shark record -o multiplexed.shk --counters instructions:u,r8:u,r08:u,r008:u,r0008:u --interval 20ms -- known_instructions

@@ -50,8 +50,9 @@ static void *load_from_memory(const char *library, int closes) {
 
 static void *map_from_archive(const char *archive) {
   char *start = mmap(NULL, 4 * page, PROT_READ, MAP_PRIVATE, open(archive, O_RDONLY), library_offset);
-  mprotect(start + page, page, PROT_READ | PROT_EXEC);
-  return start + strtoul(getenv("ENTRY"), NULL, 16);
+  size_t entry = strtoul(getenv("ENTRY"), NULL, 16);
+  mprotect(start + entry / page * page, page, PROT_READ | PROT_EXEC);
+  return start + entry;
 }
 
 int main(int count, char **arguments) {

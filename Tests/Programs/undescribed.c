@@ -5,6 +5,26 @@ void realigned(long rounds);
 void misdescribed(long rounds);
 void descending(long rounds);
 
+#ifdef __aarch64__
+__asm__(
+    ".text; .p2align 2; .arch armv8.1-a\n"
+    ".type realigned, %function\n"
+    "realigned: stp x19, x30, [sp, #-16]!; mov x19, sp; sub x9, x19, #128; and sp, x9, #-64\n"
+    "bl counted; mov sp, x19; ldp x19, x30, [sp], #16; ret\n"
+    // It uses the frame pointer for data. Its only return is behind an instruction that capstone 4 does not know.
+    ".type counted, %function\n"
+    "counted: str x29, [sp, #-16]!; mov x29, x0\n"
+    "1: subs x29, x29, #1; b.ne 1b; sqrdmlah v0.4s, v0.4s, v0.4s; ldr x29, [sp], #16; ret\n"
+    ".type misdescribed, %function\n"
+    "misdescribed: .cfi_startproc; stp x19, x30, [sp, #-48]!; mov x30, #0; mov x19, sp; sub x9, x19, #4096\n"
+    "and sp, x9, #-4096; str xzr, [sp]\n"
+    "1: subs x0, x0, #1; b.ne 1b; mov sp, x19; ldp x19, x30, [sp], #48; ret; .cfi_endproc\n"
+    // Where its caller's frame is depends on the round.
+    ".type descending, %function\n"
+    "descending: mov x9, #8\n"
+    "1: sub sp, sp, #16; lsr x10, x0, #3\n"
+    "2: subs x10, x10, #1; b.ne 2b; subs x9, x9, #1; b.ne 1b; add sp, sp, #128; ret\n");
+#else
 __asm__(
     ".text\n"
     ".type realigned, @function\n"
@@ -23,6 +43,7 @@ __asm__(
     "descending: mov $8, %ecx\n"
     "1: sub $8, %rsp; mov %rdi, %rax; shr $3, %rax\n"
     "2: dec %rax; jnz 2b; dec %ecx; jnz 1b; add $64, %rsp; ret\n");
+#endif
 
 // Each gets a third of the time by the clock, since the speed of such short loops varies with the CPU's other work.
 NOINLINE void caller(void) {

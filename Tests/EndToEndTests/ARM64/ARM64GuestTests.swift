@@ -12,14 +12,19 @@ struct ARM64GuestTests {
   init() throws { work = try Workspace() }
 
   private func runInGuest(_ script: String, programs: [String], settings: String = "") throws {
+    try work.run(settings + " " + guestCommand(script, programs: programs), timeout: 900)
+  }
+
+  /// Builds the programs, and returns the command that runs the script beside them.
+  private func guestCommand(_ script: String, programs: [String]) throws -> String {
     for name in programs { try work.build(name, with: "aarch64-linux-gnu-gcc", "-mbranch-protection=standard") }
     try work.run(
       """
       mkdir sys; cp /usr/include/*/sys/sdt*.h sys; aarch64-linux-gnu-g++ -O2 -g -pthread -I. $P/probed.cpp -o probed
       aarch64-linux-gnu-strip "$SHARK_TEST_ARM64" -o shark
-      \(settings) '\(projectRoot)/Scripts/run-in-arm64-guest' $P/\(script) shark probed $P/{frame_shapes.c,allocates_on_cue.c,spin.h} \\
-        \(programs.joined(separator: " "))
-      """, timeout: 900)
+      """)
+    let files = "shark probed \"${SHARK_TEST_ARM64%/*}\"/libshark-heap*.so $P/{frame_shapes.c,allocates_on_cue.c,spin.h}"
+    return "'\(projectRoot)/Scripts/run-in-arm64-guest' $P/\(script) \(files) " + programs.joined(separator: " ")
   }
 
   private func view(_ file: String, _ flags: String) throws -> JSON {
@@ -31,18 +36,22 @@ struct ARM64GuestTests {
       "guest_arm64.sh", programs: ["shares", "frame_shapes", "manual", "calls", "pages", "allocates_on_cue"])
     try checkProfiles()
     try checkTraces()
-    for file in ["attached", "static"] {
+    for file in ["attached", "static", "launched"] {
       #expect(try view(file, "heavy --weight count --focus main").row("churn")["self"].number == 500, "\(file)")
       #expect(try view(file, "heavy --weight live-bytes --focus main").total.number == 77_000, "\(file)")
     }
-    #expect(try work.read("malloc.txt").contains("on arm64") && work.read("ptrace.txt").contains("on arm64"))
+  }
+
+  private func checkShares(of file: String) throws {
+    let shares = try work.stacks("--focus main", of: file)
+    for (name, share) in ["sixty": 0.6, "thirty": 0.3, "ten": 0.1] {
+      #expect(isNear(shares.share(name), share, within: 0.03), "\(file): \(name)")
+    }
   }
 
   private func checkProfiles() throws {
-    let shares = try work.stacks("--focus main", of: "shares.shk")
-    for (name, share) in ["sixty": 0.6, "thirty": 0.3, "ten": 0.1] {
-      #expect(isNear(shares.share(name), share, within: 0.03), "\(name)")
-    }
+    try checkShares(of: "shares.shk")
+    try checkShares(of: "ptrace.shk")
     let shapes = try work.stacks(of: "shapes.shk")
     for name in ["calls_leaf", "large_frame", "dynamic_frame"] { #expect(shapes.count("main", name, "leaf") > 0) }
     #expect(shapes.count("main", "awaits_signal", "interrupted_leaf", "__kernel_rt_sigreturn", "handler", "leaf") > 0)
@@ -79,5 +88,24 @@ struct ARM64GuestTests {
     #expect(try work.stacks(of: "cycles.shk").share("main") > 0.9)
     #expect(try work.run("shark report capped.shk").output.contains("longer --period"))
     #expect(try isNear(view("ipc", "totals").row("ipc").total.number, 1, within: 0.05))
+    let multiplexed = try view("multiplexed", "totals").rows.items
+    #expect(multiplexed.count == 5 && multiplexed.contains { $0.ran.number < 0.9 })
+    for row in multiplexed { #expect(isNear(row.total.number / 400e6, 1, within: 0.02), "\(row.name.text)") }
+  }
+
+  @Test func aHostOfTheOtherArchitecture() throws {
+    let guest = try guestCommand("guest_arm64_sshd.sh", programs: ["shares"])
+    try work.run(
+      """
+      . $P/ssh_client.sh
+      echo 'User root' >>ssh_config
+      GUEST_PORT=$port \(guest) host_key user_key.pub &
+      await "$SHARK_SSH one true"
+      shark record --host one -o a.shk -- shares
+      $SHARK_SSH one touch /work/done
+      wait
+      """, timeout: 600)
+    try checkShares(of: "a.shk")
+    #expect(try work.run("shark annotate a.shk sixty --asm").output.contains("b.ne"))
   }
 }

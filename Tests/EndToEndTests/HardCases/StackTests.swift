@@ -40,7 +40,7 @@ import Testing
 
   @Test(
     arguments: compilers,
-    ["-fuse-ld=bfd", "-fuse-ld=gold", "-fuse-ld=lld", "-fuse-ld=bfd -fcf-protection -Wl,-z,ibtplt"])
+    ["-fuse-ld=bfd", "-fuse-ld=gold", "-fuse-ld=lld", "-fuse-ld=bfd \(branchProtection)"])
   func aPLTStub(compiler: String, flags: String) throws {
     try work.build("library", with: compiler, "-shared -fPIC")
     try work.build("plt", with: compiler, "./library \(flags)")

@@ -3,6 +3,8 @@ import Testing
 
 let projectRoot = URL(filePath: #filePath).deletingLastPathComponent().appending(path: "../../..").standardized.path
 let isRoot = geteuid() == 0
+/// Whether these tests run in the emulated arm64 machine of `make test-arm64`.
+let isEmulated = ProcessInfo.processInfo.environment["SHARK_TEST_EMULATED"] != nil
 /// Put before a command, it runs that as an ordinary user.
 let asOrdinaryUser = isRoot ? "setpriv --reuid=65534 --regid=65534 --clear-groups" : ""
 
@@ -44,7 +46,10 @@ final class Workspace {
       """
     let process = Process()
     process.executableURL = URL(filePath: "/usr/bin/env")
-    process.arguments = ["--default-signal", "timeout", "-s", "KILL", "\(timeout)", "bash", "-c", prelude + script]
+    process.arguments = [
+      "--default-signal", "timeout", "-s", "KILL", "\(isEmulated ? 5 * timeout : timeout)", "bash", "-c",
+      prelude + script,
+    ]
     process.currentDirectoryURL = URL(filePath: path)
     try process.run()
     process.waitUntilExit()
@@ -91,5 +96,11 @@ final class Workspace {
 
   func json(_ arguments: String) throws -> JSON { try JSON(try run("shark \(arguments) --format json").output) }
 }
+
+#if arch(arm64)
+  let branchProtection = "-mbranch-protection=standard -Wl,-z,pac-plt"
+#else
+  let branchProtection = "-fcf-protection -Wl,-z,ibtplt"
+#endif
 
 let compilers = ["gcc", "clang"]

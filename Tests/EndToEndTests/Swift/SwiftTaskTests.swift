@@ -27,7 +27,10 @@ import Testing
 
   /// Returns its path.
   private func build(_ name: String) throws -> String {
-    try work.run("swiftc -g -parse-as-library \(try #require(Self.builds[name])) -o \(name)")
+    let flags = try #require(Self.builds[name])
+    // The emulated machine has no compiler, and gets them from `Scripts/test-arm64`.
+    try work.run(
+      isEmulated ? "cp '\(projectRoot)'/.build/swift/* ." : "swiftc -g -parse-as-library \(flags) -o \(name)")
     return "./" + name
   }
 

@@ -119,8 +119,8 @@ extension FuzzTarget {
       func record(_ kind: Int32, _ parts: [UInt8]...) -> [UInt8] {
         let body = parts.flatMap { $0 }
         let length = (body.count + 7) / 8
-        return words(UInt64(kind) | UInt64(length + 2) << 8 | 7 << 32, 100) + body
-          + repeatElement(0, count: length * 8 - body.count)
+        let header: UInt64 = UInt64(kind) | UInt64(length + 2) << 8 | 7 << 32
+        return words(header, 100) + body + [UInt8](repeating: 0, count: length * 8 - body.count)
       }
       let method = words(9) + "run\0(I[Ljava/lang/String;)V\0".utf8 + words(1) + [0, 0, 12, 0]
       let parts = [
