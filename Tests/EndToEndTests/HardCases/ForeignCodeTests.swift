@@ -9,7 +9,8 @@ import Testing
   func expectWhole(_ stacks: Stacks, _ chain: String..., sourceLocation: SourceLocation = #_sourceLocation) {
     let whole = stacks.count { $0.first != "[truncated]" && $0.firstRange(of: chain) != nil }
     #expect(
-      stacks.total > 100 && whole * 10 >= stacks.total * 9, "\(stacks.testDescription)", sourceLocation: sourceLocation)
+      stacks.total > 100 && whole * 10 >= stacks.totalOfProgram * 9, "\(stacks.testDescription)",
+      sourceLocation: sourceLocation)
   }
 
   @Test func aProgramThatBOLTRewrote() throws {

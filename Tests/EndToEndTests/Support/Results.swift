@@ -14,6 +14,9 @@ struct Stacks: CustomTestStringConvertible {
 
   var total: Int { count { _ in true } }
 
+  /// Without the loader's work before and after `main`, which an emulator makes long.
+  var totalOfProgram: Int { count { $0.first?.hasPrefix("ld-linux") != true && !$0.contains("exit") } }
+
   func count(where test: ([String]) -> Bool) -> Int { lines.filter { test($0.frames) }.reduce(0) { $0 + $1.weight } }
 
   /// The samples that have these functions, each calling the next directly.
