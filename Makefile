@@ -83,7 +83,7 @@ endif
 SWIFT_TEST := swift test --scratch-path .build/tests --no-parallel -debug-info-format none
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2 --output-sync
 LANE_1 := Manual|Viewer|PerfData|Export|CommandLine|Gap|Instruction|LargeSession
-LANE_2 := Package|PerfScript|MallocTrace|Untrusted|Symbolicate|Untraced|Confined|Suite|Query
+LANE_2 := Package|PerfScript|MallocTrace|Untrusted|Symbolicate|Untraced|Confined|Suite|Query|OtherProfilers
 test: $(PLAYWRIGHT) $(NEW_JDK)
 	@Scripts/install-packages build
 	@Scripts/install-packages test
@@ -102,11 +102,11 @@ unit-tests: lint
 lane-%:
 	$(SWIFT_TEST) --skip-build --ignore-lock --filter '^EndToEndTests\.($(LANE_$*))Tests/'
 
-# Playwright drives Debian's Chromium, and downloads no browser. The others check exports.
+# Playwright drives Debian's Chromium, and downloads no browser. The others check exports, and make files to import.
 $(PLAYWRIGHT):
 	@Scripts/install-packages browser
 	/usr/bin/python3 -m venv .build/playwright
-	.build/playwright/bin/pip install --quiet playwright==1.66.1 perfetto==0.59.1 protobuf==7.37.1
+	.build/playwright/bin/pip install --quiet playwright==1.66.1 perfetto==0.59.1 protobuf==7.37.1 py-spy==0.4.4
 
 .build/jdk/bin/java:
 	micromamba create --quiet --yes --prefix $(CURDIR)/.build/jdk --channel conda-forge openjdk=21 >/dev/null

@@ -29,7 +29,7 @@ let widgets = [
 let page = [
   "index.html", "app.css", "main.js", "state.js", "api.js", "toolbar.js", "steps.js", "menu.js", "keys.js", "stack.js",
   "trees.js", "axis.js", "chart.js", "flamechart.js", "timeline.js", "lanes.js", "table.js", "code.js", "tabs.js",
-  "query.js",
+  "query.js", "recorder.js", "heat.js", "divider.js",
 ]
 
 let tests: [Target] = [

@@ -7,6 +7,8 @@ package struct PerfRecord {
     case task(TaskEvent)
     case contextSwitch(isOut: Bool, isPreempted: Bool)
     case lost(Int64)
+    /// The user's call chain of the thread's earlier samples that have this cookie.
+    case deferredChain(cookie: UInt64, UnsafeBufferPointer<UInt64>)
     case throttle
     case other
   }
@@ -44,6 +46,8 @@ package struct PerfSample {
   package var kernelChain = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
   /// The user's program counter, and then the return addresses that frame pointers lead to.
   package var userChain = UnsafeBufferPointer<UInt64>(start: nil, count: 0)
+  /// Set where the kernel put that off until the thread left it, as `perf record --call-graph fp,defer` asks.
+  package var deferralCookie: UInt64?
   /// Empty for a kernel thread, and for a process that has given up its memory on its way out.
   package var registers = UnsafeRawBufferPointer(start: nil, count: 0)
   package var registerMask: UInt64 = 0

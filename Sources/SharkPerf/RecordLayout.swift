@@ -40,6 +40,10 @@ package struct RecordLayout: Sendable {
   var branchFormat: UInt64 = 0
   var identifiesAll = true
 
+  /// `PERF_CONTEXT_USER_DEFERRED` and `PERF_RECORD_CALLCHAIN_DEFERRED`, which are newer than Debian 12's headers.
+  private static let deferredContext = UInt64(bitPattern: -640)
+  private static var deferredChainRecord: perf_event_type { perf_event_type(22) }
+
   /// What every record but a sample ends with.
   var trailer: SampleFields { identifiesAll ? fields.intersection([.identity, .streamID, .identifier]) : [] }
 
@@ -100,6 +104,7 @@ package struct RecordLayout: Sendable {
         let part = UnsafeBufferPointer(rebasing: chain.prefix { $0 < PERF_CONTEXT_MAX.rawValue })
         if context == PERF_CONTEXT_KERNEL.rawValue { sample.kernelChain = part }
         if context == PERF_CONTEXT_USER.rawValue { sample.userChain = part }
+        if context == Self.deferredContext { sample.deferralCookie = part.first }
         chain = chain.dropFirst(part.count)
       }
     }
@@ -166,6 +171,10 @@ package struct RecordLayout: Sendable {
       return .contextSwitch(
         isOut: flags & PERF_RECORD_MISC_SWITCH_OUT != 0, isPreempted: flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT != 0)
     case PERF_RECORD_THROTTLE: return .throttle
+    case deferredChainRecord:
+      let cookie: UInt64 = try reader.read()
+      let chain = try reader.take(try reader.read(UInt64.self), of: 8)
+      return .deferredChain(cookie: cookie, chain.assumingMemoryBound(to: UInt64.self))
     default: return .other
     }
   }

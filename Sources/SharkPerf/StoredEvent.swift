@@ -31,6 +31,8 @@ package struct StoredEvent: Sendable {
   package var hasTimes: Bool { layout.fields.contains(.time) }
   package var isOnMonotonicClock: Bool { hasTimes && raw.use_clockid != 0 && raw.clockid == CLOCK_MONOTONIC }
   package var copiesStacks: Bool { layout.fields.isSuperset(of: [.userRegisters, .userStack]) }
+  /// Whether the counts in its samples are each thread's own, though all threads share the event's ID.
+  package var countsEachThread: Bool { raw.inherit != 0 && layout.fields.contains(.task) }
   package var hasCallChains: Bool { layout.fields.contains(.callChain) }
   package var hasBranches: Bool { layout.fields.contains(.branches) }
   /// Whether its branches are the calls that are under way, as with `--call-graph lbr`.

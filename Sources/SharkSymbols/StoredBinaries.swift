@@ -45,8 +45,10 @@ package final class StoredBinaries {
   }
 
   /// What names the code of a mapping, and what to add to its addresses for that.
-  package func namer(for region: MappedRegion) -> (image: Image, bias: UInt64, namer: ImageNamer) {
-    let binary = binary(region.path, buildID: region.buildID, mayBeLocal: false)
+  package func namer(for region: MappedRegion, mayBeLocal: Bool = false) -> (
+    image: Image, bias: UInt64, namer: ImageNamer
+  ) {
+    let binary = binary(region.path, buildID: region.buildID, mayBeLocal: mayBeLocal)
     return (binary.image, binary.bias(of: region), ImageNamer(binary.image, binary: binary, finder: finder))
   }
 

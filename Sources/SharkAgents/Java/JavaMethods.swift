@@ -65,7 +65,7 @@ final class JavaMethods {
       let (className, file) = (JavaSignature.typeName(head.javaText()), head.javaText())
       let package = className.lastIndex(of: ".").map { String(className[..<$0]) }
       var function = Function(
-        name: className + "." + reader.javaText(), library: Library(name: package ?? "[default package]", kind: .java))
+        name: className + "." + reader.javaText(), library: .java(package: package))
       function.parameters = JavaSignature.parameters(reader.javaText())
       var lines: [(start: UInt16, number: UInt16)] = []
       for _ in 0..<((try? reader.read(UInt64.self)) ?? 0) {

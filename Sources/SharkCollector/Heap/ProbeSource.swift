@@ -184,7 +184,7 @@ package final class ProbeSource: EventSource {
         item.thread.calls.abandonCalls()
       case .task(let event): handle(event, item)
       case .throttle: ledger.add(1, of: .throttles)
-      case .contextSwitch, .other: break
+      case .contextSwitch, .deferredChain, .other: break
       }
     }
   }

@@ -152,7 +152,7 @@ package final class RecordQueue {
       if let kind = load.kind.loss { announced.add(count, of: kind) }
       gaps.noteLoss(of: feed.reader?.loss(of: count, onCPU: load.cpu) ?? count, in: load.kind, cpu: load.cpu)
     case .throttle: ledger.add(1, of: .throttles)
-    case .other: break
+    case .deferredChain, .other: break
     default: feed.reader?.handle(record, from: load, unwound: unwound)
     }
   }

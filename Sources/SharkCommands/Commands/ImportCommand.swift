@@ -7,7 +7,7 @@ struct ImportCommand: Command {
   private var search = SymbolSearch()
 
   static let name = "import"
-  static let summary = "Make a session from perf.data, perf script text, pprof or folded stacks"
+  static let summary = "Make a session from another profiler's file"
   static let readsSessions = true
   static let usage = ["FILE -o FILE [--symbols DIR]"]
   static let examples: [Example] = [
@@ -16,7 +16,8 @@ struct ImportCommand: Command {
     ("shark import cpu.pb.gz -o a.shk", "From Go, or anything else that writes pprof"),
   ]
   static let notes = [
-    "The format is known by the content, also gzipped. 'shark report', 'diff' and 'view' read the same files directly."
+    "It reads perf.data, the text of 'perf script', pprof, folded stacks, callgrind, gperftools, .cpuprofile, speedscope and Java Flight Recorder.",
+    "The format is known by the content, also gzipped. 'shark report', 'diff' and 'view' read the same files directly.",
   ]
 
   static let groups: [OptionGroup<Self>] = [

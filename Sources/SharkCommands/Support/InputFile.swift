@@ -28,11 +28,11 @@ enum InputFile {
       return try SessionFile(try stream.seekable(name: name, limit: Limits.copyBytes), name: name)
     }
     let imported = try Import(stream, name: name, search: search)
-    for (number, reason) in imported.badLines.prefix(10) {
+    for (number, reason) in imported.skipped.first {
       Console.warn("\(name): skipped line \(number), which \(reason).")
     }
-    if imported.badLines.count > 10 {
-      Console.warn("\(name): skipped \((imported.badLines.count - 10).counting("more line")).")
+    if case let more = imported.skipped.count - imported.skipped.first.count, more > 0 {
+      Console.warn("\(name): skipped \(more.counting("more line")).")
     }
     return SessionFile(
       imported: imported.session, name: name, byteCount: (try? Int(file.status().size)) ?? stream.offset,

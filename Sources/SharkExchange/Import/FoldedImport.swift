@@ -1,127 +1,129 @@
 import SharkModel
 import SharkSystem
 
-/// Reads folded stacks: on each line, frames from root to leaf joined by `;`, then a space and a weight.
+/// Reads folded stacks: on each line, frames from root to leaf joined by `;`, then a space and a weight. The difference
+/// of two profiles has two weights.
 package struct FoldedImport {
-  package private(set) var session = Session()
-  /// The lines that were skipped, each with its number and the reason.
-  package private(set) var badLines: [(number: Int, reason: String)] = []
-
+  private var draft: SessionDraft
+  private let thread: ThreadID
+  private var sums: StackSums
+  private var skipped = SkippedLines()
   private var frames: [TextKey: FrameID] = [:]
-  private var stacks = StackTreeBuilder<Frame>()
-  private var rows = IndexMap()
-  private var events = EventTable(columnCount: 1)
   private var total: Int64 = 0
+  /// The lines that were read, those of them that have a `;`, and those of the others that are unlike a function's name.
+  private var counts = (lines: 0, withCallers: 0, unlikeNames: 0)
 
-  package init(_ bytes: [UInt8], name: String) throws(Failure) {
-    let text = TextDecoding.utf8(from: bytes)
-    if text.prefix(4096).contains(0) { throw Import.unknown(name, because: "it is not text") }
-    try text.reading { reader throws(Failure) in try readLines(reader.rest, name: name) }
-    frames = [:]
-    let hasBadBytes = session.names.functions.contains { $0.name.unicodeScalars.contains("\u{FFFD}") }
-    if events.count == 0 {
-      throw Import.unknown(
-        name, because: badLines.first.map { "line \($0.number) \($0.reason)" } ?? "it has no stack with any weight")
-    }
+  private static let semicolon = UInt8(ascii: ";")
+  /// Past this many lines with no `;` among them, a file may well be something else.
+  private static let mostLinesWithoutCallers = 10
 
-    var run = Run()
-    run.subject = name.baseName
-    run.sharkVersion = sharkVersion
-    run.ledger.add(Int64(badLines.count), of: .skippedLines)
-    if hasBadBytes {
-      run.warnings = ["Some names are not UTF-8, and show \u{FFFD} for those bytes. Convert the file with iconv."]
-    }
-    session.runs = [run]
-    session.processes = [RecordedProcess(run: RunID(0), pid: nil, name: run.subject)]
-    session.threads = [RecordedThread(process: ProcessID(0), tid: nil, name: run.subject)]
-    session.stacks = stacks.tree
-    var series = Series(name: "samples", kind: .plain, columns: [.count])
-    series.events = events
-    session.series = [series]
+  private init(name: String, weightCount: Int) {
+    draft = SessionDraft(name: name, format: "folded stacks")
+    thread = draft.addThread()
+    sums = StackSums(columnCount: weightCount)
   }
 
-  private mutating func readLines(_ text: UnsafeRawBufferPointer, name: String) throws(Failure) {
-    for (number, line) in TextLines(text) {
-      if let reason = read(Self.trimmed(line)) { badLines.append((number, reason)) }
-      guard total <= Limits.totalWeight, stacks.tree.count <= Limits.tableEntries else {
-        throw Failure(
-          "cannot import \(name): by line \(number), it has over 2^61 samples or \(Limits.tableEntries.grouped) stack frames.",
-          "Scale the weights down, or split the file.")
+  /// `text` is UTF-8.
+  package static func read(_ text: [UInt8], name: String) throws(Failure) -> Import {
+    try text.reading { reader throws(Failure) in
+      let lines = TextLines(reader.rest).lazy.map { ($0.number, content(of: $0.line)) }.filter { !$0.1.isEmpty }
+      let weightCounts = lines.lazy.map { weightCount(of: $0.1) }.filter { $0 > 0 }
+      let isDifference = !weightCounts.contains(1) && weightCounts.contains(2)
+      var folded = FoldedImport(name: name, weightCount: isDifference ? 2 : 1)
+      for (number, line) in lines {
+        if let reason = folded.read(line) { folded.skipped.add(number, because: reason) }
+        guard folded.total <= Limits.totalWeight, folded.draft.stackCount <= Limits.tableEntries else {
+          throw Failure(
+            "cannot import \(name): by line \(number), it has over 2^61 samples or \(Limits.tableEntries.grouped) stack frames.",
+            "Scale the weights down, or split the file.")
+        }
       }
+      return try folded.finish(name: name)
     }
+  }
+
+  /// Empty for a comment. Files that were joined end to end have a byte order mark at the start of a line.
+  private static func content(of line: TextSlice) -> TextSlice {
+    let rest = (line.starts(with: [0xEF, 0xBB, 0xBF]) ? line.dropFirst(3) : line).trimmed
+    return rest.first == UInt8(ascii: "#") || rest.starts(with: "//".utf8) ? rest.prefix(0) : rest
+  }
+
+  private static func takeLastWord(of text: inout TextSlice) -> TextSlice {
+    let word = text[(text.lastIndex(where: \.isBlank).map { $0 + 1 } ?? text.startIndex)...]
+    text = text[..<word.startIndex].trimmed
+    return word
+  }
+
+  /// How many numbers the line ends in, up to two.
+  private static func weightCount(of line: TextSlice) -> Int {
+    var rest = line
+    guard Weight(takeLastWord(of: &rest)) != nil else { return 0 }
+    return Weight(takeLastWord(of: &rest)) == nil ? 1 : 2
   }
 
   /// Returns what is wrong with the line, if anything is.
-  private mutating func read(_ line: Slice<UnsafeRawBufferPointer>) -> String? {
-    if line.isEmpty || line.first == UInt8(ascii: "#") || line.starts(with: "//".utf8) { return nil }
-    guard let gap = line.lastIndex(where: Self.isBlank) else { return "has no weight after its stack" }
-    let written = String(decoding: line[(gap + 1)...].prefix(40), as: UTF8.self)
-    guard let weight = Self.weight(written) else {
-      return "ends in '\(written)', which is not a whole number of samples"
+  private mutating func read(_ line: TextSlice) -> String? {
+    var rest = line
+    var weights: [Weight] = []
+    for _ in sums.columns.indices {
+      let word = Self.takeLastWord(of: &rest)
+      guard let weight = Weight(word) else {
+        return rest.isEmpty
+          ? "has no weight after its stack" : "ends in '\(word.prefix(40).text)', which is not a number of samples"
+      }
+      if weight.whole > Limits.totalWeight { return "has a weight of over 2^61" }
+      weights.insert(weight, at: 0)
     }
-    let parts = line[..<gap].split(separator: UInt8(ascii: ";")).map(Self.trimmed).filter { !$0.isEmpty }
-    if parts.isEmpty { return "has no stack before its weight" }
+    // py-spy writes a space and a weight for the samples that have no frame.
+    let startsWithBlank = line.startIndex > 0 && line.base[line.startIndex - 1].isBlank
+    if rest.isEmpty && !startsWithBlank { return "has no stack before its weight" }
+    let parts = rest.split(separator: Self.semicolon).map(\.trimmed).filter { !$0.isEmpty }
     if parts.contains(where: { $0.count > Limits.nameBytes }) {
       return "has a name of over \(Limits.nameBytes.grouped) bytes"
     }
-    if weight > Limits.totalWeight { return "has a weight of over 2^61" }
-    if weight == 0 { return nil }
-
-    var stack = StackID.absent
-    if parts.count > 1 || !parts[0].elementsEqual(Function.noStack.name.utf8) {
-      for part in parts {
-        stack = stacks.intern(frame(UnsafeRawBufferPointer(rebasing: part), isRoot: !stack.exists), under: stack)
-      }
-    }
-    total += weight
-    let row = Int(rows.insert(UInt64(stack.rawValue), orUse: UInt32(events.count)))
-    if row == events.count {
-      events.threads.append(ThreadID(0))
-      events.stacks.append(stack)
-      events.weights[0].append(0)
-    }
-    events.weights[0][row] &+= weight
+    counts.lines += 1
+    counts.withCallers += parts.count > 1 ? 1 : 0
+    counts.unlikeNames += parts.count < 2 && !FoldedName.isLikeFunction(rest) ? 1 : 0
+    if weights.allSatisfy(\.isZero) { return nil }
+    let stack = stack(of: parts)
+    for (column, weight) in weights.enumerated() { sums.add(weight, to: column, of: stack, on: thread) }
+    total = Weight.sum(total, weights[0].whole)
     return nil
   }
 
-  /// Spreadsheets and scripts write a whole number as `12.0`.
-  private static func weight(_ text: String) -> Int64? {
-    let digits = text.prefix { $0.isASCII && $0.isNumber }
-    let rest = text.dropFirst(digits.count)
-    guard !digits.isEmpty, rest.isEmpty || rest == ".0" || rest == ".00" else { return nil }
-    return Int64(digits) ?? .max
-  }
-
-  private mutating func frame(_ bytes: UnsafeRawBufferPointer, isRoot: Bool) -> FrameID {
-    // At the root, the mark of a cut stack means what it does in Shark's own output.
-    let isCut = isRoot && bytes.elementsEqual(Function.truncated.name.utf8)
-    let key = TextKey(bytes.prefix(isCut ? 0 : bytes.count))
-    if let known = frames[key] { return known }
-    let frame = session.frames.add(Frame(isCut ? .cut : .name))
-    frames[key] = frame
-    if !isCut {
-      session.names.assign([NameTable.Location(function: session.names.functions.add(Self.function(bytes)))], to: frame)
+  /// The marks of no stack and of a cut one mean what they do in Shark's own output.
+  private mutating func stack(of parts: [TextSlice]) -> StackID {
+    if parts.count == 1 && parts[0].elementsEqual(Function.noStack.name.utf8) { return .absent }
+    let isCut = parts.first?.elementsEqual(Function.truncated.name.utf8) == true
+    var stack = isCut ? draft.truncatedRoot() : .absent
+    for part in parts.dropFirst(isCut ? 1 : 0) {
+      let frame = frames[TextKey(part)] ?? draft.frame(SourceLocation(FoldedName.function(part)))
+      frames[TextKey(part)] = frame
+      stack = draft.stack(frame, under: stack)
     }
-    return frame
+    return stack
   }
 
-  private static func function(_ bytes: UnsafeRawBufferPointer) -> Function {
-    guard let tick = bytes.firstIndex(of: UInt8(ascii: "`")), tick > 0, tick < bytes.count - 1 else {
-      let name = String(decoding: bytes, as: UTF8.self)
-      return name == Function.async.name ? .async : Function(name: name, kind: name == "[unknown]" ? .unnamed : .named)
+  private consuming func finish(name: String) throws(Failure) -> Import {
+    let lineCount = counts.lines + skipped.count
+    try skipped.refuseIfMost(of: lineCount, name: name)
+    if (counts.unlikeNames + skipped.count) * 2 > lineCount {
+      throw Import.unknown(name, because: "its lines end in numbers, but what comes before those is no stack")
     }
-    let (path, name) = (
-      String(decoding: bytes[..<tick], as: UTF8.self), String(decoding: bytes[(tick + 1)...], as: UTF8.self)
-    )
-    return Function(name: name, library: Library(imported: path), kind: name == "[unknown]" ? .unnamed : .named)
+    if sums.isEmpty { throw Import.unknown(name, because: "it has no stack with any weight") }
+    if counts.withCallers == 0 && counts.lines > Self.mostLinesWithoutCallers {
+      draft.run.warnings.append("It was read as folded stacks, but no line has a ';', so no function has a caller.")
+    }
+    let series = sums.columns.count == 1 ? sums.samples(warning: &draft.run) : difference()
+    return Import(draft.finish(with: [series]), skipped: skipped)
   }
 
-  private static func isBlank(_ byte: UInt8) -> Bool { byte == 0x20 || byte == 0x09 }
-
-  private static func trimmed(_ text: Slice<UnsafeRawBufferPointer>) -> Slice<UnsafeRawBufferPointer> {
-    // Files that were joined end to end have a byte order mark at the start of a line.
-    var rest = (text.starts(with: [0xEF, 0xBB, 0xBF]) ? text.dropFirst(3) : text).drop(while: isBlank)
-    while let last = rest.last, isBlank(last) { rest = rest.dropLast() }
-    return rest
+  private mutating func difference() -> Series {
+    draft.run.warnings.append(
+      "It is the difference of two profiles. Choose one with --weight before or --weight after.")
+    let (before, after) = (sums.columns[0].rounded, sums.columns[1].rounded)
+    let sides = ["before", "after"].map { WeightColumn(name: $0, unit: .count) }
+    return sums.series(
+      Series(name: "samples", kind: .plain, columns: [.count] + sides), weights: [after, before, after])
   }
 }

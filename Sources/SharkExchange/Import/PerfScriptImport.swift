@@ -16,17 +16,17 @@ struct PerfScriptImport {
   private var processes: [Int32: ProcessID] = [:]
   private var events = Interner<String>()
   private var tables: [Samples] = []
-  private var badLines: [(number: Int, reason: String)] = []
+  private var skipped = SkippedLines()
 
   /// The sample that is being read. A frame is its line, and with `-F srcline` the one after.
   private var heading: Line.Heading?
   private var chain: [[TextKey]] = []
 
-  private static func isFrame(_ line: Line.Text) -> Bool {
-    guard line.first.map(Line.isBlank) == true else { return false }
+  private static func isFrame(_ line: TextSlice) -> Bool {
+    guard line.first.map(\.isBlank) == true else { return false }
     if line.first == 0x09 { return true }
     // With no call chains, a heading is indented too, and a command may be called `cc1` or `dd`.
-    let words = line.split(maxSplits: 2, whereSeparator: Line.isBlank)
+    let words = line.split(maxSplits: 2, whereSeparator: \.isBlank)
     guard words.first.map(Line.isHexadecimal) == true else { return false }
     if let address = Line.address(in: line) { return address.startIndex == words[0].startIndex }
     return words.count > 1 && !Line.Heading.isField(words[1]) && words[1].last != Line.colon
@@ -38,13 +38,13 @@ struct PerfScriptImport {
         line in
         guard !line.contains(UInt8(ascii: ";")) || line.last == UInt8(ascii: ")") else { return false }
         let heading = Line.Heading(line)
-        let first = Line.trimmed(line).prefix { !Line.isBlank($0) }
+        let first = line.trimmed.prefix { !$0.isBlank }
         let isPlaced = heading.tid != nil || heading.cpu != nil
         if isFrame(line) {
           return Line.isHexadecimal(first) && (line.last == UInt8(ascii: ")") || first.endIndex - line.startIndex >= 16)
         }
         // A folded stack's weight may be padded too.
-        if heading.hasAddress && heading.rest?.allSatisfy({ Line.isBlank($0) || $0 &- 0x30 < 10 }) == false {
+        if heading.hasAddress && heading.rest?.allSatisfy({ $0.isBlank || $0 &- 0x30 < 10 }) == false {
           return true
         }
         return heading.time != nil
@@ -57,10 +57,12 @@ struct PerfScriptImport {
   static func read(_ text: [UInt8], name: String) throws(Failure) -> Import {
     var reader = PerfScriptImport()
     var damage: String?
+    var contentCount = 0
     text.withUnsafeBytes { text in
       var lineCount = 0
       for (number, line) in TextLines(text) {
-        if let reason = reader.read(line) { reader.badLines.append((number, reason)) }
+        if let reason = reader.read(line) { reader.skipped.add(number, because: reason) }
+        contentCount += line.isEmpty || line.first == UInt8(ascii: "#") ? 0 : 1
         lineCount = number
       }
       // perf ends every line. The callers of the last sample are missing, unless an editor only took the newline away.
@@ -74,20 +76,18 @@ struct PerfScriptImport {
       reader.endSample()
       reader.frames = [:]
     }
-    guard !reader.tables.isEmpty else {
-      throw Import.unknown(
-        name, because: reader.badLines.first.map { "line \($0.number) \($0.reason)" } ?? "it has no samples")
-    }
-    return Import(reader.finish(), badLines: reader.badLines, damage: damage)
+    try reader.skipped.refuseIfMost(of: contentCount, name: name)
+    guard !reader.tables.isEmpty else { throw Import.unknown(name, because: "it has no samples") }
+    return Import(reader.finish(), skipped: reader.skipped, damage: damage)
   }
 
   /// Returns what is wrong with the line, if anything is.
-  private mutating func read(_ line: Line.Text) -> String? {
-    let text = Line.trimmed(line)
+  private mutating func read(_ line: TextSlice) -> String? {
+    let text = line.trimmed
     if text.isEmpty {
       endSample()
     } else if line.first == UInt8(ascii: "#") {
-      readComment(Line.string(line))
+      readComment(line.text)
     } else if Self.isFrame(line) {
       if heading == nil { heading = Line.Heading() }
       chain.append([TextKey(text)])
@@ -104,7 +104,7 @@ struct PerfScriptImport {
       endSample()
       if let rest = found.rest, rest.starts(with: "PERF_RECORD_".utf8) || found.event?.hasPrefix("PERF_RECORD_") == true
       {
-        let words = Line.string(rest).split(separator: " ")
+        let words = rest.text.split(separator: " ")
         if words[0] == "PERF_RECORD_LOST", let count = words.last.flatMap({ UInt32($0) }) {
           run.ledger.add(Int64(count), of: .lostSamples)
         }
@@ -146,7 +146,7 @@ struct PerfScriptImport {
     guard let heading, heading.time != nil || heading.event != nil || heading.rest != nil || !chain.isEmpty else {
       return
     }
-    if chain.isEmpty, let rest = heading.rest, Line.isHexadecimal(rest.prefix { !Line.isBlank($0) }) {
+    if chain.isEmpty, let rest = heading.rest, Line.isHexadecimal(rest.prefix { !$0.isBlank }) {
       chain = [[TextKey(rest)]]
     }
     var stack = StackID.absent
@@ -177,7 +177,7 @@ struct PerfScriptImport {
     let path = (own == "inlined" ? outer.flatMap { Line.frame($0.bytes[...]).file } : own).map(\.withoutDeletedMark)
     var library = path.flatMap { $0 == "[unknown]" || $0 == "unknown" || $0.isEmpty ? nil : Library(imported: $0) }
     if library?.kind == .unknown && lines[0].bytes.starts(with: "ffff".utf8)
-      && lines[0].bytes.prefix(while: { !Line.isBlank($0) }).count == 16
+      && lines[0].bytes.prefix(while: { !$0.isBlank }).count == 16
     {
       library?.kind = .kernel
     }
@@ -193,7 +193,7 @@ struct PerfScriptImport {
             symbol: isHashed && !symbol.has("<")
               ? "_ZN\(symbol.split(separator: "::").map { "\($0.utf8.count)\($0)" }.joined())E"
               : isHashed ? String(symbol.dropLast(19)) : symbol, library: library))
-    if lines.count > 1, case let place = Line.string(lines[1].bytes[...]).replacing(" (inlined)", with: ""),
+    if lines.count > 1, case let place = lines[1].bytes[...].name.replacing(" (inlined)", with: ""),
       let colon = place.lastIndex(of: ":"),
       let line = UInt32(place[colon...].dropFirst()), line > 0
     {
@@ -201,7 +201,9 @@ struct PerfScriptImport {
       location.line = line
     }
     let frame = session.frames.add(Frame(library?.kind == .kernel ? .kernel : .name))
-    session.names.assign([FrameName(frame: frame, locations: [location])])
+    let inlined = library == .jit ? JITName.javaInlineChain(symbol) : nil
+    let locations = inlined?.map { SourceLocation(Function(jitName: $0)) } ?? [location]
+    session.names.assign([FrameName(frame: frame, locations: locations)])
     if Go.schedulerEntries.contains(location.function.name) { goSchedulerFrames.insert(frame) }
     frames[key] = frame
     return frame

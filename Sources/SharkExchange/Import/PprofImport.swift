@@ -44,7 +44,7 @@ struct PprofImport {
       do {
         while let field = try message.field() { if field.number < 15 { profile.fields[field.number].append(field) } }
       } catch { damage = "is cut short or damaged" }
-      profile.strings = profile.fields[6].map { String($0.text.prefix(Limits.nameBytes)) }
+      profile.strings = profile.fields[6].map { $0.contents.rest[...].name }
       guard !profile.fields[1].isEmpty, profile.strings.first == "" || (damage != nil && !profile.fields[2].isEmpty)
       else {
         throw Import.unknown(

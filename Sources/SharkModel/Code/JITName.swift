@@ -63,6 +63,14 @@ package struct JITName {
     }
   }
 
+  /// The methods of `La/B;::outer->La/C;::inlined`, as perf-map-agent's `unfoldall` writes them, outermost first. Nil for a
+  /// name with no such chain, such as C++'s `operator->`.
+  package static func javaInlineChain(_ name: String) -> [String]? {
+    let methods = name.split(separator: "->", omittingEmptySubsequences: false).map(String.init)
+    let areMethods = methods.allSatisfy { !$0.has(" ") && ($0.has("::") || $0.has(".")) }
+    return methods.count > 1 && areMethods && !name.hasPrefix("RegExp") ? methods : nil
+  }
+
   /// The path of a script. V8 knows an ES module by its URL.
   package static func path(ofScript script: String) -> String {
     let scheme = "file://"

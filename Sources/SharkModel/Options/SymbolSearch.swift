@@ -10,3 +10,11 @@ package struct SymbolSearch: Equatable, Sendable {
 
   package init() {}
 }
+
+extension SymbolSearch {
+  /// The flags that give it.
+  package var arguments: [String] {
+    let maps = sourceMap.flatMap { ["--source-map", $0.joined(separator: "=")] }
+    return places.flatMap { ["--symbols", $0] } + maps + (sysroot.map { ["--sysroot", $0] } ?? [])
+  }
+}

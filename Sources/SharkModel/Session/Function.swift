@@ -57,6 +57,7 @@ package struct Function: Hashable, Sendable {
   package func hash(into hasher: inout Hasher) {
     hasher.combine(name)
     hasher.combine(library?.name)
+    hasher.combine(line)
   }
 
   package var isNamed: Bool { kind == .named || kind == .fileLocal || kind == .unqualified }

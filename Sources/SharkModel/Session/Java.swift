@@ -11,6 +11,8 @@ extension Run {
 }
 
 extension Library {
+  package static func java(package: String?) -> Library { Library(name: package ?? "[default package]", kind: .java) }
+
   /// The JVM's own generated code, such as its routines for copying arrays.
   package static let javaStubs = Library(name: "[jvm]", kind: .java)
 }

@@ -61,6 +61,6 @@ extension Series {
 
   package var whyItHasNoTimes: String {
     if kind == .instructions { return "An instruction count does not say when its instructions ran" }
-    return isStatic ? "A static analysis runs nothing" : "Folded stacks and pprof do not say when they were sampled"
+    return isStatic ? "A static analysis runs nothing" : "The imported file does not say when its samples were taken"
   }
 }

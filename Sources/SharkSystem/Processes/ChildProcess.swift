@@ -141,6 +141,12 @@ package final class ChildProcess {
     }
   }
 
+  /// Waits for the command to end, and returns its exit status.
+  package func waitForExit() -> Int32 {
+    while exitStatus == nil, ChildNews(of: pid, options: 0) != nil || errno == EINTR { reap(isAlone: false) }
+    return exitStatus ?? -1
+  }
+
   /// The ptrace sampler's stops show here too, and must be left to it. One of those may stand before the command's end.
   private func nextEndedChild(amongAll: Bool) -> Int32? {
     if exitStatus == nil && ChildNews(of: pid, options: WNOHANG)?.hasEnded == true { return pid }

@@ -10,7 +10,7 @@ extension FuzzTarget {
     "report @", "report @ --view tree --format json", "report @ --format svg", "report @ --view samples --format csv",
     "report @ --view chart", "report @ --view processes", "report @ --by thread --granularity line", "info @",
     "merge @ @ --combine", "diff @ @", "export @ --format pprof", "export @ --format firefox",
-    "export @ --format perfetto",
+    "export @ --format perfetto", "export @ --format speedscope",
   ]
 
   private static let sessionCommands =
@@ -28,8 +28,8 @@ extension FuzzTarget {
       "report @ --by event", "query @",
     ]
 
-  static func imported(_ name: String) -> FuzzTarget {
-    FuzzTarget(name: name, uses: commonCommands.map { line -> Use in { try $0.run(line) } })
+  static func imported(_ name: String, seeds: @escaping @Sendable () -> [[UInt8]] = { [] }) -> FuzzTarget {
+    FuzzTarget(name: name, uses: commonCommands.map { line -> Use in { try $0.run(line) } }, seeds: seeds)
   }
 
   /// A fuzzer cannot get past checksums and compression, so its input is the payloads, each after `@@` and its kind.

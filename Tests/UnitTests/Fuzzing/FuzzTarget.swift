@@ -17,7 +17,7 @@ struct FuzzTarget: Sendable {
     .session, .imported("perf-data"), .imported("perf-script"), .imported("folded"), .imported("pprof"), .config,
     .suite,
     .equation, .flags, .sql, .viewer, .perfMap, .jitDump, .elf, .heapAgent, .javaAgent, .control, .python,
-    .swiftTasks,
+    .swiftTasks, .callgrind, .gperftools, .json, .flightRecorder,
   ]
 }
 

@@ -76,6 +76,8 @@ extension FuzzTarget {
     #"chart {"width":200,"from":0,"to":50000000,"symbol":"main"}"#, #"flame-chart {"thread":0,"width":200}"#,
     #"timeline {"width":200,"offset":0,"count":5,"color":"cpu"}"#, #"event {"thread":0,"from":2000000,"to":3000000}"#,
     #"table {"view":"syscalls","open":[0],"sort":"count"}"#, #"table {"view":"diff","side":1}"#,
+    #"recording {"action":"start","config":"time-profile"}"#,
+    #"table {"view":"processes","startsOpen":true,"baseline":1}"#,
     #"lanes {"view":"heap","width":100}"#, #"code {"symbol":"main","view":"asm"}"#,
     #"query {"statement":"SELECT * FROM events","sort":"1"}"#, #"table {"view":"trace","offset":5,"search":"re"}"#,
   ]

@@ -43,7 +43,8 @@ func imported(_ bytes: [UInt8]) throws -> Import {
     for bytes in saved {
       let result = try imported(bytes)
       let session = result.session
-      #expect(try session.folded() == ["ns::root;leaf(int, char) 2"] && result.badLines.isEmpty && result.damage == nil)
+      #expect(
+        try session.folded() == ["ns::root;leaf(int, char) 2"] && result.skipped.count == 0 && result.damage == nil)
       #expect(
         session.threads.map(\.name) == [command] && Int(session.threads[0].tid ?? 0) == tid
           && session.series.map(\.name) == [event])
@@ -64,7 +65,7 @@ func imported(_ bytes: [UInt8]) throws -> Import {
     let result = try imported(Array(text.utf8))
     #expect(
       try result.session.folded(.removeKernel) == ["main 1"] && result.session.series.map(\.sampleCount) == [2, 1])
-    #expect(result.badLines.map(\.number) == [3])
+    #expect(result.skipped.first.map(\.number) == [3])
   }
 
   @Test func pprofComesBackWithEveryWeight() throws {

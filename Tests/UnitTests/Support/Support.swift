@@ -20,7 +20,7 @@ struct SeededGenerator: RandomNumberGenerator {
 
 extension Session {
   init(folded text: String) throws {
-    self = try FoldedImport(Array(text.utf8), name: "test").session
+    self = try FoldedImport.read(Array(text.utf8), name: "test").session
   }
 
   /// With every event in memory.

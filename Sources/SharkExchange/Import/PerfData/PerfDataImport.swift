@@ -17,10 +17,12 @@ final class PerfDataImport {
   private var damage: String?
   /// What it holds that Shark does not read.
   private var unused: Set<String> = []
-  private var counts = (malformed: Int64(0), lostSamples: Int64(0))
+  private var counts = (malformed: Int64(0), lostSamples: Int64(0), unjoined: 0)
 
   private var waiting: [Waiting] = []
   private var waitingBytes = 0
+  /// By thread: the samples whose user call chain comes in a later record.
+  private var deferred: [Int32: [Waiting]] = [:]
   /// No later record is older than the latest one of the round before the last.
   private var latest = (now: Int64(0), atLastRound: Int64(0))
   private lazy var inflater = Inflater(isGzip: false)
@@ -54,6 +56,7 @@ final class PerfDataImport {
     stream.skip(reader.file.data?.lowerBound ?? 16)
     reader.readRecords(of: stream, upTo: reader.file.data?.upperBound ?? .max)
     reader.release(upTo: .max)
+    for thread in reader.deferred.keys.sorted() { reader.endDeferral(of: thread) }
     let damage = reader.damage ?? reader.file.damage
     guard var session = reader.replay?.finish(reader.file, unused: reader.unused), session.eventCount > 0 else {
       let cause =
@@ -64,6 +67,11 @@ final class PerfDataImport {
     // Newer versions of perf count the same losses in both ways.
     session.runs[0].ledger.raise(.lostSamples, to: reader.counts.lostSamples)
     session.runs[0].ledger.add(reader.counts.malformed, of: .malformedRecords)
+    if reader.counts.unjoined > 0 {
+      session.runs[0].warnings.append(
+        "The deferred call chain of \(reader.counts.unjoined.counting("sample")) never came, as when a thread ends in the kernel, so those have only the kernel's frames."
+      )
+    }
     return Import(session, damage: damage)
   }
 
@@ -133,13 +141,12 @@ final class PerfDataImport {
       latest.atLastRound = latest.now
     case 70, 71: unused.insert("a hardware trace, such as Intel PT")
     case 76: unused.insert("the counts of 'perf stat'")
-    case 22: unused.insert("deferred call chains")
     case 13 where record.count >= 16:
       counts.lostSamples = min(
         counts.lostSamples + Int64(min(record.loadUnaligned(fromByteOffset: 8, as: UInt64.self), 1 << 40)),
         Limits.totalWeight)
     case 64...: if (try? file.read(record: type, record)) == nil { counts.malformed += 1 }
-    case 1...5, 7, 9, 10: enqueue(record, isSample: type == 9)
+    case 1...5, 7, 9, 10, 22: enqueue(record, isSample: type == 9)
     default: break
     }
   }
@@ -179,17 +186,48 @@ final class PerfDataImport {
     waiting.removeFirst(ready)
   }
 
-  private func deliver(_ waiting: Waiting) {
-    let replay = self.replay ?? PerfReplay(file, search: search, modified: modified)
-    self.replay = replay
+  private func decode(_ waiting: Waiting, _ use: (PerfRecord) -> Void) {
     waiting.bytes.withUnsafeBytes { bytes in
       guard var record = try? file.events[waiting.event].layout.decode(bytes) else { return }
       record.time = Nanoseconds(waiting.time)
-      if !replay.handle(
-        record, flags: bytes.loadUnaligned(fromByteOffset: 4, as: UInt16.self), of: waiting.event, in: file)
-      {
-        counts.malformed += 1
+      use(record)
+    }
+  }
+
+  private func deliver(_ waiting: Waiting) {
+    decode(waiting) { record in
+      switch record.body {
+      case .sample(let sample) where sample.deferralCookie != nil:
+        return deferred[record.task.tid, default: []].append(waiting)
+      case .deferredChain(let cookie, let chain): return endDeferral(of: record.task.tid, with: (cookie, chain))
+      // The chain that comes after an `exec` is the new program's.
+      case .task(.exec(let task, _)), .task(.exit(let task)): endDeferral(of: task.tid)
+      default: break
+      }
+      pass(record, from: waiting)
+    }
+  }
+
+  private func endDeferral(of thread: Int32, with late: (cookie: UInt64, chain: UnsafeBufferPointer<UInt64>)? = nil) {
+    for waiting in deferred.removeValue(forKey: thread) ?? [] {
+      decode(waiting) { stored in
+        guard case .sample(var sample) = stored.body else { return }
+        if let late, late.cookie == sample.deferralCookie {
+          sample.userChain = late.chain
+        } else {
+          counts.unjoined += 1
+        }
+        var record = stored
+        record.body = .sample(sample)
+        pass(record, from: waiting)
       }
     }
+  }
+
+  private func pass(_ record: PerfRecord, from waiting: Waiting) {
+    let replay = self.replay ?? PerfReplay(file, search: search, modified: modified)
+    self.replay = replay
+    let flags = waiting.bytes.withUnsafeBytes { $0.loadUnaligned(fromByteOffset: 4, as: UInt16.self) }
+    if !replay.handle(record, flags: flags, of: waiting.event, in: file) { counts.malformed += 1 }
   }
 }

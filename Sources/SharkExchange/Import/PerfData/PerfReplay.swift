@@ -18,7 +18,7 @@ final class PerfReplay {
   /// Nil between segments.
   private var segment: Int?
   private var unflushedCount = 0
-  private var groupCounts: [UInt64: UInt64] = [:]
+  private var groupCounts = GroupCounts()
   private var ledger = Ledger()
   private var hasCopies = (unwound: false, unusable: false)
 
@@ -56,6 +56,7 @@ final class PerfReplay {
     // The final count of another tool's event is not a CPU time.
     case .task(.count): break
     case .task(let change):
+      if case .fork(let task, _) = change { groupCounts.start(thread: task.tid) }
       if case .exec(let task, _) = change { pipeline.tasks.code.jit.forget(task.pid) }
       if case .exit(let task) = change, task.pid == task.tid { pipeline.tasks.code.jit.forget(task.pid) }
       pipeline.tasks.handle(change, at: record.time)
@@ -71,8 +72,9 @@ final class PerfReplay {
     var weights = [(series: index, weight: stored.period ?? event.period ?? 1)]
     if case let counts = event.counts(in: stored), !counts.isEmpty {
       weights = counts.compactMap { id, count in
-        let added = count &- (groupCounts.updateValue(count, forKey: id) ?? 0)
-        return file.eventOfID[id].flatMap { $0 < eventCount && added > 0 && added < 1 << 60 ? ($0, Int64(added)) : nil }
+        let added = groupCounts.advance(to: count, of: id, in: event.countsEachThread ? record.task.tid : nil)
+        guard let added, let member = file.eventOfID[id], member < eventCount else { return nil }
+        return (member, added)
       }
     }
     pipeline.tasks.code.jit.pass(to: record.time)
@@ -126,6 +128,10 @@ final class PerfReplay {
     ).map { index, blank in
       var series = blank
       series.events = session.series[index].events
+      // A sample that waited for its call chain was added late.
+      if case let times = series.events.times, zip(times, times.dropFirst()).contains(where: >) {
+        series.events = series.events.selecting(times.indices.sorted { times[$0] < times[$1] })
+      }
       if !hasTimes { series.events.times = [] }
       if series.events.cpus.allSatisfy({ $0 < 0 }) { series.events.cpus = [] }
       return series
