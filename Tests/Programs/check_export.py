@@ -62,8 +62,23 @@ def firefox(data):
                 assert stacks["prefix"][stack] is None or stacks["prefix"][stack] < stack
                 stack = stacks["prefix"][stack]
             counts.update({"in " + name: weight for name in names})
+        assert profile["meta"]["sampleUnits"]["threadCPUDelta"] == "ns"
+        counts["cpu"] += sum(samples.get("threadCPUDelta", []))
+        counts[samples["weightType"]] += 1
+    return counts
+
+
+def speedscope(data):
+    file, counts = json.loads(data), Counter()
+    assert file["$schema"] == "https://www.speedscope.app/file-format-schema.json"
+    for profile in file["profiles"]:
+        assert profile["type"] == "sampled" and profile["unit"] in ("none", "nanoseconds", "bytes")
+        assert profile["endValue"] - profile["startValue"] == sum(profile["weights"]) and profile["name"]
+        for stack, weight in zip(profile["samples"], profile["weights"], strict=True):
+            counts.update({"in " + file["shared"]["frames"][index]["name"]: weight for index in stack})
     return counts
 
 
 with open(sys.argv[2], "rb") as file:
-    print(json.dumps({"perfetto": perfetto, "firefox": firefox}[sys.argv[1]](file.read())))
+    readers = {"perfetto": perfetto, "firefox": firefox, "speedscope": speedscope}
+    print(json.dumps(readers[sys.argv[1]](file.read())))

@@ -6,7 +6,7 @@ import SharkReport
 import SharkSystem
 
 struct ExportCommand: Command {
-  private enum Kind: String, CaseIterable { case pprof, firefox, perfetto }
+  private enum Kind: String, CaseIterable { case pprof, firefox, perfetto, speedscope }
 
   private var output: String?
   private var kind: Kind?
@@ -17,19 +17,22 @@ struct ExportCommand: Command {
   static let name = "export"
   static let summary = "Write a session in another tool's format"
   static let readsSessions = true
-  static let usage = ["[FILE] --format pprof|firefox|perfetto -o FILE [FLAGS]"]
+  static let usage = ["[FILE] --format pprof|firefox|perfetto|speedscope -o FILE [FLAGS]"]
   static let examples: [Example] = [
     ("shark export session_001.shk --format pprof -o cpu.pb.gz", "For go tool pprof"),
     ("shark export --format firefox --focus parse -o parse.json", "For profiler.firefox.com, after scopes and mining"),
     ("shark export trace.shk --format perfetto -o trace.pftrace", "For ui.perfetto.dev"),
+    ("shark export -o job.speedscope.json", "For speedscope.app"),
   ]
 
   static let groups: [OptionGroup<Self>] = [
     OptionGroup(
       "Output",
       [
-        Option("format", "FORMAT", "pprof, firefox or perfetto. Folded stacks come from 'shark report --format folded'")
-        { command, text throws(Failure) in
+        Option(
+          "format", "FORMAT",
+          "pprof, firefox, perfetto or speedscope. Folded stacks come from 'shark report --format folded'"
+        ) { command, text throws(Failure) in
           command.kind = try Parse.choice(text) as Kind
         },
         Option("output", letter: "o", "FILE", "The file to write") { $0.output = $1 },
@@ -41,23 +44,28 @@ struct ExportCommand: Command {
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
     guard let output else { throw Self.usageError("export needs a file to write: -o FILE") }
+    let kind =
+      kind ?? (output.hasSuffix(".speedscope.json") ? .speedscope : output.hasSuffix("trace") ? .perfetto : nil)
     if let format = Format.forFile(output), kind == nil {
       throw Failure(
         "export writes pprof unless --format says otherwise, and \(output) is named like \(format.name).",
-        "Give --format firefox or perfetto, or for that format run: shark report -o \(output.shellQuoted)")
+        "Give --format firefox, perfetto or speedscope, or for that format run: shark report -o \(output.shellQuoted)")
     }
     let opened = try OpenedSession(try invocation.onlyWord(), search: search)
     let file = try OutputFile(output, sparing: [opened.path], isPrivate: false)
-    if kind != .firefox { try file.refuseTerminal(for: "that format") }
+    if kind != .firefox && kind != .speedscope { try file.refuseTerminal(for: "that format") }
     let profile = try Profile(opened.detachedSession, try query.withDefaults(of: opened.session, config: configName))
     Console.warn(about: profile)
     if case let others = try profile.companions().map(\.series.name), !others.isEmpty, query.series == nil {
       Console.say("this has only \(profile.series.name). For \(others.joined(separator: " or ")), give --series.")
     }
-    switch kind ?? (output.hasSuffix("trace") ? .perfetto : .pprof) {
+    switch kind ?? .pprof {
     case .pprof: try file.write(try PprofExport.encode(try profile.summedSession()))
     case .firefox:
-      try firefox(profile, to: file, isCompressed: output.hasSuffix(".gz"))
+      // Unless another weight is asked for, a timer's samples are counted, as the profiler's own are.
+      let weight = profile.series.kind == .timeSamples && query.weight == nil ? .count : profile.column
+      try json(profile, weight: weight, to: file, by: FirefoxExport.write)
+    case .speedscope: try json(profile, weight: profile.column, to: file, by: SpeedscopeExport.write)
     case .perfetto: try perfetto(profile, to: file)
     }
     try file.commit()
@@ -68,11 +76,17 @@ struct ExportCommand: Command {
     return 0
   }
 
-  private func firefox(_ profile: Profile, to file: OutputFile, isCompressed: Bool) throws(Failure) {
+  private typealias JSONWriter = (
+    Session, [EventBlock], WeightColumn, @escaping ([UInt8]) throws(Failure) -> Void
+  ) throws(Failure) -> Void
+
+  private func json(_ profile: Profile, weight: WeightColumn, to file: OutputFile, by write: JSONWriter) throws(Failure)
+  {
+    let isCompressed = output?.hasSuffix(".gz") == true
     let deflater = isCompressed ? Deflater() : nil
     if isCompressed && deflater == nil { Memory.exhausted() }
     let (session, blocks) = try profile.minedEvents()
-    try FirefoxExport.write(session, events: blocks, weight: profile.column) { bytes throws(Failure) in
+    try write(session, blocks, weight) { bytes throws(Failure) in
       try file.write(deflater?.compress(bytes, isLast: false) ?? bytes)
     }
     try file.write(deflater?.compress([], isLast: true) ?? [])

@@ -8,19 +8,63 @@ package struct PprofExport {
   private let isForPyroscope: Bool
   private var strings = Interner<String>()
   private var libraries = Interner<Library>()
+  /// Those that the samples have.
+  private var frames = Interner<FrameID>()
   private var profile = MessageWriter()
 
+  /// The sums of one thread's events with one stack.
+  private typealias Sample = (row: Int, values: [Int64])
+
+  /// Pyroscope's default limits are 16,000 samples and 4 MiB for a profile, and a burst of 2 MB, all before compression.
+  private static let pushLimits = (samples: 16_000, bytes: 1 << 20)
+
   /// Every frame of `session` must have a name, as in a mined session.
-  package static func encode(_ session: Session, isForPyroscope: Bool = false) throws(Failure) -> [UInt8] {
-    var export = PprofExport(session: session, isForPyroscope: isForPyroscope)
-    _ = export.text("")
-    export.putSamples(of: session.mainSeries)
-    export.putLocations()
-    export.putDetails()
-    guard let bytes = Compression.gzip(export.profile.bytes) else {
-      throw Failure("cannot compress the profile: out of memory.")
+  package static func encode(_ session: Session) throws(Failure) -> [UInt8] {
+    try compressed(PprofExport(session, samples: samples(of: session)[...], part: nil).profile.bytes)
+  }
+
+  /// The same, as profiles that are each within Pyroscope's limits.
+  package static func encodeForPyroscope(_ session: Session) throws(Failure) -> [[UInt8]] {
+    var waiting = [samples(of: session)[...]]
+    var parts: [[UInt8]] = []
+    while let samples = waiting.popLast() {
+      if samples.count <= pushLimits.samples,
+        case let bytes = PprofExport(session, samples: samples, part: parts.count).profile.bytes,
+        bytes.count <= pushLimits.bytes || samples.count == 1
+      {
+        parts.append(try compressed(bytes))
+      } else {
+        waiting += [samples.dropFirst(samples.count / 2), samples.prefix(samples.count / 2)]
+      }
     }
-    return bytes
+    return parts
+  }
+
+  private static func compressed(_ bytes: [UInt8]) throws(Failure) -> [UInt8] {
+    guard let packed = Compression.gzip(bytes) else { throw Failure("cannot compress the profile: out of memory.") }
+    return packed
+  }
+
+  private static func samples(of session: Session) -> [Sample] {
+    let events = session.mainSeries.events
+    var positions = IndexMap()
+    var samples: [Sample] = []
+    for row in 0..<events.count {
+      let position = Int(positions.number(IndexMap.key(events.threads[row].rawValue, events.stacks[row].rawValue)))
+      if position == samples.count { samples.append((row, events.weights.map { _ in 0 })) }
+      for column in events.weights.indices { samples[position].values[column] += events.weights[column][row] }
+    }
+    return samples
+  }
+
+  /// `part` numbers those for Pyroscope, which takes two profiles of one series and millisecond for copies.
+  private init(_ session: Session, samples: ArraySlice<Sample>, part: Int?) {
+    self.session = session
+    isForPyroscope = part != nil
+    _ = text("")
+    put(samples, of: session.mainSeries)
+    putLocations()
+    putDetails(delay: .milliseconds(Int64(part ?? 0)))
   }
 
   private mutating func text(_ value: String) -> Int { strings.intern(value).index }
@@ -37,6 +81,8 @@ package struct PprofExport {
     if isForPyroscope && series.isAllocations {
       name = field == 11 ? "space" : ["samples": "alloc_objects", "bytes": "alloc_space"][name] ?? name
     }
+    // Pyroscope puts the type into names of its own, and refuses a hyphen.
+    if isForPyroscope { name = String(name.map { $0.isASCII && ($0.isLetter || $0.isNumber) ? $0 : "_" }) }
     let type = text(name)
     let unit = text(column.unit.rawValue)
     profile.putMessage(field) {
@@ -45,20 +91,11 @@ package struct PprofExport {
     }
   }
 
-  private mutating func putSamples(of series: Series) {
+  private mutating func put(_ samples: ArraySlice<Sample>, of series: Series) {
     for column in series.columns { putType(1, of: column, in: series) }
     putType(11, of: series.defaultColumn, in: series)
     if let period = series.period, period.unit == series.defaultColumn.unit { profile.put(12, unsigned: period.amount) }
     let events = series.events
-    var positions = IndexMap()
-    var samples = [(row: Int, values: [Int64])]()
-    for row in 0..<events.count {
-      let position = Int(
-        positions.insert(
-          IndexMap.key(events.threads[row].rawValue, events.stacks[row].rawValue), orUse: UInt32(samples.count)))
-      if position == samples.count { samples.append((row, events.weights.map { _ in 0 })) }
-      for column in events.weights.indices { samples[position].values[column] += events.weights[column][row] }
-    }
     for (row, values) in samples {
       let thread = session.threads[events.threads[row]]
       let process = session.processes[thread.process]
@@ -68,7 +105,7 @@ package struct PprofExport {
         : [("process", process.name), ("thread", thread.name)].prefix(isForPyroscope ? 1 : 2).map {
           (text($0), text($1))
         }
-      let path = session.stacks.path(to: events.stacks[row]).reversed()
+      let path = session.stacks.path(to: events.stacks[row]).reversed().map { frames.intern($0) }
       profile.putMessage(2) { sample in
         sample.putPacked(1, path) { UInt64($0.index + 1) }
         sample.putPacked(2, values) { UInt64($0) }
@@ -86,7 +123,7 @@ package struct PprofExport {
     // pprof takes the first mapping for the main program.
     if let main = session.images.first(where: { $0.kind == .executable }) { _ = libraries.intern(main.library) }
     var functions = Interner<[UInt32]>()
-    for frame in session.frames.ids {
+    for (index, frame) in frames.values.enumerated() {
       let chain = session.names[frame]
       let mapping = chain.first.flatMap { session.names.functions[$0.function].library }.map {
         libraries.intern($0).index + 1
@@ -97,7 +134,7 @@ package struct PprofExport {
       }
       let address = session.frames[frame].address.value
       profile.putMessage(4) { location in
-        location.put(1, unsigned: frame.index + 1)
+        location.put(1, unsigned: index + 1)
         location.put(2, unsigned: mapping)
         location.put(3, unsigned: address)
         for (function, line) in lines {
@@ -123,7 +160,7 @@ package struct PprofExport {
     }
   }
 
-  private mutating func putDetails() {
+  private mutating func putDetails(delay: Nanoseconds) {
     for (index, library) in libraries.values.enumerated() {
       let buildID = text(session.images.first { $0.path == library.path }?.buildID.hexadecimal ?? "")
       let path = text(library.path.isEmpty ? library.name : library.path)
@@ -135,7 +172,7 @@ package struct PprofExport {
         for flag in 7...10 { mapping.put(flag, unsigned: 1) }
       }
     }
-    profile.put(9, unsigned: session.runs.first?.date?.count)
+    profile.put(9, unsigned: session.runs.first?.date.map { ($0 + delay).count })
     profile.put(10, unsigned: session.runs.compactMap(\.duration).max()?.count)
     let comments = (session.notes + session.ledger.pprofComments).map { text($0) }
     profile.putPacked(13, comments) { UInt64($0) }

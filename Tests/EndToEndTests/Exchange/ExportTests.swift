@@ -22,6 +22,12 @@ extension Workspace {
     #expect(
       try work.exported(as: "perfetto")["counter page-faults"].number
         == work.json("report a.shk --view totals").row("page-faults").total.number)
+    let report = try work.json("report a.shk")
+    let timed = try work.exported(as: "firefox", "--weight time")
+    #expect(isNear(timed["in sixty"].number, report.row("sixty").total.number / 1e6, within: 0.001))
+    #expect(timed["tracing-ms"].number == 1 && timed.cpu.number == report.total.number)
+    #expect(try work.exported(as: "speedscope")["in sixty"].number == report.row("sixty").total.number)
+    #expect(try work.json("report out").row("sixty").total.number == report.row("sixty").total.number)
     try work.build("heap")
     try work.traceHeap("./heap")
     #expect(try work.exported(as: "firefox", "--weight live-bytes")["in leak"].number == 1_234_000)
