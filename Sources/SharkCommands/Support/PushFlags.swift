@@ -32,7 +32,7 @@ extension PushOptions {
       try Pusher(self, to: url) { session, series throws(Failure) in
         var query = Query()
         query.series = series
-        return try PprofExport.encode(try Profile(session, query).summedSession(), isForPyroscope: true)
+        return try PprofExport.encodeForPyroscope(try Profile(session, query).summedSession())
       } tell: {
         Console.say($0)
       }

@@ -28,13 +28,20 @@ final class Spool: Sendable {
   /// The oldest first.
   var paths: [String] { Files.entries(in: folder).filter { $0.hasSuffix(".push") }.sorted().map { folder + "/" + $0 } }
 
-  /// Returns how many of the oldest it dropped to stay within its limit. `sparing` is being sent.
-  func add(_ request: [UInt8], sparing: String?) throws(Failure) -> Int {
-    let file = try OutputFile("\(folder)/\(Nanoseconds.since1970.count).push")
-    try file.write(request)
-    try file.commit()
+  /// What the files of one period have in common.
+  static func period(of path: String) -> String { String(path.baseName.prefix { $0 != "." }) }
+
+  /// Takes the requests of one period. Returns the paths of the oldest files, which it removed to stay within its limit.
+  /// `sparing` is being sent.
+  func add(_ requests: [[UInt8]], sparing: String?) throws(Failure) -> [String] {
+    let period = Nanoseconds.since1970.count
+    for (part, request) in requests.enumerated() {
+      let file = try OutputFile("\(folder)/\(period).\(part).push")
+      try file.write(request)
+      try file.commit()
+    }
     var size: Int64 = 0
-    return paths.reversed().count { path in
+    return paths.reversed().filter { path in
       size += FileStatus(path: path)?.size ?? 0
       return size > limit && path != sparing && unlink(path.systemText) == 0
     }

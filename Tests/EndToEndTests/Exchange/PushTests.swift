@@ -45,6 +45,30 @@ import Testing
     #expect(read.contains("Type: cpu") && read.contains("sixty"))
   }
 
+  @Test func aLargePeriodArrivesWholeInParts() throws {
+    try work.build("many_stacks")
+    let outcome = try work.run(
+      server("200") + "\(push) http://127.0.0.1:$(cat port) --every 100s --event page-faults -o kept -- ./many_stacks")
+    let replies = try requests().map(\.reply.text)
+    #expect(replies.count { $0 == "200" } > 2 && !replies.contains("invalid"))
+    #expect(
+      try samples(in: "pushed-*") == samples(in: "kept/*")
+        && outcome.errors.contains("pushed 1 period, and dropped 0.\n"))
+  }
+
+  @Test func allocationsAreNotTakenForRunningTotals() throws {
+    try work.build("allocates_on_cue")
+    try work.run(
+      server("200") + "\(push) http://127.0.0.1:$(cat port) --every 100s --config malloc-trace -- ./allocates_on_cue")
+    #expect(try work.json("report pushed-0.pb.gz --weight alloc_objects").row("churn").total.number == 500)
+  }
+
+  @Test func aPeriodThatAlwaysFailsHoldsUpNoOther() throws {
+    let outcome = try work.run(server("poison 200") + "\(push) http://127.0.0.1:$(cat port) -o kept -- ./shares 20")
+    #expect(
+      try samples(in: "pushed-*") == samples(in: "$(ls kept/* | tail -n +2)") && outcome.errors.contains(" 1 wait in"))
+  }
+
   @Test func theSpoolIsBounded() throws {
     let outcome = try work.run(
       server("503") + """
