@@ -24,7 +24,7 @@ export async function busy(job) {
  * @returns {Promise<any>}
  */
 export function ask(endpoint, question = {}) {
-  const body = JSON.stringify({ side: Number(state.own.side) || 0, flags: activeFlags(), ...question });
+  const body = JSON.stringify({ side: Number(state.own.side) || 0, baseline: Number(state.own.base) || 0, flags: activeFlags(), ...question });
   return busy(async () => {
     const response = await fetch(`api/${endpoint}`, { method: 'POST', body }).catch(() => undefined);
     if (!response?.ok) throw new Error('The server does not answer.\nStart “shark view” again, and open the address that it prints.');

@@ -4,13 +4,16 @@ import { color } from '../widgets/paint.js';
 import { instant } from '../widgets/units.js';
 import { ask } from './api.js';
 import { AXIS_HEIGHT, TimeView } from './axis.js';
+import { divider } from './divider.js';
 import { showEvent } from './stack.js';
 import { activeFlags, change, range, state, zoomKey } from './state.js';
 
 /** @typedef {{thread: number, title: string, activity: number[], marked: number[], depths: number[]}} ChartLane */
 
+const LOWEST_LANE = 26;
+
 /** What the views over time depend on: they show what is outside the range too. */
-export const timelessKey = () => [state.own.side, activeFlags().filter(([name]) => name !== 'from' && name !== 'to')];
+export const timelessKey = () => [state.own.side, state.revision, activeFlags().filter(([name]) => name !== 'from' && name !== 'to')];
 
 export class Chart extends TimeView {
   constructor() {
@@ -19,6 +22,22 @@ export class Chart extends TimeView {
     /** What its activity is. */
     this.series = 'busy';
     this.data = { from: 0, to: 1, offset: 0, lanes: /** @type {ChartLane[]} */ ([]) };
+    /** @type {number | undefined} What the user has dragged it to */
+    this.height = undefined;
+    this.element.append(divider(this.element, (height) => {
+      this.height = height;
+      this.fit();
+      this.refresh();
+    }));
+  }
+
+  /** Few lanes share all of the height, and many scroll. */
+  fit() {
+    const count = Math.max(1, this.laneCount);
+    const usual = count === 1 ? 52 : count === 2 ? 36 : LOWEST_LANE;
+    const height = this.height ?? AXIS_HEIGHT + Math.min(count, 4.5) * usual + 1;
+    this.laneHeight = Math.max(LOWEST_LANE, Math.floor((height - AXIS_HEIGHT - 1) / count));
+    styled(this.element, { height: `${height}px` });
   }
 
   /** @returns {unknown} */
@@ -29,8 +48,7 @@ export class Chart extends TimeView {
     const answer = await ask('chart', { ...view, symbol: state.selected?.symbol, library: state.selected?.library });
     this.data = { ...view, lanes: answer.lanes };
     this.laneCount = answer.count;
-    this.laneHeight = answer.count === 1 ? 52 : answer.count === 2 ? 36 : 26;
-    styled(this.element, { height: `${AXIS_HEIGHT + Math.max(1, Math.min(answer.count, 4.5)) * this.laneHeight + 1}px` });
+    this.fit();
     return answer.count > 0 ? '' : 'No thread has anything in this scope.';
   }
 

@@ -3,10 +3,11 @@ import { Notice, coalesced, el, fill, styled } from '../widgets/dom.js';
 import { List } from '../widgets/list.js';
 import { amount, percent } from '../widgets/units.js';
 import { ask } from './api.js';
+import { HeatBar } from './heat.js';
 import { openCode, queryKey, state } from './state.js';
 
 /** @typedef {import('../widgets/types.js').Label} Label */
-/** @typedef {{line: number | null, self: number, total: number, text: string, address?: string, end?: string, callee?: string | null, arrow?: string}} CodeRow */
+/** @typedef {{line: number | null, self: number, total: number, text: string, address?: string, end?: string, callee?: string | null, arrow?: string, help?: string | null}} CodeRow */
 /** @typedef {{line: number | null, rule: string, text: string}} Finding */
 
 /** @param {Label} label */
@@ -31,9 +32,12 @@ export class CodeBrowser {
     this.heading = el('div', 'above');
     this.source = this.makeList('source');
     this.assembly = this.makeList('assembly');
-    const pane = (/** @type {List} */ list, /** @type {string} */ title) =>
-      el('div', `pane ${title.toLowerCase()}`, el('div', 'row headings', el('span', 'weight', 'Self'), el('span', 'weight', 'Total'), el('span', 'name', title)), list.element);
-    this.panes = [pane(this.source, 'Source'), pane(this.assembly, 'Instructions')];
+    this.heat = { source: new HeatBar(this.source), assembly: new HeatBar(this.assembly) };
+    this.help = el('div', { class: 'notes instruction-help', role: 'status' });
+    const pane = (/** @type {HeatBar} */ heat, /** @type {string} */ title) =>
+      el('div', `pane ${title.toLowerCase()}`, el('div', 'row headings', el('span', 'weight', 'Self'), el('span', 'weight', 'Total'), el('span', 'name', title)), el('div', 'heated', heat.list.element, heat.element));
+    this.panes = [pane(this.heat.source, 'Source'), pane(this.heat.assembly, 'Instructions')];
+    this.panes[1].append(this.help);
     this.element = el('section', 'pane code', this.heading, el('div', 'side-by-side', ...this.panes), this.notice.element);
     this.fetch = coalesced(() => this.notice.during(() => this.load()));
   }
@@ -69,6 +73,8 @@ export class CodeBrowser {
     [source, assembly].forEach((rows, index) => (this.panes[index].hidden = rows.length === 0));
     this.source.resize(source.length);
     this.assembly.resize(assembly.length);
+    this.heat.source.show(source.map((row) => row.total));
+    this.heat.assembly.show(assembly.map((row) => row.total));
     const hottest = [...source].sort((left, right) => right.total - left.total)[0];
     this.link(hottest?.line ?? null, 'source');
     this.link(this.line, 'assembly');
@@ -86,6 +92,13 @@ export class CodeBrowser {
     this.line = line;
     if (heaviest) this[part].reveal(rows.indexOf(heaviest), true);
     for (const list of [this.source, this.assembly]) list.draw();
+    this.explain(this.code.assembly[this.assembly.cursor]);
+  }
+
+  /** @param {CodeRow | undefined} row */
+  explain(row) {
+    const text = row ? row.help ?? 'There is no help for this instruction.' : 'Choose an instruction to see what it does.';
+    fill(this.help, !!row && el('code', '', `${row.text.split(/\s/)[0]}  `), el('span', 'faint', text));
   }
 
   /** @param {CodeRow} row */

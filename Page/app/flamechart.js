@@ -1,6 +1,6 @@
 // One thread's stacks in time order.
 import { el } from '../widgets/dom.js';
-import { BOX_HEIGHT, color, drawBox, showTip, tint } from '../widgets/paint.js';
+import { BOX_HEIGHT, color, drawBox, drawText, showTip, tint } from '../widgets/paint.js';
 import { duration, instant } from '../widgets/units.js';
 import { ask } from './api.js';
 import { TimeView } from './axis.js';
@@ -9,11 +9,12 @@ import { showMenu } from './menu.js';
 import { showEvent } from './stack.js';
 import { events, numbers, openCode, select, state } from './state.js';
 
+const DEPTH_STEP = 5;
+
 export class FlameChart extends TimeView {
   constructor() {
     super('Flame chart');
     this.laneHeight = BOX_HEIGHT;
-    this.gutter = 0;
     this.thread = 0;
     /** @type {{depth: number, from: number, to: number, label: import('../widgets/types.js').Label}[]} */
     this.boxes = [];
@@ -40,6 +41,10 @@ export class FlameChart extends TimeView {
   /** @param {CanvasRenderingContext2D} context */
   drawLanes(context) {
     const [x, search] = [this.scale, state.own.search?.toLowerCase()];
+    context.fillStyle = color('faint');
+    for (let depth = DEPTH_STEP; depth < this.laneCount; depth += DEPTH_STEP) {
+      drawText(context, `${depth} frames deep`, 12, this.top(depth - 1) + this.laneHeight / 2, this.gutter - 18);
+    }
     for (const { depth, from, to, label } of this.boxes) {
       const isChosen = !!label.symbol && label.symbol === state.selected?.symbol && label.library === state.selected.library;
       const [fill, isDim] = [color(tint(label.library)), !!search && !label.title.toLowerCase().includes(search)];

@@ -6,6 +6,7 @@ import { ask, busy } from './api.js';
 import { Chart } from './chart.js';
 import { installKeys } from './keys.js';
 import { showMenu } from './menu.js';
+import { RecorderBar } from './recorder.js';
 import { panel } from './stack.js';
 import { change, events, isStep, queryKey, readAddress, state } from './state.js';
 import { stepList } from './steps.js';
@@ -16,8 +17,16 @@ const [top, quality, scope, steps, tabPlace] = [el('header'), el('div'), el('div
 const [views, toast, failure, chart] = [el('div', 'pane views'), el('div', { class: 'toast', role: 'status', hidden: 'hidden' }), new Notice(), new Chart()];
 const search = searchBox((text) => change({ search: text, heavy: '', tree: '' }, state.flags, 'replace'));
 const buttons = [button('Copy as command', 'Key y', copyCommand), themeButton()];
-let shown = { side: /** @type {string | undefined | null} */ (null), query: '', tab: '', series: '', whole: 0, dropped: /** @type {number[]} */ ([]) };
+let shown = { file: '', query: '', tab: '', series: '', whole: 0, dropped: /** @type {number[]} */ ([]) };
+/** @type {RecorderBar | null | undefined} Null where there is nothing to record, and undefined until that is known */
+let recorder;
+/** Whether the flags are those of another file, which may be of another config. */
+let hasOtherFilesFlags = false;
 let toastTimer = 0;
+
+/** Lanes and rows are known by numbers that hold in one file only. */
+const PLACES_IN_FILE = { heavy: '', tree: '', flame: '', lane: '', zoom: '', mark: '' };
+const fileKey = () => JSON.stringify([state.own.side, state.revision]);
 
 function focusViews() {
   /** @type {HTMLElement | null} */ (views.querySelector('.scroller'))?.focus();
@@ -38,16 +47,41 @@ async function copyCommand() {
 }
 
 async function loadSession() {
-  const isFirst = shown.side === null;
-  shown.side = state.own.side;
+  const [isFirst, old, file] = [!top.isConnected, state.session, fileKey()];
   Object.assign(state, { session: await ask('session') });
+  shown.file = file;
+  const kind = (/** @type {import('./state.js').Session} */ { flags, series }) => JSON.stringify([flags, series]);
+  if (hasOtherFilesFlags && kind(old) !== kind(state.session)) change({}, state.session.flags, 'quiet');
+  hasOtherFilesFlags = false;
   if (!isFirst) return;
   if (!location.hash) change({ tab: currentTab().key }, state.session.flags, 'quiet');
   const showTab = (/** @type {number} */ index) => tabs()[index] && change({ tab: tabs()[index].key });
   const turn = (/** @type {number} */ step) => showTab((tabs().indexOf(currentTab()) + step + tabs().length) % tabs().length);
   buttons.push(installKeys({ search: () => search.focus(), copy: copyCommand, tab: showTab, turn }));
   const mine = button('Mine ▾', 'Key m', ({ clientX, clientY }) => showMenu(clientX - 200, clientY + 16));
-  fill(document.body, top, quality, scope, chart.element, el('div', 'bar', tabPlace, mine, search), steps, el('main', '', views, panel.element, failure.element), toast);
+  fill(document.body, top, recorder?.element ?? null, quality, scope, chart.element, el('div', 'bar', tabPlace, mine, search), steps, el('main', '', views, panel.element, failure.element), toast);
+}
+
+/**
+ * @param {import('./recorder.js').Status} status
+ * @param {boolean} hasNewFile
+ */
+function showRecording({ revision, fileCount }, hasNewFile) {
+  state.revision = revision;
+  if (!hasNewFile) return update();
+  hasOtherFilesFlags = true;
+  const sides = { side: fileCount > 1 ? String(fileCount - 1) : '', base: fileCount > 2 ? String(fileCount - 2) : '' };
+  return change({ ...PLACES_IN_FILE, ...sides }, state.flags.filter(([name]) => !['from', 'to', 'process', 'thread'].includes(name)));
+}
+
+async function loadRecorder() {
+  /** @type {import('./recorder.js').Status | null} */
+  const status = await ask('recording');
+  Object.assign(state, { canRecord: !!status, revision: status?.revision ?? 0 });
+  recorder = status && new RecorderBar(status, showRecording);
+  if (!recorder || recorder.status.fileCount > 0) return;
+  const invitation = el('div', 'notice', 'Choose a config, and press Start. The profile shows here as it grows.\nEach recording is kept as a session in the folder where Shark runs.');
+  fill(document.body, el('header', '', el('span', 'brand', 'Shark')), recorder.element, el('main', '', invitation));
 }
 
 async function loadHeader() {
@@ -62,11 +96,13 @@ async function loadHeader() {
 
 function drawControls() {
   const files = state.session.files.map((title, index) => ({ value: index ? String(index) : '', title }));
-  // Lanes and rows are known by numbers that hold in one file only.
-  const setSide = (/** @type {string} */ side) =>
-    change({ side, heavy: '', tree: '', flame: '', lane: '', zoom: '' }, state.flags);
+  const setSide = (/** @type {string} */ side) => {
+    hasOtherFilesFlags = true;
+    change({ ...PLACES_IN_FILE, side });
+  };
+  const baseline = files.length > 1 && currentTab().key === 'diff' && picker('Baseline', files, state.own.base ?? '', (base) => change({ base }));
   const focused = document.activeElement?.closest('header, .bar') && (document.activeElement.getAttribute('aria-label') ?? document.activeElement.getAttribute('title'));
-  fill(top, el('span', 'brand', 'Shark'), titleOf(state.header), files.length > 1 && picker('File', files, state.own.side ?? '', setSide), ...buttons);
+  fill(top, el('span', 'brand', 'Shark'), titleOf(state.header), baseline, files.length > 1 && picker('File', files, state.own.side ?? '', setSide), ...buttons);
   const { total, unit } = state.header;
   const left = total !== shown.whole && el('span', 'faint', `${amount(total, unit)} left, ${percent(total, shown.whole)} of the session`);
   fill(scope, ...pickers(shown.series), ...scopeChips(isStep), left);
@@ -88,6 +124,7 @@ function drawViews() {
   if (isFree) focusViews();
   shown.tab = tab.key;
   chart.element.hidden = state.session.duration === null || ['timeline', 'heap', 'diff', 'info'].includes(tab.key);
+  chart.element.classList.toggle('beside-stack', tab.key === 'chart');
   tab.parts().forEach((part, index) => part.refresh(index === 0 || !!tab.isStacked));
   if (!chart.element.hidden) chart.refresh();
 }
@@ -95,7 +132,9 @@ function drawViews() {
 const update = coalesced(() =>
   busy(async () => {
     await failure.during(async () => {
-      if (shown.side !== state.own.side) await loadSession();
+      if (recorder === undefined) await loadRecorder();
+      if (recorder?.status.fileCount === 0) return;
+      if (shown.file !== fileKey()) await loadSession();
       if (shown.query !== queryKey()) await loadHeader();
       drawControls();
       drawViews();
@@ -104,7 +143,7 @@ const update = coalesced(() =>
     // The step or the scope that failed can still be taken away.
     shown.dropped = [];
     if (top.isConnected) drawControls();
-    else fill(document.body, failure.element);
+    else fill(document.body, recorder?.element ?? null, el('main', '', failure.element));
   }),
 );
 

@@ -10,12 +10,14 @@
  * @property {{value: string, title: string, process: string}[]} threads
  * @property {number | null} duration Null where the session has no times
  * @property {string[]} views
+ * @property {boolean} hasTasks
+ * @property {boolean} hasObjects
  * @property {boolean} isTrace
  * @property {boolean} isHeap
  * @property {boolean} isStatic
  */
 
-const OWN_KEYS = ['tab', 'side', 'search', 'order', 'zoom', 'steps', 'heavy', 'tree', 'flame', 'invert', 'lane', 'color', 'mark', 'table', 'code', 'in', 'sql'];
+const OWN_KEYS = ['tab', 'side', 'base', 'search', 'order', 'zoom', 'steps', 'heavy', 'tree', 'flame', 'invert', 'lane', 'color', 'mark', 'table', 'code', 'in', 'sql'];
 
 export const state = {
   /** @type {string[][]} */
@@ -23,11 +25,14 @@ export const state = {
   /** @type {Record<string, string | undefined>} */
   own: {},
   /** @type {Session} */
-  session: { files: [], flags: [], steps: [], series: [], processes: [], threads: [], duration: null, views: [], isTrace: false, isHeap: false, isStatic: false },
+  session: { files: [], flags: [], steps: [], series: [], processes: [], threads: [], duration: null, views: [], hasTasks: false, hasObjects: false, isTrace: false, isHeap: false, isStatic: false },
   /** @type {import('../widgets/types.js').Header} */
   header: { title: '', details: [], quality: [], advice: [], selection: [], unit: 'count', weight: '', total: 0 },
   /** @type {import('../widgets/types.js').Label | undefined} */
   selected: undefined,
+  /** It changes while a recording grows. */
+  revision: 0,
+  canRecord: false,
 };
 
 /** Sends `change` when the address has changed, and `select` for a new selection. */
@@ -71,7 +76,7 @@ export const isStep = ([name]) => state.session.steps.some((step) => step.flag =
 export const activeFlags = () => state.flags.filter((flag) => state.own.steps !== 'off' || !isStep(flag));
 
 /** What an answer depends on, to tell when a view is out of date. */
-export const queryKey = (/** @type {unknown[]} */ ...more) => JSON.stringify([state.own.side, activeFlags(), more]);
+export const queryKey = (/** @type {unknown[]} */ ...more) => JSON.stringify([state.own.side, state.own.base, state.revision, activeFlags(), more]);
 
 /** @param {string} name */
 export const flagValue = (name) => state.flags.filter((flag) => flag[0] === name).pop()?.[1];

@@ -56,8 +56,8 @@ export class Table {
     this.widths = [];
     /** @type {string | undefined} */
     this.sort = undefined;
-    /** @type {Set<number>} */
-    this.open = new Set();
+    /** @type {Set<number>} The rows that are not as they started */
+    this.toggled = new Set();
     this.notice = new Notice();
     this.above = el('div', 'above');
     this.headings = el('div', 'row headings');
@@ -66,7 +66,7 @@ export class Table {
     this.list = new List('Table', (first, end) => this.render(first, end), { choose: () => this.announce(), open: () => this.follow(), menu: showMenu });
     this.element = el('section', 'pane table', this.above, this.headings, el('div', 'pane', this.list.element, this.notice.element), this.detail, this.notes);
     this.fetch = coalesced(async () => {
-      const question = { view: this.view(), statement: this.statement?.(), offset: Math.max(0, this.first - (this.first % PAGE) - PAGE / 2), count: 3 * PAGE, sort: this.sort, open: [...this.open], search: state.own.search };
+      const question = { view: this.view(), statement: this.statement?.(), offset: Math.max(0, this.first - (this.first % PAGE) - PAGE / 2), count: 3 * PAGE, sort: this.sort, open: [...this.toggled], startsOpen: this.startsOpen, search: state.own.search };
       if (queryKey(question) === this.loaded) return;
       this.loaded = queryKey(question);
       await this.notice.during(() => this.load(question));
@@ -76,9 +76,14 @@ export class Table {
 
   get chosen() { return this.data.rows[this.list.cursor - this.data.offset]; }
 
+  get startsOpen() { return this.view() === 'processes'; }
+
+  /** @param {TableRow | undefined} row */
+  isOpen(row) { return !!row && this.toggled.has(row.id) !== this.startsOpen; }
+
   refresh() {
     if (this.shown !== queryKey(this.view(), this.statement?.(), state.own.search)) {
-      [this.shown, this.sort, this.open, this.widths] = [queryKey(this.view(), this.statement?.(), state.own.search), undefined, new Set(), []];
+      [this.shown, this.sort, this.toggled, this.widths] = [queryKey(this.view(), this.statement?.(), state.own.search), undefined, new Set(), []];
       fill(this.detail);
       [this.first, this.list.cursor, this.list.element.scrollTop] = [0, -1, 0];
     }
@@ -128,7 +133,7 @@ export class Table {
    */
   toggle(row, opens) {
     if (!row?.opens) return;
-    this.open[opens ? 'add' : 'delete'](row.id);
+    this.toggled[opens === this.startsOpen ? 'delete' : 'add'](row.id);
     this.fetch();
   }
 
@@ -143,7 +148,7 @@ export class Table {
   follow() {
     if (this.view() === 'trace' && this.chosen) revealInTimeline(this.chosen.data);
     else if (!this.statement && labelOf(this.chosen)?.symbol) openCode(labelOf(this.chosen));
-    else this.toggle(this.chosen, !this.open.has(this.chosen?.id));
+    else this.toggle(this.chosen, !this.isOpen(this.chosen));
   }
 
   /**
@@ -158,7 +163,7 @@ export class Table {
       const row = rows[first + place - offset];
       if (!row) return el('div', 'row', el('span', 'faint', '…'));
       const cells = row.cells.map((cell, index) => {
-        const handle = index === folding && twisty(row.opens, this.open.has(row.id), row.depth, () => this.toggle(row, !this.open.has(row.id)));
+        const handle = index === folding && twisty(row.opens, this.isOpen(row), row.depth, () => this.toggle(row, !this.isOpen(row)));
         const isText = typeof cell === 'string';
         return this.sized(el('span', { title: isText && cell.length > 24 ? cell : '' }, handle, isText ? el('span', `symbol ${barClass(cell)}`, cell) : miniLane(cell)), index);
       });

@@ -33,9 +33,10 @@ function once(make) {
 }
 
 function tableNames() {
-  const { views, isTrace, isHeap, duration } = state.session;
+  const { views, isTrace, isHeap, hasTasks, hasObjects, duration } = state.session;
   const names = [
-    ...(isTrace ? ['summary', 'scheduler', 'syscalls', 'faults', 'waits', 'trace'] : []), ...(isHeap ? ['allocations'] : []),
+    ...(isTrace ? ['summary', 'scheduler', 'syscalls', 'files', 'locks', 'faults', 'waits', 'trace'] : []),
+    ...(isHeap ? ['allocations'] : []), ...(hasObjects ? ['classes'] : []), ...(hasTasks ? ['tasks'] : []),
     'processes', 'threads', 'libraries', 'signposts', 'totals', ...(duration === null || isTrace ? [] : ['samples']),
   ];
   return names.filter((name) => views.includes(name));
@@ -82,6 +83,6 @@ export const tabs = () => TABS.filter((tab) => tab.when?.(state.session) ?? true
 
 export function currentTab() {
   const { files, isTrace, isStatic } = state.session;
-  const key = state.own.tab ?? (files.length > 1 ? 'diff' : isTrace ? 'timeline' : isStatic ? 'advice' : 'heavy');
+  const key = state.own.tab ?? (files.length > 1 && !state.canRecord ? 'diff' : isTrace ? 'timeline' : isStatic ? 'advice' : 'heavy');
   return tabs().find((tab) => tab.key === key) ?? TABS[0];
 }

@@ -7,6 +7,8 @@ struct RecentResults<Key: Equatable, Result> {
   /// The latest first.
   var values: [Result] { entries.map(\.result) }
 
+  mutating func removeAll() { entries = [] }
+
   subscript(key: Key) -> Result? {
     mutating get {
       guard let index = entries.firstIndex(where: { $0.key == key }) else { return nil }

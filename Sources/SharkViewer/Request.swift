@@ -21,11 +21,13 @@ struct NoDetails: Decodable {}
 /// Which file, and which of its events. It is what the page's address holds.
 struct Subject: Decodable, Equatable {
   var side: Int?
+  /// The file that a diff compares it with.
+  var baseline: Int?
   /// Flags of `shark report`, each as its name and its value.
   var flags: [[String]]?
 
   func keepingFlags(where isKept: (String) -> Bool) -> Subject {
-    Subject(side: side, flags: flags?.filter { isKept($0.first ?? "") })
+    Subject(side: side, baseline: baseline, flags: flags?.filter { isKept($0.first ?? "") })
   }
 
   /// A chart shows what is outside the chosen range too.

@@ -26,11 +26,15 @@ package final class Workbench {
   /// What tells one remembered result from another.
   struct Key: Equatable {
     let side: Int
+    let baseline: Int
     let flags: [[String]]
     let topic: [String]
   }
 
-  let files: [File]
+  private(set) var files: [File]
+  /// Counts the changes to `files`.
+  private(set) var revision = 0
+  let recorder: (any WindowRecorder)?
   let search: SymbolSearch
   /// The flags of `shark view` itself, which the page starts with.
   let startingFlags: [[String]]
@@ -40,12 +44,16 @@ package final class Workbench {
   /// When the SQL statement that is running must end.
   var statementDeadline = Nanoseconds.zero
 
+  /// The only one that needs no session.
+  private static let recordingEndpoint = "recording"
+
   private static var endpoints: [String: Endpoint] {
     [
       "session": endpoint(session), "header": endpoint(header), "command": endpoint(command),
       "outline": endpoint(outline), "flame": endpoint(flame), "chart": endpoint(chart),
       "flame-chart": endpoint(flameChart), "timeline": endpoint(timeline), "event": endpoint(event),
       "table": endpoint(table), "lanes": endpoint(lanes), "code": endpoint(code), "query": endpoint(query),
+      recordingEndpoint: endpoint(recording),
     ]
   }
 
@@ -57,13 +65,27 @@ package final class Workbench {
     }
   }
 
-  package init(_ files: [File], search: SymbolSearch, flags: [[String]]) {
-    (self.files, self.search, startingFlags) = (files, search, flags)
+  package init(_ files: [File], search: SymbolSearch, flags: [[String]], recorder: (any WindowRecorder)? = nil) {
+    self.files = files
+    self.search = search
+    self.recorder = recorder
+    startingFlags = flags
+  }
+
+  /// Takes a new recording, or a longer copy of the last.
+  func update(_ file: File) {
+    if files.last?.path == file.path { files.removeLast() }
+    files.append(file)
+    revision += 1
+    analyses.removeAll()
+    sheets.removeAll()
+    comparisons.removeAll()
   }
 
   /// Takes JSON, and gives the answer or the failure as JSON.
   package func answer(_ name: String, _ body: [UInt8]) -> (isAnswered: Bool, json: [UInt8]) {
     do throws(Failure) {
+      if files.isEmpty && name != Self.recordingEndpoint { throw Failure("there is no recording yet.", "Press Start.") }
       guard let answer = try Self.endpoints[name]?(self, Data(body)) else {
         throw Failure(
           "the server cannot read this request.", "Reload the page, or take the last change out of its address.")
@@ -78,9 +100,10 @@ package final class Workbench {
   }
 
   func side(of subject: Subject) -> Int { min(max(subject.side ?? 0, 0), files.count - 1) }
+  func baseline(of subject: Subject) -> Int { min(max(subject.baseline ?? 0, 0), files.count - 1) }
   func file(of subject: Subject) -> File { files[side(of: subject)] }
   func key(of subject: Subject, _ topic: String...) -> Key {
-    Key(side: side(of: subject), flags: subject.flags ?? [], topic: topic)
+    Key(side: side(of: subject), baseline: baseline(of: subject), flags: subject.flags ?? [], topic: topic)
   }
 
   func analysis(of asked: Subject, for view: View? = nil) throws(Failure) -> Analysis {

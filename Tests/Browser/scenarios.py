@@ -99,7 +99,13 @@ def profile():
         window.click(".chart canvas", position={"x": 190 + 1250 * 0.6, "y": 50})
         assert window.cells(".stack", ".symbol")[1:4] == [["main"], ["work"], ["callee"]]
         window.tab("Flame chart")
-        window.click(".views canvas", position={"x": 1100 * 0.6, "y": 20 + 18 * 3.5})
+        lanes, flames = (window.page.locator(f"{part} canvas").bounding_box() for part in (".chart", ".views"))
+        assert (lanes["x"], lanes["width"]) == (flames["x"], flames["width"])
+        window.click(".views canvas", position={"x": 190 + (flames["width"] - 190) * 0.6, "y": 20 + 18 * 3.5})
+        window.page.get_by_role("separator").press("ArrowDown")
+        window.settle()
+        assert window.page.locator(".chart canvas").bounding_box()["height"] == lanes["height"] + 26
+        window.page.locator(".views .scroller").focus()
         window.press("a")
         assert window.page.locator(".code h2").text_content() == "callee"
 
@@ -110,10 +116,72 @@ def profile():
         assert window.cells(".source", ".place", ".weight:nth-child(2)") == expected
         linked = window.page.locator(".instructions .row.linked")
         assert linked.count() > 0 and "// heavy" in window.page.locator(".source .row.linked").text_content()
+        marks = window.page.locator(".source .heat i")
+        assert marks.count() == sum(total != "" for _, total in expected)
+        window.click(marks.last)
+        chosen = window.page.locator(".source .row[aria-selected=true] .place").text_content()
+        assert chosen == [line for line, total in expected if total][-1]
+        window.page.locator(".instructions .scroller").focus()
+        window.press("End")
+        assert "There is no help" not in window.page.locator(".instruction-help").text_content()
         window.click(".source .callee:text('callee')")
         assert window.page.locator(".code h2").text_content() == "callee"
         window.tab("Info")
         assert "a note" in window.page.locator(".table").text_content()
+
+
+def record(window, config, until):
+    """Returns once the page shows the whole session."""
+    window.page.get_by_label("Config").select_option(config)
+    window.page.get_by_role("button", name="Start").click()
+    until()
+    window.page.get_by_role("button", name="Stop").click()
+    window.page.get_by_role("button", name="Start").wait_for()
+    window.settle()
+
+
+def growth(window, session):
+    """Waits until the page has shown two lengths of a session."""
+    window.page.wait_for_function("(name) => document.querySelector('[aria-label=File]')?.selectedOptions[0].text"
+                                  " === name || name === 'session_001.shk'", arg=session)
+    window.row("sixty").wait_for()
+    first = window.page.locator(".quality").text_content()
+    window.page.locator(".quality").filter(has_not_text=first).wait_for()
+
+
+def recording():
+    with subprocess.Popen(["./shares", "10000"]) as target, viewing("--pid", str(target.pid)) as window:
+        try:
+            for number, config in enumerate(["time-profile", "all-thread-states", "time-profile"], 1):
+                record(window, config, lambda: growth(window, f"session_00{number}.shk"))
+            assert target.poll() is None and "wrote session_003.shk" in window.page.get_by_role("log").text_content()
+            window.page.get_by_label("Weight").select_option("count")
+            window.settle()
+            assert "session_003.shk" in agrees(window)
+            window.tab("Diff")
+            window.page.get_by_label("Baseline").select_option("")
+            window.settle()
+            assert window.command().startswith("shark diff session_001.shk session_003.shk")
+            for config in "./own.json5", "--output=x":
+                answer = window.page.request.post(window.address + "api/recording",
+                                                  data={"action": "start", "config": config})
+                assert "no such config" in answer.json()["message"]
+        finally:
+            target.kill()
+            target.wait()
+        window.page.get_by_role("button", name="Start").click()
+        window.page.get_by_text("is not running").wait_for()
+
+
+def launching():
+    with viewing("--", "sh", "-c", "./shares 3; env >environment") as window:
+        window.page.get_by_role("button", name="Start").click()
+        window.page.get_by_text("wrote session_001.shk").wait_for()
+        window.page.get_by_role("button", name="Start").wait_for()
+        window.tab("Tables")
+        assert "./shares 3" in [row[-1].strip() for row in window.cells(".table", ".cell:has(.twisty) .symbol")]
+        with open("environment") as environment:
+            assert "SHARK_MESSAGE" not in environment.read()
 
 
 def diff():
@@ -141,6 +209,11 @@ def trace():
         window.page.get_by_label("Colour by").first.select_option("cpu")
         window.settle()
         assert "CPU " in legend.text_content()
+        marks = window.page.request.post(window.address + "api/timeline", data={"to": 10**8, "width": 10_000}).json()
+        assert "take_turns · sleep" in marks["texts"]
+        for view in "files", "locks":
+            window.go("#tab=tables&table=" + view)
+            assert f"--view {view}" in window.command() and window.cells(".table", ".cell")
         window.go("#tab=tables&table=syscalls")
         expected = [[row["name"], f"{row['count']:,}"] for row in report(window.command())["rows"]]
         assert window.cells(".table", ".cell:last-child", ".cell:nth-child(3)")[:10] == expected[:10]

@@ -167,37 +167,8 @@ package struct LockContention {
   }
 }
 
-/// Finds the function of the program's own that a call came from.
-private struct OwnFunctions {
-  private let profile: Profile
-  private let isSystem: [Bool]
-
-  init(of profile: Profile) throws(Failure) {
-    self.profile = profile
-    isSystem = try profile.systemFunctions()
-  }
-
-  /// Whether it is named like a program's own guard or wrapper of a lock, which all of the lock's users would share.
-  private static func isWrapper(_ name: String) -> Bool {
-    let parts = name.withoutTemplateArguments(leaving: "").prefix { $0 != "(" }.lowercased().split { ":.".contains($0) }
-    guard let own = parts.last else { return false }
-    let isOfGuard = parts.dropLast().last.map { type in
-      (own == type || own == "~" + type) && ["lock", "guard", "mutex"].contains { type.contains($0) }
-    }
-    return isOfGuard == true || ["lock", "unlock", "acquire", "release", "drop"].contains(own)
-      || ["mutex_lock", "mutex_unlock", "mutexlock", "mutexunlock"].contains { own.hasSuffix($0) }
-  }
-
-  private func name(in stack: StackID) -> String? {
-    let sites = profile.tree.path(to: stack).filter { !FutexUse.isPlumbing(profile.sites.function(at: $0)) }
-    let own = sites.filter {
-      !isSystem[profile.sites[$0].function.index] && profile.sites.function(at: $0).name != "_start"
-    }
-    let user = own.last { !Self.isWrapper(profile.sites.function(at: $0).name) }
-    return (user ?? own.last ?? sites.last).map { profile.sites.function(at: $0).name }
-  }
-
-  func shares(of times: [StackID: Int64]) -> [LockContention.Share] {
+extension OwnFunctions {
+  fileprivate func shares(of times: [StackID: Int64]) -> [LockContention.Share] {
     Dictionary(grouping: times.sorted { ($1.value, $0.key) < ($0.value, $1.key) }) { name(in: $0.key) }.map {
       LockContention.Share(name: $0, time: $1.reduce(0) { $0 &+ $1.value }, stack: $1[0].key)
     }.sorted { ($1.time, $0.stack) < ($0.time, $1.stack) }

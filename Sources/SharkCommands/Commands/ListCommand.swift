@@ -48,7 +48,7 @@ struct ListCommand: Command {
     } else if let name, try destination.path.hasSuffix(".json5") ? true : destination.format().name == "text" {
       return try copy(try ConfigFile(named: name))
     } else {
-      let names = name.map { [$0] } ?? ConfigFile.builtIn.keys.sorted() + ConfigFile.ofUser.map(\.path).sorted()
+      let names = name.map { [$0] } ?? Self.configNames
       if let name { _ = try ConfigFile(named: name) }
       report = Report(
         offers: names.map(Self.offer), view: view, subject: "Configs for 'shark record --config'",
@@ -93,8 +93,10 @@ struct ListCommand: Command {
     return 0
   }
 
+  static var configNames: [String] { ConfigFile.builtIn.keys.sorted() + ConfigFile.ofUser.map(\.path).sorted() }
+
   /// A config with a mistake is listed with it, so that it does not hide the others.
-  private static func offer(_ name: String) -> Offer {
+  static func offer(_ name: String) -> Offer {
     let own = ConfigFile.ofUser.first { $0.path == name }
     let shown = own?.name ?? name
     let source = (try? ConfigFile(named: name)).map { $0.path ?? "built in" } ?? name

@@ -74,6 +74,7 @@ struct RecordCommand: Command {
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
+    _ = Console.copy
     var configured = Self()
     let config = try Config(checking: configName ?? self.options.impliedConfig)
     configured.options = config.recording

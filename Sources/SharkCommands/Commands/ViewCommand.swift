@@ -11,13 +11,16 @@ struct ViewCommand: Command {
   private var search = SymbolSearch()
   private var query = Query()
   private var configName: String?
+  private var target = TargetFlags()
 
   static let name = "view"
-  static let summary = "Explore sessions in a browser"
+  static let summary = "Explore sessions in a browser, and record there"
   static let readsSessions = true
-  static let usage = ["[FILE] [FLAGS]", "BEFORE AFTER… [FLAGS]"]
+  static let usage = ["[FILE] [FLAGS]", "BEFORE AFTER… [FLAGS]", "[FILE…] --pid N | --name NAME | -- COMMAND…"]
   static let examples: [Example] = [
     ("shark view", "The newest session in this folder"), ("shark view old.shk new.shk", "Two sessions, and their diff"),
+    ("shark view --pid 1234", "Record a process from the page, with Start and Stop"),
+    ("shark view old.shk -- ./job", "Record a command from the page, and compare with an earlier session"),
     ("shark view a.shk --no-open --port 8080", "For a tunnel: ssh -L 8080:127.0.0.1:8080 HOST"),
   ]
   static let notes = [
@@ -33,6 +36,7 @@ struct ViewCommand: Command {
         },
         Option(switch: "no-open", "Do not open a browser") { $0.opensBrowser = !$1 },
       ]),
+    OptionGroup("Target to record", TargetFlags.table, in: \.target),
     OptionGroup(
       "Config and files", [Query.configOption(\.configName)] + SymbolSearch.table.map { $0.within(\.search) }),
     OptionGroup("Scope", Query.scopeTable, in: \.query),
@@ -40,24 +44,41 @@ struct ViewCommand: Command {
   ]
 
   func run(_ invocation: Invocation<Self>) throws(Failure) -> Int32 {
-    let paths: [String?] = invocation.words.isEmpty ? [nil] : invocation.words
+    let command = Self.command(in: invocation)
+    let target = try target.resolve(command: command, for: Self.self)
+    let given = invocation.words.dropLast(command.count)
+    let paths: [String?] = given.isEmpty && target == nil ? [nil] : Array(given)
     let impliesSteps = query.steps.isEmpty && invocation.allowsImpliedSteps
     let files = try paths.map { path throws(Failure) in
       try Workbench.File(try OpenedSession(path, search: search), config: configName, impliesSteps: impliesSteps)
     }
     let flags = invocation.flags.map { [$0.option.name, $0.value] }.filter(Self.isOfQuery)
     let signals = try SignalQueue([SIGINT, SIGTERM])
-    let viewer = try Viewer(Workbench(files, search: search, flags: flags), port: port)
+    let recorder = try target.map { target throws(Failure) in
+      try ViewRecorder(target, config: configName, search: search, signalMask: signals.originalMask)
+    }
+    let viewer = try Viewer(Workbench(files, search: search, flags: flags, recorder: recorder), port: port)
     try Console.print(viewer.address + "\n")
     let browser = opensBrowser ? open(viewer.address, mask: signals.originalMask) : nil
     Console.say(
       opensBrowser && browser == nil
         ? "no browser could be started; open that address in one. Ctrl-C ends the server." : "Ctrl-C ends the server.")
     viewer.serve {
-      browser?.reap()
+      browser?.reap(isAlone: false)
+      recorder?.reap()
       return signals.next() != nil
     }
+    recorder?.finish()
     return 0
+  }
+
+  /// `--` also comes before files whose names start with a dash.
+  private static func command(in invocation: Invocation<Self>) -> [String] {
+    let words = Array(invocation.words.suffix(invocation.wordsAfterDashes))
+    guard let first = words.first else { return [] }
+    let isRunnable = Files.program(named: first).map { access($0.systemText, X_OK) == 0 } == true
+    let isFile = first == "-" || FileStatus(path: first) != nil && (!isRunnable || first.hasSuffix(".shk"))
+    return isFile ? [] : words
   }
 
   private static func isOfQuery(_ flag: [String]) -> Bool {

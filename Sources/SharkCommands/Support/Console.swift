@@ -1,3 +1,4 @@
+import Glibc
 import SharkAnalysis
 import SharkModel
 import SharkRemote
@@ -5,6 +6,17 @@ import SharkSystem
 
 /// Results go to standard output; all else to standard error.
 enum Console {
+  /// By this, the window gives its recorder a file for a copy of each message.
+  static let copyVariable = "SHARK_MESSAGE_COPY"
+
+  /// Once asked for, it is hidden from a launched command, and this process ends with the window.
+  static let copy: FileDescriptor? = {
+    guard let path = Machine.environment(copyVariable) else { return nil }
+    unsetenv(copyVariable)
+    SignalQueue.sendWhenParentEnds(SIGTERM)
+    return try? FileDescriptor(path: path, flags: O_WRONLY | O_APPEND)
+  }()
+
   static func print(_ text: String) throws(Failure) { try OutputFile("-").write(Array(text.utf8)) }
 
   static func report(_ failure: Failure) { say(failure.message, more: failure.advice) }
@@ -23,7 +35,9 @@ enum Console {
   static func say(_ message: String, more: [String] = []) {
     // The other machine speaks of the files under its own names.
     if RemoteEnd.isItsRecorder && message.hasPrefix("wrote ") { return }
-    write((["shark: " + message.printable] + more.map { "       " + $0.printable }).joined(separator: "\n") + "\n")
+    let text = (["shark: " + message.printable] + more.map { "       " + $0.printable }).joined(separator: "\n") + "\n"
+    write(text)
+    try? copy?.write(Array(text.utf8))
   }
 
   /// Where standard error itself fails, there is no one left to tell.

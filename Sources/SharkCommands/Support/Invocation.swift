@@ -5,6 +5,8 @@ import SharkModel
 struct Invocation<Subject: Command> {
   private(set) var flags: [(option: Option<Subject>, value: String)] = []
   private(set) var words: [String] = []
+  /// How many of the words came after `--`.
+  private(set) var wordsAfterDashes = 0
   private(set) var wantsHelp = false
 
   init(_ arguments: [String], options: [Option<Subject>] = Subject.groups.flatMap(\.options)) throws(Failure) {
@@ -15,6 +17,7 @@ struct Invocation<Subject: Command> {
         if word != "--" { words.append(word) }
         guard word == "--" || Subject.takesCommandLine else { continue }
         words += rest
+        wordsAfterDashes = word == "--" ? rest.count : 0
         break
       }
       if word == "--help" || word == "-h" {

@@ -11,8 +11,10 @@ struct OpenedSession {
   let file: SessionFile
   private(set) var notices: [String] = []
 
-  /// With no `path`, it is the newest session in the folder.
-  init(_ path: String?, search: SymbolSearch = SymbolSearch(), for use: SessionFile.Use = .whole) throws(Failure) {
+  /// With no `path`, it is the newest session in the folder. Of one that `isGrowing`, it is no news that it is unfinished.
+  init(
+    _ path: String?, search: SymbolSearch = SymbolSearch(), for use: SessionFile.Use = .whole, isGrowing: Bool = false
+  ) throws(Failure) {
     self.path = try SessionFiles.path(given: path)
     var file = try InputFile.read(self.path, search: search, for: use)
     let hasPlaces = !search.places.isEmpty || search.sysroot != nil
@@ -20,6 +22,7 @@ struct OpenedSession {
     for mismatch in outcome.mismatches { Console.warn(mismatch.failure.message, more: mismatch.failure.advice) }
     let missing = hasPlaces ? [] : outcome.unnamed.map(\.path)
     self.file = file
+    if isGrowing { return }
     if let warning = file.warning { notices.append(warning) }
     if !missing.isEmpty {
       notices.append(

@@ -33,6 +33,7 @@ struct AnnotatedCode {
     let callee: String?
     let jump: UInt64?
     let loopDepth: Int
+    let architecture: Architecture
     /// Its line of source.
     var source: String?
   }
@@ -254,6 +255,7 @@ struct AnnotatedCode {
           address: line.address, bytes: Array(body.code.bytes[offset...].prefix(line.size)),
           callee: body.callee(of: index),
           jump: body.destination(of: index).map { body.lines[$0].address }, loopDepth: body.depths[index],
+          architecture: body.code.image.architecture,
           source: text(at: sourceLine, of: file))
         rows.append(
           Row(

@@ -1,5 +1,6 @@
 import SharkAdvice
 import SharkAnalysis
+import SharkCode
 import SharkModel
 
 /// What the page's code browser shows of a function.
@@ -26,6 +27,7 @@ package struct CodePage {
         "text": .text((row.text ?? "").printable),
         "address": Value(row.instruction?.address.hexadecimal), "callee": Value(row.instruction?.callee),
         "end": Value(row.instruction.map { ($0.address &+ UInt64($0.bytes.count)).hexadecimal }), "arrow": .text(arrow),
+        "help": Value(row.instruction?.architecture.instructionHelp?.line(for: row.text ?? "")),
       ]
     }
     let source = (first.isAssembly ? [] : first.rows).map { row -> Value in

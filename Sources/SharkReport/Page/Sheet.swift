@@ -62,8 +62,9 @@ package final class Sheet {
     groups = groups.indices.sorted { keys[$0] < keys[$1] }.map { [groups] in groups[$0] }
   }
 
-  /// `open` has the IDs of the rows that show those under them.
-  package func window(_ wanted: Range<Int>, sortedBy column: Int?, open: Set<Int>, search: String) throws(Failure)
+  /// `isOpen` says by its ID whether a row shows those under it.
+  package func window(_ wanted: Range<Int>, sortedBy column: Int?, search: String, isOpen: (Int) -> Bool)
+    throws(Failure)
     -> Value
   {
     let isRearranged = column != sortedBy || search != searched
@@ -83,7 +84,7 @@ package final class Sheet {
       for place in group where place == group.lowerBound || depth(place) <= deepest {
         visible.append(place)
         guard group.count > 1 else { break }
-        deepest = depth(place) + (open.contains(place) ? 1 : 0)
+        deepest = depth(place) + (isOpen(place) ? 1 : 0)
       }
     }
     let rows = visible[(wanted.lowerBound - offset..<wanted.upperBound - offset).clamped(to: visible.indices)].map {

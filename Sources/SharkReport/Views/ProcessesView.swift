@@ -2,7 +2,7 @@ import SharkAnalysis
 import SharkModel
 
 extension View {
-  static let processes = View(
+  package static let processes = View(
     name: "processes", summary: "The process tree, with arguments, times and a timeline", traits: [.refusesGrouping],
     needs: Needs(by: [.process])
   ) { profile, _, context throws(Failure) in

@@ -64,6 +64,8 @@ extension Workbench {
       "duration": Value(
         last.map { max(min($0, Nanoseconds.never.count) + 1, session.runs.compactMap(\.duration?.count).max() ?? 0) }),
       "views": Value(View.all.filter { (try? $0.adapt(Query(), to: session)) != nil }.map(\.name)),
+      "hasTasks": .boolean(session.series.contains { $0.details.contains(.task) }),
+      "hasObjects": .boolean(session.series.contains(where: \.isObjects)),
       "isTrace": .boolean(session[.running] != nil), "isHeap": .boolean(session.allocations != nil),
       "isStatic": .boolean(session.series.contains(where: \.isStatic)),
     ]
@@ -93,8 +95,10 @@ extension Workbench {
     switch name {
     case Self.infoPage: return ["command": .text(["shark", "info", file.path].shellCommand)]
     case Self.diffPage:
-      let sides = [files[0].path, files[comparedSide(of: subject)].path]
-      return ["command": .text((["shark", "diff"] + sides + Settings.words(of: subject)).shellCommand)]
+      let (before, after) = try comparedFiles(of: subject)
+      return [
+        "command": .text((["shark", "diff", before.path, after.path] + Settings.words(of: subject)).shellCommand)
+      ]
     case Self.codePage:
       words = ["annotate", file.path, request.function]
       subject = subject.keepingFlags { $0 != "granularity" }
@@ -107,11 +111,7 @@ extension Workbench {
       words = ["report", file.path] + plain + self.words(for: view, request, subject: subject)
       subject = subject.suiting(view)
     }
-    let places =
-      search.places.flatMap { ["--symbols", $0] }
-      + search.sourceMap.flatMap { ["--source-map", $0.joined(separator: "=")] }
-      + (search.sysroot.map { ["--sysroot", $0] } ?? [])
-    return ["command": .text((["shark"] + words + Settings.words(of: subject) + places).shellCommand)]
+    return ["command": .text((["shark"] + words + Settings.words(of: subject) + search.arguments).shellCommand)]
   }
 
   private func words(for view: View, _ request: Request<CommandRequest>, subject: Subject) -> [String] {

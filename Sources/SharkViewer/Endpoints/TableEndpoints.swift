@@ -39,8 +39,9 @@ struct TableRequest: Decodable, Paged {
   /// The place of a column.
   let sort: String?
   let search: String?
-  /// The IDs of the rows that show those under them.
+  /// The IDs of the rows that show those under them, or with `startsOpen` of those that do not.
   let open: [Int]?
+  let startsOpen: Bool?
 }
 
 struct QueryRequest: Decodable, Paged {
@@ -69,13 +70,20 @@ extension Workbench {
   private static let longestStatement = Nanoseconds.seconds(30)
   private static let display = Display(width: 200)
 
-  /// The first file is the baseline.
-  func comparedSide(of subject: Subject) -> Int { side(of: subject) == 0 ? files.count - 1 : side(of: subject) }
+  /// Where the chosen file is the baseline itself, the last of the others stands against it.
+  func comparedFiles(of subject: Subject) throws(Failure) -> (before: File, after: File) {
+    let before = baseline(of: subject)
+    guard let after = side(of: subject) == before ? files.indices.last(where: { $0 != before }) : side(of: subject)
+    else {
+      throw Failure("a diff needs two files.", "Run: shark view BEFORE AFTER")
+    }
+    return (files[before], files[after])
+  }
 
   func comparedSides(of subject: Subject) throws(Failure) -> ComparedSides {
-    guard files.count > 1 else { throw Failure("a diff needs two files.", "Run: shark view BEFORE AFTER") }
+    let (before, after) = try comparedFiles(of: subject)
     if let known = comparisons[key(of: subject)] { return known }
-    let made = try ComparedSides(files[0].session, files[comparedSide(of: subject)].session, try Settings(subject))
+    let made = try ComparedSides(before.session, after.session, try Settings(subject))
     comparisons[key(of: subject)] = made
     return made
   }
@@ -84,8 +92,8 @@ extension Workbench {
     if name == Self.infoPage { return file(of: subject).information }
     if name == Self.diffPage {
       let sides = try comparedSides(of: subject)
-      let names = (files[0].path, files[comparedSide(of: subject)].path)
-      var result = BenchmarkResult(name: "", sides: names, outcome: .success(sides.comparison))
+      let (before, after) = try comparedFiles(of: subject)
+      var result = BenchmarkResult(name: "", sides: (before.path, after.path), outcome: .success(sides.comparison))
       result.layout = sides.layout
       result.layout.top = .max
       return try Report(comparing: [result], notices: [], format: format, display: Self.display)
@@ -96,7 +104,7 @@ extension Workbench {
     var layout = analysis.settings.layout
     layout.view = name
     layout.top = .max
-    layout.depth = 6
+    layout.depth = name == View.processes.name ? nil : 6
     return try Report(analysis.profile, layout, format: format, display: Self.display)
   }
 
@@ -114,9 +122,10 @@ extension Workbench {
   }
 
   func table(_ request: Request<TableRequest>) throws(Failure) -> Value {
-    try sheet(request.view ?? "", of: request.subject, as: .text).window(
-      request.window, sortedBy: request.sort.flatMap { Int($0) }, open: Set(request.open ?? []),
-      search: request.search ?? "")
+    let toggled = Set(request.open ?? [])
+    return try sheet(request.view ?? "", of: request.subject, as: .text).window(
+      request.window, sortedBy: request.sort.flatMap { Int($0) }, search: request.search ?? ""
+    ) { toggled.contains($0) != (request.startsOpen == true) }
   }
 
   /// The rows of a statement, or with none the list of tables.
@@ -131,7 +140,8 @@ extension Workbench {
       return try Report(answering: statement, top: .max, format: .text, display: Self.display, notices: [])
     }
     return try sheet.window(
-      request.window, sortedBy: request.sort.flatMap { Int($0) }, open: [], search: request.search ?? "")
+      request.window, sortedBy: request.sort.flatMap { Int($0) }, search: request.search ?? ""
+    ) { _ in false }
   }
 
   private var interruption: Failure? {

@@ -20,12 +20,14 @@ struct TraceTiers {
   let parts: [TrackSource]
   /// Those that ran most come first.
   let threads: [ThreadID]
+  let waitLabels: WaitLabels?
 
   init(_ profile: Profile) throws(Failure) {
     let kinds: [TraceSeries] = [.waits, .runnable, .running, .syscalls, .faults, .interrupts, .wakeups, .signposts]
     let parts = try profile.profiles(of: kinds).map(TrackSource.init)
     let running = parts.first { $0.kind == .running }
     self.parts = parts
+    waitLabels = try parts.first { $0.kind == .waits }.map { waits throws(Failure) in try WaitLabels(waits.profile) }
     threads = Set(parts.flatMap(\.weights.keys)).filter { profile.session.threads[$0].tid != 0 }
       .sorted { (running?.length(of: $1) ?? 0, $0) < (running?.length(of: $0) ?? 0, $1) }
   }
@@ -72,9 +74,11 @@ extension Workbench {
         if request.color == "reason" && kind == .running { key = "until: " + name }
         let fill = min(1, Double(track.length(of: first..<last + 1)) / max(columns.length, Double(end - start)))
         let isSingle = first == last && shown.isSingle
+        let purpose = isSingle && kind == .waits ? tiers.waitLabels?.label(of: shown) : nil
+        let label = purpose.map { "\($0) · \(name)" } ?? name
         marks += [
           .integer(start), .integer(max(end, spans[first].end)), Value(Int(max(0, fill) * 100)),
-          Value(texts.intern(key.printable).index), Value(isSingle ? texts.intern(name.printable).index : -1),
+          Value(texts.intern(key.printable).index), Value(isSingle ? texts.intern(label.printable).index : -1),
           Value(isSingle ? laneOfTID[Int64(shown.wokenTID)] ?? -1 : -1),
         ]
       }

@@ -16,7 +16,8 @@ package final class Viewer {
     "chart.js": PackageResources.chart_js, "flamechart.js": PackageResources.flamechart_js,
     "timeline.js": PackageResources.timeline_js, "lanes.js": PackageResources.lanes_js,
     "table.js": PackageResources.table_js, "code.js": PackageResources.code_js, "tabs.js": PackageResources.tabs_js,
-    "query.js": PackageResources.query_js,
+    "query.js": PackageResources.query_js, "recorder.js": PackageResources.recorder_js,
+    "heat.js": PackageResources.heat_js, "divider.js": PackageResources.divider_js,
   ]
 
   package init(_ workbench: Workbench, port: UInt16) throws(Failure) {

@@ -14,9 +14,10 @@ struct Track {
     var marked: Int64
     /// Of the deepest stack.
     var depth: Int32
-    /// These four are of the first event. The name is a text of the session, and each is -1 where unknown.
+    /// These are of the first event. The name and the file are texts of the session, and each is -1 where unknown.
     let stack: StackID
     let name: Int32
+    let file: Int32
     let cpu: Int32
     let wokenTID: Int32
     var isSingle = true

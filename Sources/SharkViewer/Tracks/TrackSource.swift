@@ -109,7 +109,7 @@ final class TrackSource {
     let isInstant = profile.series.goesByStart
     let isOfTrace = profile.series.traceKind != nil
     let columns = ColumnChoice(
-      times: true, cpus: isOfTrace, durations: !isInstant, details: isOfTrace ? [.name, .wokenTID] : [])
+      times: true, cpus: isOfTrace, durations: !isInstant, details: isOfTrace ? [.name, .file, .wokenTID] : [])
     let isWanted = profile.session.threads.ids.map { coverage.threads?.contains($0) != false }
     var spans = isWanted.map { _ in [Track.Span]() }
     var weights = isWanted.map { _ in Int64(0) }
@@ -117,6 +117,7 @@ final class TrackSource {
     try around(coverage.times).forEachBatch(of: columns) { batch in
       let table = batch.series.events
       let names = isOfTrace ? batch.series[.name] ?? [] : []
+      let files = isOfTrace ? batch.series[.file] ?? [] : []
       let woken = isOfTrace ? batch.series[.wokenTID] ?? [] : []
       guard !table.times.isEmpty else { return }
       for (row, event) in batch.events.enumerated() where table.times[row] >= 0 && isWanted[table.threads[row].index] {
@@ -132,7 +133,7 @@ final class TrackSource {
           start: times.lowerBound, end: times.upperBound, length: Int64(times.count), amount: amount,
           active: runs ? amount : 0,
           marked: !isMarked.isEmpty && isMarked[event.stack.index] ? amount : 0, depth: depths[event.stack.index],
-          stack: event.stack, name: name, cpu: table.cpus.isEmpty ? -1 : table.cpus[row],
+          stack: event.stack, name: name, file: Self.small(files, row), cpu: table.cpus.isEmpty ? -1 : table.cpus[row],
           wokenTID: Self.small(woken, row))
         if runs { weights[table.threads[row].index] += event.weight }
         Self.add(span, to: &spans[table.threads[row].index], resolution: coverage.resolution)

@@ -12,6 +12,10 @@ import Testing
   @Test func outlinesMiningAndTheHTMLReport() throws { try browse("mining") }
   @Test func theChartAndTheCode() throws { try browse("profile", after: lines) }
   @Test func theQueryTab() throws { try browse("query", after: lines) }
+  @Test(arguments: ["recording", "launching"]) func theWindowRecords(scenario: String) throws {
+    try browse(scenario, after: "gcc -O2 -g $P/shares.c -o shares; echo '{}' >own.json5")
+  }
+
   @Test func twoFiles() throws { try browse("diff") }
   @Test func onlyThePrintedAddressIsServed() throws { try browse("server", after: lines) }
 
