@@ -50,9 +50,10 @@ struct PackageTests {
     let listing = try work.run(
       "cd \(projectRoot); deb=$(Scripts/package deb); dpkg-deb --field $deb Depends; dpkg-deb --contents $deb"
     ).output
-    for part in ["libdw1", "libcapstone4", "libunwind8", "libmicrohttpd12", "/usr/bin/shark", "man1/shark.1.gz"] {
+    for part in ["libdw1", "copyright.capstone", "libunwind8", "libmicrohttpd12", "/usr/bin/shark", "man1/shark.1.gz"] {
       #expect(listing.contains(part))
     }
+    #expect(!listing.contains("libcapstone"), "its name differs between Debian 12 and 13")
   }
 
   @Test(.enabled(if: isRoot, "only root can change its root")) func theBundleWorksInAnEmptyRoot() throws {
