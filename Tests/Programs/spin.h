@@ -22,8 +22,38 @@ ALWAYS_INLINE double thread_milliseconds(void) {
     __asm__ volatile("" : "+r"(value_)); \
   }
 
+#ifdef TIMED
+#include <stdio.h>
+
+// The nanoseconds that a program of one thread has spent in SPIN, by its own clock. A step that took far too long was held
+// up, by another program or by a virtual machine's host. It counts as wall time only, since a timer may or may not see it.
+static struct {
+  long ran, wall, last;
+} spun;
+
+enum { LONGEST_STEP = 500000 };
+
+ALWAYS_INLINE void note_step(int is_first) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  long now = time.tv_sec * 1000000000 + time.tv_nsec, step = is_first ? 0 : now - spun.last;
+  spun.last = now;
+  spun.wall += step;
+  spun.ran += step < LONGEST_STEP ? step : 0;
+}
+
+__attribute__((destructor)) static void write_spun(void) {
+  FILE *file = fopen("spun.json", "w");
+  fprintf(file, "{\"ran\": %ld, \"wall\": %ld}\n", spun.ran, spun.wall);
+  fclose(file);
+}
+#else
+#define note_step(is_first) ((void)0)
+#endif
+
 // Uses this much of the thread's CPU time, however busy the machine is.
 #define SPIN(milliseconds) \
-  for (double end_ = thread_milliseconds() + (milliseconds); thread_milliseconds() < end_;) WORK(100000)
+  for (double end_ = (note_step(1), thread_milliseconds() + (milliseconds)); thread_milliseconds() < end_; note_step(0)) \
+  WORK(100000)
 
 #endif

@@ -20,10 +20,10 @@ private let hasHardwareCounters = (try? Workspace().json("doctor").row("Hardware
     try work.record("./pages", "--event Page-Faults:U --period 100")
     #expect(isNear(try work.json("report a.shk --series page-faults:u").row("touch")["self"].number, 3000, within: 200))
     #expect(isNear(Double(try work.stacks().count("touch")), 30, within: 2))
+    try work.build("pages", "-DTIMED")
     try work.record("./pages", "--event task-clock --frequency 500")
-    // The program computes for 120 ms. This clock also counts what a virtual machine's host takes away.
-    let computed = try work.json("report a.shk").row("compute").total.number
-    #expect(try computed > 95e6 && computed < work.json("info a.shk").runs[0].duration.number * 1.02)
+    // Each of the two calls may gain or lose a period.
+    #expect(try work.spunTime(within: 5e6).contains(work.json("report a.shk").row("compute").total.number))
   }
 
   @Test func eachEventIsAColumn() throws {

@@ -16,13 +16,11 @@ import Testing
 
   @Test(arguments: ["", asOrdinaryUser])
   func sharesAreRightByLaunch(user: String) throws {
+    try work.build("shares", "-DTIMED")
     try work.run("\(user) shark record -o a.shk -- ./shares 15")
     expectShares(try work.stacks())
-    let info = try work.json("info a.shk")
-    #expect(isNear(info.quality["sampled_time"].number / 1.5e9, 1, within: 0.1))
-    // It includes what a virtual machine's host took away.
-    let accounted = info.quality["accounted_time"].number
-    #expect(accounted > 1.4e9 && accounted < info.runs[0].duration.number * 1.02)
+    let (quality, ownClock) = (try work.json("info a.shk").quality, try work.spunTime(within: 0.02 * 1.5e9))
+    #expect(ownClock.contains(quality["sampled_time"].number) && ownClock.contains(quality["accounted_time"].number))
   }
 
   @Test(arguments: ["", asOrdinaryUser])
@@ -80,7 +78,9 @@ import Testing
   }
 
   @Test func theIntervalSetsTheNumberOfSamples() throws {
-    #expect(isNear(Double(try work.record("./shares 5", "--interval 5ms").total), 100, within: 12))
+    try work.build("shares", "-DTIMED")
+    let count = try work.record("./shares 5", "--interval 5ms").count("main")
+    #expect(try work.spunTime(within: 3 * 5e6).contains(Double(count) * 5e6))
   }
 
   @Test func aDelaySkipsTheStart() throws {

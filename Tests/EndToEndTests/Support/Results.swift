@@ -6,16 +6,14 @@ struct Stacks: CustomTestStringConvertible {
   let lines: [(frames: [String], weight: Int)]
 
   init(folded: String) {
-    lines = folded.split(separator: "\n").map { line in
+    // In the emulator, the loader takes a good part of a short program's time.
+    lines = folded.split(separator: "\n").filter { !(isEmulated && $0.hasPrefix("ld-linux")) }.map { line in
       let space = line.lastIndex(of: " ") ?? line.startIndex
       return (line[..<space].split(separator: ";").map(String.init), Int(line[space...].dropFirst()) ?? 0)
     }
   }
 
   var total: Int { count { _ in true } }
-
-  /// Without the loader's work before and after `main`, which an emulator makes long.
-  var totalOfProgram: Int { count { $0.first?.hasPrefix("ld-linux") != true && !$0.contains("exit") } }
 
   func count(where test: ([String]) -> Bool) -> Int { lines.filter { test($0.frames) }.reduce(0) { $0 + $1.weight } }
 

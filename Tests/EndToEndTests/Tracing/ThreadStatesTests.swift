@@ -10,15 +10,18 @@ import Testing
   @Test(arguments: users, ["gcc", "gcc -fno-omit-frame-pointer", "clang -fno-omit-frame-pointer", "gcc -O0"])
   func aLoopThatSleepsAndComputes(user: String, compiler: String) throws {
     let words = compiler.split(separator: " ")
-    try work.build("waits", with: String(words[0]), words.dropFirst().joined())
+    try work.build("waits", with: String(words[0]), "-DTIMED " + words.dropFirst().joined())
     let wall = try JSON(work.run("\(user) shark record -o a.shk --config all-thread-states -- ./waits timed").output)
-    // It sleeps for 750 ms and computes for 250. A virtual machine's host stretches both, and the timer misses some of
-    // what the host takes, which then has no stack.
-    let (all, running) = (try work.stacks(), try work.stacks("--state running"))
-    let rested = Double(try work.stacks("--state blocked").count("main", "serve", "rest"))
+    // It sleeps for 750 ms and computes for 250.
+    let (all, running, blocked) = (
+      try work.stacks(), try work.stacks("--state running"), try work.stacks("--state blocked")
+    )
     let computed = Double(running.count("main", "serve", "compute"))
-    #expect(rested > 700e6 && rested < wall.rested.number * 1.02, "\(all.testDescription)")
-    #expect(computed > 200e6 && computed < wall.computed.number * 1.1, "\(all.testDescription)")
+    // Without root, a wait has no stack if the recorder was held up until it was over.
+    let rested = Double(blocked.count("main", "serve", "rest") + blocked.count("[no stack]"))
+    #expect((0.99 * 750e6...1.01 * wall.rested.number).contains(rested), "\(all.testDescription)")
+    #expect(blocked.share("main", "serve", "rest") > 0.9, "\(all.testDescription)")
+    #expect(try work.spunTime(within: 0.04 * 250e6).contains(computed), "\(all.testDescription)")
     #expect(computed > 0.9 * Double(running.total - running.count("[no stack]")), "\(running.testDescription)")
     #expect(Double(all.total) > 0.98 * (wall.rested.number + wall.computed.number))
     #expect(try Double(all.total) < 1.02 * work.json("info a.shk").runs[0].duration.number)
