@@ -28,6 +28,8 @@ NOINLINE void outer(unsigned long rounds) {
 enum { page = 4096, library_offset = 3 * page };
 
 extern char _init[], etext[];
+// Where constants share the segment of the code, these make it go on past the copy.
+const char constants[2 * page] = {1};
 
 static void *copy_text(void) {
   uintptr_t start = (uintptr_t)_init / page * page;
@@ -63,7 +65,9 @@ int main(int count, char **arguments) {
   void (*work)(unsigned long) =
       is_copy ? copy_text() : is_memfd ? load_from_memory(arguments[2], is_closed) : map_from_archive(arguments[2]);
   int is_attached = is_closed || (is_copy && count > 2 && creat(arguments[2], 0600) >= 0);
-  for (double end = thread_milliseconds() + (is_attached ? 30000 : 300); thread_milliseconds() < end;) work(1000000);
+  // The recorder must read the code from the live process, and in the emulator it is slow to start.
+  int milliseconds = is_attached ? 30000 : getenv("SHARK_TEST_EMULATED") ? 3000 : 300;
+  for (double end = thread_milliseconds() + milliseconds; thread_milliseconds() < end;) work(1000000);
   return 0;
 }
 #endif

@@ -166,7 +166,7 @@ static void wakes(void) {
   if (sender == 0) _exit(read(cues[0], &cue, 1) != 1);
   for (long round = 0; round < count && !faults; round++) {
     expect(write(cues[1], &cue, 1) == 1, "write");
-    WORK(round % 7 * 3000);
+    WORK((unsigned long)round % 7 * 3000);
     int result = epoll_pwait(epoll_to_wake, &(struct epoll_event){0}, 1, 30000, &usual);
     expect(result < 0 && errno == EINTR && arrived == round + 1, "epoll_pwait");
   }

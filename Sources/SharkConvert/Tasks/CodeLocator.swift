@@ -80,18 +80,18 @@ package final class CodeLocator {
     runtimeFinder?.watcher?.forget(process: pid)
   }
 
-  /// The images whose data is mapped right beside a region. Code that was copied before the recording began has left
-  /// nothing else of its file.
+  /// The images that are mapped right beside a region. Code that was copied before the recording began has left nothing
+  /// else of its file. That is data, or on arm64 the constants that end the segment of the code.
   private func neighbours(of region: MappedRegion, in task: TaskID) -> [CopiedCode.Placement] {
     if layout?.pid != task.pid || layout?.regions.contains(where: { $0.range == region.range }) != true {
       layout = (task.pid, inspector.regions(of: task.pid))
     }
     let regions = layout?.regions ?? []
     guard let index = regions.firstIndex(where: { $0.range == region.range }) else { return [] }
-    return [index - 1, index + 1].filter(regions.indices.contains).compactMap { place in
+    return [index - 1, index + 1].filter(regions.indices.contains).flatMap { place -> [CopiedCode.Placement] in
       let data = regions[place]
-      guard !data.isShared, let binary = opener.image(of: data, inThread: task.tid, mappedAt: nil) else { return nil }
-      return (binary, binary.bias(of: data, isCode: false))
+      guard !data.isShared, let binary = opener.image(of: data, inThread: task.tid, mappedAt: nil) else { return [] }
+      return [false, true].map { (binary, binary.bias(of: data, isCode: $0)) }
     }
   }
 

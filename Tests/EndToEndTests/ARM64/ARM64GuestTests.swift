@@ -23,7 +23,8 @@ struct ARM64GuestTests {
       mkdir sys; cp /usr/include/*/sys/sdt*.h sys; aarch64-linux-gnu-g++ -O2 -g -pthread -I. $P/probed.cpp -o probed
       aarch64-linux-gnu-strip "$SHARK_TEST_ARM64" -o shark
       """)
-    let files = "shark probed \"${SHARK_TEST_ARM64%/*}\"/libshark-heap*.so $P/{frame_shapes.c,allocates_on_cue.c,spin.h}"
+    let files =
+      "shark probed \"${SHARK_TEST_ARM64%/*}\"/libshark-heap*.so $P/{frame_shapes.c,allocates_on_cue.c,spin.h}"
     return "'\(projectRoot)/Scripts/run-in-arm64-guest' $P/\(script) \(files) " + programs.joined(separator: " ")
   }
 

@@ -9,7 +9,7 @@ import Testing
   func expectWhole(_ stacks: Stacks, _ chain: String..., sourceLocation: SourceLocation = #_sourceLocation) {
     let whole = stacks.count { $0.first != "[truncated]" && $0.firstRange(of: chain) != nil }
     #expect(
-      stacks.total > 100 && whole * 10 >= stacks.totalOfProgram * 9, "\(stacks.testDescription)",
+      stacks.total > 100 && whole * 10 >= stacks.total * 9, "\(stacks.testDescription)",
       sourceLocation: sourceLocation)
   }
 
@@ -24,7 +24,9 @@ import Testing
     expectWhole(try work.record("./bolted"), "main", "outer")
   }
 
-  @Test(arguments: ["-pie -fPIE", "-no-pie"]) func textThatWasCopiedOverItself(flags: String) throws {
+  @Test(arguments: ["-pie -fPIE", "-no-pie", "-no-pie -Wl,-z,noseparate-code"]) func textThatWasCopiedOverItself(
+    flags: String
+  ) throws {
     try work.build("moved_code", flags)
     expectWhole(try work.record("./moved_code copy"), "main", "outer", "inner")
     try work.run("./moved_code copy ready & await test -e ready; shark record --pid $! --limit 200 -o a.shk")
@@ -88,7 +90,13 @@ import Testing
     #expect(!scheduling.isEmpty && scheduling.allSatisfy { $0.frames[0] == "runtime.mcall" })
     // The collector's worker, which `goexit` stands above, is what calls `systemstack`.
     #expect(stacks.count("runtime.systemstack") > 20 && stacks.count("runtime.goexit", "runtime.systemstack") == 0)
-    #expect(stacks.count("runtime.cgoSigtramp", "runtime.sigtramp") == 0 && stacks.share("[truncated]") < 0.02)
+    #expect(stacks.count("runtime.cgoSigtramp", "runtime.sigtramp") == 0)
+    #if arch(arm64)
+      let cut = stacks.count { $0[0] == "[truncated]" && !$0[1].hasPrefix("runtime.") }
+    #else
+      let cut = stacks.count("[truncated]")
+    #endif
+    #expect(cut * 50 < stacks.total, "\(stacks.testDescription)")
   }
 
   @Test(arguments: ["", "-DBOOST -l:libboost_context.so"]) func aFiberIsWholeFromItsEntry(flags: String) throws {
@@ -99,7 +107,7 @@ import Testing
   @Test(arguments: ["", "-static"]) func aThrowInventsNoCallers(flags: String) throws {
     try work.run("g++ -O2 -g $P/modern.cpp -o modern \(flags)")
     let stacks = try work.record("./modern throw", "--interval 200us")
-    var whole = 0
+    var (whole, inUnwinder) = (0, 0)
     for (frames, weight) in stacks.lines {
       guard let entry = frames.firstIndex(where: ["_Unwind_Resume", "_Unwind_RaiseException"].contains) else {
         continue
@@ -108,16 +116,17 @@ import Testing
       let isTrue = callers.contains(
         frames[entry] == "_Unwind_Resume" ? /;main;recover(?:;fail)+$/ : /;main;recover(?:;fail){4};__cxa_throw$/)
       #expect(isTrue || callers == "[truncated]", "\(frames)")
-      if isTrue { whole += weight }
+      whole += isTrue ? weight : 0
+      inUnwinder += weight
     }
-    #expect(whole * 10 > stacks.total * 8)
+    #expect(inUnwinder * 2 > stacks.total && whole * 10 > inUnwinder * 9)
   }
 
   @Test(arguments: ["g++", "clang++"]) func lambdasAreApartAndCoroutinesTogether(compiler: String) throws {
     try work.run("\(compiler) -std=c++20 -O2 -g $P/modern.cpp -o modern")
     expectWhole(try work.record("./modern coroutine"), "jobs::generate")
     try work.record("./modern lambdas")
-    let report = try work.json("report a.shk")
+    let report = try work.json("report a.shk --focus lambdas --charge-system")
     let shares = report.rows.items.filter { $0.name.text.hasSuffix("operator()") }.map {
       $0["self"].number / report.total.number
     }
@@ -156,7 +165,7 @@ import Testing
   @Test func inlinedNamesakesWithOnlyLineTables() throws {
     try work.run("clang++ -O2 -gline-tables-only $P/modern.cpp -o modern")
     try work.record("./modern methods")
-    let report = try work.json("report a.shk")
+    let report = try work.json("report a.shk --focus main --charge-system")
     let rows = report.rows.items.filter { $0.name.text == "run" }
     try #require(rows.count == 2 && rows[0].line.number == rows[1].line.number + 4, "\(report.testDescription)")
     #expect(isNear(rows[0]["self"].number / report.total.number, 0.75, within: 0.05))

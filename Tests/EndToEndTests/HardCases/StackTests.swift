@@ -10,7 +10,7 @@ import Testing
   func expectWhole(_ stacks: Stacks, _ chain: String..., sourceLocation: SourceLocation = #_sourceLocation) {
     let whole = stacks.count { $0.first == "_start" && $0.firstRange(of: chain) != nil }
     #expect(
-      stacks.total > 100 && whole * 100 >= stacks.totalOfProgram * 95, "\(stacks.testDescription)",
+      stacks.total > 100 && whole * 100 >= stacks.total * 95, "\(stacks.testDescription)",
       sourceLocation: sourceLocation)
   }
 

@@ -94,6 +94,13 @@ final class Workspace {
     Stacks(folded: try run("shark report \(file) --charge-kernel --format folded \(flags)").output)
   }
 
+  /// What a program that was built with `-DTIMED` spent in `SPIN`, in nanoseconds, with this much room on each side. On a
+  /// quiet machine the two ends are otherwise the same.
+  func spunTime(within room: Double) throws -> ClosedRange<Double> {
+    let clock = try JSON(try read("spun.json"))
+    return clock.ran.number - room...clock.wall.number + room
+  }
+
   func json(_ arguments: String) throws -> JSON { try JSON(try run("shark \(arguments) --format json").output) }
 }
 
