@@ -113,7 +113,9 @@ final class Lookout {
     if log.isOn && details.isRunnable && !isOnCPU && hasChanged && thread.cpu == ownCPU {
       return displaced.append((thread, details))
     }
-    settle(thread, as: isRunning ? .running : details.isRunnable ? .runnable : .blocked, details: details)
+    // One that waits in a stop for its sample has not blocked.
+    let isRunnable = details.isRunnable || (thread.hits != nil && details.isStoppedByTracer)
+    settle(thread, as: isRunning ? .running : isRunnable ? .runnable : .blocked, details: details)
   }
 
   /// When the sampler came onto its CPU, by that CPU's own clock. Nil where the kernel does not say.

@@ -43,7 +43,8 @@ enum AsyncAdvice {
         "without root, Shark must preempt a thread right after its sample, which often fails on a busy machine and "
         + "before Linux 6.12. Record with sudo."
     case .notRead where readings.contains(.agent):
-      return "Swift's runtime was loaded with dlopen, or SWIFT_DEBUG_ENABLE_TASK_SLAB_ALLOCATOR is set."
+      return
+        "Swift's runtime was loaded with dlopen or is hidden inside a library, or SWIFT_DEBUG_ENABLE_TASK_SLAB_ALLOCATOR is set."
     case .notRead: return "they came before the recorder had found Swift's runtime, or faster than it took them."
     }
   }

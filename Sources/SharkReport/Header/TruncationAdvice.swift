@@ -42,7 +42,9 @@ struct TruncationAdvice {
         "they came faster than stacks could be copied, or outgrow their copy. Counts by function are still exact; a longer --period gives more callers."
     }
     if session.usesPtrace {
-      return "they are over 64 MB deep, or on a stack that is not their thread's own, of which 64 KB are copied."
+      let tooFar = "over 64 MB deep, or on a stack that is not their thread's own, of which 64 KB are copied."
+      guard series.traceKind == .threadStates else { return "they are " + tooFar }
+      return "they are of blocked threads, whose few known registers do not lead through every frame; or " + tooFar
     }
     if series.traceKind != nil && session.runs.contains(where: \.excludesKernel) {
       return "they outgrow their copy, or have a frame of dynamic size. Recording with sudo helps."

@@ -117,6 +117,7 @@ package struct ThreadDetails: Sendable {
 
   /// On a CPU, or waiting for one.
   package var isRunnable: Bool { state == UInt8(ascii: "R") }
+  package var isStoppedByTracer: Bool { state == UInt8(ascii: "t") }
   package var hasEnded: Bool { state == UInt8(ascii: "Z") || state == UInt8(ascii: "X") }
   package var hasSignal: Bool { waitingSignals != 0 }
 

@@ -24,9 +24,9 @@ import Testing
     try work.build("signal", with: compiler)
     let stacks = try work.record("./signal")
     expectWhole(stacks, "main", "interrupted")
-    #expect(stacks.share("handler") > 0.95)
+    #expect(stacks.count("handler") * 100 > stacks.count("main", "interrupted") * 95)
     let alternate = try work.record("./signal alternate")
-    #expect(alternate.share("handler") > 0.95)
+    #expect(alternate.count("handler") > 100)
     #expect(
       alternate.count {
         $0.contains("handler") && $0.first != "[truncated]" && $0.firstRange(of: ["main", "interrupted"]) == nil

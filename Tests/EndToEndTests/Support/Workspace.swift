@@ -105,7 +105,7 @@ final class Workspace {
 }
 
 #if arch(arm64)
-  let branchProtection = "-mbranch-protection=standard -Wl,-z,pac-plt"
+  let branchProtection = "-mbranch-protection=standard -Wl,-z,force-bti"
 #else
   let branchProtection = "-fcf-protection -Wl,-z,ibtplt"
 #endif

@@ -90,7 +90,9 @@ import Testing
     #expect(try chains("--state blocked --weight time")["everything sleeper leafOfSleeper"] ?? 0 > 50_000_000)
   }
 
-  @Test(arguments: ["plain", "static"]) func aMallocTraceHasTheSameCallers(program: String) throws {
+  /// The emulated machine's `plain` hides the runtime in a library, where the agent cannot find it.
+  @Test(arguments: isEmulated ? ["static"] : ["plain", "static"])
+  func aMallocTraceHasTheSameCallers(program: String) throws {
     try work.run("shark record -o a.shk --config malloc-trace -- \(build(program)) 1")
     let chains = try chains()
     // A child that allocates before its parent has come to wait for it lacks that one function.
@@ -114,13 +116,16 @@ import Testing
     #expect(count("A", "B") == 0 && count("B", "A") == 0 && count("A", "A") > 50 && count("B", "B") > 150)
   }
 
-  @Test func whatCannotBeReadIsMarkedAndExplained() throws {
+  @Test func tasksWithoutSlabsAreMarked() throws {
     try work.run("SWIFT_DEBUG_ENABLE_TASK_SLAB_ALLOCATOR=0 shark record -o a.shk -- \(build("awaiters")) 50 none 1 0.3")
     #expect(try work.stacks().count { $0.contains("spinB(_:_:)") && !$0.contains("[async]") } == 0)
+  }
 
+  @Test func whatCannotBeReadIsMarkedAndExplained() throws {
     // As if a later runtime kept a task's allocator elsewhere, in a function that this program never reaches.
     try work.run(
       """
+      shark record -o a.shk -- \(build("awaiters")) 50 none 1 0.3
       objcopy --redefine-sym swift_task_alloc=renamed --redefine-sym swift_task_cancel=swift_task_alloc \\
         awaiters other
       shark record -o b.shk -- ./other 50 none 1 0.3
