@@ -32,7 +32,7 @@ import Testing
 
   @Test func theHeavyViewAsText() throws {
     let expected = """
-      test · imported
+      test · imported from folded stacks
       10 samples · 100% named
 
       Samples   Self  Total  Function    Library
