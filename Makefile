@@ -20,7 +20,7 @@ NEW_JDK := $(if $(shell command -v micromamba),.build/jdk/bin/java)
 # SwiftPM does not watch Configs/, and embeds it only when it plans a build.
 REPLAN := --disable-build-manifest-caching
 
-.PHONY: build build-arm64 test-arm64 agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons runtimes clean
+.PHONY: build build-arm64 test-arm64 agents demo install uninstall deb bundle test unit-tests lint format bench replay fuzz soak survey pythons runtimes compatibility clean
 
 # Debian's name for the architecture to build for, where it is not this machine's.
 ARCH :=
@@ -162,6 +162,10 @@ pythons:
 runtimes:
 	settings=$$(Scripts/test-runtimes) && eval "export $$settings" && \
 		$(MAKE) --no-print-directory test ONLY='EndToEndTests.(Node|DotNet|GoWait)Tests'
+
+# The promises of compatibility, against a build of each released commit.
+compatibility:
+	releases=$$(Scripts/build-released) && SHARK_TEST_RELEASES=$$releases $(MAKE) --no-print-directory test ONLY=CompatibilityTests
 
 # This machine reads what Shark for arm64 records in an emulated one. Then the tests themselves run there.
 test-arm64: build-arm64
