@@ -64,7 +64,7 @@ import Testing
     let outcome = try work.attempt("shark bench \(config) --fail-above 0.5% --save runs --format md ./counted ./grown")
     let lines = outcome.output.split(separator: "\n")
     #expect(outcome.status == 1 && lines[0].hasPrefix("**Gate failed"))
-    #expect(lines[3].contains(/^\| parse \| .*counted.c:31 \|.*\+100,000\s/), "\(lines[3])")
+    #expect(lines[3].contains(/^\| parse \| .*counted.c:35 \|.*\+100,000\s/), "\(lines[3])")
     #expect(try work.attempt("shark diff runs/before.shk runs/after.shk --fail-above 0.5%").status == 1)
     #expect(try work.run("shark annotate runs/after.shk parse").output.contains("RUN(8000000"))
   }

@@ -81,7 +81,7 @@ import Testing
   }
 
   @Test func flightRecorder() throws {
-    try work.run(try work.buildJava("Shares", "-XX:StartFlightRecording=settings=profile,filename=a.jfr"))
+    try work.run(try work.buildJava("Shares", "-XX:StartFlightRecording=settings=profile,filename=a.jfr") + " 1.5")
     let expected = try counts(
       """
       jfr print --json --stack-depth 1 --events jdk.ExecutionSample a.jfr | python3 -c 'import json, sys
