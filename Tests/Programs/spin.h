@@ -25,21 +25,28 @@ ALWAYS_INLINE double thread_milliseconds(void) {
 #ifdef TIMED
 #include <stdio.h>
 
-// The nanoseconds that a program of one thread has spent in SPIN, by its own clock. A step that took far too long was held
-// up, by another program or by a virtual machine's host. It counts as wall time only, since a timer may or may not see it.
+// The nanoseconds that a program of one thread has spent in SPIN, by its own clocks. A step that used far too much CPU time
+// was held up by a virtual machine's host. It counts as wall time only, since a timer may or may not see it.
 static struct {
-  long ran, wall, last;
+  long ran, wall, last_ran, last_wall;
 } spun;
 
 enum { LONGEST_STEP = 500000 };
 
-ALWAYS_INLINE void note_step(int is_first) {
+ALWAYS_INLINE long time_since(long *last, clockid_t clock) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  long now = time.tv_sec * 1000000000 + time.tv_nsec, step = is_first ? 0 : now - spun.last;
-  spun.last = now;
-  spun.wall += step;
-  spun.ran += step < LONGEST_STEP ? step : 0;
+  clock_gettime(clock, &time);
+  long before = *last;
+  *last = time.tv_sec * 1000000000 + time.tv_nsec;
+  return *last - before;
+}
+
+ALWAYS_INLINE void note_step(int is_first) {
+  long ran = time_since(&spun.last_ran, CLOCK_THREAD_CPUTIME_ID);
+  long wall = time_since(&spun.last_wall, CLOCK_MONOTONIC);
+  if (is_first) return;
+  spun.wall += wall;
+  spun.ran += ran < LONGEST_STEP ? ran : 0;
 }
 
 __attribute__((destructor)) static void write_spun(void) {

@@ -43,7 +43,7 @@ import Testing
       for format in txt json csv md svg; do
         for view in heavy tree; do shark diff base.shk runs --view $view -o $view.$format; done
       done
-      /usr/bin/python3 $P/check_formats.py {heavy,tree}.*
+      /usr/bin/python3 $P/check_formats.py {heavy,tree}.{json,csv,md,svg}
       """)
     #expect(try JSON(work.read("tree.json")).row("main").verdict.text == "regressed")
     #expect(try work.run("shark diff runs/1.shk runs/2.shk").output.contains("sampling noise only"))

@@ -41,7 +41,7 @@ import Testing
       try requests[0].Authorization.text == "Bearer secret" && requests[0]["X-Scope-OrgID"].text == "team"
         && !work.read("environment").contains("secret"))
     #expect(try samples(in: "pushed-*") == samples(in: "kept/*") && outcome.errors.contains("and dropped 0.\n"))
-    let read = try work.run("GOCACHE=$P/../../.build/go HOME=$PWD go tool pprof -top pushed-0.pb.gz").output
+    let read = try work.run("GOCACHE=$P/../../.build/go HOME=$PWD go tool pprof -top pushed-*.pb.gz").output
     #expect(read.contains("Type: cpu") && read.contains("sixty"))
   }
 

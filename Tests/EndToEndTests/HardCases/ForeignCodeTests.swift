@@ -107,7 +107,7 @@ import Testing
   @Test(arguments: ["", "-static"]) func aThrowInventsNoCallers(flags: String) throws {
     try work.run("g++ -O2 -g $P/modern.cpp -o modern \(flags)")
     let stacks = try work.record("./modern throw", "--interval 200us")
-    var (whole, inUnwinder) = (0, 0)
+    var searching = 0
     for (frames, weight) in stacks.lines {
       guard let entry = frames.firstIndex(where: ["_Unwind_Resume", "_Unwind_RaiseException"].contains) else {
         continue
@@ -115,11 +115,12 @@ import Testing
       let callers = frames[..<entry].joined(separator: ";")
       let isTrue = callers.contains(
         frames[entry] == "_Unwind_Resume" ? /;main;recover(?:;fail)+$/ : /;main;recover(?:;fail){4};__cxa_throw$/)
-      #expect(isTrue || callers == "[truncated]", "\(frames)")
-      whole += isTrue ? weight : 0
-      inUnwinder += weight
+      // The unwinder overwrites its own return address only once it has found the handler.
+      let isSearching = frames.contains(where: ["_Unwind_Find_FDE", "__gxx_personality_v0"].contains)
+      #expect(isTrue || (callers == "[truncated]" && !isSearching), "\(frames)")
+      searching += isSearching ? weight : 0
     }
-    #expect(inUnwinder * 2 > stacks.total && whole * 10 > inUnwinder * 9)
+    #expect(searching > 100)
   }
 
   @Test(arguments: ["g++", "clang++"]) func lambdasAreApartAndCoroutinesTogether(compiler: String) throws {

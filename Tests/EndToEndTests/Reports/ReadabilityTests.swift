@@ -14,11 +14,13 @@ import Testing
   @Test func textLeadsWithTheProgramsOwnFunction() throws {
     try work.run("rustc -O -g $P/one_liners.rs")
     try work.record("./one_liners")
-    #expect(try firstRow(of: "").contains("one_liners::scramble") && firstRow(of: "--show-std").contains("core::"))
+    // Which of the loop's inlined functions leads depends on the CPU.
+    let standard = /core::|<u64>::/
+    #expect(try firstRow(of: "").contains("one_liners::scramble") && firstRow(of: "--show-std").contains(standard))
     #expect(try firstRow(of: "--focus one_liners::main").contains("one_liners::scramble"))
     #expect(try work.run("shark report a.shk").output.contains("--show-std"))
     let name = try work.json("report a.shk").rows[0].name.text
-    #expect(try name.contains("core::") && firstRow(of: "--focus '\(name)'").contains("core::"))
+    #expect(try name.contains(standard) && firstRow(of: "--focus '\(name)'").contains(standard))
     #expect(try work.json("report a.shk --charge-inlined-std").rows[0].name.text == "one_liners::scramble")
 
     try work.traceHeap("./one_liners")
