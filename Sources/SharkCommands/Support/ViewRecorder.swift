@@ -41,7 +41,7 @@ final class ViewRecorder: WindowRecorder {
     _ = try Config(checking: first)
     configs = [ListCommand.offer(first)] + ListCommand.configNames.map(ListCommand.offer).filter { $0.name != first }
     let pids = if case .processes(let pids) = target { pids } else { [Int32]() }
-    births = Dictionary(pids.map { ($0, LiveProcess($0).summary?.started) }) { first, _ in first }
+    births = Dictionary(pids.map { ($0, LiveProcess($0).summary?.birth) }) { first, _ in first }
     let names = try pids.map { pid throws(Failure) in
       guard let name = LiveProcess(pid).summary?.name else { throw Self.gone(pid) }
       return "\(name) (\(pid))"
@@ -74,7 +74,7 @@ final class ViewRecorder: WindowRecorder {
   }
 
   func start(config: Offer) throws(Failure) {
-    for (pid, birth) in births where LiveProcess(pid).summary?.started != birth { throw Self.gone(pid) }
+    for (pid, birth) in births where LiveProcess(pid).summary?.birth != birth { throw Self.gone(pid) }
     let path = SessionNames.next()
     let isEndless = try Config(checking: config.name).recording.span.duration == nil && !target.isLaunched
     let command =

@@ -28,14 +28,17 @@ package struct LiveProcess: Hashable, Sendable {
     /// Whether its main thread has begun to exit.
     package let isExiting: Bool
     package let isKernelThread: Bool
-    /// As a time since 1970.
-    package let started: Nanoseconds
+    /// Since the machine booted. With the ID, it tells one process from any other.
+    package let birth: Nanoseconds
     /// With that of the children that it has waited for.
     package let userTime: Nanoseconds
     package let systemTime: Nanoseconds
     /// The addresses of its program's code, and of its first stack. They are zero until `exec` has set them.
     package let code: (start: UInt64, end: UInt64)
     package let stackStart: UInt64
+
+    /// As a time since 1970, which differs a little from one reading to the next.
+    package var started: Nanoseconds { .since1970 - .sinceBoot + birth }
   }
 
   package var summary: Summary? {
@@ -55,7 +58,7 @@ package struct LiveProcess: Hashable, Sendable {
       name: String(decoding: bytes[(open + 1)..<close], as: UTF8.self), parent: Int32(clamping: number(4)),
       isAlive: !hasEnded || number(20) > 1, isExiting: hasEnded || number(9) & exitingFlag != 0,
       isKernelThread: number(9) & kernelThreadFlag != 0,
-      started: .since1970 - .sinceBoot + Nanoseconds(number(22) * tick),
+      birth: Nanoseconds(number(22) * tick),
       userTime: Nanoseconds((number(14) + number(16)) * tick),
       systemTime: Nanoseconds((number(15) + number(17)) * tick),
       code: (UInt64(clamping: number(26)), UInt64(clamping: number(27))), stackStart: UInt64(clamping: number(28))

@@ -64,7 +64,7 @@ extension Workbench {
       "duration": Value(
         last.map { max(min($0, Nanoseconds.never.count) + 1, session.runs.compactMap(\.duration?.count).max() ?? 0) }),
       "views": Value(View.all.filter { (try? $0.adapt(Query(), to: session)) != nil }.map(\.name)),
-      "hasTasks": .boolean(session.series.contains { $0.details.contains(.task) }),
+      "hasTasks": .boolean(session.runs.contains { $0.swiftReading != nil }),
       "hasObjects": .boolean(session.series.contains(where: \.isObjects)),
       "isTrace": .boolean(session[.running] != nil), "isHeap": .boolean(session.allocations != nil),
       "isStatic": .boolean(session.series.contains(where: \.isStatic)),
