@@ -12,11 +12,16 @@ package struct CodePage {
     var options = options
     let first = try AnnotatedCode(name, in: profile, options: options)
     var (instructions, warnings) = (first.isAssembly ? first.rows : [], first.warnings)
-    options.showsAssembly = true
-    do { if !first.isAssembly { instructions = try AnnotatedCode(name, in: profile, options: options).rows } } catch {
-      warnings.append(error.description.replacing("\n", with: " "))
-    }
     let id = first.annotation.sites.first?.function ?? .absent
+    let isInterpreted = first.annotation.function.library?.kind == .python
+    if !first.isAssembly && !isInterpreted {
+      options.showsAssembly = true
+      do {
+        instructions = try AnnotatedCode(name, in: profile, options: options).rows
+      } catch {
+        warnings.append(error.description.replacing("\n", with: " "))
+      }
+    }
     let places = Dictionary(
       instructions.enumerated().compactMap { place, row in row.instruction.map { ($0.address, place) } }
     ) { first, _ in first }
