@@ -58,6 +58,11 @@ static inline struct position position_of_caller(const struct frame *frame) {
   return (struct position){.address = frame->return_address, .stack = frame->stack, .base = frame->base};
 }
 
+static inline bool is_same_position(const struct position *one, const struct position *other) {
+  return one->address == other->address && one->stack == other->stack && one->base == other->base &&
+         one->link == other->link && one->is_vague == other->is_vague;
+}
+
 // The position at this very instruction, and the register in which Swift passes an async function its context.
 static inline __attribute__((always_inline)) struct position own_position(uintptr_t *context) {
   struct position position = {0};
@@ -73,38 +78,39 @@ static inline __attribute__((always_inline)) struct position own_position(uintpt
 
 bool step_out_of_signal(struct position *position);
 
-static inline bool step_by_record(struct position *position, uintptr_t size) {
+static inline bool step_by_record(struct position *position, uintptr_t size, struct sources *sources) {
   uintptr_t record = position->base;
   if (record < position->stack || record % WORD || !is_readable(record) || !is_readable(record + WORD)) return false;
   *position = (struct position){.address = without_signature(((uintptr_t *)record)[1]),
                                 .stack = record + (size ? size : 2 * WORD),
                                 .base = ((uintptr_t *)record)[0],
                                 .is_vague = !size};
+  *sources = (struct sources){.link = record + WORD, .base = record};
   return true;
 }
 
-static inline bool step_by_size(struct position *position, struct rule rule) {
+static inline bool step_by_size(struct position *position, struct rule rule, struct sources *sources) {
   if (position->is_vague) return false;
   uintptr_t top = position->stack + STACK_ALIGNMENT * (uintptr_t)rule.size;
-  uintptr_t address = position->link;
-  uintptr_t base = position->base;
-  if (rule.link) {
-    uintptr_t place = (rule.link > 0 ? position->stack - WORD : top) + (uintptr_t)(WORD * rule.link);
-    address = word_or_zero(place);
-    if (rule.other) base = word_or_zero(place + (uintptr_t)(WORD * rule.other));
-  }
-  *position = (struct position){.address = without_signature(address), .stack = top, .base = base};
+  uintptr_t link = rule.link ? (rule.link > 0 ? position->stack - WORD : top) + (uintptr_t)(WORD * rule.link) : 0;
+  uintptr_t saved = link && rule.other ? link + (uintptr_t)(WORD * rule.other) : 0;
+  if ((link && !is_readable(link)) || (saved && !is_readable(saved))) return false;
+  *position = (struct position){.address = without_signature(link ? *(uintptr_t *)link : position->link),
+                                .stack = top,
+                                .base = saved ? *(uintptr_t *)saved : position->base};
+  *sources = (struct sources){.link = link, .base = saved};
   return true;
 }
 
 // Moves to the caller, unless the rule gives none or the stack is not as it says.
-static inline bool step_out(struct position *position, struct rule rule) {
-  if (rule.kind == FROM_STACK) return step_by_size(position, rule);
+static inline bool step_out(struct position *position, struct rule rule, struct sources *sources) {
+  if (rule.kind == FROM_STACK) return step_by_size(position, rule, sources);
   if (rule.kind == SIGNAL) return step_out_of_signal(position);
   // Interrupted code may have no record yet, or no longer. Only its row could tell.
   if (position->link && !rule.size) return false;
-  if (rule.kind == FROM_BASE) return step_by_record(position, STACK_ALIGNMENT * (uintptr_t)rule.size);
-  return rule.kind == UNDESCRIBED && position->base - position->stack <= LARGEST_UNDESCRIBED_FRAME && step_by_record(position, 0);
+  if (rule.kind == FROM_BASE) return step_by_record(position, STACK_ALIGNMENT * (uintptr_t)rule.size, sources);
+  return rule.kind == UNDESCRIBED && position->base - position->stack <= LARGEST_UNDESCRIBED_FRAME &&
+         step_by_record(position, 0, sources);
 }
 
 // What the caller has in the context's register, where its callee has `held`. Zero where that is unknown.

@@ -12,18 +12,11 @@
 #include "system.h"
 #include "threads.h"
 
-// How many of the outermost frames the recorder has from the thread's stack before.
-static int count_known_frames(const uintptr_t *frames, int depth) {
-  int most = depth < self.known_depth ? depth : self.known_depth;
-  int count = 0;
-  while (count < most && frames[depth - 1 - count] == self.known[self.known_depth - 1 - count]) count++;
-  return count;
-}
-
 // `marks` go into the detail, beside the depth.
-static void send_block(unsigned kind, uint32_t marks, void *block, size_t size, uintptr_t *frames, int depth) {
+static void send_block(unsigned kind, uint32_t marks, void *block, size_t size) {
+  int depth = self.stacks ? self.stacks->trail.depth : 0;
   uint64_t epoch = process->ring ? LOAD(process->ring->epoch) : 0;
-  int kept = epoch == self.epoch ? count_known_frames(frames, depth) : 0;
+  int kept = epoch == self.epoch ? self.known_depth : 0;
   unsigned frame_slots = (unsigned)(depth - kept + SLOT_WORDS - 1) / SLOT_WORDS;
   uint64_t time = now();
   uint64_t index;
@@ -31,11 +24,11 @@ static void send_block(unsigned kind, uint32_t marks, void *block, size_t size, 
   for (; kept < depth; kept += SLOT_WORDS) {
     int count = depth - kept < SLOT_WORDS ? depth - kept : SLOT_WORDS;
     uint32_t detail = (uint32_t)(kept << SHARK_HEAP_KEPT_SHIFT | count);
-    const uintptr_t *outer = frames + depth - 1 - kept;
-    fill(index++, SHARK_HEAP_FRAMES, detail, outer[0], count > 1 ? outer[-1] : 0, count > 2 ? outer[-2] : 0);
+    const struct footprint *frames = self.stacks->trail.frames + kept;
+    fill(index++, SHARK_HEAP_FRAMES, detail, frames[0].return_address, count > 1 ? frames[1].return_address : 0,
+         count > 2 ? frames[2].return_address : 0);
   }
   fill(index, kind, marks | (uint32_t)depth, time, (uintptr_t)block, size);
-  self.known = frames;
   self.known_depth = depth;
   self.epoch = epoch;
 }
@@ -49,12 +42,11 @@ static inline __attribute__((always_inline)) void send_with_stack(
   // A thread is usually named soon after it starts.
   if (is_power_of_two(self.allocations)) send_thread_name();
   if (!self.stacks) self.stacks = map_memory(sizeof *self.stacks);
-  self.turn ^= 1;
-  uintptr_t *frames = self.stacks ? self.stacks->frames[self.turn] : NULL;
-  int depth = frames ? unwind(frames, own) : 0;
+  int unchanged = self.stacks ? unwind(own) : 0;
+  if (self.known_depth > unchanged) self.known_depth = unchanged;
   send_python_frames();
   send_swift_tasks(own);
-  send_block(kind, marks, block, size, frames, depth);
+  send_block(kind, marks, block, size);
   if (self.has_ended) drop_stacks();
   errno = saved;
 }

@@ -1,5 +1,6 @@
 #include "python.h"
 
+#define READS_IN_PLACE
 #include "../../Runtimes/python/layouts.h"
 #include "../../Runtimes/python/walker.h"
 #include "recorder.h"
@@ -44,7 +45,7 @@ void prepare_python(void) {
 }
 
 WALKER bool fetch(UNUSED struct walk *walk, void *buffer, uint64_t address, uint32_t size) {
-  if (address < PAGE_BYTES) return false;
+  if (address < LOWEST_ADDRESS) return false;
   __builtin_memcpy(buffer, (const void *)address, size);
   return true;
 }

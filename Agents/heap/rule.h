@@ -37,6 +37,12 @@ struct description {
   size_t row_size;
 };
 
+// Where a step to the caller has read the return address and the frame pointer. Each is zero where it has not.
+struct sources {
+  uintptr_t link;
+  uintptr_t base;
+};
+
 struct rule rule_of(const struct description *description);
 // Whether it is where Swift's runtime goes on after it has resumed a task.
 bool follows_async_call(uintptr_t return_address);

@@ -25,6 +25,7 @@ static union entry {
     uint32_t tag;
   };
 } rules[BUCKETS][WIDTH];
+static uint64_t generation;
 
 static uint32_t tag_of(uintptr_t address) { return (uint32_t)(address / INSTRUCTION_ALIGNMENT / BUCKETS); }
 
@@ -38,7 +39,9 @@ static void call_on_spare_stack(void (*job)(void *), void *context) {
 }
 
 static void drop_stale_rules(void) {
-  if (take_code_replacement()) memset(rules, 0, sizeof rules);
+  if (!take_code_replacement()) return;
+  memset(rules, 0, sizeof rules);
+  ADD(generation, 1);
 }
 
 struct lesson {
@@ -87,46 +90,51 @@ void follow_loader(const struct frame *own) {
 }
 
 #ifdef WALKS_SLOWLY
-struct walk {
-  uintptr_t *frames;
-  int depth;
-};
-
 static void walk_and_announce(void *context) {
-  struct walk *walk = context;
-  uintptr_t caller = walk->frames[0];
-  int depth = walk_slowly(walk->frames, caller);
-  for (int frame = 0; frame < depth; frame++) announce_code(walk->frames[frame] - 1);
-  walk->frames[0] = caller;
-  if (depth) walk->depth = depth;
+  struct trail_cursor *cursor = context;
+  struct stacks *stacks = self.stacks;
+  int depth = walk_slowly(stacks->return_addresses, stacks->trail.fresh[0].return_address);
+  if (depth) cursor->fresh_count = 0;
+  for (int frame = 0; frame < depth; frame++) {
+    announce_code(stacks->return_addresses[frame] - 1);
+    add_footprint(&stacks->trail, cursor, stacks->return_addresses[frame], (struct position){0});
+  }
 }
 #endif
 
-int unwind(uintptr_t *frames, const struct frame *own) {
+int unwind(const struct frame *own) {
   struct position position = position_of_caller(own);
   if (!is_in_loader(position.address)) prepare_unwinding();
+  struct trail *trail = &self.stacks->trail;
+  uint64_t present = LOAD(generation);
+  struct trail_cursor cursor = {.ahead_count = self.stacks->generation == present ? trail->depth : 0};
+  self.stacks->generation = present;
   struct rule rule = {.kind = UNKNOWN};
   uintptr_t looked_up = 0;
-  int depth = 0;
-  while (position.address && depth < SHARK_HEAP_DEEPEST) {
-    frames[depth++] = position.address;
+  while (position.address && cursor.fresh_count < SHARK_HEAP_DEEPEST) {
+    if (follow_trail(trail, &cursor, &position)) return finish_trail(trail, cursor.fresh_count, cursor.ahead_count);
     // A recursion repeats its return address.
     if (position.address != looked_up) {
       looked_up = position.address;
       rule = rule_at(looked_up);
-      // A handler returns to the very start of a function, which no call precedes.
-      if (rule.kind == SIGNAL) frames[depth - 1] += INSTRUCTION_ALIGNMENT;
     }
-    if (!step_out(&position, rule)) break;
+    // A handler returns to the very start of a function, which no call precedes.
+    uintptr_t return_address = position.address + (rule.kind == SIGNAL ? INSTRUCTION_ALIGNMENT : 0);
+    struct footprint *frame = add_footprint(trail, &cursor, return_address, position);
+    struct sources sources = {0};
+    bool has_caller = step_out(&position, rule, &sources);
+    if (has_caller ? rule.kind == FROM_STACK || rule.kind == FROM_BASE : rule.kind == OUTERMOST) vouch_for(frame, sources);
+    if (!has_caller) break;
   }
 #ifdef WALKS_SLOWLY
   if (rule.kind == INTRICATE) {
-    struct walk walk = {.frames = frames, .depth = depth};
-    call_on_spare_stack(walk_and_announce, &walk);
-    return walk.depth;
+    // A copy, so that the loop can keep its own in registers.
+    struct trail_cursor slow = cursor;
+    call_on_spare_stack(walk_and_announce, &slow);
+    return finish_trail(trail, slow.fresh_count, 0);
   }
 #endif
-  return depth;
+  return finish_trail(trail, cursor.fresh_count, 0);
 }
 
 NOINLINE struct held_contexts find_held_contexts(void) {
@@ -135,7 +143,7 @@ NOINLINE struct held_contexts find_held_contexts(void) {
   for (int depth = 0; depth < SHARK_HEAP_DEEPEST; depth++) {
     struct rule rule = rule_at(position.address);
     struct position callee = position;
-    if (!step_out(&position, rule)) break;
+    if (!step_out(&position, rule, &(struct sources){0})) break;
     if (follows_async_call(position.address)) {
       return (struct held_contexts){rule.kind == FROM_BASE ? word_or_zero(callee.base - WORD) : 0, in_register};
     }

@@ -2,10 +2,23 @@
 #ifndef SHARK_HEAP_STACKS_H
 #define SHARK_HEAP_STACKS_H
 
-#include "machine.h"
+#include "trail.h"
 
-// Fills `frames` with return addresses from the leaf, and returns their number. `own` is the allocator function's frame.
-int unwind(uintptr_t *frames, const struct frame *own);
+enum { SPARE_STACK_BYTES = 1 << 16 };
+
+struct stacks {
+  // How often the rules had been dropped when the trail was made.
+  uint64_t generation;
+  struct trail trail;
+  // For libunwind's own walk, from the leaf.
+  uintptr_t return_addresses[SHARK_HEAP_DEEPEST];
+  // libunwind runs on this, since it takes kilobytes that the program's stack may not have.
+  _Alignas(16) char spare[SPARE_STACK_BYTES];
+};
+
+// Makes the thread's trail its present stack, and returns how many of the outermost frames are those of the stack before.
+// `own` is the allocator function's frame.
+int unwind(const struct frame *own);
 // Call it whenever the allocator is called, to learn of the code that the loader loads and unloads.
 void follow_loader(const struct frame *own);
 

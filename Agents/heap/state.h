@@ -21,14 +21,7 @@ struct process {
   bool cannot_unwind;
 };
 
-enum { SPARE_STACK_BYTES = 1 << 16, READABLE_PAGES = 64 };
-
-struct stacks {
-  // A thread's latest stack and the one before, from the leaf.
-  uintptr_t frames[2][SHARK_HEAP_DEEPEST];
-  // libunwind runs on this, since it takes kilobytes that the program's stack may not have.
-  _Alignas(16) char spare[SPARE_STACK_BYTES];
-};
+enum { READABLE_PAGES = 64 };
 
 struct thread {
   // Allocations that are made meanwhile are the agent's or the allocator's own.
@@ -47,11 +40,8 @@ struct thread {
   struct stacks *stacks;
   struct python_room *python;
   struct swift_room *swift;
-  // Which of the two holds the latest stack.
-  int turn;
-  // The stack that the recorder knows, from the leaf.
+  // How many of the outermost frames of its latest stack the recorder has.
   int known_depth;
-  uintptr_t *known;
   // The address that libunwind is being asked about, or zero where it walks a whole stack.
   uintptr_t sought;
   // Pages that it has been able to read, so that a stack which ends in garbage cannot crash it.

@@ -10,6 +10,7 @@
 #include "objects.h"
 #include "python.h"
 #include "ring.h"
+#include "stacks.h"
 #include "swift.h"
 #include "system.h"
 

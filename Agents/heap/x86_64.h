@@ -42,6 +42,10 @@ static inline struct position position_of_caller(const struct frame *frame) {
   return (struct position){.address = frame->return_address, .stack = (uintptr_t)(frame + 1), .base = frame->base};
 }
 
+static inline bool is_same_position(const struct position *one, const struct position *other) {
+  return one->address == other->address && one->stack == other->stack && one->base == other->base;
+}
+
 // The position at this very instruction, and the register in which Swift passes an async function its context.
 static inline __attribute__((always_inline)) struct position own_position(uintptr_t *context) {
   struct position position;
@@ -56,7 +60,7 @@ static inline __attribute__((always_inline)) struct position own_position(uintpt
 }
 
 // Moves to the caller, unless the rule gives none or the stack is not as it says.
-static inline bool step_out(struct position *position, struct rule rule) {
+static inline bool step_out(struct position *position, struct rule rule, struct sources *sources) {
   // The caller's stack pointer, and where its rbp is kept.
   uintptr_t top = position->base + sizeof(struct frame);
   uintptr_t saved = position->base;
@@ -77,6 +81,7 @@ static inline bool step_out(struct position *position, struct rule rule) {
   if (saved) position->base = *(uintptr_t *)saved;
   position->address = *(uintptr_t *)(top - WORD);
   position->stack = top;
+  *sources = (struct sources){.link = top - WORD, .base = saved};
   return true;
 }
 

@@ -6,6 +6,13 @@
 #include "../steps.h"
 #include "include/shark_python.h"
 
+// A walker in the interpreter's own process defines READS_IN_PLACE, and then copies no objects.
+#ifdef READS_IN_PLACE
+typedef const uint8_t *object_bytes;
+#else
+typedef uint8_t object_bytes[SHARK_PYTHON_OBJECT_BYTES];
+#endif
+
 struct walk {
   struct shark_python_layout layout;
   uint64_t salt;
@@ -24,8 +31,8 @@ struct walk {
   // The code of the latest frame.
   uint64_t code;
   uint64_t identity;
-  _Alignas(8) uint8_t frame_bytes[SHARK_PYTHON_OBJECT_BYTES];
-  _Alignas(8) uint8_t code_bytes[SHARK_PYTHON_OBJECT_BYTES];
+  _Alignas(8) object_bytes frame_bytes;
+  _Alignas(8) object_bytes code_bytes;
   struct shark_reading chain;
   struct shark_python_link links[SHARK_PYTHON_MOST_LINKS];
 };
@@ -57,11 +64,21 @@ WALKER uint64_t word_at(struct walk *walk, uint64_t address) {
   return fetch(walk, &word, address, sizeof word) ? word : 0;
 }
 
-// Copies an object up to the end of the later of two words.
-WALKER bool fetch_object(struct walk *walk, uint8_t *buffer, uint64_t address, uint32_t one, uint32_t other) {
-  uint32_t end = ((one > other ? one : other) | 7) + 1;
-  return fetch(walk, buffer, address, (uint32_t)masked(end, SHARK_PYTHON_OBJECT_BYTES - 1));
+#ifdef READS_IN_PLACE
+enum { LOWEST_ADDRESS = 4096 };
+
+WALKER bool fetch_object(struct walk *walk, object_bytes *object, uint64_t address, uint32_t one, uint32_t other) {
+  (void)walk, (void)one, (void)other;
+  *object = (const uint8_t *)address;
+  return address >= LOWEST_ADDRESS;
 }
+#else
+// Copies an object up to the end of the later of two words.
+WALKER bool fetch_object(struct walk *walk, object_bytes *object, uint64_t address, uint32_t one, uint32_t other) {
+  uint32_t end = ((one > other ? one : other) | 7) + 1;
+  return fetch(walk, *object, address, (uint32_t)masked(end, SHARK_PYTHON_OBJECT_BYTES - 1));
+}
+#endif
 
 // Finding the thread.
 
@@ -164,7 +181,7 @@ WALKER uint64_t identity_of_code(struct walk *walk) {
 WALKER bool load_code(struct walk *walk, uint64_t code) {
   if (!code) return false;
   if (code == walk->code) return true;
-  if (!fetch_object(walk, walk->code_bytes, code, walk->layout.code_line_table, walk->layout.code_copies)) return false;
+  if (!fetch_object(walk, &walk->code_bytes, code, walk->layout.code_line_table, walk->layout.code_copies)) return false;
   walk->code = code;
   walk->identity = identity_of_code(walk);
   return meet_code(walk);
@@ -212,7 +229,7 @@ WALKER enum step add_next_link(struct walk *walk) {
   if (entry) return add_link(walk, SHARK_PYTHON_ENTRY, entry, 0);
   uint64_t frame = walk->frame;
   if (!frame) return DONE;
-  if (!fetch_object(walk, walk->frame_bytes, frame, layout->frame_position, layout->frame_marker)) return BROKEN;
+  if (!fetch_object(walk, &walk->frame_bytes, frame, layout->frame_position, layout->frame_marker)) return BROKEN;
   walk->frame = word_in(walk->frame_bytes, layout->frame_previous);
   uint8_t marker = walk->frame_bytes[masked(layout->frame_marker, SHARK_PYTHON_OBJECT_BYTES - 1)];
   if (layout->minor >= 12 && marker >= OWNED_BY_EVALUATOR) {

@@ -68,10 +68,6 @@ int shark_fsopen(const char *type) { return (int)syscall(SYS_fsopen, type, FSOPE
 int shark_fsconfig_create(int context) { return (int)syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0); }
 int shark_fsmount(int context) { return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0); }
 
-uint64_t shark_load_acquire(const void *address) {
-  return __atomic_load_n((const uint64_t *)address, __ATOMIC_ACQUIRE);
-}
-
 void shark_store_release(void *address, uint64_t value) {
   __atomic_store_n((uint64_t *)address, value, __ATOMIC_RELEASE);
 }

@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import SharkModel
 
@@ -14,6 +15,9 @@ package enum Machine {
       .unknown
     #endif
   }
+
+  /// Has the CPU start to load this memory into its cache.
+  @inlinable package static func prefetch(_ address: UnsafeRawPointer?) { shark_prefetch(address) }
 
   package static var isRoot: Bool { geteuid() == 0 }
 

@@ -35,7 +35,10 @@ int shark_fsopen(const char *type);
 int shark_fsconfig_create(int context);
 int shark_fsmount(int context);
 
-uint64_t shark_load_acquire(const void *address);
+static inline void shark_prefetch(const void *address) { __builtin_prefetch(address); }
+static inline uint64_t shark_load_acquire(const void *address) {
+  return __atomic_load_n((const uint64_t *)address, __ATOMIC_ACQUIRE);
+}
 void shark_store_release(void *address, uint64_t value);
 void shark_add_atomically(void *address, int64_t amount);
 

@@ -85,6 +85,7 @@ final class AgentProcess {
       if slot.hasTime && slot.time > lastTime && slot.time < implausibleTime { return count == 0 ? .idle : .caughtUp }
       ring.advance()
       blockedSince = nil
+      if let address = ring.comingBlock { heap.expect(address) }
       let kind = slot.kind
       let at = min(slot.time, time, now)
       if kind == SHARK_HEAP_RELEASE && slot.detail == SHARK_HEAP_RUNTIME_BUFFER {

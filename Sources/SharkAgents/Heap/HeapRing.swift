@@ -45,6 +45,7 @@ final class HeapRing {
   static var size: Int { Int(SHARK_HEAP_HEADER_BYTES) + Int(capacity) * MemoryLayout<shark_heap_slot>.size }
   /// Writers get slots back this many at a time, so that the tail's cache line seldom moves.
   static var batch: UInt64 { 4096 }
+  private static var lookAhead: UInt64 { 24 }
 
   init(_ file: FileDescriptor, offset: Int) throws(SystemError) {
     pages = try SharedPages(file, offset: offset, size: Self.size)
@@ -74,6 +75,13 @@ final class HeapRing {
     let lap = next / Self.capacity &+ 1
     guard (header ^ lap) & UInt64(SHARK_HEAP_LAP_MASK) == 0 else { return nil }
     return Slot(header: header, words: place.load(as: shark_heap_slot.self).words)
+  }
+
+  /// The block that a slot a little further on seems to name. That may not be filled yet, so it is only a hint.
+  var comingBlock: UInt64? {
+    let place = slots + Int((next &+ Self.lookAhead) % Self.capacity) * MemoryLayout<shark_heap_slot>.size
+    let slot = Slot(header: shark_load_acquire(place), words: place.load(as: shark_heap_slot.self).words)
+    return slot.kind == SHARK_HEAP_ALLOCATE || slot.kind == SHARK_HEAP_RELEASE ? slot.words.1 : nil
   }
 
   func advance() {

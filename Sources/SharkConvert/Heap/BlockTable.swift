@@ -1,4 +1,5 @@
 import SharkModel
+import SharkSystem
 
 /// The live blocks of one process, by address. It is open-addressed, since it is asked millions of times a second.
 struct BlockTable {
@@ -24,6 +25,11 @@ struct BlockTable {
     var place = home(of: address)
     while places[place].address != 0 && places[place].address != address { place = (place &+ 1) & (places.count &- 1) }
     return place
+  }
+
+  /// A large table is far bigger than the CPU's caches.
+  func prefetch(_ address: UInt64) {
+    places.withUnsafeBufferPointer { Machine.prefetch($0.baseAddress?.advanced(by: home(of: address))) }
   }
 
   /// Returns the block that had its address, whose release was missed.

@@ -14,6 +14,9 @@ package final class ProcessHeap {
 
   package init() {}
 
+  /// Says that a block at this address will soon come or go.
+  package func expect(_ address: UInt64) { blocks.prefetch(address) }
+
   /// Threads stamp their events a moment before they queue them. The queue's order is the true one, so times follow it.
   func tick(_ time: Nanoseconds) -> Nanoseconds {
     clock = max(time, clock + Nanoseconds(1))
@@ -29,6 +32,14 @@ package final class HeapThread {
     let spaceVersion: UInt64
   }
 
+  private struct Frame {
+    let address: UInt64
+    /// An evaluator's is that of its innermost Python frame.
+    var node = StackID.absent
+    /// How many of the thread's Python links stand in the stack of `node`.
+    var linkCount: UInt32 = 0
+  }
+
   package let entry: TaskEntry
   package let heap: ProcessHeap
   let id: ThreadID
@@ -36,8 +47,8 @@ package final class HeapThread {
   var resizing: (block: BlockTable.Block, isTemporary: Bool)?
   package var python = PythonHeapStack()
   package var tasks = HeapTaskStack()
-  /// The return addresses of its latest stack, from the root, and the nodes of the first `knownCount`.
-  private var frames: [(address: UInt64, node: StackID)] = []
+  /// Its latest stack, from the root. Only the first `knownCount` have more than their addresses.
+  private var frames: [Frame] = []
   private var knownCount = 0
   private var nodesAreOf: Epoch?
 
@@ -61,9 +72,9 @@ package final class HeapThread {
   /// Adds `count` return addresses after the outermost `depth`.
   package func setFrames(_ addresses: (UInt64, UInt64, UInt64), count: Int, after depth: Int) {
     guard keepFrames(depth) else { return }
-    frames.append((addresses.0, .absent))
-    if count > 1 { frames.append((addresses.1, .absent)) }
-    if count > 2 { frames.append((addresses.2, .absent)) }
+    frames.append(Frame(address: addresses.0))
+    if count > 1 { frames.append(Frame(address: addresses.1)) }
+    if count > 2 { frames.append(Frame(address: addresses.2)) }
   }
 
   func stack(in recorder: StackRecorder, segment: Int, python: PythonSplicer, tasks: TaskSplicer) -> StackID {
@@ -129,17 +140,24 @@ package final class HeapThread {
       case .unknown: nil
       }
     }
-    var stack = StackID.absent
-    var next = 0
-    var groupsLeft = python.entryCount
-    for (address, _) in frames {
+    // The link after a group shows where that ends, so it must be unchanged too.
+    let firstChanged = python.takeFirstChanged()
+    while knownCount > 0 && frames[knownCount - 1].linkCount >= max(1, firstChanged) { knownCount -= 1 }
+    var stack = knownCount > 0 ? frames[knownCount - 1].node : .absent
+    var next = knownCount > 0 ? Int(frames[knownCount - 1].linkCount) : 0
+    for index in knownCount..<frames.count {
+      let address = frames[index].address
       stack = node(address, under: stack, in: recorder)
-      guard interpreter.isEvaluator(RuntimeAddress(address &- 1)) else { continue }
-      guard groupsLeft > 0, let end = python.addGroup(at: &next, under: stack, intern: intern) else { return nil }
-      groupsLeft -= 1
-      stack = end
+      if interpreter.isEvaluator(RuntimeAddress(address &- 1)) {
+        guard next < python.linkCount, let end = python.addGroup(at: &next, under: stack, intern: intern) else {
+          return nil
+        }
+        stack = end
+      }
+      frames[index] = Frame(address: address, node: stack, linkCount: UInt32(next))
+      knownCount = index + 1
     }
-    return groupsLeft == 0 ? stack : nil
+    return next == python.linkCount ? stack : nil
   }
 
   private func begin(_ epoch: Epoch) {

@@ -13,20 +13,24 @@ package struct PythonHeapStack {
 
   /// From the root, so each group starts with its entry.
   private var steps: [Step] = []
-  private(set) var entryCount = 0
+  private var firstChanged = Int.max
+
+  var linkCount: Int { steps.count }
 
   private static let mostSteps = 4096
 
   /// Keeps the outermost `depth` links, or none where it has fewer, and then adds `link`.
   package mutating func keep(_ depth: Int, adding link: PythonLink?) {
     let hasThem = depth <= steps.count
-    while steps.count > (hasThem ? depth : 0) {
-      if steps.removeLast().link.isEntry { entryCount -= 1 }
-    }
+    let kept = hasThem ? depth : 0
+    steps.removeLast(steps.count - kept)
+    firstChanged = min(firstChanged, kept)
     guard let link, hasThem, steps.count < Self.mostSteps, link.isEntry || !steps.isEmpty else { return }
     steps.append(Step(link: link))
-    if link.isEntry { entryCount += 1 }
   }
+
+  /// The outermost link that has come or gone since the last call, or `Int.max`.
+  mutating func takeFirstChanged() -> Int { exchange(&firstChanged, with: .max) }
 
   mutating func forgetNodes() {
     for index in steps.indices { steps[index].node = .absent }
