@@ -22,6 +22,15 @@ enum JavaJob: Equatable {
     return "\(mode),\(geteuid() == 0 ? 1 : 0),\(interval),\(token),\(socket),\(patterns)"
   }
 
+  /// How long a ring that is nearly empty is left unread. Each reading wakes the recorder, which takes a CPU from the JVM.
+  var readingInterval: Nanoseconds {
+    switch self {
+    case .time(let period): Nanoseconds(min(max(period, .milliseconds(1)), .milliseconds(10)).count * 20)
+    case .allocations: .milliseconds(20)
+    case .calls: .milliseconds(5)
+    }
+  }
+
   func makeWriter(in pipeline: Pipeline, tally: AgentSampleTally) -> JavaWriter {
     switch self {
     case .time(let period): .time(pipeline.sampleWriter(for: .timeProfile(period: period)), period: period, tally)

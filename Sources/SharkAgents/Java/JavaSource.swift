@@ -116,11 +116,12 @@ final class JavaSource: EventSource {
     if let rendezvous { receiveGreetings(at: rendezvous) }
     if now >= nextLook || isStopped {
       for machine in machines where machine.end == nil && !LiveProcess(machine.pid).isAlive { machine.end = .now }
-      nextLook = now + .milliseconds(50)
+      // In a time profile, the kernel's records say when a process has ended.
+      nextLook = now + .milliseconds(writer.isOfTime ? 1000 : 50)
     }
     if !wrappers.pids.isEmpty && now >= wrappers.nextLook { lookForLateMachines() }
     let fullest = machines.map { $0.ring.take() }.max() ?? 0
-    nextDeadline = now + .milliseconds(fullest > 0.1 ? 1 : writer.isOfCalls ? 5 : 20)
+    nextDeadline = now + (fullest > 0.1 ? .milliseconds(1) : job.readingInterval)
     return isStopped ? .never : now - Self.ringDelay
   }
 
