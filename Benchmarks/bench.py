@@ -10,6 +10,7 @@ import capacity
 import exchange
 import gate
 import heap
+import imports
 import java
 import jit
 import naming
@@ -50,6 +51,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "advice": browsing.advice,
     "viewer": viewer.viewer,
     "importing": exchange.importing,
+    "imports": imports.imports,
     "pushing": exchange.pushing,
     "java": java.java,
     "python-truth": python.truth,
