@@ -53,7 +53,12 @@ package struct Comparison {
     self.runs = runs
 
     let quantum = runs.quantum
-    whole = judge.change(sum.estimate(quantum: options.normalizes ? 0 : quantum), threshold: threshold)
+    if let times = Self.accountedTimes(of: profile), !options.normalizes {
+      let accounted = runs.experiment.tally { Reading(value: Double(times[$0].count) * runs.shares[$0]) }
+      whole = judge.change(accounted.estimate(quantum: 0), threshold: threshold)
+    } else {
+      whole = judge.change(sum.estimate(quantum: options.normalizes ? 0 : quantum), threshold: threshold)
+    }
     selfChanges = selves.map { judge.change($0.estimate(quantum: quantum), threshold: threshold) }
     let isInNet = selfChanges.map { $0.countsTowardsNet(amongShares: options.normalizes) }
     let changed = runs.talliesOfLeaves(count: 1, WeighedRuns.weight { [runs] in isInNet[runs.leaf(of: $0).index] })
@@ -92,6 +97,18 @@ package struct Comparison {
       return options.measure == .selfWeight ? weights : tree.tree.summingUpwards(weights)
     }
     return (tree, Self.changes(of: nodes, quantum: runs.quantum, threshold: whole.threshold, options: options))
+  }
+
+  /// Each run's CPU time by the kernel's count, where that is what is compared and the ptrace sampler has missed much of it.
+  private static func accountedTimes(of profile: Profile) -> [Nanoseconds]? {
+    let runs = profile.session.runs
+    let times = runs.compactMap(\.cpuTime)
+    guard runs.allSatisfy({ $0.sampler == .ptrace }), times.count == runs.count,
+      runs.contains(where: { $0.warnings.contains(Sampler.blindStretchWarning) }),
+      profile.series.kind == .timeSamples, profile.column == .time, profile.query.scope.parts.isEmpty,
+      profile.query.steps.isEmpty
+    else { return nil }
+    return times
   }
 
   private static func changes(of tallies: [Tally], quantum: Double, threshold: Double, options: ComparisonOptions)

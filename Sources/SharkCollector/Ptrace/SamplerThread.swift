@@ -21,6 +21,9 @@ final class SamplerThread {
   private let lookout: Lookout
   private let ownFiles = ThreadFiles.ofCurrentThread
   private var lastWakeUp: (time: Nanoseconds, work: Nanoseconds)?
+  private var lastAttempt: Nanoseconds?
+  /// How long the look that is being put off has been due.
+  private var blindStretch = Nanoseconds.zero
   private var post: PostOffice
   private var schedule: LookSchedule<SystemRandomNumberGenerator>
 
@@ -103,9 +106,14 @@ final class SamplerThread {
     // Of the time past the plan, only a wait for a CPU depends on what the target does.
     let overdue = wakeUp - schedule.next
     let wait = min(overdue, (ownFiles.times?.waitingForCPU ?? .zero) - waitedBefore)
+    let wasRetrying = schedule.isRetrying
     let verdict = schedule.judge(wait: wait, at: wakeUp)
     log.books.lookCount += 1
     if verdict != .onTime { log.books.lateLookCount += 1 }
+    let sinceAttempt = wakeUp - (exchange(&lastAttempt, with: wakeUp) ?? wakeUp)
+    blindStretch = wasRetrying ? blindStretch + sinceAttempt : wait
+    log.books.watchedTime += sinceAttempt
+    log.books.longestBlindStretch = max(log.books.longestBlindStretch, blindStretch)
     guard verdict != .tryAgain else { return }
     stopper.gap = schedule.gap(isCrowded: lookout.isCrowded)
     lookout.look(since: wakeUp)
@@ -142,6 +150,7 @@ final class SamplerThread {
       thread.state = nil
     }
     log.isOn = isOn
+    lastAttempt = nil
     log.add(.switched(isOn: isOn))
     schedule = Self.newSchedule(for: job)
   }

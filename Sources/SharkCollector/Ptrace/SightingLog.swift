@@ -8,12 +8,25 @@ struct SamplerBooks: Sendable {
   var lookCount = 0
   /// Those that had to wait for a CPU, whether they were then put off or not.
   var lateLookCount = 0
+  /// How long it has sampled, and the longest stretch of that with no look, for want of a CPU.
+  var watchedTime = Nanoseconds.zero
+  var longestBlindStretch = Nanoseconds.zero
   /// As the `Escort` counts them.
   var stopCount = 0
   var doubtfulStopCount = 0
   var failure: Failure?
 
-  var warnings: [String] { [warningOfLateLooks, warningOfDoubtfulStops].compactMap { $0 } }
+  /// A look that is put off once or twice takes this long, also on a quiet machine.
+  private static let harmlessStretch = Nanoseconds.milliseconds(15)
+  /// A stretch matters where it is over one part in this many of the run.
+  private static let partsOfRun: Int64 = 10
+
+  var warnings: [String] { [warningOfBlindStretch ?? warningOfLateLooks, warningOfDoubtfulStops].compactMap { $0 } }
+
+  private var warningOfBlindStretch: String? {
+    let bound = max(Self.harmlessStretch, Nanoseconds(watchedTime.count / Self.partsOfRun))
+    return longestBlindStretch > bound ? Sampler.blindStretchWarning : nil
+  }
 
   private var warningOfDoubtfulStops: String? {
     guard stopCount > 100, doubtfulStopCount > stopCount / 20 else { return nil }

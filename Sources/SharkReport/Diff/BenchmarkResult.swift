@@ -55,7 +55,8 @@ package struct BenchmarkResult {
     guard let (label, change) = grown.max(by: { $0.1.amount < $1.1.amount }), base > 0 else {
       return "\(name) (\(reasons[0]))"
     }
-    return "\(name) (\(TextLayout.shorten(name: label.title, to: 60)) \((change.amount / base).signedPercentage))"
+    let function = TextLayout.shorten(name: label.title, to: 60)
+    return "\(name) (\((change.amount / base).signedPercentage) of the run, in \(function))"
   }
 
   var word: String {

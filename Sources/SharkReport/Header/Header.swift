@@ -82,7 +82,7 @@ struct Header {
       details.append(whole.name)
     }
     if profile.query.series != nil && whole.name == TraceSeries.running.rawValue {
-      selection.append("A run interval has the stack at its end, which does not show where its time went.")
+      selection.append("A run has only the stack at which it ended. For where CPU time goes, record a time profile.")
     }
     if let stall = runs.first?.stall, profile.query.scope.from == stall.start, profile.query.scope.to == stall.end {
       let isEmpty = profile.events.isEmpty && whole.timerPeriod != nil

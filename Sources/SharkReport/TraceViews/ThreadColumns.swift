@@ -26,7 +26,7 @@ extension Session {
     }
     return runs.allSatisfy { $0.settings["per-cpu"] ?? $0.settings[Run.allWakeUpsKey] != nil }
       || threads.contains { $0.tid == 0 }
-      ? "Runnable is waiting for a CPU."
+      ? "A thread is blocked until its wake-up, and then runnable until it gets a CPU."
       : "A waker is unknown if it is outside the target, or exiting; "
         + (self[.waits]?.details.contains(.unsplit) == true
           ? "the wait for a CPU is then a share of the kernel's total for the thread."

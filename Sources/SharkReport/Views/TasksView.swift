@@ -25,7 +25,12 @@ extension View {
         Column("entry", "Starts in", .name, cell: entry),
       ]
     return ViewResult { () throws(Failure) in
-      try Table(rowCount: groups.count, columns: columns).arranged(for: context, noun: "task")
+      var table = try Table(rowCount: groups.count, columns: columns).arranged(for: context, noun: "task")
+      let names = tasks.compactMap { $0?.task.name }
+      if Set(names).count < names.count {
+        table.footnotes.append("Tasks share names. 'shark report --by task_name' has a section for each name.")
+      }
+      return table
     }
   }
 }

@@ -41,7 +41,9 @@ import Testing
       try work.run("/usr/bin/python3 $P/check_formats.py a.md a.json a.csv; /usr/bin/python3 $P/read_junit.py a.xml")
         .output
         == "loose Pass\ntight <&> Failure\nrelative Failure\nabsolute Failure\nheap Failure\n")
-    #expect(try work.read("a.md").hasPrefix("**Gate failed:** 4 of 5 benchmarks: tight &lt;&amp;&gt; (parse +1.0%), "))
+    #expect(
+      try work.read("a.md").hasPrefix(
+        "**Gate failed:** 4 of 5 benchmarks: tight &lt;&amp;&gt; (+1.0% of the run, in parse), "))
     #expect(try work.run("ls runs/*/* | wc -l; shark diff runs/before runs/after >&2").output == "10\n")
     try work.run("shark diff runs/{before,after}/loose.shk --threshold 0.1% --budget lex=1%; rm runs/after/heap.shk")
     let comment = try work.run("shark diff runs/before runs/after --fail-above 2% --format md").output

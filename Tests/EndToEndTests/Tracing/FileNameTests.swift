@@ -15,7 +15,7 @@ import Testing
   /// Each call after the mark, with its descriptors' names, its paths and its flags. Inodes and ports differ between runs.
   private func essence(of lines: [String]) -> [String] {
     let compared =
-      "openat|write|fsync|dup2|close|mkdir|sendfile|renameat|lseek|socket|listen|sendto|epoll_create1|execve"
+      "openat|write|fsync|dup2|dup3|close|mkdir|mkdirat|sendfile|renameat|lseek|socket|listen|sendto|epoll_create1|execve"
     return lines.drop { !$0.hasPrefix("getppid") }.prefix { !$0.hasPrefix("execve") }.compactMap { line in
       guard let call = line.prefixMatch(of: /\w+/)?.0, compared.split(separator: "|").contains(call) else { return nil }
       let names = line.matches(of: /\w+<.*?[^-]>/).map { String($0.0) }
@@ -33,7 +33,8 @@ import Testing
       """)
     let theirs = essence(of: try work.read("strace.txt").split(separator: "\n").map(String.init))
     #expect(theirs.count > 30)
-    #expect(essence(of: try calls()) == theirs)
+    let differences = essence(of: try calls()).difference(from: theirs)
+    #expect(differences.isEmpty, "\(Array(differences))")
 
     let files = try work.json("report a.shk --view files")
     let log = files.row(work.path + "/run/log.txt")

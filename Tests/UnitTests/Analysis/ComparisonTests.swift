@@ -54,6 +54,29 @@ import Testing
     #expect(alarms <= 10)
   }
 
+  @Test(arguments: [true, false]) func aBlindedSamplersWholeRunIsTheKernelsCount(isBlinded: Bool) throws {
+    func recorded(samples: [Int], milliseconds: Int64) throws -> Session {
+      var session = try side(samples.map { ["work": $0] })
+      var series = Series.timeProfile(period: .milliseconds(1))
+      let counts = session.series[0].events.weights[0]
+      series.events = session.series[0].events
+      series.events.weights = series.columns.map { $0 == .time ? counts.map { $0 * 1_000_000 } : counts }
+      session.series = [series]
+      for index in session.runs.indices {
+        session.runs[index].configName = "time-profile"
+        session.runs[index].settings = [Sampler.settingKey: "ptrace"]
+        session.runs[index].cpuTime = .milliseconds(milliseconds + Int64(index))
+        session.runs[index].warnings = isBlinded ? [Sampler.blindStretchWarning] : []
+      }
+      return session
+    }
+    let pairing = try Pairing(
+      before: try recorded(samples: [20, 100, 60, 90], milliseconds: 100),
+      after: try recorded(samples: [110, 30, 50, 80], milliseconds: 120))
+    let whole = try Comparison(pairing, query: Query(), granularity: .function, options: ComparisonOptions()).whole
+    #expect(whole.verdict == (isBlinded ? .regressed : .unsure) && whole.amount == (isBlinded ? 20e6 : 0))
+  }
+
   @Test func lookingAgainDoesNotRaiseTheAlarmRate() throws {
     var (generator, alarms) = (SeededGenerator(state: 8), 0)
     for _ in 0..<100 {

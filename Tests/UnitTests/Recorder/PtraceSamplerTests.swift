@@ -20,6 +20,12 @@ import Testing
     #expect(stat.program.codeStart == 4096 && stat.program.stackStart == 140_000 && stat.isForked && stat.isExiting)
   }
 
+  @Test(arguments: [(40, 200, true), (40, 2000, false), (8, 20, false)] as [(Int64, Int64, Bool)])
+  func aBlindStretchIsSaidWhereItIsMuchOfTheRun(stretch: Int64, run: Int64, isSaid: Bool) {
+    let books = SamplerBooks(watchedTime: .milliseconds(run), longestBlindStretch: .milliseconds(stretch))
+    #expect(books.warnings == (isSaid ? [Sampler.blindStretchWarning] : []))
+  }
+
   @Test func aBlockedSignalIsNotWaiting() {
     func details(blocked: String) -> ThreadDetails {
       let text =
