@@ -10,8 +10,7 @@ SIZES = (10e6, 100e6)
 # Each writes `profile`, from $1 rounds of a program whose stacks are nearly all different. gperftools cuts its heap
 # profiles at 1 MiB, and py-spy would take a quarter of an hour to write this much speedscope.
 PRODUCERS = {
-    "callgrind": "valgrind -q --tool=callgrind --callgrind-out-file=profile --separate-callers=40 "
-                 "--skip-direct-rec=no ./wander $1 40 0",
+    "callgrind": "valgrind -q --tool=callgrind --callgrind-out-file=profile --separate-callers=40 ./wander $1 40 0",
     "gperftools": "LD_PRELOAD=libprofiler.so.0 CPUPROFILE=profile CPUPROFILE_FREQUENCY=1000 CPUPROFILE_REALTIME=1 "
                   "./wander $1 240 1000000",
     "V8": f"node --cpu-prof --cpu-prof-interval=100 --cpu-prof-name=profile '{WORKLOADS}/wander.js' $1",

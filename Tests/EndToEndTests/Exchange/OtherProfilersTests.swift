@@ -36,6 +36,15 @@ import Testing
     }
   }
 
+  /// An import that copied its tables for each function would not end in the time that a command is given.
+  @Test func callgrindWithManyFunctions() throws {
+    let call = #"printf "fn=f%d\n1 1\ncfn=shared\ncalls=1 1\n1 2\n", $1"#
+    try work.run(
+      "(echo 'events: Ir'; seq 200000 | awk '{ \(call) }'; printf 'fn=shared\\n1 400000\\n') >out; shark import out -o a.shk"
+    )
+    #expect(try work.json("report a.shk --top 1").total.number == 600_000)
+  }
+
   @Test func gperftools() throws {
     try work.build("shares")
     try work.build("allocates_on_cue")

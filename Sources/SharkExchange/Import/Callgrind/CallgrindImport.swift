@@ -150,12 +150,15 @@ struct CallgrindImport {
       let routine = line.routine.index
       let source = Self.known(file.files.values[line.file.index]) ?? ""
       let frame = draft.frame(SourceLocation(functions[routine], file: source, line: line.number))
-      add(costs, of: draft.stack(frame, under: above[routine]), to: &sums)
+      // As an argument of `add`, it would change the draft while `self` holds a copy, and so copy all its tables.
+      let own = draft.stack(frame, under: above[routine])
+      add(costs, of: own, to: &sums)
       hasGaps = hasGaps || incoming[routine].count > 1
     }
     for (call, costs) in zip(file.calls.keys, file.calls.sums) where leaves.contains(call.callee.index) {
       let caller = stack(of: call.caller.index, under: above[call.caller.index])
-      add(costs.dropLast(), of: stack(of: call.callee.index, under: caller), to: &sums)
+      let callee = stack(of: call.callee.index, under: caller)
+      add(costs.dropLast(), of: callee, to: &sums)
     }
     let isOfInstructions = file.events.first == Self.instructionsEvent
     var blank = isOfInstructions ? .instructions : Series(name: "costs", kind: .plain, columns: [])
