@@ -40,7 +40,9 @@ package struct Diagnosis {
   private static func withoutPerfEvents(_ refusal: Failure) -> MachineCheck {
     let name = "Your own processes"
     let fix = refusal.advice.joined(separator: " ")
-    guard Refusal.ptraceOfCommand == nil else { return MachineCheck(name, .missing, refusal.message, fix: fix) }
+    guard Refusal.ptraceOfCommand == nil, Refusal.harmOfPtrace == nil else {
+      return MachineCheck(name, .missing, refusal.message, fix: fix)
+    }
     return MachineCheck(
       name, .limited, "Time profiles and thread states work, by ptrace. Perf events do not: \(refusal.cause)", fix: fix)
   }
@@ -49,6 +51,9 @@ package struct Diagnosis {
     let name = "--sampler ptrace"
     if let refusal = Refusal.ptraceOfCommand {
       return MachineCheck(name, .missing, refusal.message, fix: refusal.advice.joined(separator: " "))
+    }
+    if let harm = Refusal.harmOfPtrace {
+      return MachineCheck(name, .limited, "It is used only when asked for. " + harm, fix: "Prefer perf events.")
     }
     let role = isNeeded ? "It is the default for a command." : "It stands in for perf events where they are denied."
     guard let scope = Machine.setting("kernel/yama/ptrace_scope"), scope > 0, !Refusal.mayTraceAny else {

@@ -37,15 +37,13 @@ struct CallRepair {
   /// `signal` is the one that the thread had stopped for, or 0.
   func run(signal: Int32) -> Outcome {
     // A descriptor is closed whatever `close` returns.
-    if registers.result == -Int64(EINTR) && name != "close" {
-      restart(signal: signal)
-      return .done
-    }
+    if registers.result == -Int64(EINTR) && name != "close" { return restart(signal: signal) }
     if followsExec { return regainPrivileges() }
     // A real signal cuts a transfer short without Shark, too.
     guard signal == 0, let transfer = ShortTransfer(name, registers: registers, of: tracee),
       thread.files.details?.hasSignal == false
     else { return .done }
+    guard ThreadRegisters.kernelKeepsFirstArgument else { return unrepaired("a short count") }
     guard let stub = ResumeStub(in: thread.process),
       stub.mayFollowCall(at: registers.programCounter, in: thread.process),
       case let room = stub.scratch(for: registers), let rest = transfer.rest(describedIn: room),
@@ -55,14 +53,19 @@ struct CallRepair {
     return .done
   }
 
-  private func restart(signal: Int32) {
-    guard let arguments = registers.arguments(in: tracee) else { return }
+  private func restart(signal: Int32) -> Outcome {
+    guard let arguments = registers.arguments(in: tracee) else { return .done }
     if !ThreadRegisters.kernelKnowsCall {
-      guard thread.files.details?.willRunHandler(passing: signal) == false, isWaitThatStopsEnd(on: arguments[0]) else {
-        return
-      }
+      guard thread.files.details?.willRunHandler(passing: signal) == false else { return .done }
+      guard ThreadRegisters.kernelKeepsFirstArgument else { return unrepaired("EINTR") }
+      guard isWaitThatStopsEnd(on: arguments[0]) else { return .done }
     }
     registers.restartCall(in: tracee, arguments: arguments)
+    return .done
+  }
+
+  private func unrepaired(_ result: String) -> Outcome {
+    .failed("may have got \(result) from \(name) because it was stopped for a sample, which this kernel cannot undo.")
   }
 
   /// The calls are those that signal(7) lists. A handler on another stack leaves no sign of itself, but its leftovers

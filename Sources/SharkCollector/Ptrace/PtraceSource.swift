@@ -9,6 +9,7 @@ final class PtraceSource: EventSource {
   private typealias Turn = (time: Nanoseconds, sighting: Sighting, mapping: CodeMapping?)
 
   private let context: RecordingContext
+  private let harm: String?
   private let link: SamplerLink
   private let destination: TimerReader.Destination
   private let runtimeFinder = RuntimeFinder()
@@ -44,6 +45,8 @@ final class PtraceSource: EventSource {
 
   private init(plan: KernelPlan, mailbox: Mailbox?, context: RecordingContext) throws(Failure) {
     self.context = context
+    // Finding that out starts a child, which must not be the sampler's tracee.
+    harm = Refusal.harmOfPtrace
     link = try startingThreads { () throws(SystemError) in try SamplerLink() }
     destination =
       plan.tracing == .threadStates
@@ -212,7 +215,7 @@ final class PtraceSource: EventSource {
     if tracer != nil { run.settings["wake-ups"] = "false" }
     run.ledger.merge(books.ledger)
     runtimeFinder.describe(in: &run, reading: .stopped, stacks: pipeline.stacks)
-    run.warnings += books.warnings
+    run.warnings += books.warnings + [harm].compactMap { $0 }
   }
 
   func closeBooks(in run: inout Run) -> Bool {

@@ -32,6 +32,14 @@ extension Refusal {
     return ptrace(LiveProcess.current.pid, isLaunched: true)
   }
 
+  /// Why it is used only when asked for, even on a command.
+  static var harmOfPtrace: String? {
+    ThreadRegisters.kernelKeepsFirstArgument
+      ? nil
+      : "This arm64 kernel cannot undo what a stop does to a system call, so the program may get EINTR or a short count, "
+        + "as after Ctrl-Z."
+  }
+
   /// Why it could not stop that process; nil where it could.
   static func ptrace(_ pid: Int32, isLaunched: Bool) -> Failure? {
     let start = isLaunched ? "cannot sample with ptrace" : "cannot sample process \(pid) with ptrace"

@@ -17,6 +17,9 @@ extension RecordingOptions {
     if let need = measure.needOfPerfEvents {
       throw denial.failure.adding("\(need.sentenceCased) needs perf events. \(offer)by ptrace.")
     }
+    if let harm = Refusal.harmOfPtrace {
+      throw denial.failure.adding("Or, for a command or --pid, add --sampler ptrace, which needs neither. " + harm)
+    }
     switch target {
     case .machine: throw denial.failure.adding(offer + "for a command, or for --pid with --sampler ptrace.")
     case .processes(let pids):

@@ -68,16 +68,18 @@ struct ShortTransfer {
     }
   }
 
+  /// Where the descriptor is unknown, a write may be such a transfer, and a `read` is taken not to be.
   private func transfersAll(of tid: Int32) -> Bool {
-    let file = OpenFile(Int32(truncatingIfNeeded: arguments[0]), of: tid)
+    let file =
+      ThreadRegisters.kernelKeepsFirstArgument ? OpenFile(Int32(truncatingIfNeeded: arguments[0]), of: tid) : nil
     func hasFlag(_ flag: Int) -> Bool { arguments[name == "sendmsg" ? 2 : 3] & UInt64(flag) != 0 }
     switch name {
-    case "read": return file.status?.isMemoryDevice == true
-    case "write", "writev": return file.status?.isRegular == false && file.blocks
-    case "sendto", "sendmsg": return !hasFlag(MSG_DONTWAIT) && file.blocks
+    case "read": return file?.status?.isMemoryDevice == true
+    case "write", "writev": return file.map { $0.status?.isRegular == false && $0.blocks } ?? true
+    case "sendto", "sendmsg": return !hasFlag(MSG_DONTWAIT) && file?.blocks != false
     case "recvfrom":
-      return hasFlag(MSG_WAITALL) && !hasFlag(MSG_DONTWAIT | MSG_PEEK) && file.blocks
-        && Self.streamProtocols.contains(file.socketProtocol ?? "")
+      return hasFlag(MSG_WAITALL) && !hasFlag(MSG_DONTWAIT | MSG_PEEK)
+        && file.map { $0.blocks && Self.streamProtocols.contains($0.socketProtocol ?? "") } ?? true
     default: return name == "getrandom"
     }
   }

@@ -1,3 +1,5 @@
+import CLinux
+import Glibc
 import SharkModel
 
 #if arch(arm64)
@@ -17,6 +19,24 @@ import SharkModel
 
     /// Whether the kernel itself says which call a thread is in, and decides on a restart only after the stop.
     package static let kernelKnowsCall = false
+
+    /// Whether this kernel gives up a stopped call's first argument. Later ones overwrite it as it is asked for, in
+    /// `update_syscall_orig_x0_after_ptrace`. That went into stable series too, so it is tried on a child.
+    package static let kernelKeepsFirstArgument: Bool = {
+      let child = shark_fork()
+      while child == 0 { pause() }
+      guard child > 0 else { return false }
+      defer {
+        kill(child, SIGKILL)
+        waitpid(child, nil, 0)
+      }
+      guard let tracee = try? Tracee(stopping: child), case .stopped = TraceeNews(of: tracee, waits: true),
+        var registers = ThreadRegisters(of: tracee)
+      else { return false }
+      let mark: UInt64 = 0x5AFE_C0DE_5AFE
+      registers.words[0] = mark
+      return registers.store(in: tracee) && firstArgument(ofCall: execve, in: tracee).map { $0 != mark } == true
+    }()
 
     private enum Place {
       static let number = 8
@@ -67,16 +87,22 @@ import SharkModel
     /// In the order of `mcontext_t`.
     package var signalContext: [UInt64] { Array(words[...Place.programCounter]) }
 
-    /// The call's first four. Nil where a signal's handler has run since the call, and the first is lost.
+    /// The call's first four; the first is zero unless `kernelKeepsFirstArgument`. Nil where a signal's handler has run since.
     package func arguments(in tracee: Tracee) -> [UInt64]? {
-      guard let call, !takeSignalFrame(of: tracee) else { return nil }
-      // `/proc` shows the first for as long as the kernel takes the thread to be in a call.
-      guard tracee.write(registerSet: Self.callSet, from: [Int32(truncatingIfNeeded: call)]) else { return nil }
-      defer { tracee.write(registerSet: Self.callSet, from: [Int32(-1)]) }
+      guard let call, !hasSignalFrame(in: tracee),
+        let first = Self.kernelKeepsFirstArgument ? Self.firstArgument(ofCall: call, in: tracee) : 0
+      else { return nil }
+      return [first] + words[1...3]
+    }
+
+    /// `/proc` shows it for as long as the kernel takes the thread to be in a call.
+    private static func firstArgument(ofCall call: Int64, in tracee: Tracee) -> UInt64? {
+      guard tracee.write(registerSet: callSet, from: [Int32(truncatingIfNeeded: call)]) else { return nil }
+      defer { tracee.write(registerSet: callSet, from: [Int32(-1)]) }
       guard case .blocked(let shown, _, _) = ThreadStatus(pid: tracee.tid, tid: tracee.tid), shown.count > 1 else {
         return nil
       }
-      return [UInt64(bitPattern: shown[1])] + words[1...3]
+      return UInt64(bitPattern: shown[1])
     }
 
     /// Has the thread make its call again.
@@ -112,14 +138,12 @@ import SharkModel
       result = hasReturned ? Int64(bitPattern: words[0]) : Self.willRestart
     }
 
-    /// Whether a handler's return has left these very registers below the stack. It spoils them, so that they count once.
-    private func takeSignalFrame(of tracee: Tracee) -> Bool {
-      let process = LiveProcess(tracee.tid)
+    /// Whether a handler's return has left these very registers below the stack. They may be from an earlier round of a loop,
+    /// but then the program has seen this call end so before.
+    private func hasSignalFrame(in tracee: Tracee) -> Bool {
       let start = stackPointer &- UInt64(Self.largestSignalFrame)
-      let below = process.memory(at: .init(start), count: Self.largestSignalFrame)
-      guard let found = below.firstRange(of: signalContext.withUnsafeBytes(Array.init)) else { return false }
-      _ = tracee.write([0], at: start &+ UInt64(found.lowerBound + 8 * Place.programCounter))
-      return true
+      let below = LiveProcess(tracee.tid).memory(at: .init(start), count: Self.largestSignalFrame)
+      return below.firstRange(of: signalContext.withUnsafeBytes(Array.init)) != nil
     }
 
     /// They are r0 to r15, of which r13 is the stack pointer and r15 the program counter.

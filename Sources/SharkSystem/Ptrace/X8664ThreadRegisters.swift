@@ -7,6 +7,7 @@ import CLinux
 
     /// Whether the kernel itself says which call a thread is in, and decides on a restart only after the stop.
     package static let kernelKnowsCall = true
+    package static let kernelKeepsFirstArgument = true
 
     /// The code segment of a 32-bit program.
     private static let compatibilitySegment: UInt64 = 0x23

@@ -1,3 +1,4 @@
+import Glibc
 import Testing
 
 /// A target must work under the ptrace sampler as it does bare. Stops come ten times as often as usual here.
@@ -15,7 +16,18 @@ import Testing
   ) throws {
     try work.prepareContainer(with: "undisturbed")
     #expect(try output(of: "./undisturbed \(job)") == "0\n")
-    #expect(try work.stacks().total > 100)
+    // An emulated look takes milliseconds.
+    #expect(try work.stacks().total > (isEmulated ? 3 : 100))
+  }
+
+  @Test(.enabled(if: isEmulated && getpagesize() == 16384, "needs the later of the arm64 guest's kernels"))
+  func aKernelThatCannotUndoAStopMustBeAskedAndIsCounted() throws {
+    try work.prepareContainer(with: "undisturbed")
+    let refusal = try work.attempt("\(inContainer) shark record -- true")
+    #expect(refusal.status == 125 && refusal.errors.contains("cannot undo"))
+    let outcome = try work.recordInContainer("./undisturbed devices 30", "--sampler ptrace")
+    let counted = try work.json("report a.shk").quality.anomalies["disturbed_system_calls"].number
+    #expect(outcome.output != "0\n" && counted > 0)
   }
 
   @Test(.enabled(if: isRoot, "a set-user-ID program needs root")) func aSetUserIDProgramKeepsItsPrivileges() throws {
