@@ -179,7 +179,7 @@ def launching():
         window.page.get_by_text("wrote session_001.shk").wait_for()
         window.page.get_by_role("button", name="Start").wait_for()
         window.tab("Tables")
-        assert "./shares 3" in [row[-1].strip() for row in window.cells(".table", ".cell:has(.twisty) .symbol")]
+        assert "shares 3" in [row[-1].strip() for row in window.cells(".table", ".cell:has(.twisty) .symbol")]
         with open("environment") as environment:
             assert "SHARK_MESSAGE" not in environment.read()
 

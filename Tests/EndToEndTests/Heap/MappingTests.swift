@@ -1,3 +1,4 @@
+import Glibc
 import Testing
 
 @Suite struct MappingTests {
@@ -9,7 +10,7 @@ import Testing
     let megabyte = 1 << 20
     let expected = [
       "leaks": 40 * megabyte, "churns": 0, "trims": 3 * megabyte, "starts_small": 0, "grows": 5 * megabyte,
-      "fails_to_grow": 2 * megabyte, "maps_file": 4096, "allocates": 0,
+      "fails_to_grow": 2 * megabyte, "maps_file": Int(getpagesize()), "allocates": 0,
     ]
     try work.run(
       "shark merge a.shk -o merged.shk; shark record -o window.shk --config malloc-trace --window 30s -- ./mappings")

@@ -1,6 +1,8 @@
 import Foundation
 import Testing
 
+/// An emulated JVM takes several seconds to start, and to compile its loops.
+private let slowness = isEmulated ? 10 : 1
 private let newJDK = projectRoot + "/.build/jdk/bin"
 
 struct JavaProfileTests {
@@ -17,7 +19,8 @@ struct JavaProfileTests {
 
   @Test func countedLoopsAreBlamedUnderAWrapperScript() throws {
     let java = try work.buildJava("Shares", "-XX:+UseSerialGC")
-    try work.run("\(asOrdinaryUser) shark record --config java-time-profile -o a.shk -- sh -c '\(java) 4; true'")
+    try work.run(
+      "\(asOrdinaryUser) shark record --config java-time-profile -o a.shk -- sh -c '\(java) \(4 * slowness); true'")
     expectThreeToOne(try work.stacks("--thread 'a worker with a long name'"))
     let report = try work.json("report a.shk")
     #expect(report.row("demo.Shares.three").library.text == "demo" && report.quality.unseen.number < 0.2)
@@ -65,7 +68,7 @@ struct JavaProfileTests {
       """
       \(asOrdinaryUser) \(try work.buildJava("Shares")) 100 >out & await grep -q ready out
       chmod 700 .bin
-      shark record --config java-time-profile --pid $! --duration 5s -o a.shk
+      shark record --config java-time-profile --pid $! --duration \(5 * slowness)s -o a.shk
       kill -0 $!; test "$(cat out)" = ready
       await '! ls -l /proc/$!/fd | grep -q "perf_event\\|memfd:shark"'
       """)

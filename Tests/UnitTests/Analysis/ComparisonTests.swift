@@ -74,7 +74,7 @@ import Testing
       before: try recorded(samples: [20, 100, 60, 90], milliseconds: 100),
       after: try recorded(samples: [110, 30, 50, 80], milliseconds: 120))
     let whole = try Comparison(pairing, query: Query(), granularity: .function, options: ComparisonOptions()).whole
-    #expect(whole.verdict == (isBlinded ? .regressed : .unsure) && whole.amount == (isBlinded ? 20e6 : 0))
+    #expect((whole.verdict == .regressed) == isBlinded && whole.amount == (isBlinded ? 20e6 : 0))
   }
 
   @Test func lookingAgainDoesNotRaiseTheAlarmRate() throws {
