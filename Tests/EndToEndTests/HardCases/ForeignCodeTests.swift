@@ -18,7 +18,8 @@ import Testing
     try work.run(
       """
       printf 'no_lbr\\n1 outer 0 100\\n' >hot
-      /usr/lib/llvm-16/bin/llvm-bolt inlined -o bolted -data hot -reorder-blocks=ext-tsp -reorder-functions=hfsort
+      bolts=(/usr/lib/llvm-*/bin/llvm-bolt)
+      $bolts inlined -o bolted -data hot -reorder-blocks=ext-tsp -reorder-functions=hfsort
       readelf -SW bolted | grep -q bolt.org.eh_frame
       """)
     expectWhole(try work.record("./bolted"), "main", "outer")
