@@ -118,8 +118,24 @@ package final class UnwindTable {
       return (.fiberRoot, nil)
     }
     guard let row else { return (undescribedRule(at: address), nil) }
+    if let rule = ruleOfResolver(in: row, at: address) { return (.simple(rule), nil) }
     guard row.savesResult else { return (row.rule, row.end) }
     return (isEnteringHandler(at: address) ? .unreliable : row.rule, nil)
+  }
+
+  /// On arm64, the rules of glibc's `_dl_runtime_resolve` leave out the two words that the PLT has pushed, the second of which
+  /// is the return address. They start only at its second instruction, and still hold at its last, after the pop.
+  private func ruleOfResolver(in row: CallFrameInformation.Row, at address: FileAddress) -> SimpleRule? {
+    guard registers.hasLinkRegister, case .simple(let own) = row.rule else { return nil }
+    guard row.end.value &- address.value <= UInt64(ARM64Instruction.size) else { return own.widenedToReturnAddress }
+    var next: SimpleRule?
+    if case .simple(let rule) = exceptionFrames?.rule(at: row.end, registers: registers)?.rule,
+      let widened = rule.widenedToReturnAddress, starts?.start(of: row.end) != row.end
+    {
+      next = widened
+    }
+    guard let widened = own.widenedToReturnAddress else { return next }
+    return next == nil ? .leaf(base: .stackPointer, offset: 0) : widened
   }
 
   /// To enter a landing pad, the C++ runtime overwrites its own saved registers and return address with the handler's.

@@ -1,7 +1,7 @@
 /// The usual case of call frame information, in a few bytes: the frame is at a register plus an offset, and the return
 /// address and the preserved registers are at fixed places in it, or where they were.
 package struct SimpleRule: Sendable {
-  private let offset: Int32
+  private var offset: Int32
   /// A bit for each register that has a slot.
   private var savedMask: UInt16 = 0
   /// Where the return address is, in words from the frame address; 0 while it is in the link register.
@@ -50,6 +50,15 @@ package struct SimpleRule: Sendable {
     slots[Int(register.number) - Self.firstSaved] = slot
     savedMask |= 1 << UInt16(register.number)
     return true
+  }
+
+  /// Where the return address is above the frame address, the rule whose frame takes that in.
+  package var widenedToReturnAddress: SimpleRule? {
+    guard returnSlot > 0, let wider = Int32(exactly: returnOffset + 8) else { return nil }
+    var rule = self
+    rule.offset = wider
+    rule.returnSlot = -1
+    return rule
   }
 
   package var isLeaf: Bool { returnSlot == 0 }

@@ -49,6 +49,14 @@ import Testing
     #expect(stacks.count("main", "tiny@plt") > 0 && stacks.count("main", "tiny@plt") == stacks.count("tiny@plt"))
   }
 
+  @Test func theLoaderBindingASymbol() throws {
+    try work.build("library", "-shared -fPIC")
+    try work.build("plt", "./library -Wl,-z,lazy")
+    let stacks = try work.record("env LD_BIND_NOT=1 ./plt")
+    #expect(stacks.count("main") > 100 && stacks.count("main", "main") == 0)
+    #expect(stacks.count("[truncated]") * 100 < stacks.total, "\(stacks.testDescription)")
+  }
+
   @Test(arguments: compilers) func aRealignedStack(compiler: String) throws {
     try work.build("realigned", with: compiler)
     expectWhole(try work.record("./realigned"), "main", "realigned")
