@@ -75,7 +75,9 @@ package struct Quality: Equatable, Sendable {
     if let column = series.eventsColumn {
       sampledEvents = series.total(of: column)
       countedEvents = session.runs.reduce(0) { sum, run in
-        sum.flatMap { sum in run.eventCounts[series.name].map { min(sum + $0, Limits.totalWeight) } }
+        // A throttled event is not counted either.
+        guard run.ledger[.throttles] == 0 else { return nil }
+        return sum.flatMap { sum in run.eventCounts[series.name].map { min(sum + $0, Limits.totalWeight) } }
       }
     }
     guard series.columns.contains(.time) else { return }

@@ -54,9 +54,14 @@ package final class ElfFile {
     case EM_X86_64: .amd64
     case EM_386: .i386
     case EM_AARCH64: .arm64
-    case let machine: Architecture(name: "ELF machine \(machine)")
+    case let machine: Architecture(name: Self.otherMachines[machine] ?? "ELF machine \(machine)")
     }
   }
+
+  private static let otherMachines: [Int32: String] = [
+    EM_ARM: "arm", EM_RISCV: "riscv", EM_PPC: "ppc", EM_PPC64: "ppc64", EM_S390: "s390", EM_MIPS: "mips",
+    EM_SPARCV9: "sparc64", EM_LOONGARCH: "loongarch", EM_BPF: "bpf",
+  ]
 
   package var buildID: [UInt8] {
     var start: UnsafeRawPointer?

@@ -39,7 +39,7 @@ extension RecordingOptions {
 package struct PerfDenial {
   let failure: Failure
 
-  /// What a stop takes from a thread, as measured in docs/performance.md.
+  /// What a stop takes from a thread, as measured on x86-64 in docs/performance.md.
   private static let pause = Nanoseconds.microseconds(40)
 
   /// Nil where they can be.
@@ -52,9 +52,10 @@ package struct PerfDenial {
 
   /// Says that a command is sampled with ptrace instead.
   package func notice(interval: Nanoseconds) -> String {
-    let cost = (share(Self.pause.count, of: interval.count) * 100).rounded(.up).fixed(0)
+    let percent = (share(Self.pause.count, of: interval.count) * 100).rounded(.up).fixed(0)
+    let cost = Machine.architecture == .amd64 ? " by about \(percent)%" : ""
     return
-      "sampling with ptrace, which slows the command by about \(cost)% and sees no kernel stacks: \(failure.cause) "
+      "sampling with ptrace, which slows the command\(cost) and sees no kernel stacks: \(failure.cause) "
       + "For perf events: \(failure.advice.joined(separator: " "))"
   }
 }

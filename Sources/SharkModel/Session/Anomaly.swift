@@ -72,7 +72,8 @@ package struct Anomaly: Hashable, Sendable {
     case .fullRings: "the recorder fell behind, and the kernel has not said how much it dropped"
     case .skippedPeriods:
       "the kernel was still copying the last sample's stack, or a virtual machine was paused. If they are many, choose a longer --interval or fewer --stack-bytes"
-    case .throttles: "the kernel paused sampling, so choose a longer --interval"
+    case .throttles:
+      "the kernel paused sampling and counting, so choose a longer --period for an event, or --interval for the timer"
     case .lostTaskRecords: "short processes may lack names or stacks"
     case .lostThreadTimes: "the CPU time of some threads is unknown"
     case .unreadImages: "these are binaries that could not be opened"

@@ -28,6 +28,18 @@ import Testing
     #expect(try stacksOfLeaf(in: "fp.data.gz").filter { !$0.hasSuffix(";handler;leaf") } == Self.plainStacks)
   }
 
+  @Test func withoutTheBinaryThatIsSaid() throws {
+    let warning = "lacks its direct caller"
+    #expect(try !work.run("shark report fp.data.gz --symbols . --format json").output.contains(warning))
+    #expect(try work.run("rm program; shark report fp.data.gz --format json").output.contains(warning))
+  }
+
+  @Test func anotherArchitectureIsRefusedByName() throws {
+    // The machine is at byte 18 of an ELF header.
+    try work.run("printf '\\363' | dd of=program bs=1 seek=18 conv=notrunc")
+    #expect(try work.attempt("shark record -o a.shk --config static-analysis -- ./program").errors.contains("riscv"))
+  }
+
   @Test func instructionsAreDecodedAndAdvisedOn() throws {
     let listing = try work.json("annotate dwarf.data.gz small_frame --symbols . --asm").rows.items
     #expect(listing.first?.instruction.text == "paciasp" && listing.contains { $0.callee.text == "leaf" })

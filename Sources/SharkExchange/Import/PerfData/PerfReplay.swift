@@ -169,6 +169,11 @@ final class PerfReplay {
     run.warnings =
       unused.sorted().map { "The file has \($0). Shark does not use that, and has read the rest." }
       + binaries.warnings(for: session.images) + pipeline.tasks.code.jit.warnings
+    if file.host.architecture == .arm64, !hasCopies.unwound,
+      events.contains(where: \.hasCallChains), session.images.contains(where: { $0.size == 0 && $0.kind != .kernel })
+    {
+      run.warnings.append("In a binary that was not found, a function with no frame lacks its direct caller.")
+    }
     if session.names.functions.contains(where: { $0.library == .kernel })
       && !session.names.functions.contains(where: { $0.library == .kernel && $0.isNamed })
     {
