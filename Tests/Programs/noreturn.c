@@ -1,10 +1,11 @@
 // The last instruction of `ends_in_call` is a call, so its return address is the first byte of `next_in_file`.
 #include <unistd.h>
+#include <stdlib.h>
 
 #include "spin.h"
 
 NOINLINE __attribute__((noreturn)) void never_returns(void) {
-  SPIN(200);
+  SPIN(200 * SLOWNESS);
   _exit(0);
 }
 

@@ -6,7 +6,7 @@
 
 NOINLINE void handler(int number) {
   (void)number;
-  SPIN(300);
+  SPIN(300 * SLOWNESS);
 }
 
 NOINLINE void interrupted(void) {

@@ -63,4 +63,7 @@ __attribute__((destructor)) static void write_spun(void) {
   for (double end_ = (note_step(1), thread_milliseconds() + (milliseconds)); thread_milliseconds() < end_; note_step(0)) \
   WORK(100000)
 
+// In an emulator, a program takes so long to start and end that its work must be longer too. It needs <stdlib.h>.
+#define SLOWNESS (getenv("SHARK_TEST_EMULATED") ? 8 : 1)
+
 #endif

@@ -105,7 +105,8 @@ final class Workspace {
 }
 
 #if arch(arm64)
-  let branchProtection = "-mbranch-protection=standard -Wl,-z,force-bti"
+  // Debian 12's start files have no landing pads, so a program with `-z force-bti` would not run.
+  let branchProtection = "-mbranch-protection=standard"
 #else
   let branchProtection = "-fcf-protection -Wl,-z,ibtplt"
 #endif
