@@ -3,7 +3,9 @@ import Glibc
 
 nonisolated(unsafe) var sink = 0
 nonisolated(unsafe) var block: UnsafeMutableRawPointer?
-let milliseconds = Int(CommandLine.arguments.dropFirst().first ?? "") ?? 100
+/// An emulated recorder takes a second to find the runtime.
+let slowness = getenv("SHARK_TEST_EMULATED") == nil ? 1 : 8
+let milliseconds = Int(CommandLine.arguments.dropFirst().first ?? "") ?? 100 * slowness
 
 func cpuTime() -> Int {
   var time = timespec()

@@ -60,7 +60,7 @@ int main(int count, char **arguments) {
   if (count < 3) return 2;
   shape = arguments[1];
   turn = atof(arguments[2]);
-  for (double end = thread_milliseconds() + (is("brief") ? 100 : 800); thread_milliseconds() < end;) {
+  for (double end = thread_milliseconds() + (is("brief") ? 100 : 800) * SLOWNESS; thread_milliseconds() < end;) {
     caller_a();
     if (!is("once")) caller_b();
   }
