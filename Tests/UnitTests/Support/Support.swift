@@ -21,6 +21,7 @@ struct SeededGenerator: RandomNumberGenerator {
 extension Session {
   init(folded text: String) throws {
     self = try FoldedImport.read(Array(text.utf8), name: "test").session
+    runs[0].subject = "test"
   }
 
   /// With every event in memory.

@@ -12,10 +12,11 @@ import Testing
     let binary = try #require(ImageFile(try FileDescriptor(path: path), path: path))
     let elf = try #require(ElfFile(path: path))
     let table = UnwindTable(binary, finder: SharedDebugFileFinder(SymbolSearch()))
-    let decoder = try #require(Architecture.amd64.makeStepDecoder())
+    let decoder = try #require(Machine.architecture.makeStepDecoder())
     let starts = FunctionStarts(elf)
     var registers = Registers()
     registers[.stackPointer] = 0x10000
+    if Machine.architecture == .arm64 { registers[.link] = 0x4000 }
     let memory = [UInt8](repeating: 0, count: 1 << 16)
     var counts = (described: 0, derived: 0)
     var wrong: [String] = []
