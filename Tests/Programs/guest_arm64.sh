@@ -5,7 +5,7 @@ set -x
 sysctl kernel.perf_event_paranoid=2
 
 shark doctor >doctor.txt
-shark record -o shares.shk -- shares
+shark record -o shares.shk -- shares 60
 $as_user shark record -o shapes.shk -- frame_shapes 3
 shark record -o gcc.shk --interval 5ms -- gcc -O2 -c /opt/frame_shapes.c -o /dev/null
 echo 'import json
@@ -25,4 +25,4 @@ shark record -o attached.shk --config malloc-trace --pid $! 2>&1 | while read -r
 gcc -O2 -static /opt/allocates_on_cue.c -o /tmp/static
 shark record -o static.shk --config malloc-trace -- /tmp/static
 $as_user shark record -o launched.shk --config malloc-trace -- allocates_on_cue
-$as_user shark record -o ptrace.shk --sampler ptrace -- shares
+$as_user shark record -o ptrace.shk --sampler ptrace -- shares 300
