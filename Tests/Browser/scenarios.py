@@ -90,18 +90,27 @@ def mining():
         assert window.cells(".stack", ".symbol")[:2] == [["main"], ["many"]]
 
 
+def places_of(function):
+    """Where its samples are on the chart, in order, as shares of the width. A busy machine moves them."""
+    rows = report(f"shark query lines.shk \"SELECT start FROM events WHERE stack_has(stack, '{function}')\"")["rows"]
+    duration = report("shark info lines.shk")["runs"][0]["duration"]
+    return sorted(row["start"] / duration for row in rows)
+
+
 def profile():
+    callee = places_of("callee")
+    middle = callee[len(callee) // 2]
     with viewing("lines.shk", "--weight", "count", "--charge-system") as window:
         agrees(window)
-        window.drag(".chart", 0.55, 0.7)
+        window.drag(".chart", callee[len(callee) // 5], callee[-len(callee) // 5])
         assert "--from" in agrees(window) and numbers(window, "heavy")[0][0] == "callee"
         window.press("Escape")
-        window.click(".chart canvas", position={"x": 190 + 1250 * 0.6, "y": 50})
+        window.click(".chart canvas", position={"x": 190 + 1250 * middle, "y": 50})
         assert window.cells(".stack", ".symbol")[1:4] == [["main"], ["work"], ["callee"]]
         window.tab("Flame chart")
         lanes, flames = (window.page.locator(f"{part} canvas").bounding_box() for part in (".chart", ".views"))
         assert (lanes["x"], lanes["width"]) == (flames["x"], flames["width"])
-        window.click(".views canvas", position={"x": 190 + (flames["width"] - 190) * 0.6, "y": 20 + 18 * 3.5})
+        window.click(".views canvas", position={"x": 190 + (flames["width"] - 190) * middle, "y": 20 + 18 * 3.5})
         window.page.get_by_role("separator").press("ArrowDown")
         window.settle()
         assert window.page.locator(".chart canvas").bounding_box()["height"] == lanes["height"] + 26

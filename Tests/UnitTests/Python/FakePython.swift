@@ -6,6 +6,12 @@ import Testing
 /// The memory of a Python 3.12 with one thread, built by hand.
 final class FakePython: TargetMemory {
   static let tid: Int32 = 77
+  /// In glibc's `struct pthread`.
+  #if arch(arm64)
+    private static let tidOffset: UInt64 = 208
+  #else
+    private static let tidOffset: UInt64 = 720
+  #endif
   var bytes = [UInt8](repeating: 0, count: 8)
   private(set) var runtime: UInt64 = 0
   private(set) var cframe: UInt64 = 0
@@ -17,8 +23,8 @@ final class FakePython: TargetMemory {
     textType = add([168: 1 << 28])
     bytesType = add([168: 1 << 27])
     cframe = add([8: 0])
-    state = add([136: add([720: UInt64(Self.tid)]), 56: cframe])
-    let other = add([136: add([720: 78]), 8: state])
+    state = add([136: add([Self.tidOffset: UInt64(Self.tid)]), 56: cframe])
+    let other = add([136: add([Self.tidOffset: 78]), 8: state])
     runtime = add([40: add([72: other])])
   }
 
