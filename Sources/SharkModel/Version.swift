@@ -1,1 +1,1 @@
-package let sharkVersion = "1.0.0"
+package let sharkVersion = "2.0.0"
