@@ -104,7 +104,7 @@ package struct Comparison {
     let runs = profile.session.runs
     let times = runs.compactMap(\.cpuTime)
     guard runs.allSatisfy({ $0.sampler == .ptrace }), times.count == runs.count,
-      runs.contains(where: { $0.warnings.contains(Sampler.blindStretchWarning) }),
+      runs.contains(where: \.wasBlinded),
       profile.series.kind == .timeSamples, profile.column == .time, profile.query.scope.parts.isEmpty,
       profile.query.steps.isEmpty
     else { return nil }

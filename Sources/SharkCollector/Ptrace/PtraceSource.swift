@@ -213,6 +213,7 @@ final class PtraceSource: EventSource {
   func describe(in run: inout Run) {
     run.excludesKernel = true
     if tracer != nil { run.settings["wake-ups"] = "false" }
+    run.settings[Sampler.blindedKey] = books.wasBlinded ? "true" : nil
     run.ledger.merge(books.ledger)
     runtimeFinder.describe(in: &run, reading: .stopped, stacks: pipeline.stacks)
     run.warnings += books.warnings + [harm].compactMap { $0 }

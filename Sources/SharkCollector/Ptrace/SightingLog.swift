@@ -23,9 +23,15 @@ struct SamplerBooks: Sendable {
 
   var warnings: [String] { [warningOfBlindStretch ?? warningOfLateLooks, warningOfDoubtfulStops].compactMap { $0 } }
 
+  var wasBlinded: Bool {
+    longestBlindStretch > max(Self.harmlessStretch, Nanoseconds(watchedTime.count / Self.partsOfRun))
+  }
+
   private var warningOfBlindStretch: String? {
-    let bound = max(Self.harmlessStretch, Nanoseconds(watchedTime.count / Self.partsOfRun))
-    return longestBlindStretch > bound ? Sampler.blindStretchWarning : nil
+    guard wasBlinded else { return nil }
+    return
+      "The machine was busy, so the ptrace sampler had to wait for a CPU for long stretches. What the program did meanwhile is "
+      + "unseen, or counts for the samples that came next, so shares may be far off. Leave one CPU free."
   }
 
   private var warningOfDoubtfulStops: String? {

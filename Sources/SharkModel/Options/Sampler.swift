@@ -7,10 +7,8 @@ package enum Sampler: String, CaseIterable, Sendable {
 
   package static let settingKey = "sampler"
 
-  /// A run has it where the ptrace sampler could not look for much of its time.
-  package static let blindStretchWarning =
-    "The machine was busy, so the ptrace sampler had to wait for a CPU for long stretches. What the program did meanwhile is "
-    + "unseen, or counts for the samples that came next, so shares may be far off. Leave one CPU free."
+  /// The setting of a run for much of which the ptrace sampler could not look.
+  package static let blindedKey = "blinded"
 
   /// A stop costs the target several times what a perf sample does.
   package var usualInterval: Nanoseconds { self == .perf ? .milliseconds(1) : .milliseconds(2) }
@@ -22,6 +20,8 @@ extension Run {
     guard !isImported else { return nil }
     return settings[Sampler.settingKey].flatMap(Sampler.init) ?? (settings["interval"] == nil ? nil : .perf)
   }
+
+  package var wasBlinded: Bool { settings[Sampler.blindedKey] != nil }
 }
 
 extension Session {

@@ -47,6 +47,9 @@ extension Report {
     header.subject = (result.name.isEmpty ? "" : result.name + ": ") + "\(result.sides.before) → \(result.sides.after)"
     header.details =
       [summary.runCounts] + ([.timeSamples, .instructions].contains(profile.series.kind) ? [] : [measure])
+    if comparison.pairing.session.runs.allSatisfy({ $0.sampler == .ptrace }) {
+      header.details.append(Header.ptraceNote)
+    }
     header.selection += summary.lines
     self.init(view: "diff", header: header, column: profile.column, total: Int64(comparison.whole.before.rounded()))
     details = [("series", .text(profile.series.name)), ("weight", .text(profile.column.name))] + summary.details

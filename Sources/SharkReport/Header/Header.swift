@@ -20,6 +20,7 @@ struct Header {
   /// The scope and the mining steps.
   var selection: [String] = []
 
+  static let ptraceNote = "sampled with ptrace"
   static let instructionsNote =
     "These are instructions, not time. They show nothing of the kernel, of waiting, or of caches."
 
@@ -37,7 +38,7 @@ struct Header {
       }
     ).sorted()
     let date = session.runs.first?.date.map { $0.isoDate.dropLast(4).replacing("T", with: " ") + " UTC" }
-    let sampler = session.usesPtrace ? "sampled with ptrace" : ""
+    let sampler = session.usesPtrace ? Self.ptraceNote : ""
     details = [configs.joined(separator: ", "), sampler, date.map(String.init) ?? ""].filter { !$0.isEmpty }
     let isWholeTrace = coversAll && session[.running] != nil
     let quality = isWholeTrace ? Quality(ofTrace: session) : Quality(of: series, in: session)

@@ -140,7 +140,7 @@ struct Remedies {
 
   private func blindSpot(ofPtraceFor unseen: Nanoseconds) -> String {
     if quality.ledger[.unfollowedTasks] > 0 { return "some or all of it is of the tasks that were not followed." }
-    if session.runs.contains(where: { $0.warnings.contains(Sampler.blindStretchWarning) }) {
+    if session.runs.contains(where: \.wasBlinded) {
       return "the ptrace sampler was waiting for a CPU. Leave one free."
     }
     // Each process takes a millisecond or more to start and to end.

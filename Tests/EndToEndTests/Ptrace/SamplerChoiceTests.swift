@@ -75,7 +75,7 @@ import Testing
 
   @Test func benchAndTopFallBackToo() throws {
     let bench = try work.attempt("\(inContainer) shark bench --runs 4 --fail-above 10% './shares 1' './shares 2'")
-    #expect(bench.status == 1 && bench.output.contains("sixty"))
+    #expect(bench.status == 1 && bench.output.contains("sixty") && bench.output.contains("sampled with ptrace"))
     #expect(bench.errors.components(separatedBy: "sampling with ptrace").count == 2)
     #expect(try work.run("\(inContainer) shark top -- ./shares 15").output.contains("sixty"))
   }

@@ -66,7 +66,7 @@ import Testing
         session.runs[index].configName = "time-profile"
         session.runs[index].settings = [Sampler.settingKey: "ptrace"]
         session.runs[index].cpuTime = .milliseconds(milliseconds + Int64(index))
-        session.runs[index].warnings = isBlinded ? [Sampler.blindStretchWarning] : []
+        session.runs[index].settings[Sampler.blindedKey] = isBlinded ? "true" : nil
       }
       return session
     }

@@ -23,7 +23,7 @@ import Testing
   @Test(arguments: [(40, 200, true), (40, 2000, false), (8, 20, false)] as [(Int64, Int64, Bool)])
   func aBlindStretchIsSaidWhereItIsMuchOfTheRun(stretch: Int64, run: Int64, isSaid: Bool) {
     let books = SamplerBooks(watchedTime: .milliseconds(run), longestBlindStretch: .milliseconds(stretch))
-    #expect(books.warnings == (isSaid ? [Sampler.blindStretchWarning] : []))
+    #expect(books.wasBlinded == isSaid && books.warnings.contains { $0.contains("long stretches") } == isSaid)
   }
 
   @Test func aBlockedSignalIsNotWaiting() {
