@@ -63,8 +63,8 @@ def java() -> None:
         theirs += hottest_in_flight_recording()
         ours += hottest_in_session()
     slowdown = {name: median(time / bare - 1 for time, bare in zip(times[name], times["bare"])) for name in commands}
-    is_met = slowdown["Shark, 10 ms"] <= slowdown["Flight Recorder, 10 ms"] + 0.03
-    print_table(f"javac on {FILES} files; at most 3 points beyond Flight Recorder is {verdict(is_met)}",
+    is_met = slowdown["Shark, 10 ms"] <= slowdown["Flight Recorder, 10 ms"]
+    print_table(f"javac on {FILES} files; at most the cost of Flight Recorder is {verdict(is_met)}",
                 ["Recorder", "Wall time", "Slowdown"],
                 [[name, f"{median(times[name]):.2f} s", f"{slowdown[name]:.1%}"] for name in commands])
     ranks = {name: rank + 1 for rank, (name, _) in enumerate(ours.most_common())}
