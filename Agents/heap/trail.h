@@ -1,6 +1,6 @@
 // A thread's latest stack, with the words from which each caller was found. A step depends only on its position, its rule and
-// those words. So where a walk comes to a position of the trail, it need only check the words from there on, which is several
-// times as fast as finding rules.
+// those words. So where a walk comes to a position of the trail, it need only check the words from there on, and finds no
+// rules.
 #ifndef SHARK_HEAP_TRAIL_H
 #define SHARK_HEAP_TRAIL_H
 

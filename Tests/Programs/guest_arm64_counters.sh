@@ -7,4 +7,4 @@ shark record -o cycles.shk --event cycles --period 10000000 -- known_instruction
 shark record -o ipc.shk --config ipc -- known_instructions
 shark record -o capped.shk --event instructions --period 200000 -- known_instructions
 # The raw event 8 is instructions too, and these are more than there are registers.
-shark record -o multiplexed.shk --counters instructions:u,r8:u,r08:u,r008:u,r0008:u --interval 20ms -- known_instructions
+shark record -o multiplexed.shk --counters instructions:u,r8:u,r08:u,r008:u,r0008:u --interval 20ms -- known_instructions 10

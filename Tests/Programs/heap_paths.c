@@ -2,8 +2,10 @@
 #include <alloca.h>
 #include <stdlib.h>
 
-#define NOINLINE __attribute__((noipa))
-#define KEEP_FRAME() __asm__ volatile("" ::: "memory")
+#include "spin.h"
+
+// The compiler must not learn which arguments the steps get, nor fold them into one.
+#define OPAQUE __attribute__((noipa))
 
 enum { ROUNDS = 20000, MOST_STEPS = 7, PAST_THE_DEEPEST = 5000 };
 
@@ -21,16 +23,16 @@ static inline __attribute__((always_inline)) void go_on(int steps, size_t path) 
 }
 
 // These two have frames of one size, so what they call has the same registers under either.
-NOINLINE static void one(int steps, size_t path) { go_on(steps, path); }
-NOINLINE static void two(int steps, size_t path) { go_on(steps, path); }
+OPAQUE static void one(int steps, size_t path) { go_on(steps, path); }
+OPAQUE static void two(int steps, size_t path) { go_on(steps, path); }
 
 // Its array covers the frames of earlier rounds, and leaves them as they were.
-NOINLINE static void three(int steps, size_t path) {
+OPAQUE static void three(int steps, size_t path) {
   block = alloca((size_t)rand() % 8 * 16 + 1);
   go_on(steps, path);
 }
 
-NOINLINE static void descend(int depth) {
+OPAQUE static void descend(int depth) {
   if (depth) descend(depth - 1);
   free(block = malloc(1));
 }

@@ -95,10 +95,18 @@ struct ARM64GuestTests {
     #expect(try isNear(view("ipc", "totals").row("ipc").total.number, 1, within: 0.05))
     let multiplexed = try view("multiplexed", "totals").rows.items
     #expect(multiplexed.count == 5 && multiplexed.contains { $0.ran.number < 0.9 })
-    // Each is scaled up from its own turns, and one that had the program's start has missed user time. Together they saw it all.
-    let seen = multiplexed.reduce(0) { $0 + $1.total.number * $1.ran.number }
-    let turns = multiplexed.reduce(0) { $0 + $1.ran.number }
-    #expect(isNear(seen / turns / 400e6, 1, within: 0.02), "\(multiplexed.map(\.total.number))")
+    let estimates = multiplexed.map(\.total.number)
+    #expect(estimates.allSatisfy { isNear($0 / 4000e6, 1, within: 0.01) }, "\(estimates)")
+  }
+
+  @Test func thePtraceSamplerDisturbsNothingAndSeesWaits() throws {
+    try runInGuest("guest_arm64_ptrace.sh", programs: ["undisturbed", "waits"], settings: "GUEST_STEADY=1")
+    for job in ["waits", "transfers", "signals", "wakes"] {
+      #expect(try work.read(job + ".txt") == "0\n", "\(job)")
+      #expect(try work.stacks(of: job + ".shk").total > 100, "\(job)")
+    }
+    let rested = Double(try work.stacks("--state blocked", of: "states.shk").count("main", "serve", "rest"))
+    #expect(try isNear(rested / JSON(work.read("wall.json")).rested.number, 1, within: 0.05))
   }
 
   @Test func aHostOfTheOtherArchitecture() throws {

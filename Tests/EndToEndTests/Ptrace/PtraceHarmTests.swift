@@ -16,8 +16,7 @@ import Testing
   ) throws {
     try work.prepareContainer(with: "undisturbed")
     #expect(try output(of: "./undisturbed \(job)") == "0\n")
-    // An emulated look takes milliseconds, and is nearly always put off as late.
-    #expect(try work.stacks().total > (isEmulated ? 0 : 100))
+    #expect(try work.stacks().total > 100)
   }
 
   @Test(.enabled(if: isEmulated && getpagesize() == 16384, "needs the later of the arm64 guest's kernels"))
