@@ -46,7 +46,14 @@ import Testing
     func view(_ file: String, _ flags: String) throws -> JSON { try work.json("report \(file).shk --view \(flags)") }
 
     #expect(try view("calls", "syscalls").row("getppid").count.number == 12_345)
-    #expect(try view("calls", "syscalls --only open_missing").row("openat").errors.number == 77)
+    #expect(try view("calls", "files").row("/nonexistent/file").errors.number == 77)
+    // Every call is kept, but a recorder that falls behind gives up stacks. Those that it keeps must be right.
+    let callersOfOpens = """
+      SELECT DISTINCT stack_leaf(stack_caller(stack)) AS name FROM syscalls \
+      WHERE file = '/nonexistent/file' AND function != '[no stack]'
+      """
+    let callers = try work.json("query calls.shk \"\(callersOfOpens)\"").rows.items.map(\.name.text)
+    #expect(callers == ["open_missing"], "\(callers)")
 
     let all = try view("all", "summary")
     func kernelIdleTime(_ file: String) throws -> Double { try #require(Double(work.read(file).dropLast())) * 1e7 }
