@@ -1,5 +1,5 @@
 SHARK := .build/release/shark
-SWIFT_FILES := Package.swift Plugins Sources Tests Benchmarks/Replay
+SWIFT_FILES := Package.swift Plugins Sources Tests Benchmarks/Replay Benchmarks/Workloads
 SCRIPTS := .ci/run $(wildcard Scripts/* Tests/Programs/*.sh Tests/Machines/*/*.sh Benchmarks/Workloads/*.sh)
 PAGE_SCRIPTS := $(wildcard Sources/SharkReport/Formats/*.js Page/*/*.js)
 TEST_PROGRAMS := $(wildcard Tests/Programs/*.c Benchmarks/Workloads/*.c)
