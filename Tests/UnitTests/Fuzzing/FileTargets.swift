@@ -2,6 +2,7 @@ import SharkModel
 import SharkReport
 import SharkSystem
 
+@testable import SharkCommands
 @testable import SharkSession
 
 /// Files that hold a profile.
@@ -51,6 +52,16 @@ extension FuzzTarget {
         return bytes
       }
     })
+
+  // With no command behind them, the readers see several times as many inputs a second.
+  static let sessionReader = FuzzTarget(
+    name: "session-reader", uses: [{ try read(FuzzInput(framed($0.bytes))) }], seeds: session.seeds)
+  static let perfDataReader = FuzzTarget(name: "perf-data-reader", uses: [{ try read($0) }])
+
+  private static func read(_ input: FuzzInput) throws {
+    _ = try InputFile.read(input.path, search: SymbolSearch())
+    withExtendedLifetime(input) {}
+  }
 
   private static let separator = Array("@@\n@@".utf8)
 

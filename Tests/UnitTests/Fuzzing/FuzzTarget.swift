@@ -15,8 +15,8 @@ struct FuzzTarget: Sendable {
 
   static let all: [FuzzTarget] = [
     .session, .imported("perf-data"), .imported("perf-script"), .imported("folded"), .imported("pprof"), .config,
-    .suite,
-    .equation, .flags, .sql, .viewer, .perfMap, .jitDump, .elf, .heapAgent, .javaAgent, .control, .python,
+    .suite, .sessionReader, .perfDataReader, .equation, .flags, .sql, .viewer, .perfMap, .jitDump, .elf, .heapAgent,
+    .javaAgent, .control, .python,
     .swiftTasks, .callgrind, .gperftools, .json, .flightRecorder,
   ]
 }
