@@ -75,6 +75,8 @@ final class Recording {
       merger.add(try ProbeHitSource(probes, context: context, signposts: signposts, hasTrigger: hasTrigger))
     }
     merger.add(signposts)
+    // The first period must be open before the target runs.
+    for request in steering?.director.scheduledRequests() ?? [] { agenda.add(request) }
     try setOn(context.startsAtOnce)
     try context.target.release(inspector: context.inspector, tasks: pipeline.tasks)
   }

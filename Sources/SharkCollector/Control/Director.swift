@@ -95,10 +95,12 @@ final class Director {
   func poll(horizon: Nanoseconds, threads: () -> [TaskID]) -> [Request] {
     var marks = stalls?.check(horizon: horizon, threads: threads) ?? []
     if let spike = spikes?.check(at: horizon) { marks.append(spike) }
-    return (schedule?.takeDue(at: clock.now) ?? []) + snapshots(of: marks)
+    return scheduledRequests() + snapshots(of: marks)
   }
 
-  /// The same, as the recording ends.
+  func scheduledRequests() -> [Request] { schedule?.takeDue(at: clock.now) ?? [] }
+
+  /// The triggers' requests, as the recording ends.
   func lastRequests() -> [Request] { snapshots(of: stalls?.finish() ?? []) }
 
   private func snapshots(of marks: [Mark]) -> [Request] {

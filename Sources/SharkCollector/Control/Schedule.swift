@@ -15,19 +15,17 @@ struct Schedule {
 
   var nextDeadline: Nanoseconds { min(nextStart, nextStop) }
 
+  /// A start ends the period before it, so that no event falls between a stop and a start.
   mutating func takeDue(at now: Nanoseconds) -> [Request] {
-    var requests: [Request] = []
-    if now >= nextStop {
-      nextStop = .never
-      requests.append(Request(action: .stop))
-    }
     if now >= nextStart {
       // After a long hold-up, the periods that were missed are skipped.
       let start = max(nextStart, now - Nanoseconds(length.count / 2))
       nextStart = start + every
       nextStop = start + length
-      requests.append(Request(action: .start))
+      return [Request(action: .start)]
     }
-    return requests
+    guard now >= nextStop else { return [] }
+    nextStop = .never
+    return [Request(action: .stop)]
   }
 }

@@ -110,6 +110,22 @@ import Testing
     #expect(try (20...350).contains(work.stacks(of: "out/" + kept[0]).total))
   }
 
+  /// The program allocates from its first moment, and through the ends of several periods.
+  @Test func aScheduleLosesNoEvent() throws {
+    try work.build("heap")
+    try work.run("shark record --config malloc-trace -o whole.shk -- ./heap pairs 1000000")
+    let expected = try work.json("info whole.shk").samples.number
+    #expect(expected >= 1_000_000)
+    for round in 1...3 {
+      try work.run(
+        """
+        shark record --config malloc-trace --every 100ms -o out\(round) -- ./heap pairs 1000000
+        shark merge out\(round)/*.shk -o periods\(round).shk
+        """)
+      #expect(try work.json("info periods\(round).shk").samples.number == expected)
+    }
+  }
+
   @Test func aWindowKeepsOnlyTheLastStretch() throws {
     try work.build("inlined")
     let stacks = try work.record("sh -c './inlined; ./shares 25'", "--window 1s")

@@ -92,6 +92,11 @@ private final class Stage: SessionKeeper {
     #expect([950, 959, 960, 1039, 1040].map(stage.poll) == [[.start], [], [.stop], [], [.start]])
   }
 
+  @Test func periodsThatTouchHaveNoStopBetweenThem() throws {
+    let stage = try Stage { $0.keeping.every = .milliseconds(100) }
+    #expect([0, 99, 100, 203].map(stage.poll) == [[.start], [], [.start], [.start]])
+  }
+
   @Test(arguments: [(true, true), (true, false), (false, true)])
   func aProgramIsObeyedOnlyWhereItIsATargetAndWasAskedFor(isTarget: Bool, isBatch: Bool) throws {
     let stage = try Stage(hasOwnTargets: isTarget) { $0.keeping.isBatch = isBatch }
