@@ -120,7 +120,7 @@ package struct FoldedImport {
 
   private mutating func difference() -> Series {
     draft.run.warnings.append(
-      "It is the difference of two profiles. Choose one with --weight before or --weight after.")
+      "It holds two profiles. Choose one with --weight before or --weight after, which is the default.")
     let (before, after) = (sums.columns[0].rounded, sums.columns[1].rounded)
     let sides = ["before", "after"].map { WeightColumn(name: $0, unit: .count) }
     return sums.series(

@@ -69,6 +69,9 @@ package struct Mark: Equatable, Sendable {
 extension Run {
   /// Keys of `settings`: the format of another tool's file, and how its stacks were taken.
   package static let (importedFrom, callGraph) = ("imported-from", "call-graph")
+  package static let callgrindFormat = "callgrind"
+
+  package var isFromCallgrind: Bool { settings[Self.importedFrom] == Self.callgrindFormat }
 
   package static let countInstructions = "count-instructions"
   /// Set where a trace saw the wakers outside its target too.

@@ -57,7 +57,8 @@ extension Series {
     return series
   }
 
-  package var noun: String { kind.noun }
+  /// Without a count, the events are only the entries of an imported file.
+  package var noun: String { kind == .plain && !columns.contains(.count) ? "record" : kind.noun }
 
   package var whyItHasNoTimes: String {
     if kind == .instructions { return "An instruction count does not say when its instructions ran" }

@@ -68,6 +68,9 @@ struct AnnotatedCode {
     }
     let bodies: Bodies
     do { bodies = try self.bodies() } catch {
+      if !isAssembly && main == nil && image == nil && profile.session.runs.allSatisfy(\.isImported) {
+        throw lacksLines
+      }
       guard !isAssembly, let main else {
         throw Failure("cannot annotate \(annotation.title): \(error.message)", advice: error.advice)
       }
@@ -89,6 +92,14 @@ struct AnnotatedCode {
           + (image == nil ? "" : " Build with -g to see the source."))
     }
     (isAssembly, rows) = (true, assemblyRows(of: bodies))
+  }
+
+  private var lacksLines: Failure {
+    let remedy =
+      "A function with several callers has its lines where valgrind ran with --separate-callers=100, on a program built with -g."
+    return Failure(
+      "cannot annotate \(annotation.title): the import has neither its lines nor its machine code.",
+      advice: profile.session.runs.contains(where: \.isFromCallgrind) ? [remedy] : [])
   }
 
   private var image: Image? {

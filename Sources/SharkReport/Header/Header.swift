@@ -23,6 +23,8 @@ struct Header {
   static let ptraceNote = "sampled with ptrace"
   static let instructionsNote =
     "These are instructions, not time. They show nothing of the kernel, of waiting, or of caches."
+  private static let overlapNote =
+    "A call's cost includes the calls below it, so these overlap. The amounts are exact, but the percentages are of their sum, and not of the run."
 
   init(subject: String) { self.subject = subject }
 
@@ -66,7 +68,13 @@ struct Header {
     func part(_ weight: Int64) -> String {
       "\(profile.column.describe(weight, noun: noun)), \(share(weight, of: profile.sessionWeight).percentage)"
     }
-    if [.liveBytes, .peakBytes, .temporary].contains(profile.column) {
+    // A file of callgrind's may count other events beside its instructions.
+    let isOfOtherEvent = kind == .instructions && profile.column != .count
+    if isOfOtherEvent { selection.removeAll { $0 == Self.instructionsNote } }
+    if kind == .calls && profile.column != .count && runs.contains(where: \.isFromCallgrind) {
+      advice.append(Self.overlapNote)
+    }
+    if isOfOtherEvent || [.liveBytes, .peakBytes, .temporary].contains(profile.column) {
       details.append("\(profile.column.name): \(profile.column.unit.describe(profile.sessionWeight))")
     }
     if case (let count, let bytes) = profile.blocksSetAside, count > 0 {

@@ -29,7 +29,7 @@ extension Profile {
       .count: countsSamples ? "Samples" : "Count", .liveBytes: "Live", .peakBytes: "At peak",
       .cpuTime: "CPU time", .waitTime: "Waiting",
     ]
-    if series.kind == .instructions { return "Instructions" }
+    if series.kind == .instructions && column == .count { return "Instructions" }
     if series.isOverflows && column != .count { return series.name }
     return titles[column] ?? column.name.sentenceCased
   }

@@ -33,6 +33,10 @@ import Testing
     let inclusive = try counts("callgrind_annotate --auto=no --threshold=100 --inclusive=yes out" + rows)
     if flags.isEmpty {
       #expect(try work.json("report out --series calls").row("churn")["self"].number == inclusive["churn"])
+      #expect(try work.run("shark report out --series calls").output.contains("these overlap"))
+    } else {
+      let misses = try work.run("shark report out --weight D1mr").output
+      #expect(misses.contains("D1mr: ") && !misses.contains("Instructions") && !misses.contains("not time"))
     }
   }
 

@@ -12,6 +12,8 @@ struct CallgrindImport {
   private var incoming: [[Int]]
   /// By routine: the stack above it.
   private var above: [StackID]
+  /// The routines that stand right under an `[unknown]`.
+  private var withUnknownCaller: Set<Int> = []
   private var hasGaps = false
 
   private static let gap = Function(name: "[unknown]", kind: .marker)
@@ -60,7 +62,7 @@ struct CallgrindImport {
 
   private init(_ file: CallgrindFile, name: String) {
     self.file = file
-    draft = SessionDraft(name: name, format: "callgrind")
+    draft = SessionDraft(name: name, format: Run.callgrindFormat)
     draft.run.subject = file.command
     thread = draft.addThread()
     functions = file.routines.values.map { Self.function($0, hasContext: file.isValgrinds) }
@@ -108,6 +110,7 @@ struct CallgrindImport {
       above[routine] = stack(of: dominator, under: above[dominator])
       if callers[routine] != [dominator] {
         above[routine] = draft.stack(draft.frame(SourceLocation(Self.gap)), under: above[routine])
+        withUnknownCaller.insert(routine)
       }
     }
   }
@@ -153,7 +156,7 @@ struct CallgrindImport {
       // As an argument of `add`, it would change the draft while `self` holds a copy, and so copy all its tables.
       let own = draft.stack(frame, under: above[routine])
       add(costs, of: own, to: &sums)
-      hasGaps = hasGaps || incoming[routine].count > 1
+      hasGaps = hasGaps || withUnknownCaller.contains(routine)
     }
     for (call, costs) in zip(file.calls.keys, file.calls.sums) where leaves.contains(call.callee.index) {
       let caller = stack(of: call.caller.index, under: above[call.caller.index])
