@@ -70,6 +70,7 @@ export class CodeBrowser {
       ...warnings.map((text) => el('p', 'warning', text)),
       ...advice.map(({ line, rule, text }) => el('p', 'warning', el('b', '', line ? `${rule}, line ${line}: ` : `${rule}: `), text)),
     );
+    styled(this.element, { '--weight-length': String(amount(total, state.header.unit).length) });
     [source, assembly].forEach((rows, index) => (this.panes[index].hidden = rows.length === 0));
     this.source.resize(source.length);
     this.assembly.resize(assembly.length);

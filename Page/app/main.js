@@ -94,6 +94,13 @@ async function loadHeader() {
   fill(quality, qualityOf(header));
 }
 
+function normalizeSwitch() {
+  const box = el('input', { type: 'checkbox' });
+  box.checked = !!state.own.normalize;
+  box.addEventListener('change', () => change({ tab: 'diff', normalize: box.checked ? 'true' : '' }));
+  return el('label', { class: 'picker', title: 'Compare shares, for recordings of different lengths' }, box, 'Normalize');
+}
+
 function drawControls() {
   const files = state.session.files.map((title, index) => ({ value: index ? String(index) : '', title }));
   const setSide = (/** @type {string} */ side) => {
@@ -105,7 +112,7 @@ function drawControls() {
   fill(top, el('span', 'brand', 'Shark'), titleOf(state.header), baseline, files.length > 1 && picker('File', files, state.own.side ?? '', setSide), ...buttons);
   const { total, unit } = state.header;
   const left = total !== shown.whole && el('span', 'faint', `${amount(total, unit)} left, ${percent(total, shown.whole)} of the session`);
-  fill(scope, ...pickers(shown.series), ...scopeChips(isStep), left);
+  fill(scope, ...pickers(shown.series), baseline && normalizeSwitch(), ...scopeChips(isStep), left);
   fill(steps, ...stepList(shown.dropped));
   fill(tabPlace, tabBar(tabs(), currentTab().key, (tab) => change({ tab })));
   if (focused) /** @type {HTMLElement | null} */ (document.querySelector(`select[aria-label="${CSS.escape(focused)}"]`))?.focus();

@@ -17,7 +17,7 @@
  * @property {boolean} isStatic
  */
 
-const OWN_KEYS = ['tab', 'side', 'base', 'search', 'order', 'zoom', 'steps', 'heavy', 'tree', 'flame', 'invert', 'lane', 'color', 'mark', 'table', 'code', 'in', 'sql'];
+const OWN_KEYS = ['tab', 'side', 'base', 'search', 'order', 'zoom', 'steps', 'heavy', 'tree', 'flame', 'invert', 'normalize', 'lane', 'color', 'mark', 'table', 'code', 'in', 'sql'];
 
 export const state = {
   /** @type {string[][]} */
@@ -73,7 +73,10 @@ export function openCode(label) {
 /** @param {string[]} flag */
 export const isStep = ([name]) => state.session.steps.some((step) => step.flag === name);
 
-export const activeFlags = () => state.flags.filter((flag) => state.own.steps !== 'off' || !isStep(flag));
+/** Only `shark diff` takes these. */
+const diffFlags = () => (state.own.tab === 'diff' && state.own.normalize ? [['normalize', 'true']] : []);
+
+export const activeFlags = () => [...state.flags.filter((flag) => state.own.steps !== 'off' || !isStep(flag)), ...diffFlags()];
 
 /** What an answer depends on, to tell when a view is out of date. */
 export const queryKey = (/** @type {unknown[]} */ ...more) => JSON.stringify([state.own.side, state.own.base, state.revision, activeFlags(), more]);

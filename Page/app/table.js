@@ -92,7 +92,10 @@ export class Table {
 
   /** @param {{view: string, offset: number}} question */
   async load(question) {
-    const answer = await ask(this.statement ? 'query' : 'table', question);
+    const answer = await ask(this.statement ? 'query' : 'table', question).catch((error) => {
+      for (const part of [this.above, this.headings, this.notes]) fill(part);
+      throw error;
+    });
     /** @type {{rows: TableRow[], columns: Column[]}} */
     const { rows, columns } = answer;
     const widest = Math.max(this.widths.length > 0 ? this.data.widest : 1, ...rows.map(({ data }) => Math.max(Math.abs(data.low), Math.abs(data.high)) || 0));

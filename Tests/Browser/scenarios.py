@@ -171,6 +171,13 @@ def recording():
             window.page.get_by_label("Baseline").select_option("")
             window.settle()
             assert window.command().startswith("shark diff session_001.shk session_003.shk")
+            window.page.get_by_label("Normalize").check()
+            window.settle()
+            above = window.page.locator(".table .above")
+            assert window.command().endswith("--normalize") and "shares are compared" in above.text_content()
+            window.page.get_by_label("Baseline").select_option("1")
+            window.page.get_by_text("cannot compare").first.wait_for()
+            assert above.text_content() == "" and "Ctrl-C" not in window.page.get_by_role("log").text_content()
             for config in "./own.json5", "--output=x":
                 answer = window.page.request.post(window.address + "api/recording",
                                                   data={"action": "start", "config": config})

@@ -17,10 +17,9 @@ package struct Pairing: Sendable {
     do { session = try Session(merging: [before, after]) } catch {
       let configs = [before, after].map { $0.runs.first?.configName ?? "" }
       let isByConfig = configs[0] != configs[1] && !configs.contains("")
-      throw Failure(
-        "cannot compare these sessions: "
-          + (isByConfig ? "one is of \(configs[0]), and the other of \(configs[1]), so " : "") + error.message,
-        "Record both with the same config.")
+      let cause =
+        isByConfig ? "one is of \(configs[0]), and the other of \(configs[1]), so their units differ." : error.message
+      throw Failure("cannot compare these sessions: " + cause, "Record both with the same config.")
     }
   }
 

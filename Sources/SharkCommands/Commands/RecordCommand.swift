@@ -197,12 +197,15 @@ struct RecordCommand: Command {
       remote, arguments: flags + ["--"] + invocation.words, isPushed: push.url != nil)
   }
 
+  /// The start of the line that tells a terminal's user how to stop.
+  static let announcement = "recording "
+
   private func record(with recorder: Recorder, plan: RecordingPlan, isLaunched: Bool) -> Ending {
     let duration = plan.retention.isScheduled ? nil : plan.span.duration
     if !isLaunched {
       let ends = [duration?.description, plan.span.limit?.counting("sample")].compactMap { $0 }
       Console.say(
-        "recording \(recorder.subject)"
+        Self.announcement + recorder.subject
           + (ends.isEmpty ? " until Ctrl-C." : " for \(ends.joined(separator: " or ")); Ctrl-C stops sooner."))
     }
     // A launched command has the terminal's input for itself.

@@ -70,7 +70,8 @@ final class ViewRecorder: WindowRecorder {
   var messages: [String] {
     let said = (try? last?.log.read(upTo: Self.mostMessageBytes, at: 0)) ?? []
     let lines = String(decoding: said, as: UTF8.self).split(separator: "\n").map(\.trimmed)
-    return lines.map { String($0.trimmingPrefix("shark: ")) } + (last?.failure.map { [$0.message] + $0.advice } ?? [])
+    let own = lines.map { String($0.trimmingPrefix("shark: ")) }.filter { !$0.hasPrefix(RecordCommand.announcement) }
+    return own + (last?.failure.map { [$0.message] + $0.advice } ?? [])
   }
 
   func start(config: Offer) throws(Failure) {

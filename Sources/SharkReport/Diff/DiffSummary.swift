@@ -48,7 +48,7 @@ struct DiffSummary {
 
   /// The warnings, and what one run a side cannot show.
   var cautions: [String] {
-    var found = warnings
+    var found = warnings + [differingLengths].compactMap { $0 }
     if counts == (1, 1) && comparison.isExact {
       found.append("These are exact counts. One run a side does not show how much they vary between runs.")
     } else if counts == (1, 1) {
@@ -57,6 +57,22 @@ struct DiffSummary {
       )
     }
     return found
+  }
+
+  /// Recordings that Shark or the user ended have as much weight as they were given time.
+  private var differingLengths: String? {
+    let pairing = comparison.pairing
+    let runs = pairing.session.runs
+    let options = comparison.options
+    guard !options.normalizes, options.per == nil,
+      runs.allSatisfy({ !$0.isImported && $0.exitStatus == nil && $0.label.isEmpty && $0.duration != nil })
+    else { return nil }
+    let lengths = [runs.prefix(pairing.beforeRunCount), runs.dropFirst(pairing.beforeRunCount)].map { side in
+      side.reduce(0) { $0 + Double($1.duration?.count ?? 0) } / Double(side.count)
+    }
+    guard abs(lengths[1] - lengths[0]) > options.threshold * lengths[0] else { return nil }
+    let shown = lengths.map { WeightUnit.nanoseconds.describe(mean: $0) }.joined(separator: " and ")
+    return "The recordings lasted \(shown). If one was only stopped later, compare shares with --normalize."
   }
 
   var lines: [String] {

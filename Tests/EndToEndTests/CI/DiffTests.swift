@@ -8,6 +8,18 @@ import Testing
     #expect(outcome.status == 2 && outcome.errors.contains("match nothing in the second session"))
   }
 
+  @Test func recordingsOfDifferentLengthsAreSaidToBe() throws {
+    try work.build("shares")
+    try work.run(
+      """
+      ./shares 10000 & target=$!
+      shark record --pid $target --duration 100ms -o a.shk; shark record --pid $target --duration 400ms -o b.shk
+      kill $target
+      """)
+    #expect(try work.run("shark diff a.shk b.shk").output.contains("The recordings lasted"))
+    #expect(try !work.run("shark diff a.shk b.shk --normalize").output.contains("The recordings lasted"))
+  }
+
   let work: Workspace
 
   init() throws {
