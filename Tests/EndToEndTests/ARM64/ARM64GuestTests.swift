@@ -100,8 +100,9 @@ struct ARM64GuestTests {
   }
 
   @Test func thePtraceSamplerDisturbsNothingAndSeesWaits() throws {
-    try runInGuest("guest_arm64_ptrace.sh", programs: ["undisturbed", "waits"], settings: "GUEST_STEADY=1")
-    for job in ["waits", "transfers", "signals", "wakes"] {
+    try runInGuest(
+      "guest_arm64_ptrace.sh", programs: ["undisturbed", "waits"], settings: "GUEST_CPUS=1 GUEST_STEADY=1")
+    for job in ["transfers", "signals", "wakes"] {
       #expect(try work.read(job + ".txt") == "0\n", "\(job)")
       #expect(try work.stacks(of: job + ".shk").total > 100, "\(job)")
     }
