@@ -10,6 +10,9 @@ import { revealInTimeline } from './timeline.js';
 /** @typedef {{id: number, depth: number, opens: boolean, cells: (string | import('./lanes.js').Lane)[], data: any}} TableRow */
 
 const PAGE = 50;
+const PADDING = 18;
+/** Signs such as + and % are wider than digits. */
+const NUMBER_PADDING = 24;
 
 /**
  * The function that a row is about, if it is about one.
@@ -125,7 +128,7 @@ export class Table {
    */
   sized(cell, index) {
     const { kind } = this.data.columns[index];
-    const [isLong, width] = [kind === 'lane' || (kind !== 'number' && this.widths[index] > 28), `calc(${Math.min(this.widths[index], 90)}ch + 18px)`];
+    const [isLong, width] = [kind === 'lane' || (kind !== 'number' && this.widths[index] > 28), `calc(${Math.min(this.widths[index], 90)}ch + ${kind === 'number' ? NUMBER_PADDING : PADDING}px)`];
     cell.classList.add('cell', `is-${kind}`);
     return styled(cell, { flex: isLong ? `${index === this.widths.length - 1 || kind === 'lane' ? 1 : 0} 1 ${width}` : `0 0 ${width}` });
   }
