@@ -46,7 +46,7 @@ class Case:
 
 
 def samples_under(name: str) -> Row:
-    return Row(["--weight", "count"], name, "total")
+    return Row(["--weight", "count", "--all-branches"], name, "total")
 
 
 def build_jobs(home: Path) -> dict[str, list[str]]:
@@ -88,7 +88,8 @@ def source_cases(jobs: dict[str, list[str]], home: Path) -> dict[str, Case]:
         "ptrace-states": replace(ptrace, flags=ptrace.flags + ["--config", "all-thread-states"]),
         "python": Case([], jobs["python"], witness=work),
         "swift": Case([], jobs["swift"], sees_thread_per_call=False, witness=samples_under("serve")),
-        "jit": Case(["--jit"], jobs["node"], sees_thread_per_call=False, witness=work),
+        # A segment keeps each piece of code that it has sampled, and here none repeats. A window drops old segments.
+        "jit": Case(["--jit", "--window", "10s"], jobs["node"], sees_thread_per_call=False, witness=work),
     }
     if os.geteuid() != 0:
         print("Left out: probes, and the runtimes' frames as root reads them")
