@@ -40,6 +40,15 @@ enum RingRecord {
     period: Nanoseconds(1), registers: SampleFormat.native.registerMask, includesKernel: false
   ).layout
 
+  /// In the order of this machine's `asm/perf_regs.h`.
+  private static func registers(counter: UInt64) -> [UInt64] {
+    #if arch(arm64)
+      repeatElement(0, count: 29) + [stackPointer, 0, stackPointer, counter]
+    #else
+      [0, 0, 0, 0, 0, 0, stackPointer, stackPointer, counter] + repeatElement(0, count: 8)
+    #endif
+  }
+
   func words(cpu: Int32) -> [UInt64] {
     func identity(_ time: Int64, pid: Int32 = 1) -> [UInt64] {
       [UInt64(pid) << 32 | UInt64(pid), UInt64(time), 0, UInt64(cpu)]
@@ -47,7 +56,7 @@ enum RingRecord {
     // The numbers are those of `enum perf_event_type`, and 2 is PERF_SAMPLE_REGS_ABI_64.
     switch self {
     case .sample(let time, let pid, let counter, let stack):
-      let registers = [0, 0, 0, 0, 0, 0, Self.stackPointer, Self.stackPointer, counter] + repeatElement(0, count: 8)
+      let registers = Self.registers(counter: counter)
       let size = [UInt64(8 * stack.count)]
       return [[9, counter], identity(time, pid: pid), [0, 2], registers, size, stack, size].flatMap { $0 }
     case .lost(let count, let time): return [2, 0, UInt64(count)] + identity(time)
