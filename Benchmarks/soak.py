@@ -39,7 +39,8 @@ def judge(case: Case, folder: Path, status: int, readings: list[tuple[float, int
     info = shark_json("info", str(session))
     lost = info["quality"]["lost"] + sum(info["quality"]["anomalies"].values())
     first, _, last = readings
-    checks = [status == 0, last[0] <= first[0] * 1.1 + 4, last[1] <= first[1] + 16]
+    kept = case.bytes_per_call * count * 2 / 3 / 1e6
+    checks = [status == 0, last[0] <= first[0] * 1.1 + 4 + kept, last[1] <= first[1] + 16]
     found = []
     if case.sees_thread_per_call and not case.is_window:
         found.append(f"{info['threads']} threads")

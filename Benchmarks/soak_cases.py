@@ -39,6 +39,8 @@ class Case:
     exact: Optional[Row] = None
     # Above zero only if the source was at work.
     witness: Optional[Row] = None
+    # What the recorder has to keep of each call for good.
+    bytes_per_call: int = 0
 
     @property
     def is_window(self) -> bool:
@@ -89,7 +91,9 @@ def source_cases(jobs: dict[str, list[str]], home: Path) -> dict[str, Case]:
         "python": Case([], jobs["python"], witness=work),
         "swift": Case([], jobs["swift"], sees_thread_per_call=False, witness=samples_under("serve")),
         # A segment keeps each piece of code that it has sampled, and here none repeats. A window drops old segments.
-        "jit": Case(["--jit", "--window", "10s"], jobs["node"], sees_thread_per_call=False, witness=work),
+        # The name of each address stays, since a runtime does not say when it frees code.
+        "jit": Case(["--jit", "--window", "10s"], jobs["node"], sees_thread_per_call=False, witness=work,
+                    bytes_per_call=1000),
     }
     if os.geteuid() != 0:
         print("Left out: probes, and the runtimes' frames as root reads them")
