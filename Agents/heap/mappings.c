@@ -35,7 +35,7 @@ static size_t whole_pages(size_t size) { return (size + page_size - 1) & ~(page_
 
 // The kernel refuses any other at once.
 static bool is_plausible(void *start, size_t size) {
-  const uintptr_t address_limit = (uintptr_t)1 << 47;
+  const uintptr_t address_limit = (uintptr_t)1 << USER_ADDRESS_BITS;
   return (uintptr_t)start % page_size == 0 && size < address_limit && (uintptr_t)start <= address_limit - size;
 }
 

@@ -130,8 +130,8 @@ package final class EventDescriber {
     return zip(fields, arguments).compactMap { field, values in known(values, event).map { "\(field)=\($0)" } }
   }
 
-  /// Linux puts programs, their heaps and their stacks here.
-  private static let usualAddresses: Range<Int64> = 0x5500_0000_0000..<0x8000_0000_0000
+  /// Linux puts programs, their heaps and their stacks here: below 2^47 on x86-64, and above that on arm64.
+  private static let usualAddresses: Range<Int64> = 0x5500_0000_0000..<0x1_0000_0000_0000
 
   private static func describe(value: Int64) -> String {
     usualAddresses.contains(value) ? value.hexadecimal : String(value)
