@@ -46,7 +46,9 @@ import Testing
     try work.build("plt", with: compiler, "./library \(flags)")
     let stacks = try work.record("./plt", "--interval 250us")
     expectWhole(stacks, "main")
-    #expect(stacks.count("main", "tiny@plt") > 0 && stacks.count("main", "tiny@plt") == stacks.count("tiny@plt"))
+    #expect(
+      stacks.count("main", "tiny@plt") > 0 && stacks.count("main", "tiny@plt") == stacks.count("tiny@plt"),
+      "\(stacks.testDescription)")
   }
 
   @Test func theLoaderBindingASymbol() throws {
