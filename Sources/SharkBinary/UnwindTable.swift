@@ -33,7 +33,9 @@ package final class UnwindTable {
   private lazy var starts = elf.map(FunctionStarts.init)
   private lazy var goTable = elf.flatMap(GoTable.init)
   private lazy var branchTargets = findBranchTargets()
-  private lazy var deriver = makeDeriver()
+  private lazy var decode = makeDecoder()
+  private lazy var staleRules = makeStaleRules()
+  private lazy var deriver = (staleRules?.step ?? decode).map { RuleDeriver(registers: registers, decode: $0) }
   private lazy var debugFrames = elf.flatMap { elf in
     CallFrameInformation(debugFramesOf: elf)
       ?? finder.debugFile(for: binary, elf: elf).flatMap(CallFrameInformation.init(debugFramesOf:))
@@ -78,12 +80,26 @@ package final class UnwindTable {
 
   package func isReturnAddress(_ address: FileAddress) -> Bool { call(before: address) != nil }
 
-  private func makeDeriver() -> RuleDeriver? {
+  /// Whether the instructions show that the rule at `counter` is out of date.
+  package func hasStaleRule(at counter: FileAddress) -> Bool {
+    isTrusted && staleRules?.contains(counter.value) == true
+  }
+
+  private func makeDecoder() -> ((UInt64) -> Step?)? {
     guard let elf, let decoder = binary.image.architecture.makeStepDecoder() else { return nil }
     let code = binary.codeRanges
-    return RuleDeriver(registers: registers) { address in
+    return { address in
       guard code.contains(where: { $0.contains(address) }), let bytes = elf.bytes(from: address) else { return nil }
       return decoder.step(in: bytes, at: address)
+    }
+  }
+
+  private func makeStaleRules() -> StaleRules? {
+    guard registers.hasLinkRegister, let decode, let starts else { return nil }
+    return StaleRules(function: { starts.extent(around: FileAddress($0), limit: Self.longestFunction) }, decode: decode)
+    {
+      [unowned self] address in
+      if case .simple(let rule) = rule(at: FileAddress(address)) { rule } else { nil }
     }
   }
 
@@ -195,6 +211,7 @@ package final class UnwindTable {
     if let isLinked = patterns?.isFrameLinked(at: address, code: binary.code) {
       return isLinked ? .inChain : .inRegister
     }
+    if hasStaleRule(at: address), derivedRule(at: address)?.isLeaf == true { return .inRegister }
     switch rule(at: address) {
     case .simple(let rule) where rule.isLeaf: return .inRegister
     case .simple(let rule):

@@ -66,6 +66,12 @@ package struct SimpleRule: Sendable {
   /// Whether the function has more on the stack than its return address.
   package var hasFrame: Bool { base != .stackPointer || offset > (isLeaf ? 0 : 8) }
 
+  /// With a link register, whether it is the rule of a function's first instruction.
+  var isAsAtEntry: Bool { isLeaf && !hasFrame }
+
+  func hasSameFrameAddress(as other: SimpleRule) -> Bool { base == other.base && offset == other.offset }
+  func losesBase(in step: Step) -> Bool { step.sets(base) }
+
   /// From the base register, where the frame pointer is saved just below the return address.
   private var recordOffset: Int64? {
     let hasRecord = !isLeaf && savedMask >> Self.firstSaved & 1 != 0 && slots[0] == -1

@@ -10,6 +10,8 @@ package protocol CodeMap: AnyObject {
   func framePointerHeight(at address: RuntimeAddress) -> UInt64?
   /// What the instructions from `counter` on show, whatever the call frame information says.
   func derivedRule(at counter: RuntimeAddress) -> DerivedRule?
+  /// With a link register, whether the instructions show that the call frame information at `counter` is out of date.
+  func hasStaleRule(at counter: RuntimeAddress) -> Bool
   /// Whether a call ends just before `address`.
   func isReturnAddress(_ address: RuntimeAddress) -> Bool
   /// Where calls use a link register, the bits of a return address that cannot be part of a signature. Otherwise nil.
@@ -23,6 +25,7 @@ extension CodeMap {
   package func setsFramePointer(at address: RuntimeAddress) -> Bool { false }
   package func framePointerHeight(at address: RuntimeAddress) -> UInt64? { nil }
   package func derivedRule(at counter: RuntimeAddress) -> DerivedRule? { nil }
+  package func hasStaleRule(at counter: RuntimeAddress) -> Bool { false }
   package func isReturnAddress(_ address: RuntimeAddress) -> Bool {
     rule(at: RuntimeAddress(address.value &- 1)) != nil
   }
@@ -122,7 +125,12 @@ package struct Unwinder {
 
       // A leaf may have nothing on the stack.
       let lowestCaller = wasInterrupted && linkMask != nil ? stackPointer : stackPointer &+ 1
-      if knowsStackPointer, rule?.givesWayToInstructions(isDoubted: frames.count <= doubtedFrames) == true,
+      let isStale = wasInterrupted && linkMask != nil && code.hasStaleRule(at: address)
+      if isStale {
+        rule = .unreliable
+        lastFramePointer = nil
+      }
+      if knowsStackPointer, isStale || rule?.givesWayToInstructions(isDoubted: frames.count <= doubtedFrames) == true,
         let derived = code.derivedRule(at: RuntimeAddress(counter))
       {
         if let caller = derived.caller(of: registers, stack: stack), caller[.stackPointer] ?? 0 >= lowestCaller,

@@ -197,15 +197,13 @@ struct RecordCommand: Command {
       remote, arguments: flags + ["--"] + invocation.words, isPushed: push.url != nil)
   }
 
-  /// The start of the line that tells a terminal's user how to stop.
-  static let announcement = "recording "
-
   private func record(with recorder: Recorder, plan: RecordingPlan, isLaunched: Bool) -> Ending {
     let duration = plan.retention.isScheduled ? nil : plan.span.duration
-    if !isLaunched {
+    // The window has its own Stop.
+    if !isLaunched && Console.copy == nil {
       let ends = [duration?.description, plan.span.limit?.counting("sample")].compactMap { $0 }
       Console.say(
-        Self.announcement + recorder.subject
+        "recording " + recorder.subject
           + (ends.isEmpty ? " until Ctrl-C." : " for \(ends.joined(separator: " or ")); Ctrl-C stops sooner."))
     }
     // A launched command has the terminal's input for itself.

@@ -70,7 +70,7 @@ final class ViewRecorder: WindowRecorder {
   var messages: [String] {
     let said = (try? last?.log.read(upTo: Self.mostMessageBytes, at: 0)) ?? []
     let lines = String(decoding: said, as: UTF8.self).split(separator: "\n").map(\.trimmed)
-    let own = lines.map { String($0.trimmingPrefix("shark: ")) }.filter { !$0.hasPrefix(RecordCommand.announcement) }
+    let own = lines.map { String($0.trimmingPrefix("shark: ")) }
     return own + (last?.failure.map { [$0.message] + $0.advice } ?? [])
   }
 

@@ -52,6 +52,10 @@ final class RuleCache: CodeMap {
     space.image(at: counter).flatMap { image, place in image.withTable { $0.derivedRule(at: place) } }
   }
 
+  func hasStaleRule(at counter: RuntimeAddress) -> Bool {
+    space.image(at: counter).map { image, place in image.withTable { $0.hasStaleRule(at: place) } } == true
+  }
+
   var linkMask: UInt64? { space.linkMask }
 
   func setsFramePointer(at address: RuntimeAddress) -> Bool {

@@ -89,6 +89,7 @@ private final class MeasuredCode: CodeMap {
 
   func rule(at address: RuntimeAddress) -> UnwindRule? { rules.rule(at: address) }
   func derivedRule(at counter: RuntimeAddress) -> DerivedRule? { rules.derivedRule(at: counter) }
+  func hasStaleRule(at counter: RuntimeAddress) -> Bool { rules.hasStaleRule(at: counter) }
   var linkMask: UInt64? { rules.linkMask }
   func setsFramePointer(at address: RuntimeAddress) -> Bool { rules.setsFramePointer(at: address) }
   func isReturnAddress(_ address: RuntimeAddress) -> Bool { rules.isReturnAddress(address) }

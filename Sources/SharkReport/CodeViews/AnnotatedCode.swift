@@ -68,7 +68,7 @@ struct AnnotatedCode {
     }
     let bodies: Bodies
     do { bodies = try self.bodies() } catch {
-      if !isAssembly && main == nil && image == nil && profile.session.runs.allSatisfy(\.isImported) {
+      if !isAssembly && main == nil && isOnlyNamed && profile.session.runs.allSatisfy(\.isImported) {
         throw lacksLines
       }
       guard !isAssembly, let main else {
@@ -92,6 +92,11 @@ struct AnnotatedCode {
           + (image == nil ? "" : " Build with -g to see the source."))
     }
     (isAssembly, rows) = (true, assemblyRows(of: bodies))
+  }
+
+  /// Whether the function's frames have no addresses, and so no machine code.
+  var isOnlyNamed: Bool {
+    annotation.sites.allSatisfy { $0.frame.exists && profile.session.frames[$0.frame].kind == .name }
   }
 
   private var lacksLines: Failure {

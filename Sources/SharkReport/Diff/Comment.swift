@@ -149,9 +149,8 @@ extension Report.Part {
   /// What a reader must hear even then.
   fileprivate var notes: [String] {
     guard let comparison = result.comparison else { return [] }
-    let isCount = comparison.profile.series.kind == .instructions
     return DiffSummary(comparison, of: result).cautions.filter { !comparison.unmatchedBudgetNotes.contains($0) }
-      + (isCount ? [Header.instructionsNote] : [])
+      + (comparison.profile.countsInstructions ? [Header.instructionsNote] : [])
   }
 }
 

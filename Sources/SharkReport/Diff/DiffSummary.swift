@@ -67,7 +67,7 @@ struct DiffSummary {
     guard !options.normalizes, options.per == nil,
       runs.allSatisfy({ !$0.isImported && $0.exitStatus == nil && $0.label.isEmpty && $0.duration != nil })
     else { return nil }
-    let lengths = [runs.prefix(pairing.beforeRunCount), runs.dropFirst(pairing.beforeRunCount)].map { side in
+    let lengths = [pairing.beforeRuns, pairing.afterRuns].map { side in
       side.reduce(0) { $0 + Double($1.duration?.count ?? 0) } / Double(side.count)
     }
     guard abs(lengths[1] - lengths[0]) > options.threshold * lengths[0] else { return nil }

@@ -23,7 +23,7 @@ extension Report {
     try TextTable(overview, shape: .table, display: display).write(to: &output)
     let results = parts.map(\.result)
     var notes = notices + parts.filter(\.isQuiet).flatMap { part in part.warnings.map { "\(part.result.name): \($0)" } }
-    if results.contains(where: { $0.comparison?.profile.series.kind == .instructions }) {
+    if results.contains(where: { $0.comparison?.profile.countsInstructions == true }) {
       notes.append("Counts of instructions are not time. They show nothing of the kernel, of waiting, or of caches.")
     }
     if results.isGated || !notes.isEmpty { try output.line() }

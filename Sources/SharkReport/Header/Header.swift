@@ -29,7 +29,10 @@ struct Header {
   init(subject: String) { self.subject = subject }
 
   /// With `coversAll`, the quality of a trace is that of all its series.
-  init(_ session: Session, series: Series, notices: [String], coversAll: Bool = false, steps: [MiningStep] = []) {
+  init(
+    _ session: Session, series: Series, column: WeightColumn = .count, notices: [String], coversAll: Bool = false,
+    steps: [MiningStep] = []
+  ) {
     runs = session.runs
     let subjects = session.runs.map(\.subject)
     subject =
@@ -55,7 +58,7 @@ struct Header {
       let isSampled = series.kind != .mappings && session.runs.contains(where: \.samplesAllocations)
       occurrences = WeightUnit.bytes.describe(bytes) + (isSampled ? " (estimates from samples)" : "")
     }
-    if kind == .instructions { selection.append(Self.instructionsNote) }
+    if series.countsInstructions(in: column) { selection.append(Self.instructionsNote) }
     details += session.runs.count == 1 && !session.runs[0].label.isEmpty ? [session.runs[0].label] : []
     advice =
       notices + session.runs.flatMap(\.marks).prefix(3).map(\.advice)
@@ -64,13 +67,13 @@ struct Header {
 
   init(_ profile: Profile, notices: [String], coversAll: Bool = false) {
     let whole = profile.session.series(named: profile.series.name) ?? profile.series
-    self.init(profile.session, series: whole, notices: notices, coversAll: coversAll, steps: profile.query.steps)
+    self.init(
+      profile.session, series: whole, column: profile.column, notices: notices, coversAll: coversAll,
+      steps: profile.query.steps)
     func part(_ weight: Int64) -> String {
       "\(profile.column.describe(weight, noun: noun)), \(share(weight, of: profile.sessionWeight).percentage)"
     }
-    // A file of callgrind's may count other events beside its instructions.
-    let isOfOtherEvent = kind == .instructions && profile.column != .count
-    if isOfOtherEvent { selection.removeAll { $0 == Self.instructionsNote } }
+    let isOfOtherEvent = kind == .instructions && !whole.countsInstructions(in: profile.column)
     if kind == .calls && profile.column != .count && runs.contains(where: \.isFromCallgrind) {
       advice.append(Self.overlapNote)
     }
@@ -241,6 +244,15 @@ struct Header {
       ("anomalies", .object(anomalies)), ("warnings", Value(advice)),
     ])
   }
+}
+
+extension Series {
+  /// A file of callgrind's may count other events beside its instructions.
+  func countsInstructions(in column: WeightColumn) -> Bool { kind == .instructions && column == .count }
+}
+
+extension Profile {
+  var countsInstructions: Bool { series.countsInstructions(in: column) }
 }
 
 extension Mark {

@@ -14,10 +14,7 @@ package struct CodePage {
     var (instructions, warnings) = (first.isAssembly ? first.rows : [], first.warnings)
     let id = first.annotation.sites.first?.function ?? .absent
     let isInterpreted = first.annotation.function.library?.kind == .python
-    let isOnlyNamed = first.annotation.sites.allSatisfy {
-      $0.frame.exists && profile.session.frames[$0.frame].kind == .name
-    }
-    if !first.isAssembly && !isInterpreted && !isOnlyNamed {
+    if !first.isAssembly && !isInterpreted && !first.isOnlyNamed {
       options.showsAssembly = true
       do {
         instructions = try AnnotatedCode(name, in: profile, options: options).rows

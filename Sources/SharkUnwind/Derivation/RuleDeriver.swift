@@ -41,23 +41,13 @@ package final class RuleDeriver {
         pending.removeAll { $0.pathLength > path.count }
       } else if let step {
         path.append((address, step))
-        pending += Self.successors(of: step, at: address).map { ($0, path.count) }
+        pending += step.successors(at: address).map { ($0, path.count) }
       }
     }
     for address in visited where rules[address] == nil && (pending.isEmpty || address == start) {
       rules[address] = .some(nil)
     }
     return nil
-  }
-
-  /// The one to try first comes last.
-  private static func successors(of step: Step, at address: UInt64) -> [UInt64] {
-    switch step.flow {
-    case .next, .padding, .call: [address &+ step.size]
-    case .branch(let target): [target, address &+ step.size]
-    case .jump(let target): [target]
-    case .return, .unknown: []
-    }
   }
 
   /// The rule at the path's start. Where a step allows none, the path is left as it is before that step.

@@ -58,6 +58,20 @@ package struct Step {
     self.changes = changes
   }
 
+  /// Where control goes on, with the next instruction last.
+  func successors(at address: UInt64) -> [UInt64] {
+    switch flow {
+    case .next, .padding, .call: [address &+ size]
+    case .branch(let target): [target, address &+ size]
+    case .jump(let target): [target]
+    case .return, .unknown: []
+    }
+  }
+
+  func sets(_ register: Register) -> Bool {
+    changes.contains { if case .set(register, let value) = $0 { value != Term(register) } else { false } }
+  }
+
   /// What it adds to the stack pointer, where that is a constant.
   var stackChange: Int64 {
     changes.reduce(0) { sum, change in

@@ -47,7 +47,7 @@ import Testing
 
     #expect(try view("calls", "syscalls").row("getppid").count.number == 12_345)
     #expect(try view("calls", "files").row("/nonexistent/file").errors.number == 77)
-    // Every call is kept, but a recorder that falls behind gives up stacks. Those that it keeps must be right.
+    // Every call is kept, but not every call's stack. Those that are kept must be right.
     let callersOfOpens = """
       SELECT DISTINCT stack_leaf(stack_caller(stack)) AS name FROM syscalls \
       WHERE file = '/nonexistent/file' AND function != '[no stack]'

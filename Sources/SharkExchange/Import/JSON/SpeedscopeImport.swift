@@ -14,10 +14,21 @@ struct SpeedscopeFile: Decodable {
   struct Profile: Decodable {
     let name: String?
     let unit: Unit
-    /// Each from its root to its leaf.
-    let samples: [[UInt32]]?
+    let samples: [Sample]?
     let weights: [Double]?
     let events: [Event]?
+  }
+
+  /// These are most of a file, and an array's own decoding takes a much slower, generic way for each number.
+  struct Sample: Decodable {
+    /// From the root to the leaf.
+    private(set) var frames: [UInt32] = []
+
+    init(from decoder: any Decoder) throws {
+      var list = try decoder.unkeyedContainer()
+      frames.reserveCapacity(list.count ?? 0)
+      while !list.isAtEnd { frames.append(try list.decode(UInt32.self)) }
+    }
   }
 
   struct Event: Decodable {
@@ -122,7 +133,7 @@ struct SpeedscopeImport {
     }
     for (sample, value) in zip(samples, weights) {
       var leaf = StackID.absent
-      for index in sample { leaf = try stack(index, under: leaf) }
+      for index in sample.frames { leaf = try stack(index, under: leaf) }
       sums.add(try weight(value, in: profile.unit), to: Self.weightColumn, of: leaf, on: thread)
       sums.add(Weight(UInt64(1)), to: Self.countColumn, of: leaf, on: thread)
     }
