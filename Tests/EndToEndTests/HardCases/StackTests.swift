@@ -46,9 +46,11 @@ import Testing
     try work.build("plt", with: compiler, "./library \(flags)")
     let stacks = try work.record("./plt", "--interval 250us")
     expectWhole(stacks, "main")
-    #expect(
-      stacks.count("main", "tiny@plt") > 0 && stacks.count("main", "tiny@plt") == stacks.count("tiny@plt"),
-      "\(stacks.testDescription)")
+    #expect(stacks.count("main", "tiny@plt") == stacks.count("tiny@plt"), "\(stacks.testDescription)")
+
+    try work.build("plt_faults", with: compiler, "./library \(flags)")
+    let faults = try work.record("./plt_faults", "--event page-faults --period 1")
+    #expect(faults.count("main", "call_cold", "tiny@plt") == 100, "\(faults.testDescription)")
   }
 
   @Test func theLoaderBindingASymbol() throws {
