@@ -96,11 +96,9 @@ package final class UnwindTable {
 
   private func makeStaleRules() -> StaleRules? {
     guard registers.hasLinkRegister, let decode, let starts else { return nil }
-    return StaleRules(function: { starts.extent(around: FileAddress($0), limit: Self.longestFunction) }, decode: decode)
-    {
-      [unowned self] address in
-      if case .simple(let rule) = rule(at: FileAddress(address)) { rule } else { nil }
-    }
+    return StaleRules(
+      function: { starts.extent(around: FileAddress($0), limit: Self.longestFunction) }, decode: decode,
+      rule: { [unowned self] in if case .simple(let rule) = rule(at: FileAddress($0)) { rule } else { nil } })
   }
 
   private func firstRow(in block: Int, where isWanted: (Row) -> Bool) -> Int? {
