@@ -37,9 +37,9 @@ bool read_settings(void) {
   memcpy(address.sun_path + 1, text, name_length);
   address_size = (socklen_t)(sizeof(sa_family_t) + 1 + name_length);
   char *rest;
-  token = strtoull(colon + 1, &rest, 10);
-  sample_bytes = *rest ? strtoull(rest + 1, &rest, 10) : 0;
-  options = *rest ? strtoull(rest + 1, NULL, 10) : 0;
+  token = parse_number(colon + 1, &rest, 10);
+  sample_bytes = *rest ? parse_number(rest + 1, &rest, 10) : 0;
+  options = *rest ? parse_number(rest + 1, NULL, 10) : 0;
   return true;
 }
 

@@ -48,9 +48,9 @@ static void announce_if_new(const char *line, size_t length) {
   const char *device = next_field(offset, end);
   char *dash;
   struct region region = {.length = length};
-  region.start = strtoul(line, &dash, 16);
-  region.end = strtoul(dash + 1, NULL, 16);
-  region.inode = strtoull(next_field(device, end), NULL, 10);
+  region.start = parse_number(line, &dash, 16);
+  region.end = parse_number(dash + 1, NULL, 16);
+  region.inode = parse_number(next_field(device, end), NULL, 10);
   const struct region *known = region_at(region.start);
   if (known && known->start == region.start && known->end == region.end && known->inode == region.inode) return;
   announce(&region, line, 0);

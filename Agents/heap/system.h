@@ -15,6 +15,8 @@ void close_file(long file);
 void pause_briefly(void);
 // Calls `use` with each line of a file, newline included. A very long line comes in pieces, and a missing file has none.
 void read_lines(const char *path, void (*use)(const char *line, size_t length));
+// The C library's strtoul. From glibc 2.38 that name stands for a symbol which musl lacks, so no musl program would start.
+unsigned long parse_number(const char *text, char **end, int radix) __asm__("strtoul");
 // Writes the digits with no terminator, and returns their end.
 char *put_number(char *text, uint64_t number, unsigned radix);
 

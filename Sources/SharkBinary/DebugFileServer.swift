@@ -28,6 +28,8 @@ package final class DebugFileServer {
   /// The server whose download is running. A C callback cannot capture it, and only one thread downloads.
   private nonisolated(unsafe) static var active: DebugFileServer?
 
+  private static let limitVariable = "DEBUGINFOD_MAXTIME"
+
   package static var urls: String? { Machine.environment("DEBUGINFOD_URLS").flatMap { $0.trimmed.isEmpty ? nil : $0 } }
 
   /// Nil where no server is set. `timeLimit` is for all downloads together.
@@ -44,7 +46,7 @@ package final class DebugFileServer {
     guard let client = begin() else { throw Failure("libdebuginfod could not be started.", "Unset DEBUGINFOD_URLS.") }
     self.client = client
     (self.timeLimit, deadline, self.progress) = (timeLimit, .now + timeLimit, progress)
-    // libdebuginfod calls this at least once a second, and gives up where it returns 1.
+    // Once a server has answered, libdebuginfod calls this at least once a second, and gives up where it returns 1.
     setCallback(client) { _, received, total in
       guard let server = DebugFileServer.active else { return 0 }
       server.progress(server.name, received, total)
@@ -62,6 +64,7 @@ package final class DebugFileServer {
     if .now < deadline {
       (self.name, Self.active) = (name, self)
       progress(name, 0, 0)
+      limitWaitForAnswer()
       result = find(client, buildID, Int32(buildID.count), &path)
       Self.active = nil
     }
@@ -77,6 +80,13 @@ package final class DebugFileServer {
         "\(name) was not downloaded from DEBUGINFOD_URLS: \(SystemError("download", code: -result).reason).")
     }
     return nil
+  }
+
+  /// libdebuginfod reads this variable for each download, in whole seconds. A lower limit of the user's stands.
+  private func limitWaitForAnswer() {
+    let seconds = max(1, (deadline - .now).count / Nanoseconds.seconds(1).count + 1)
+    let given = Machine.environment(Self.limitVariable).flatMap { Int64($0) } ?? 0
+    setenv(Self.limitVariable, String(given > 0 ? min(given, seconds) : seconds), 1)
   }
 
   /// Where an earlier download of this build may be: debuginfod-client-config(7).

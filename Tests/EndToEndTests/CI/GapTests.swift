@@ -143,7 +143,8 @@ import Testing
         mount -t tmpfs -o size=256k none small
         fill() { cat /dev/zero >small/filler 2>/dev/null || true; }
         shark record -o small/a.shk --window 60s -- ./shares 600 2>log & recorder=$!
-        fill; sleep 0.3
+        fill; has_run() { read -r nanoseconds _ </proc/$(pgrep -xP $recorder shares)/schedstat && ((nanoseconds > 200000000)); }
+        await has_run
         if shark control snapshot first --pid $recorder 2>refusal; then exit 1; fi
         rm small/filler; shark control snapshot second --pid $recorder
         fill; if shark control finish --pid $recorder 2>>refusal; then exit 1; fi
