@@ -199,7 +199,7 @@ package final class ElfFile {
         Array(bytes(of: section).dropFirst(gelf_fsize(handle, ELF_T_CHDR, 1, UInt32(EV_CURRENT)))),
         size: Int(prefix.ch_size))
     else { return }
-    replaceBytes(of: data, with: bytes)
+    replaceBytes(of: section, with: bytes)
     data.pointee.d_type = ELF_T_BYTE
     header.sh_flags = header.sh_flags & ~UInt64(SHF_COMPRESSED)
     header.sh_size = prefix.ch_size
@@ -221,18 +221,19 @@ package final class ElfFile {
   /// Gives libelf a copy of a section, with `tail` after it, which may be written to. Nil where there is none such.
   func makeWritable(section name: String, adding tail: [UInt8] = []) -> UnsafeMutableRawBufferPointer? {
     let bytes = expandedBytes(ofSection: name)
-    return section(named: name).flatMap(data).map { replaceBytes(of: $0, with: bytes + tail) }
+    return section(named: name).map { replaceBytes(of: $0, with: bytes + tail) }
   }
 
   @discardableResult
-  private func replaceBytes(of data: UnsafeMutablePointer<Elf_Data>, with bytes: [UInt8])
-    -> UnsafeMutableRawBufferPointer
-  {
+  private func replaceBytes(of section: Section, with bytes: [UInt8]) -> UnsafeMutableRawBufferPointer {
     let copy = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count, alignment: 8)
     copy.copyBytes(from: bytes)
     expanded.append(copy)
-    data.pointee.d_buf = copy.baseAddress
-    data.pointee.d_size = copy.count
+    // libelf has two views of a section. libdw 0.188 reads the first, and 0.192 the second.
+    for view in [data(of: section), elf_rawdata(section.handle, nil)] {
+      view?.pointee.d_buf = copy.baseAddress
+      view?.pointee.d_size = copy.count
+    }
     return copy
   }
 

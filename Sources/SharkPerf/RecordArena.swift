@@ -1,3 +1,4 @@
+import SharkSystem
 import Synchronization
 
 /// Memory for records that have been copied out of rings. It is reused in blocks, since fresh pages from the kernel
@@ -26,7 +27,8 @@ package final class RecordArena: @unchecked Sendable {
     func take() -> UnsafeMutableRawPointer {
       blocksInUse.add(1, ordering: .relaxed)
       let reused = idle.withLock { $0.popLast() }.flatMap(UnsafeMutableRawPointer.init(bitPattern:))
-      return reused ?? .allocate(byteCount: RecordArena.blockSize, alignment: 64)
+      // Where every fault of the machine is sampled, each of the recorder's own would bring a record that fills another page.
+      return reused ?? Machine.allocateWithoutFaults(RecordArena.blockSize)
     }
 
     func giveBack(_ start: UnsafeMutableRawPointer) {

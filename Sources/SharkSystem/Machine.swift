@@ -19,6 +19,13 @@ package enum Machine {
   /// Has the CPU start to load this memory into its cache.
   @inlinable package static func prefetch(_ address: UnsafeRawPointer?) { shark_prefetch(address) }
 
+  /// Memory whose pages are present, so that using them counts no faults. A kernel before 5.14 leaves them absent.
+  package static func allocateWithoutFaults(_ size: Int) -> UnsafeMutableRawPointer {
+    let start = UnsafeMutableRawPointer.allocate(byteCount: size, alignment: pageSize)
+    madvise(start, size, MADV_POPULATE_WRITE)
+    return start
+  }
+
   package static var isRoot: Bool { geteuid() == 0 }
 
   /// What to run for another Shark. In a bundle, this process's own file is the loader, with the program beside it.

@@ -38,8 +38,9 @@ struct TruncationAdvice {
 
   private func pastTheCopy(_ truncation: Truncation) -> String {
     if series.period == .everyEvent {
-      return
-        "they came faster than stacks could be copied, or outgrow their copy. Counts by function are still exact; a longer --period gives more callers."
+      let isExact = session.runs.allSatisfy { $0.ledger.lostCount == 0 }
+      return "they came faster than stacks could be copied, or outgrow their copy. "
+        + (isExact ? "Counts by function are still exact; a" : "A") + " longer --period gives more callers."
     }
     if session.usesPtrace {
       let tooFar = "over 64 MB deep, or on a stack that is not their thread's own, of which 64 KB are copied."

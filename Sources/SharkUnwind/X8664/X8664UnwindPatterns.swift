@@ -102,10 +102,14 @@ package struct X8664UnwindPatterns: UnwindPatterns {
     return body.starts(with: [0x48, 0x31, 0xFF, Self.callOpcode]) && body.dropFirst(8).first == Self.halt
   }
 
-  /// gcc ends `__builtin_eh_return` with `lea rcx, [rbp + rcx + 8]`, the place of the new return address. The two calls
-  /// before that write the handler's registers, and tell a debugger.
+  /// gcc ends `__builtin_eh_return` with `lea rcx, [rbp + REGISTER + 8]`, the place of the new return address. The two
+  /// calls before that write the handler's registers, and tell a debugger.
   package func handlerEntry(in code: [UInt8]) -> Range<Int>? {
-    guard let end = code.firstRange(of: [0x48, 0x8D, 0x4C, 0x0D, 0x08])?.lowerBound else { return nil }
+    let pattern: [UInt8] = [0x48, 0x8D, 0x4C, 0x05, 0x08]
+    // The register's number is in the first byte and the fourth.
+    let mask: [UInt8] = [0xFD, 0xFF, 0xFF, 0xC7, 0xFF]
+    let end = code.indices.first { zip(code[$0...], mask).map(&).elementsEqual(pattern) }
+    guard let end else { return nil }
     let longestEntry = 256
     let start = max(0, end - longestEntry)
     // A near call's displacement ends in two bytes of its sign, which tells it from an operand.

@@ -49,10 +49,10 @@ import Testing
     #expect(try view("calls", "files").row("/nonexistent/file").errors.number == 77)
     // Every call is kept, but not every call's stack. Those that are kept must be right.
     let callersOfOpens = """
-      SELECT DISTINCT stack_leaf(stack_caller(stack)) AS name FROM syscalls \
+      SELECT DISTINCT function AS name FROM syscalls \
       WHERE file = '/nonexistent/file' AND function != '[no stack]'
       """
-    let callers = try work.json("query calls.shk \"\(callersOfOpens)\"").rows.items.map(\.name.text)
+    let callers = try work.json("query calls.shk --charge-system \"\(callersOfOpens)\"").rows.items.map(\.name.text)
     #expect(callers == ["open_missing"], "\(callers)")
 
     let all = try view("all", "summary")

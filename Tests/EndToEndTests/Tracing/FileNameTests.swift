@@ -42,8 +42,8 @@ import Testing
     #expect(log.bytes_written.number == 1011 && log.bytes_read.number == 300 && log.maximum.number > 0)
     #expect(files.row(work.path + "/run/a folder/other").bytes_written.number == 307)
     #expect(files.row(work.path + "/run/missing").errors.number == 1)
-    let callers = try work.json("report a.shk --view files --depth 2 --no-inline").rows.items
-    #expect(callers.contains { $0.name.text == "write_log" && $0.depth.number == 2 })
+    let callers = try work.json("report a.shk --view files --depth 1 --charge-system --no-inline").rows.items
+    #expect(callers.contains { $0.name.text == "write_log" && $0.depth.number == 1 })
     #expect(try work.attempt("shark report a.shk --view trace --format json | grep -c secret").output == "0\n")
   }
 

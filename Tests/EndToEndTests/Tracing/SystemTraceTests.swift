@@ -23,8 +23,8 @@ import Testing
     #expect(sleep.wait_time.number > 49e6 && sleep.cpu_time.number < 10e6 && sleep.p50.number == sleep.time.number)
     #expect(calls.quality.lost.number == 0 && calls.row("execve").count.number == 1)
 
-    let opened = try view("syscalls --event openat --errors --depth 3 --no-inline").rows.items
-    #expect(opened.contains { $0.name.text == "open_missing" && $0.depth.number == 2 })
+    let opened = try view("syscalls --event openat --errors --depth 1 --charge-system --no-inline").rows.items
+    #expect(opened.contains { $0.name.text == "open_missing" && $0.depth.number == 1 })
     let failed = try view("trace --errors --event openat --only open_missing").rows.items
     #expect(
       failed.count == 77 && failed.allSatisfy { $0.error.text == "ENOENT" && $0.arguments[0].number == -100 })
