@@ -9,18 +9,19 @@
 
 #include "spin.h"
 
-enum { PAGES = 3000, PAGE = 4096 };
+enum { PAGES = 3000 };
 
-NOINLINE void touch(volatile char *memory) {
-  for (long page = 0; page < PAGES; page++) memory[page * PAGE] = 1;
+NOINLINE void touch(volatile char *memory, long page_size) {
+  for (long page = 0; page < PAGES; page++) memory[page * page_size] = 1;
 }
 
 NOINLINE void compute(void) { SPIN(60); }
 
 NOINLINE void fill(void) {
-  char *memory = mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  madvise(memory, PAGES * PAGE, MADV_NOHUGEPAGE);
-  touch(memory);
+  long page_size = getpagesize();
+  char *memory = mmap(NULL, PAGES * page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  madvise(memory, PAGES * page_size, MADV_NOHUGEPAGE);
+  touch(memory, page_size);
   KEEP_FRAME();
 }
 

@@ -66,6 +66,20 @@ struct EventPlan {
       if let counter, !counters.contains(where: { $0.column == counter.column }) { counters.append(counter) }
     }
     if !counters.isEmpty { series.append(.counters(counters.map(\.column))) }
+    try checkOverlaps()
+  }
+
+  private func checkOverlaps() throws(Failure) {
+    let events = sampled.map(\.source.event).filter { $0.kind == .software }
+    for (index, one) in events.enumerated() {
+      let twin = events[..<index].first {
+        $0.encodings == one.encodings && ($0.level == one.level || $0.level == .both || one.level == .both)
+      }
+      guard let twin, SoftwareEvents.shareSamples else { continue }
+      throw Failure(
+        "cannot sample both \(twin.name) and \(one.name): this kernel would give their samples to one of them.",
+        "Choose one, or keep them apart with :u and :k.")
+    }
   }
 
   /// Returns whether the event can sample.

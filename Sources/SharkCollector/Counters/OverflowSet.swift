@@ -37,16 +37,23 @@ final class OverflowSet {
   init(_ sampled: [EventPlan.Sampled], countsLosses: Bool) {
     for plan in sampled {
       let attributes = plan.attributes.map { countsLosses ? $0.countingLosses : $0 }
-      // The kernel runs the newest event first, so a stack comes just before its occurrence.
-      let forms: [(OverflowRing, [EventAttributes])] =
+      let forms =
         plan.recordsEachOccurrence
-        ? [
-          (.occurrences, attributes.map { $0.withoutStack(registers: SampleFormat.native.placeMask) }),
-          (.stacks, attributes),
-        ]
+        ? Self.pair(of: attributes, isSoftware: plan.source.event.kind == .software)
         : [(plan.rate.period ?? 1 == 1 ? .varyingPeriod : .fixedPeriod, attributes)]
       sources += forms.map { Source(series: plan.series, ring: $0, plan: plan, attributes: $1) }
     }
+  }
+
+  /// In the order in which they are opened. The kernel runs the newest event first, so a stack comes just before its occurrence,
+  /// unless they share a sample.
+  private static func pair(of attributes: [EventAttributes], isSoftware: Bool) -> [(OverflowRing, [EventAttributes])] {
+    // All occurrences are in one ring, and so have one layout.
+    let registers = SoftwareEvents.shareSamples ? SampleFormat.native.registerMask : SampleFormat.native.placeMask
+    let pair: [(OverflowRing, [EventAttributes])] = [
+      (.occurrences, attributes.map { $0.withoutStack(registers: registers) }), (.stacks, attributes),
+    ]
+    return isSoftware && SoftwareEvents.shareSamples ? pair.reversed() : pair
   }
 
   var eventsPerCPU: Int { sources.count }
@@ -80,7 +87,9 @@ final class OverflowSet {
 
   func setSampling(_ isOn: Bool) throws(SystemError) {
     // The event of the stacks is on first and off last.
-    for group in isOn ? groups.reversed() : groups {
+    let ordered =
+      groups.filter { sources[$0.source].ring == .stacks } + groups.filter { sources[$0.source].ring != .stacks }
+    for group in isOn ? ordered : ordered.reversed() {
       for event in group.events { try isOn ? event.enable() : event.disable() }
     }
   }

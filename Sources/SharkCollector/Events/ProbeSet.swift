@@ -17,6 +17,8 @@ final class ProbeSet {
     /// Whether it is opened for each CPU and not for each thread, so that it sees what is outside the target.
     var isCPUWide = false
     var isOfNames = false
+    /// Whether the stacks of its event come with this source's ID.
+    var lendsIdentifier = false
   }
 
   let limiter: StackLimiter
@@ -69,6 +71,11 @@ final class ProbeSet {
       guard kind != .interrupt && kind != .wakeUp else { continue }
       sources.append(
         Source(probe: probe, attributes: stacked(probe, period: Self.steadyPeriod), hasStack: true))
+    }
+    if let place = sources.firstIndex(where: { $0.probe?.kind == .plainFaultEntry }), SoftwareEvents.shareSamples {
+      var faults = sources.remove(at: place)
+      faults.lendsIdentifier = true
+      sources.append(faults)
     }
     do throws(SystemError) {
       for probe in probes {
@@ -169,6 +176,7 @@ final class ProbeSet {
         }
         let identifier = try event.identifier()
         _ = byIdentifier.insert(identifier, orUse: UInt32(index))
+        if source.lendsIdentifier { limiter.chargeStacks(with: identifier, to: .fault) }
         if let kind = source.limited {
           limiter.add(event, identifier: identifier, kind: kind, isOn: fromExec)
         } else if source.hasStack {

@@ -31,11 +31,15 @@ final class StackLimiter: Sendable {
   }
 
   func add(_ event: PerfEvent, identifier: UInt64, kind: StackKind, isOn: Bool) {
+    chargeStacks(with: identifier, to: kind)
     state.withLock {
       $0.buckets[kind.rawValue].events.append(event)
-      _ = $0.kinds.insert(identifier, orUse: UInt32(kind.rawValue))
       ($0.buckets[kind.rawValue].isOn, $0.isRecording) = (isOn, isOn)
     }
+  }
+
+  func chargeStacks(with identifier: UInt64, to kind: StackKind) {
+    state.withLock { _ = $0.kinds.insert(identifier, orUse: UInt32(kind.rawValue)) }
   }
 
   func setRecording(_ isOn: Bool) {

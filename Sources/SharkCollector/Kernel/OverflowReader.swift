@@ -52,7 +52,8 @@ final class OverflowReader: RecordReader {
     let raw = pipeline.withRuntimeFrames(SampleFormat.native.sample(from: sample), of: record)
     let key = IndexMap.key(entry.threadID.rawValue, UInt32(source.series))
     let place = Place(address: sample.address, programCounter: raw.programCounter, stackPointer: raw.stackPointer)
-    if source.ring == .stacks {
+    // A stack may have the ID of its occurrence's event.
+    if load.kind == .overflows(.stacks) {
       let stack = stacks.stack(of: raw, in: entry, unwound: unwound)
       held[key] = HeldStack(stack: stack, segment: stacks.segment, place: place, time: record.time)
       return

@@ -74,8 +74,10 @@ package final class RecordQueue {
   package func add(_ load: RingLoad) {
     let feed = Feed(load, reader: readers[load.kind])
     let skipsTasks = load.kind.holdsTaskRecords
+    // A stack has its turn before its event, also where the two have the same time.
+    let lead = Nanoseconds(load.kind == .otherStacks || load.kind == .overflows(.stacks) ? 1 : 0)
     for (index, entry) in load.records.entries.enumerated() where entry.kind != .task || !skipsTasks {
-      waiting.append((entry.time, .record(feed, index: Int32(index), isUnwoundAhead: false)))
+      waiting.append((entry.time - lead, .record(feed, index: Int32(index), isUnwoundAhead: false)))
     }
     if feed.wantsStacks { waitingStackCount += load.records.entries.count }
     if gaps.hasOpenGap(in: load.kind, cpu: load.cpu) {

@@ -112,6 +112,15 @@ import Testing
     }
   }
 
+  @Test func aBurstOfFaultsLosesOnlyStacks() throws {
+    try work.build("pages")
+    try trace("./pages")
+    let all = try view("faults")
+    let touched = try view("faults --only touch --weight count").total.number
+    #expect(all.quality.lost.number == 0 && all.quality.samples.number > 3000)
+    #expect(touched > 100 && touched <= 3000 && touched + all.quality.no_stack.number >= 3000, "\(touched)")
+  }
+
   @Test func aLossIsCountedAndPlaced() throws {
     try work.build("calls")
     try work.run(
