@@ -140,14 +140,16 @@ import Testing
   @Test(arguments: pythons) func pythonsFramesAreExact(python: String) throws {
     let work = try Workspace.forPython()
     try work.prepareContainer()
-    try work.recordInContainer("\(python) -B known.py calls 20 1", "--interval 500us")
+    let seconds = isEmulated ? 8 : 1
+    try work.recordInContainer("\(python) -B known.py calls 20 \(seconds)", "--interval 500us")
     let all = try work.stacks()
     let stacks = all.keeping(["calls", "light", "heavy", "work", "first", "second"])
     let light = stacks.count("calls", "light", "work", "first")
     let heavy = stacks.count("calls", "heavy", "work", "second")
     #expect(stacks.count("work", "first") == light && stacks.count("work", "second") == heavy)
     #expect(
-      isNear(Double(heavy) / Double(light + heavy), 0.75, within: 0.05) && all.share(Stacks.unknownPython) < 0.02)
+      isNear(Double(heavy) / Double(light + heavy), 0.75, within: 0.05) && all.share(Stacks.unknownPython) < 0.02,
+      "\(light) and \(heavy) of \(all.total)")
   }
 
   @Test func theJavaAgentUsesItsOwnTimers() throws {
