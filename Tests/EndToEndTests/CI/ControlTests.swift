@@ -24,7 +24,9 @@ import Testing
         && files(in: "out/deep") == ["___escape.shk", "parse.shk", "parse_002.shk", "session_001.shk"])
     for name in try files(in: "out/deep") {
       let stacks = try work.stacks(of: "out/deep/" + name)
-      #expect(stacks.share("inside") > 0.98 && isNear(Double(stacks.total), 200, within: 25), "\(name)")
+      #expect(
+        stacks.share("inside") > 0.98 && isNear(Double(stacks.total), 200, within: 25),
+        "\(name): \(stacks.testDescription)")
     }
   }
 
